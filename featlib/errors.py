@@ -1,0 +1,27 @@
+"""The one exception that featlib raises for bad input."""
+
+from collections.abc import Iterable
+
+
+class FeatlibError(ValueError):
+    """Bad input. The message names the column, the cause and the way out, and is safe to show."""
+
+
+def listed(names: Iterable[object], most: int = 5) -> str:
+    """Quote a few names for a message.
+
+    >>> listed("abcd", most=2)
+    "'a', 'b' and 2 more"
+    """
+    quoted = [f"'{name}'" for name in names]
+    if len(quoted) > most:
+        quoted[most:] = [f"{len(quoted) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(quoted[:-1]), *quoted[-1:]]))
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    """
+    >>> counted(1, "row"), counted(1200, "row")
+    ('1 row', '1,200 rows')
+    """
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

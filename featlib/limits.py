@@ -1,0 +1,49 @@
+"""How much input the product accepts, on one's own machine and on a shared host."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+MB = 10**6
+
+
+@dataclass(frozen=True)
+class Limits:
+    file_bytes: int  # unpacked size included
+    rows: int
+    table_cells: int
+    design_columns: int
+    design_cells: int  # numbers that one fit may hold in memory
+    cache_bytes: int  # the least that one table's caches may keep
+    search_seconds: float
+
+
+LOCAL = Limits(
+    file_bytes=1000 * MB,
+    rows=10_000_000,
+    table_cells=300_000_000,
+    design_columns=2000,
+    design_cells=400_000_000,
+    cache_bytes=128 * MB,
+    search_seconds=600,
+)
+HOSTED = Limits(
+    file_bytes=10 * MB,
+    rows=100_000,
+    table_cells=1_000_000,
+    design_columns=400,
+    design_cells=6_000_000,
+    cache_bytes=24 * MB,
+    search_seconds=20,
+)
+
+
+def is_hosted() -> bool:
+    """FEATLIB_HOSTED decides; without it, Community Cloud is known by where it puts the code."""
+    if setting := os.environ.get("FEATLIB_HOSTED"):
+        return setting.lower() not in ("0", "false", "no")
+    return Path(__file__).is_relative_to("/mount/src")
+
+
+def current() -> Limits:
+    return HOSTED if is_hosted() else LOCAL

@@ -1,0 +1,13 @@
+import os
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def reference_data():
+    """The folder of public files with known answers."""
+    folder = os.environ.get("FEATLIB_REFERENCE_DATA")
+    if not folder:
+        pytest.skip("FEATLIB_REFERENCE_DATA is not set")
+    return Path(folder)
