@@ -1,11 +1,35 @@
 """What sort of thing a column holds."""
 
+import re
 from collections.abc import Sequence
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 
 Kind = Literal["number", "nominal", "ordinal", "date", "identifier", "text"]
+
+# Spelled out because the calendar module's names follow the locale.
+MONTHS = (
+    *("january", "february", "march", "april", "may", "june"),
+    *("july", "august", "september", "october", "november", "december"),
+)
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+ANSWERS = {"no": 0, "n": 0, "false": 0, "yes": 1, "y": 1, "true": 1}
+
+_ID_NAME = re.compile(
+    r"(^|.* )(id|uuid|guid|identifier|key|code|no|nr|serial)|id .*|[a-z]id|index|idx|row|order|"
+    r"(row|order|record|case|serial|account|customer|user|invoice|item|product|employee|patient)"
+    r" ?(id|num|number|index)"
+)
+_NO_NAME = re.compile(r"|column \d+|unnamed.*")
+_STEP_NAME = re.compile(
+    r"\b([tx]|time|trend|period|step|rank|age|dose|size|count|epoch|trial|"
+    r"(second|minute|hour|day|week|month|quarter|year)s?)\b"
+)
+_FEWEST_ROWS = 10  # below this, distinct values are no surprise
+_FEWEST_COUNTED_ROWS = 30  # a shorter run from 1 upwards may well be a designed experiment
+_SURELY_LEVELS = 20
 
 
 def stored_kind(column: pd.Series) -> Kind:
@@ -19,10 +43,122 @@ def stored_kind(column: pd.Series) -> Kind:
 
 
 def infer_kind(column: pd.Series) -> Kind:
-    """The stored kind, unless the values show the column to be an identifier or free text."""
-    return stored_kind(column)
+    """The stored kind, unless the values show the column to be an identifier or free text.
+
+    >>> infer_kind(pd.Series(range(1, 101), name="Order"))
+    'identifier'
+    >>> infer_kind(pd.Series(range(1921, 2021), name="year"))
+    'number'
+    """
+    kind = stored_kind(column)
+    if kind == "number" and _numbers_identify(column):
+        return "identifier"
+    return _kind_of_labels(column) if kind == "nominal" else kind
+
+
+def name_words(name: object) -> str:
+    """
+    >>> name_words("CustomerID"), name_words("order_no.")
+    ('customer id', 'order no')
+    """
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", "" if name is None else str(name))
+    return " ".join(re.findall(r"[^\W_]+", spaced.lower()))
+
+
+def _numbers_identify(column: pd.Series) -> bool:
+    # Distinct numbers prove nothing: it takes a telling name, or counting the rows.
+    if len(column) < _FEWEST_ROWS or column.dtype.kind == "m":
+        return False
+    name = name_words(column.name)
+    if _ID_NAME.fullmatch(name):
+        values = column.dropna()
+        return len(values) >= _FEWEST_ROWS and bool((values % 1 == 0).all()) and values.is_unique
+    if column.hasnans or _STEP_NAME.search(name) or column.iloc[0] not in (0, 1):
+        return False
+    steps = np.diff(column.to_numpy(dtype=float))
+    if _NO_NAME.fullmatch(name):  # a saved index, perhaps with gaps left by a filter
+        return bool((steps >= 1).all() and np.median(steps) == 1)
+    return len(column) >= _FEWEST_COUNTED_ROWS and bool((steps == 1).all())
+
+
+def _kind_of_labels(column: pd.Series) -> Kind:
+    filled = int(column.count())
+    try:
+        labels = column.dropna().unique()
+    except TypeError:  # lists or dicts in the cells
+        return "text"
+    distinct = len(labels)
+    if distinct < _FEWEST_ROWS or (distinct <= _SURELY_LEVELS and distinct < filled):
+        return "nominal"
+    sample = [str(label) for label in labels[:: max(1, distinct // 500)]]
+    if distinct <= _SURELY_LEVELS and _calendar_order(sample):
+        return "nominal"
+    words = np.mean([len(label.split()) for label in sample])
+    if distinct > filled / 2:
+        return "text" if words >= 1.5 else "identifier"
+    return "text" if words >= 6 and distinct > 100 else "nominal"
 
 
 def natural_order(levels: Sequence[str]) -> list[str] | None:
-    """The levels in the order that their labels imply, or None if they imply none."""
+    """The levels in the order that their labels imply, or None if they imply none.
+
+    >>> natural_order(["10-19", "20+", "<5", "5-9"])
+    ['<5', '5-9', '10-19', '20+']
+    >>> natural_order(["Sun", "Thur", "Sat"])
+    ['Thur', 'Sat', 'Sun']
+    >>> natural_order(["red", "green"]) is None
+    True
+    """
+    labels = [str(level).strip().lower() for level in levels]
+    ranks: Sequence | None = _calendar_order(labels) or _numeric_order(labels)
+    if all(label in ANSWERS for label in labels):
+        ranks = [ANSWERS[label] for label in labels]
+    if not ranks or len(set(ranks)) < len(ranks):
+        return None
+    return [levels[position] for position in sorted(range(len(ranks)), key=ranks.__getitem__)]
+
+
+def position_in(names: Sequence[str], label: str) -> int | None:
+    """Which of the month or weekday names a label spells out or abbreviates."""
+    start = label.lower().rstrip(".")
+    found = (i for i, name in enumerate(names) if len(start) >= 3 and name.startswith(start))
+    return next(found, None)
+
+
+def _calendar_order(labels: list[str]) -> list[int | None] | None:
+    for names in (WEEKDAYS, MONTHS):
+        ranks = [position_in(names, label) for label in labels]
+        if None not in ranks:
+            return ranks
     return None
+
+
+# A hyphen after a letter or digit joins or makes a range; elsewhere it is a minus sign.
+_AMOUNT = re.compile(r"(?:(?<![\w%])-)?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(?:[.,]\d+)?")
+_BELOW = re.compile(r"<|≤|\b(under|below|up to|(or |and )?(less|fewer|younger)( than)?)\b")
+_ABOVE = re.compile(r">|≥|\+$|\b(over|above|plus|and up|(or )?(more|older|greater)( than)?)\b")
+_RANGE_WORDS = {"to", "and", "or", "from", "between"}
+
+
+def _numeric_order(labels: list[str]) -> list[tuple] | None:
+    """Rank by the numbers within labels, provided that the words around them agree."""
+    ranks: list[tuple] = []
+    wordings = set()
+    for label in labels:
+        label = label.replace("−", "-")
+        amounts = [_amount(text) for text in _AMOUNT.findall(label)]
+        if not amounts:
+            return None
+        side = -1 if _BELOW.search(label) else 1 if _ABOVE.search(label) else 0
+        rest = _ABOVE.sub(" ", _BELOW.sub(" ", re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", label)))
+        words = set(re.findall(r"[^\W\d_]+", rest)) - _RANGE_WORDS
+        wordings.add(frozenset(word.removesuffix("s") or word for word in words))
+        if len(amounts) > 1 and 1900 <= amounts[-1] <= 2100 and amounts[0] <= 53:
+            amounts.reverse()  # "Q4 2023" comes before "Q1 2024"
+        ranks.append((amounts[0], side, *amounts[1:]))
+    # "6 months" and "1 year", or "A2" and "B1", are not on one scale.
+    return ranks if len(wordings - {frozenset()}) <= 1 else None
+
+
+def _amount(text: str) -> float:
+    return float(re.sub(r",(?=\d{3}(?!\d))", "", text).replace(",", "."))
