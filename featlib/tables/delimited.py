@@ -1,0 +1,280 @@
+"""CSV and other delimited text, as a grid of cells."""
+
+import codecs
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
+
+from featlib.errors import FeatlibError
+from featlib.tables.grid import Grid
+from featlib.tables.header import HEAD_ROWS, NO_ROWS, Header, find_header, is_value
+from featlib.tables.report import SEPARATOR_NAMES, Options
+from featlib.tables.source import SAVE_AS, check_shape
+
+# Left to choose among all encodings, chardet takes short Western files for something else.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_NO_SEPARATOR = "\x1f"  # for a file of one column
+_OTHER_FORMATS = {
+    "a PDF": rb"%PDF-",
+    "a web page or XML": rb"\s*<(?i:!doctype|html|\?xml|table)",
+    "JSON": rb'\s*(\[\s*[\[{]|\{\s*")',
+}
+_BLOCK = 1 << 22
+
+
+def read_delimited(data: bytes, options: Options) -> tuple[Grid, Options]:
+    data, encoding = _as_utf8(data, options.encoding)
+    for name, signature in _OTHER_FORMATS.items():
+        if re.match(signature, data):
+            raise FeatlibError(f"The file is {name}, not a table. {SAVE_AS}")
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    declared = re.match(rb'"?sep=([ -~\t])"?\n', data)  # Excel's way to name the separator
+    if declared:
+        data = data[declared.end() - 1 :]
+    separator = options.separator or (declared[1].decode() if declared else _separator(data))
+    if separator == " " or f'{separator} "'.encode() in data[:100_000]:
+        data = _without_padding(data, separator)
+
+    head = list(islice(_records(data, separator), HEAD_ROWS + (options.header or 0)))
+    header = find_header([row for _, _, row in head], [line for line, _, _ in head], options)
+    if header.start >= len(head):
+        raise FeatlibError(NO_ROWS)
+    grid = _body(data, separator, header, head[header.start :])
+    used = None if separator == _NO_SEPARATOR else separator
+    return grid, replace(options, encoding=encoding, separator=used)
+
+
+def _as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
+    import chardet
+
+    encoding = (
+        encoding
+        or chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)["encoding"]
+    )
+    if encoding is None:
+        raise FeatlibError(
+            f"The file is binary, or text with control characters in it. {SAVE_AS} "
+            "If it is text, give its encoding, such as encoding='utf-8'."
+        )
+    try:
+        encoding = codecs.lookup(encoding).name
+        if not (encoding == "utf-8" and data.isascii()):
+            data = data.decode(encoding).encode()
+    except LookupError:
+        raise FeatlibError(f"There is no text encoding '{encoding}'. Try 'utf-8'.") from None
+    except UnicodeError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise FeatlibError(
+            f"Line {line} is not {encoding} text: the file is truncated or has another encoding. "
+            "Give the encoding, or save the file as UTF-8."
+        ) from error
+    return data.removeprefix(codecs.BOM_UTF8), encoding
+
+
+def _records(data: bytes, separator: str) -> Iterator[tuple[int, int, list[str]]]:
+    """Each record's first line, its offset in the data, and its fields."""
+    stream = io.BytesIO(data)
+    reader = csv.reader(map(bytes.decode, stream), delimiter=separator, skipinitialspace=True)
+    line, offset = 1, 0
+    try:
+        for row in reader:
+            yield line, offset, row
+            line, offset = reader.line_num + 1, stream.tell()
+    except csv.Error as error:  # a field beyond the csv module's 128 KiB
+        raise _open_quote(line) from error
+
+
+def _open_quote(line: int) -> FeatlibError:
+    return FeatlibError(
+        f"A cell from line {line} on does not end: a quotation mark is never closed, or the file "
+        "is truncated. Close or remove the mark, or export the file again."
+    )
+
+
+def _separator(data: bytes) -> str:
+    """The separator that gives the most rows the same number of fields.
+
+    Unlike csv.Sniffer, counting fields is not misled by titles, footnotes or decimal commas.
+    """
+    best, best_score = _NO_SEPARATOR, (0, False)
+    for separator in SEPARATOR_NAMES:
+        if separator == " " and best != _NO_SEPARATOR:
+            break
+        try:
+            records = islice(_records(data, separator), HEAD_ROWS)
+            rows = [row for _, _, row in records if "".join(row).strip()]
+        except FeatlibError:
+            continue
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        if not widths:
+            continue
+        width, agreeing = widths.most_common(1)[0]
+        split = [row for row in rows if len(row) > 1]
+        if len(rows[0]) == 1 and (
+            all(is_value(separator.join(row).strip()) for row in split)  # 1,5 or 1 234
+            or (separator in ", " and len(split) < len(rows) / 3)
+        ):
+            continue
+        if separator == " " and (agreeing < 0.9 * len(rows) or not _has_values(rows[-1])):
+            continue
+        score = (agreeing, len(rows[0]) == width)
+        if score > best_score:
+            best, best_score = separator, score
+    return best
+
+
+def _has_values(row: list[str]) -> bool:
+    return any(map(is_value, row))
+
+
+def _without_padding(data: bytes, separator: str) -> bytes:
+    """Arrow's parser cannot skip spaces after a separator, and would miss a quote behind them."""
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=separator, lineterminator="\n")
+    writer.writerows(row for _, _, row in _records(data, separator))
+    return text.getvalue().encode()
+
+
+def _body(
+    data: bytes, separator: str, header: Header, sample: list[tuple[int, int, list[str]]]
+) -> Grid:
+    first_line, offset, _ = sample[0]
+    rows = [row for _, _, row in sample if "".join(row).strip()]
+    if not rows:
+        raise FeatlibError(NO_ROWS)
+    named = len(header.names)
+    widths = Counter(len(row) for row in rows)
+    usual = max(widths, key=lambda width: (widths[width], width == named, width))
+    header_line = data[data.rfind(b"\n", 0, max(0, offset - 1)) + 1 : offset]
+    if header.rows and usual > max(named, header_line.count(separator.encode()) + 1):
+        header = _with_row_names(header, rows, data[offset : offset + 1] == b'"', first_line)
+    width = max(usual, len(header.names))
+    line_count = data.count(b"\n", offset) + (not data.endswith(b"\n"))
+    # Cells with line breaks make rows fewer than lines, but by no great factor.
+    check_shape(line_count if data.find(b'"', offset) < 0 else line_count // 4, width, HEAD_ROWS)
+
+    table, ragged = _parse(pa.py_buffer(data).slice(offset), separator, usual, width, first_line)
+    grid = _merge(table, ragged, separator, header, width)
+    grid.lines += first_line
+    if len(grid.lines) < line_count:
+        breaks = sum(pc.count_substring(c, "\n").fill_null(0).to_numpy() for c in grid.columns)
+        grid.lines[1:] += np.cumsum(breaks)[:-1]
+        _check_quotes(data, separator, grid.lines[np.flatnonzero(breaks)])
+    if not data.endswith(b"\n") or b'"' in data[data.rfind(b"\n", 0, -1) + 1 :]:
+        _check_last_line(data, separator, grid, first_line + line_count - 1)
+    return grid
+
+
+def _with_row_names(header: Header, rows: list[list[str]], quoted: bool, line: int) -> Header:
+    """Explain rows that are longer than the header, or refuse rather than shift the columns."""
+    named = len(header.names)
+    longer = [row for row in rows if "".join(row[named:]).strip()]
+    if len(longer) < len(rows) / 2:
+        return header
+    if quoted and len({row[0] for row in rows if len(row) == named + 1}) == len(rows):
+        return replace(header, names=["", *header.names])  # as R's write.table saves a table
+    raise FeatlibError(
+        f"The header on line {header.line} has {named} names, but rows from line {line} on have "
+        f"{len(longer[0])} fields. Name every column, put quotation marks around values that "
+        "contain the separator, or give another separator or header."
+    )
+
+
+def _parse(
+    body: pa.Buffer, separator: str, fields: int, width: int, first_line: int
+) -> tuple[pa.Table, dict[int, str]]:
+    """The records with the usual number of fields, and the text of the others by position."""
+    ragged = {}
+
+    def set_aside(record: arrow_csv.InvalidRow) -> str:
+        ragged[record.number - 1] = record.text
+        return "skip"
+
+    names = [str(position) for position in range(fields)]
+    batches, rows = [], 0
+    try:
+        # With threads, or with empty lines ignored, Arrow could not tell a record's position.
+        reader = arrow_csv.open_csv(
+            body,
+            arrow_csv.ReadOptions(use_threads=False, column_names=names, block_size=_BLOCK),
+            arrow_csv.ParseOptions(
+                delimiter=separator,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
+            ),
+            arrow_csv.ConvertOptions(
+                check_utf8=False,
+                column_types=dict.fromkeys(names, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+            ),
+        )
+        for batch in reader:
+            batches.append(batch)
+            rows += len(batch)
+            check_shape(rows + len(ragged), width, HEAD_ROWS)
+    except pa.ArrowInvalid as error:  # a record longer than a block
+        raise _open_quote(first_line + rows + len(ragged)) from error
+    return pa.Table.from_batches(batches, reader.schema), ragged
+
+
+def _merge(
+    table: pa.Table, ragged: dict[int, str], separator: str, header: Header, width: int
+) -> Grid:
+    """Put the ragged records back in their places, cut or padded to the table's width."""
+    count = len(table) + len(ragged)
+    fields = np.full(count, table.num_columns, np.int32)
+    blank = pa.chunked_array([pa.nulls(len(table), pa.string())])
+    columns = table.columns + [blank] * (width - table.num_columns)
+    if ragged:
+        rows = []
+        for position, text in ragged.items():
+            row = next(_records(text.encode(), separator), (0, 0, []))[2]
+            if "".join(row[width:]).strip():
+                # Kept in the last cell, so that the line breaks among them are counted.
+                fields[position], row[width - 1 :] = len(row), ["".join(row[width - 1 :])]
+            else:
+                fields[position] = min(len(row), width)
+            rows.append(row[:width] + [""] * (width - len(row)))
+        aside = np.zeros(count, bool)
+        aside[list(ragged)] = True
+        order = np.argsort(np.argsort(aside, kind="stable"), kind="stable")
+        for position, cells in enumerate(zip(*rows, strict=True)):
+            extra = pa.array([cell or None for cell in cells], pa.string())
+            column = pa.chunked_array([*columns[position].chunks, extra])
+            columns[position] = column if aside[len(table) :].all() else column.take(order)
+    return Grid(header, columns, np.arange(count), fields)
+
+
+def _check_quotes(data: bytes, separator: str, lines: np.ndarray) -> None:
+    """A stray quotation mark swallows the rows after it; a real cell of many lines ends properly."""
+    starts = np.flatnonzero(np.frombuffer(b"\n" + data, np.uint8) == ord("\n"))
+    stream = io.BytesIO(data)
+    for line in lines:
+        stream.seek(starts[line - 1])
+        try:
+            next(csv.reader(map(bytes.decode, stream), delimiter=separator, strict=True))
+        except csv.Error as error:
+            raise _open_quote(line) from error
+
+
+def _check_last_line(data: bytes, separator: str, grid: Grid, last_line: int) -> None:
+    grid.cut_off = not data.endswith(b"\n")
+    last = data[data.rfind(b"\n", 0, -1) + 1 :].decode()
+    mark = re.escape(separator)
+    unclosed = re.fullmatch(
+        rf'(?:(?:"(?:[^"]|"")*+"|(?!"))[^{mark}]*+{mark})*+"(?:[^"]|"")*+', last
+    )
+    if unclosed and grid.lines[-1] == last_line:
+        raise _open_quote(last_line)

@@ -1,0 +1,95 @@
+"""Labels: one level for all the ways in which it was typed."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+
+from featlib.tables.cells import MISSING, SPREADSHEET_ERROR, Cells, Parsed, mask
+from featlib.tables.kinds import ANSWERS, Kind, infer_kind, natural_order
+
+
+def folded(label: str, match_case: bool = False) -> str:
+    """What the spellings of one label have in common.
+
+    >>> folded("New  York.") == folded("new york")
+    True
+    """
+    label = " ".join(unicodedata.normalize("NFKC", label).split())
+    if label.endswith(".") and label[-2:-1].isalpha():
+        label = label[:-1]
+    return label if match_case else label.casefold()
+
+
+def parse_labels(
+    cells: Cells, kind: Kind | None = None, known: Sequence[str] = (), match_case: bool = False
+) -> Parsed:
+    """The column as levels, or as strings if it holds identifiers or free text.
+
+    `known` are a training table's levels, whose spellings and order win.
+    """
+    encoded = cells.text.dictionary_encode()
+    codes = encoded.indices.fill_null(-1).to_numpy()
+    if kind not in ("nominal", "ordinal"):
+        # Spellings are compared loosely here too, so that typing does not make a column look unique.
+        loose = pc.utf8_lower(encoded.dictionary).dictionary_encode()
+        strings = pd.array(loose.dictionary, dtype="str")
+        loose_codes = np.append(loose.indices.to_numpy(), -1)[codes]
+        levels = pd.Categorical.from_codes(loose_codes, pd.Index(strings), validate=False)
+        if (kind or infer_kind(pd.Series(levels))) != "nominal":
+            errors = mask(pc.match_substring_regex(encoded.dictionary, f"^{SPREADSHEET_ERROR}$"))
+            lost = np.append(errors, False)[codes]
+            text = pc.if_else(lost, None, cells.text) if lost.any() else cells.text
+            return Parsed(pd.array(text, dtype="str"), cells.note("read as missing", lost))
+
+    written: list[str] = encoded.dictionary.to_pylist()
+    counts = np.bincount(codes[codes >= 0], minlength=len(written))
+    spellings = _spellings(written, counts, known, match_case)
+    present = sorted({label for label in spellings if label is not None} - set(known))
+    if kind == "ordinal" and not known:
+        present = natural_order(present) or present
+    categories = pd.Index([*known, *present], dtype="str")
+    # The last entry of each lookup serves the code -1 of blank cells.
+    new_codes = np.append(categories.get_indexer(pd.Index(spellings, dtype="str")), -1)
+    changed = np.array([*(old != new for old, new in zip(written, spellings, strict=True)), False])
+    conversions = []
+    if changed.any():
+        conversions = [
+            *cells.note("joined to a level spelled otherwise", (changed & (new_codes >= 0))[codes]),
+            *cells.note("read as missing", (changed & (new_codes < 0))[codes]),
+        ]
+    values = pd.Categorical.from_codes(new_codes[codes], categories, ordered=kind == "ordinal")
+    return Parsed(values, conversions)
+
+
+def _spellings(
+    written: list[str], counts: np.ndarray, known: Sequence[str], match_case: bool
+) -> list[str | None]:
+    """For each label the spelling to keep, the known or else the commonest; None if missing."""
+    words = {folded(label) for label in known or written if not MISSING.fullmatch(label)}
+    answers = len(words) > 1 and words <= ANSWERS.keys()
+
+    def key(label: str) -> object:
+        if answers and folded(label) in ANSWERS:
+            return ANSWERS[folded(label)]
+        if known and (digits := re.fullmatch(r"0*(\d+)(\.0+)?", label)):
+            return digits[1]  # a spreadsheet turns the postcode 02116 into 2116
+        return folded(label, match_case)
+
+    def is_missing(label: str) -> bool:
+        if answers and label not in ("NA", "None") and MISSING.fullmatch(label):
+            return True
+        return label.startswith("#") and re.fullmatch(SPREADSHEET_ERROR, label) is not None
+
+    keys = [key(label) for label in written]
+    kept = {key(level): level for level in reversed(known)}
+    for position in np.argsort(-counts, kind="stable"):
+        kept.setdefault(keys[position], unicodedata.normalize("NFC", written[position]))
+    exact = set(known)
+    return [
+        label if label in exact else None if is_missing(label) else kept[common]
+        for label, common in zip(written, keys, strict=True)
+    ]

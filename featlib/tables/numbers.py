@@ -1,0 +1,186 @@
+"""Numbers as people write them: 1.234,5 and $1,234.50 and (12) and 58%."""
+
+import re
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from featlib.tables.cells import MISSING, Cells, Parsed, ascii_digits, by_shape, cut, mask
+from featlib.tables.report import Ambiguity
+
+_CURRENCY = (
+    r"(?:US|AU|CA|NZ|HK|[ACRS])?\$|[¢-¥₠-₿]|kr\.?|zł|Kč|Ft|Rs\.?|Fr\.|"
+    r"USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK|ZAR"
+)
+_GAPS = " '’\xa0\u2009\u202f"
+_NUMBER = re.compile(
+    rf"(?P<before>[-−–+(]?\s*(?:(?P<currency>{_CURRENCY})\s*[-−–+(]?\s*)?)"
+    rf"(?P<digits>(?:[0-9](?:[0-9.,{_GAPS}]*[0-9])?[.,]?|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?)"
+    rf"(?P<after>\s*\)?\s*(?P<unit>%|{_CURRENCY})?\)?-?)"
+)
+_INFINITY = re.compile(r"[-+]?(inf|infinity|∞)", re.IGNORECASE)
+_WITH_DECIMAL = {
+    decimal: re.compile(
+        rf"(\d*|[1-9]\d{{0,2}}(?P<gap>[{other}{_GAPS}])(\d{{3}}(?P=gap))*\d{{3}}"
+        rf"|[1-9]\d?(,\d\d)+,\d{{3}}(?<={other}...))"  # lakhs and crores: 12,34,567
+        rf"([{decimal}]\d*)?([eE][-+]?\d+)?"
+    )
+    for decimal, other in (".,", ",.")
+}
+_EXACT_DIGITS = 15  # a float holds any whole number of this many digits
+
+
+@dataclass(frozen=True)
+class _Spelling:
+    match: re.Match[str]
+    decimals: tuple[str, ...]  # the decimal marks under which it is a number
+
+    @property
+    def two_way(self) -> bool:
+        return len(self.decimals) == 2 and bool({".", ","} & set(self.match["digits"]))
+
+    @property
+    def sign(self) -> str:
+        return self.match["unit"] or self.match["currency"] or ""
+
+    def read(self, text: pa.Array, decimal: str) -> np.ndarray:
+        if decimal not in self.decimals:
+            decimal = self.decimals[0]
+        digits = self.match["digits"]
+        if digits != self.match.string:
+            text = cut(text, self.match, "digits")
+        for gap in set(digits) & set(".," + _GAPS) - {decimal}:
+            text = pc.replace_substring(text, gap, "")
+        if decimal == "," and "," in digits:
+            text = pc.replace_substring(text, ",", ".")
+        values = text.cast(pa.float64()).to_numpy()
+        return -values if set(self.match["before"] + self.match["after"]) & set("-−–(") else values
+
+
+def _spelling(cell: str) -> _Spelling | None:
+    match = _NUMBER.fullmatch(cell)
+    if not match or cell.count("(") != cell.count(")"):
+        return None
+    decimals = tuple(
+        mark for mark, form in _WITH_DECIMAL.items() if form.fullmatch(match["digits"])
+    )
+    return _Spelling(match, decimals) if decimals else None
+
+
+def is_number(cell: str) -> bool:
+    return bool(_spelling(cell) or _INFINITY.fullmatch(cell))
+
+
+def parse_plain(cells: Cells) -> Parsed | None:
+    """The quick way, for a column that a program wrote. None if it needs a closer look."""
+    sample = cells.sample()
+    if not all(re.fullmatch(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?", cell) for cell in sample):
+        return None
+    text = cells.text
+    with suppress(pa.ArrowInvalid):
+        values = text.cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True)
+        if cells.typed is not None and np.array_equal(cells.typed, mask(text.is_valid())):
+            return Parsed(_narrowed(values))
+        points = [cell for cell in sample if "." in cell]
+        if any(not re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", cell) for cell in points):
+            return Parsed(values, proves={"decimal": {"."}} if cells.typed is None else {})
+        digits = pc.ascii_ltrim(text, "-")
+        padded = pc.and_(pc.starts_with(digits, "0"), pc.greater(pc.binary_length(digits), 1))
+        too_long = (np.abs(values) >= 10**_EXACT_DIGITS).any()
+        if pc.all(pc.ascii_is_decimal(digits)).as_py() and not (too_long or mask(padded).any()):
+            return Parsed(_narrowed(values))
+    return None
+
+
+def parse_numbers(cells: Cells, decimal: str, forced: bool = False) -> Parsed | None:
+    """The column as numbers, or None if it holds labels or codes and is not `forced`.
+
+    `decimal` decides only cells such as 1,234, and only where the column itself does not.
+    """
+    text = ascii_digits(cells.text)
+    values = np.full(len(text), np.nan)
+    groups: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(len(text), bool))
+    if cells.typed is not None:
+        values[cells.typed] = text.filter(cells.typed).cast(pa.float64()).to_numpy()
+        text = pc.if_else(cells.typed, None, text)
+    spelled = []
+    for shape, rows in by_shape(text):
+        if spelling := _spelling(shape):
+            spelled.append((spelling, rows))
+        elif _INFINITY.fullmatch(shape):
+            values[rows] = -np.inf if shape.startswith("-") else np.inf
+        else:
+            groups["missing" if MISSING.fullmatch(shape) else "words"][rows] = True
+    shapes = [spelling.match.string for spelling, _ in spelled]
+    if not forced and _are_codes(shapes):
+        return None
+
+    proven = {spelling.decimals[0] for spelling, _ in spelled if len(spelling.decimals) == 1}
+    if len(proven) == 1:
+        (decimal,) = proven
+    for spelling, rows in spelled:
+        values[rows] = spelling.read(text.take(rows), decimal)
+        if not re.fullmatch(r"[-+]?\d*(\.\d*)?([eE].*)?", spelling.match.string) or (
+            spelling.two_way and decimal == ","
+        ):
+            groups["formatted"][rows] = True
+    if not forced and _are_labels(values, text.filter(groups["words"])):
+        return None
+
+    signs = {spelling.sign for spelling, _ in spelled}
+    if cells.typed is not None and cells.typed.any():
+        signs.add("")
+    mixed = len(signs - {""}) > 1 or {"", "%"} <= signs
+    change = "read as numbers" + (" with a decimal comma" if decimal == "," and proven else "")
+    if mixed:
+        change += f" although their units differ ({', '.join(sorted(s or 'none' for s in signs))})"
+    elif "%" in signs:
+        change += " of percent"
+    conversions = [
+        *cells.note(change, groups["formatted"], lossy=mixed),
+        *cells.note("read as missing", groups["missing"]),
+        *cells.note("of text among numbers read as missing", groups["words"], lossy=True),
+    ]
+    two_way = [(int(rows[0]), spelling) for spelling, rows in spelled if spelling.two_way]
+    doubt = None
+    if two_way and len(proven) != 1:
+        row, spelling = min(two_way)
+        choices: dict[str | bool, str] = {
+            mark: f"{spelling.read(text.take([row]), mark)[0]:g}" for mark in ".,"
+        }
+        line, value = int(cells.lines[row]), cells.text[row].as_py()
+        doubt = Ambiguity(cells.name, line, value, "decimal", choices, decimal)
+    return Parsed(_narrowed(values), conversions, {"decimal": proven}, doubt)
+
+
+def _narrowed(values: np.ndarray) -> np.ndarray:
+    whole = (np.abs(values) < 10**_EXACT_DIGITS).all() and (values == values.round()).all()
+    return values.astype(np.int64) if whole else values
+
+
+def _are_codes(shapes: list[str]) -> bool:
+    """Bare digits that a number would spoil: leading zeros, or more than a float can hold."""
+    if not all(re.fullmatch(r"[\d ]+(\.0)?", shape) for shape in shapes):
+        return False
+    lengths = {len(shape) for shape in shapes}
+    too_long = min(lengths, default=0) > _EXACT_DIGITS and max(lengths) - min(lengths) < 4
+    return too_long or any(re.match(r"0\d", shape) for shape in shapes)
+
+
+def _are_labels(values: np.ndarray, words: pa.Array) -> bool:
+    """Whether the words among the numbers are too many, or too like them, to be stray remarks."""
+    if not len(words):
+        return False
+    numbers = values[~np.isnan(values)]
+    share = len(words) / (len(words) + len(numbers))
+    few_values = len(np.unique(numbers[:10_000])) < 10 and (numbers == numbers.round()).all()
+    distinct = words.unique()
+    if few_values and pc.all(pc.match_substring_regex(distinct, r"^[<>≤≥]=? ?\d|^\d+ ?\D")).as_py():
+        return True  # 0, 1, 2, 3+
+    if len(distinct) > 3:
+        return share > (0.1 if few_values else 0.2)
+    return share > (0.25 if few_values else 0.5)

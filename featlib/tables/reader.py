@@ -1,0 +1,112 @@
+"""Reading a file, as a spreadsheet or a portal saved it, into a table whose dtypes are kinds."""
+
+import warnings
+from dataclasses import fields, replace
+from numbers import Integral
+from typing import Any
+
+import pandas as pd
+
+from featlib.errors import FeatlibError, listed
+from featlib.tables.cells import Parsed
+from featlib.tables.columns import Like, expectations, parse_columns
+from featlib.tables.delimited import read_delimited
+from featlib.tables.grid import data_cells
+from featlib.tables.report import Format, Options, Reading
+from featlib.tables.source import Source, load
+
+
+def read_table(source: Source, *, like: Like | None = None, **options: Any) -> pd.DataFrame:
+    """The table in a file. Takes the arguments of `read_file`.
+
+    Raises FeatlibError where a column can be read two ways, and warns of any data left out.
+
+    >>> from io import BytesIO
+    >>> read_table(BytesIO("Prices\\n\\nitem;price\\ntea;1.234,50 €\\nbun;?\\n".encode()))
+      item   price
+    0  tea  1234.5
+    1  bun     NaN
+    """
+    reading = read_file(source, like=like, **options)
+    for doubt in reading.ambiguities:
+        ways = (f"{doubt.option}={way!r} for {meaning}" for way, meaning in doubt.choices.items())
+        raise FeatlibError(f"{doubt.question} Pass {' or '.join(ways)}.")
+    for message in reading.warnings:
+        warnings.warn(message, stacklevel=2)
+    return reading.table
+
+
+def read_file(source: Source, *, like: Like | None = None, **options: Any) -> Reading:
+    """The table in a local path or binary file, with an account of how it was read.
+
+    The options are the fields of `Options`; those not given are detected. `like`, a training
+    table or a mapping from column to kind, sets kinds and the spellings of names and levels.
+    Where a column can be read two ways, takes the likelier and lists it in `ambiguities`.
+    """
+    chosen = _checked(options)
+    data, kind = load(source)
+    # The readers of the other formats take time and memory to import.
+    if kind == "parquet":
+        from featlib.tables.parquet import read_parquet
+
+        parsed, used, remarks = read_parquet(data, chosen, like)
+        return _reading(parsed, kind, used, remarks=tuple(remarks))
+    sheets: list[str] = []
+    if kind == "text":
+        grid, used = read_delimited(data, chosen)
+    else:
+        from featlib.tables.workbook import read_workbook
+
+        grid, used, sheets = read_workbook(data, kind, chosen)
+    del data
+    columns, skipped, remarks = data_cells(grid)
+    names, expected = expectations(like, [cells.name for cells in columns])
+    columns = [replace(cells, name=name) for cells, name in zip(columns, names, strict=True)]
+    used = replace(used, header=grid.header.line, header_rows=grid.header.rows or None)
+    parsed, used = parse_columns(columns, used, expected)
+    return _reading(
+        parsed,
+        kind,
+        used,
+        sheets=tuple(sheets),
+        skipped=tuple(skipped),
+        repaired=tuple(grid.repaired),
+        remarks=tuple(remarks),
+    )
+
+
+def _reading(parsed: dict[str, Parsed], kind: Format, used: Options, **account: Any) -> Reading:
+    return Reading(
+        pd.DataFrame({name: column.values for name, column in parsed.items()}, copy=False),
+        kind,
+        used,
+        conversions=tuple(change for column in parsed.values() for change in column.conversions),
+        ambiguities=tuple(column.doubt for column in parsed.values() if column.doubt),
+        **account,
+    )
+
+
+def _checked(given: dict[str, Any]) -> Options:
+    known = [field.name for field in fields(Options)]
+    if unknown := [name for name in given if name not in known]:
+        raise FeatlibError(f"There is no option {listed(unknown)}. Use {listed(known, 10)}.")
+    rules = {
+        "encoding": ("a name such as 'utf-8'", lambda value: isinstance(value, str)),
+        "separator": ("one character, such as ';' or '\\t'", _is_separator),
+        "decimal": ("'.' or ','", lambda value: value in (".", ",")),
+        "header": ("a line number from 1, or 0 for none", lambda value: _is_count(value, 0)),
+        "header_rows": ("1 or more", lambda value: _is_count(value, 1)),
+        "day_first": ("True or False", lambda value: value in (True, False)),
+    }
+    for name, (allowed, test) in rules.items():
+        if given.get(name) is not None and not test(given[name]):
+            raise FeatlibError(f"The option {name} must be {allowed}, not {given[name]!r}.")
+    return Options(**given)
+
+
+def _is_separator(value: object) -> bool:
+    return isinstance(value, str) and len(value) == 1 and value.isascii() and value not in '"\r\n\0'
+
+
+def _is_count(value: object, least: int) -> bool:
+    return isinstance(value, Integral) and int(value) >= least
