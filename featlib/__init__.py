@@ -1,1 +1,20 @@
-"""Feature Lab library."""
+"""Linear models from recipes, refitted in milliseconds. docs/library.md is the reference."""
+
+from featlib.errors import FeatlibError
+from featlib.features.recipe import Feature, Filter, Recipe
+from featlib.lab import Lab
+from featlib.models.fit import Fit
+from featlib.tables.datasets import load_dataset
+from featlib.tables.reader import read_file, read_table
+
+__all__ = [
+    "FeatlibError",
+    "Feature",
+    "Filter",
+    "Fit",
+    "Lab",
+    "Recipe",
+    "load_dataset",
+    "read_file",
+    "read_table",
+]

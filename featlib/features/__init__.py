@@ -1,0 +1,1 @@
+"""The recipe, the registry of transformations, and the design blocks built from them."""

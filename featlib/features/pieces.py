@@ -1,0 +1,221 @@
+"""The pipeline steps that scikit-learn lacks.
+
+Exported scripts copy these definitions, so this module imports nothing of featlib.
+"""
+
+import operator
+import warnings
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.linear_model import LogisticRegression
+
+MISSING = "(missing)"
+OTHER = "(other)"
+MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+
+
+def label(value: object) -> str:
+    """A value as a level's name, so that 4, 4.0 and "4" are one level."""
+    if isinstance(value, float | np.floating) and value.is_integer():
+        return str(int(value))
+    return str(value)
+
+
+def as_numbers(column: pd.Series, missing: Sequence[str] = ()) -> np.ndarray:
+    """One column of floats. Times become days; infinities, words and `missing` become NaN."""
+    if column.dtype.kind == "M":
+        column = column.dt.tz_localize(None) - pd.Timestamp("1970-01-01")
+    if column.dtype.kind == "m":
+        column = column / pd.Timedelta(days=1)
+    if column.dtype.kind not in "biuf":
+        column = pd.to_numeric(column.astype(object), errors="coerce")
+    values = column.to_numpy(dtype=float, na_value=np.nan)
+    unusable = np.isinf(values)
+    if missing:
+        unusable |= np.isin(values, pd.to_numeric(list(missing), errors="coerce"))
+    return (np.where(unusable, np.nan, values) if unusable.any() else values)[:, None]
+
+
+def as_dates(column: pd.Series, missing: Sequence[str] = ()) -> pd.Series:
+    """Local dates and times. Text must be year first; anything else becomes missing."""
+    if column.dtype.kind != "M":
+        column = pd.to_datetime(column.astype(str), format="ISO8601", errors="coerce", utc=True)
+    dates = column.dt.tz_localize(None)
+    return dates.mask(dates.isin(pd.to_datetime(missing, format="ISO8601", errors="coerce")))
+
+
+def level_codes(column: pd.Series, missing: Sequence[str] = ()) -> tuple[np.ndarray, list[str]]:
+    """Each row's place in a list of labels, whose last entry stands for a missing value."""
+    codes, values = pd.factorize(column)
+    absent = {*missing, "inf", "-inf"} if column.dtype.kind == "f" else {*missing}
+    labels = [MISSING if text in absent else text for text in map(label, values.tolist())]
+    return codes, [*labels, MISSING]
+
+
+def as_labels(
+    column: pd.Series, missing: Sequence[str] = (), keep: Sequence[str] | None = None
+) -> np.ndarray:
+    """One column of text levels. Given `keep`, all other levels are pooled into one."""
+    codes, labels = level_codes(column, missing)
+    if keep is not None:
+        kept = set(keep)
+        labels = [text if text in kept else OTHER for text in labels]
+    return np.array(labels, dtype=object)[codes, None]
+
+
+def date_part(column: pd.Series, part: str) -> pd.Series:
+    """The month, weekday, hour or weekend flag of each date, as an ordered category."""
+    dates = column.dt
+    if part == "month":
+        codes, labels = dates.month - 1, list(MONTHS)
+    elif part == "hour":
+        codes, labels = dates.hour, [str(hour) for hour in range(24)]
+    elif part == "weekday":
+        codes, labels = dates.day_of_week, list(WEEKDAYS)
+    else:
+        codes, labels = dates.day_of_week // 5, ["No", "Yes"]
+    return pd.Series(pd.Categorical.from_codes(codes.fillna(-1).astype(int), labels, ordered=True))
+
+
+def days_since(column: pd.Series, start: str) -> np.ndarray:
+    return as_numbers(column - pd.Timestamp(start))
+
+
+def combine(pair: np.ndarray, operation: np.ufunc) -> np.ndarray:
+    """One column from two. Where it is undefined, as after dividing by zero, it is missing."""
+    pair = np.asarray(pair, dtype=float)
+    with np.errstate(all="ignore"):
+        values = operation(pair[:, :1], pair[:, 1:])
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def matches(values: np.ndarray, comparison: str, value: Any) -> np.ndarray:
+    """Which rows of one column meet a condition."""
+    if comparison in ("in", "not in"):
+        return pd.Series(values.ravel()).isin(value).to_numpy() == (comparison == "in")
+    names = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}
+    return getattr(operator, names[comparison])(values.ravel(), value)
+
+
+def reciprocal(values: np.ndarray) -> np.ndarray:
+    """Not np.reciprocal, which rounds to zero when given whole numbers."""
+    return 1 / values
+
+
+def sine_and_cosine(values: np.ndarray, period: float) -> np.ndarray:
+    angle = 2 * np.pi * (values % period) / period
+    # Rounded so that sin(π) is 0, and not a tiny number that a model could lean on.
+    return np.hstack([np.sin(angle), np.cos(angle)]).round(14)
+
+
+def clipped_square(root: np.ndarray) -> np.ndarray:
+    """Undo a square root. A negative root stands for zero."""
+    return np.maximum(root, 0) ** 2
+
+
+def add_interactions(
+    design: np.ndarray, pairs: Sequence[tuple[Sequence[int], Sequence[int]]]
+) -> np.ndarray:
+    """Append the products of each pair of column groups."""
+    products = [design[:, i] * design[:, j] for left, right in pairs for i in left for j in right]
+    return np.column_stack([design, *products])
+
+
+class QuantileClipper(TransformerMixin, BaseEstimator):
+    """Pull the most extreme `share` of each tail in to the training quantile."""
+
+    def __init__(self, share: float = 0.01) -> None:
+        self.share = share
+
+    def fit(self, X: np.ndarray, y: object = None) -> Self:
+        self.low_, self.high_ = np.quantile(X, [self.share, 1 - self.share], axis=0)
+        return self
+
+    def transform(self, X: np.ndarray) -> np.ndarray:
+        return np.clip(X, self.low_, self.high_)
+
+
+class FrequencyEncoder(TransformerMixin, BaseEstimator):
+    """Replace a level by its share of the training rows."""
+
+    def fit(self, X: np.ndarray, y: object = None) -> Self:
+        self.shares_ = pd.Series(np.ravel(X)).value_counts(normalize=True)
+        return self
+
+    def transform(self, X: np.ndarray) -> np.ndarray:
+        return self.shares_.reindex(np.ravel(X), fill_value=0.0).to_numpy()[:, None]
+
+
+def independent_columns(columns: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """An orthonormal basis, and which columns add something beyond `noise` to the earlier ones."""
+    basis = np.zeros((min(columns.shape), len(columns)))
+    kept = np.zeros(columns.shape[1], dtype=bool)
+    for index, column in enumerate(columns.T):
+        known = basis[: kept.sum()]
+        rest = column - (known @ column) @ known
+        rest -= (known @ rest) @ known  # a second pass removes the rounding error of the first
+        size = np.linalg.norm(rest)
+        if size > 1e-9 * np.linalg.norm(column) + noise[index]:
+            basis[len(known)], kept[index] = rest / size, True
+    return basis[: kept.sum()], kept
+
+
+class Orthonormal(TransformerMixin, BaseEstimator):
+    """Drop each column that earlier ones determine, and make the rest uncorrelated and alike
+    in size. This changes no prediction, and keeps the solver exact whatever the units."""
+
+    def __init__(self, centre: bool = True) -> None:
+        self.centre = centre
+
+    def fit(self, X: np.ndarray, y: object = None) -> Self:
+        X = np.asarray(X, dtype=float)
+        self.mean_ = X.mean(axis=0) * self.centre
+        triangle = np.linalg.qr(X - self.mean_, mode="r")
+        basis, kept = independent_columns(triangle, noise=1e-14 * np.linalg.norm(X, axis=0))
+        self.weights_ = np.zeros((X.shape[1], max(len(basis), 1)))
+        inverse = np.linalg.inv(np.triu(basis @ triangle[:, kept]))
+        self.weights_[kept, : len(basis)] = inverse * np.sqrt(len(X))
+        return self
+
+    def transform(self, X: np.ndarray) -> np.ndarray:
+        return (np.asarray(X, dtype=float) - self.mean_) @ self.weights_
+
+
+class FiniteLogistic(ClassifierMixin, BaseEstimator):
+    """Unpenalised logistic regression, unless the classes separate. Then no best fit exists, and
+    scikit-learn's default ridge penalty keeps the coefficients finite."""
+
+    def __init__(self, fit_intercept: bool = True) -> None:
+        self.fit_intercept = fit_intercept
+
+    def fit(self, X: np.ndarray, y: np.ndarray, start: np.ndarray | None = None) -> Self:
+        """`start` is a first guess: a row for each logit, with the intercept (or 0) first."""
+        options = {"solver": "newton-cholesky", "tol": 1e-8, "fit_intercept": self.fit_intercept}
+        model = LogisticRegression(C=np.inf, warm_start=True, **options)
+        logits: Any = np.inf
+        if start is not None:
+            model.intercept_, model.coef_ = start[:, 0], start[:, 1:]
+            logits = X @ model.coef_.T + model.intercept_
+        # At a true optimum one more Newton step moves nothing. Under separation it never settles.
+        with warnings.catch_warnings(action="ignore"):
+            for _ in range(2):
+                model.fit(X, y)
+                before, logits = logits, X @ model.coef_.T + model.intercept_
+                settled = np.abs(logits - before).max() < 0.01 and model.n_iter_[0] > 0
+                if settled:
+                    break
+        self.separated_ = not settled and bool(X.any())
+        self.model_ = LogisticRegression(**options).fit(X, y) if self.separated_ else model
+        self.classes_ = self.model_.classes_
+        return self
+
+    def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        return self.model_.predict_proba(X)
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return self.model_.predict(X)

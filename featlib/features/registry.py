@@ -1,0 +1,354 @@
+"""Every transform, encoding, scaler and operation, each defined once.
+
+Recipes are checked against these tables, the engine and `to_sklearn()` run the transformers they
+give, and the widgets list their labels. A new one needs an entry here and nothing else.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from sklearn import preprocessing as pre
+from sklearn.impute import MissingIndicator
+from sklearn.model_selection import KFold
+
+from featlib.features import pieces
+
+
+class Context(NamedTuple):
+    """What an entry may need in order to make its transformer."""
+
+    setting: Any = None
+    levels: tuple[str, ...] = ()
+    reference: str | None = None
+    training_rows: int = 0  # in the smallest training set
+    classes: tuple[str, ...] = ()
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Setting:
+    """A transform's one adjustable number."""
+
+    label: str
+    default: Callable[[np.ndarray], float]
+    low: float = -np.inf
+    high: float = np.inf
+    whole: bool = False
+
+
+@dataclass(frozen=True)
+class Domain:
+    accepts: Callable[[np.ndarray], np.ndarray]
+    rejected: str
+    way_out: str
+
+
+@dataclass(frozen=True)
+class Transform:
+    label: str
+    steps: Callable[[Context], list[Any]]
+    names: Callable[[str, Any], list[str]]  # of the resulting columns, from a name and the setting
+    learned: bool = False  # from the values, and so on each training set anew
+    indicator: bool = False  # gives 0/1 columns, which take no powers and no scaler
+    fills: bool = True  # missing values are filled before it runs
+    common: bool = False
+    domain: Domain | None = None
+    setting: Setting | None = None
+    degenerates: Callable[[np.ndarray, Any], bool] = lambda values, setting: _distinct(values) < 3
+    inverse: Callable[[np.ndarray], np.ndarray] | None = None  # given if it suits a target
+
+
+def _function(function: Callable[..., Any], **arguments: Any) -> list[Any]:
+    return [pre.FunctionTransformer(function, kw_args=arguments or None)]
+
+
+def _called(function: str) -> Callable[[str, Any], list[str]]:
+    return lambda name, setting: [f"{function}({name})"]
+
+
+def _distinct(values: np.ndarray) -> int:
+    return len(np.unique(values[~np.isnan(values)]))
+
+
+def _tied_quantiles(values: np.ndarray, count: int) -> bool:
+    return _distinct(np.nanquantile(values, np.linspace(0, 1, count))) < count
+
+
+def _bins(strategy: str) -> Callable[[Context], list[Any]]:
+    # Encoded in two steps so that a training set with tied edges still gives every column.
+    return lambda context: [
+        pre.KBinsDiscretizer(context.setting, encode="ordinal", strategy=strategy, subsample=None),
+        pre.OneHotEncoder(
+            categories=[list(range(context.setting))], drop="first", sparse_output=False
+        ),
+    ]
+
+
+def _bin_names(name: str, bins: int) -> list[str]:
+    return [f"{name}[bin {number}]" for number in range(2, bins + 1)]
+
+
+def _middle_cut(values: np.ndarray) -> float:
+    """The median, unless nothing lies above it."""
+    middle = np.nanmedian(values)
+    return float(middle if middle < np.nanmax(values) else np.nanmin(values))
+
+
+def _likely_period(values: np.ndarray) -> float:
+    """Hours 0 to 23 repeat after 24: the range and one more step."""
+    distinct = np.unique(values[~np.isnan(values)])
+    return float(f"{np.ptp(distinct) + np.diff(distinct).min():.3g}") if len(distinct) > 1 else 1.0
+
+
+_BIN_COUNT = Setting("Bins", lambda values: 5, 2, 50, whole=True)
+
+TRANSFORMS = {
+    "log": Transform(
+        "Log",
+        lambda context: _function(np.log),
+        _called("log"),
+        common=True,
+        domain=Domain(lambda x: x > 0, "zero or negative", "Use log1p or Yeo-Johnson"),
+        inverse=np.exp,
+    ),
+    "log1p": Transform(
+        "Log(1 + x)",
+        lambda context: _function(np.log1p),
+        _called("log1p"),
+        common=True,
+        domain=Domain(lambda x: x > -1, "−1 or less", "Use Yeo-Johnson"),
+        inverse=np.expm1,
+    ),
+    "sqrt": Transform(
+        "Square root",
+        lambda context: _function(np.sqrt),
+        _called("sqrt"),
+        common=True,
+        domain=Domain(lambda x: x >= 0, "negative", "Use Yeo-Johnson"),
+        inverse=pieces.clipped_square,
+    ),
+    "spline": Transform(
+        "Spline",
+        lambda context: [
+            pre.SplineTransformer(n_knots=context.setting, knots="quantile", include_bias=False)
+        ],
+        lambda name, knots: [f"spline({name})[{number}]" for number in range(1, knots + 2)],
+        learned=True,
+        common=True,
+        setting=Setting("Knots", lambda values: 4, 2, 20, whole=True),
+        degenerates=lambda x, knots: _distinct(x) < knots + 3 or _tied_quantiles(x, knots),
+    ),
+    "reciprocal": Transform(
+        "Reciprocal",
+        lambda context: _function(pieces.reciprocal),
+        lambda name, setting: [f"1/{name}" if name.isidentifier() else f"1/({name})"],
+        domain=Domain(lambda x: x != 0, "zero", "Use log1p or Yeo-Johnson"),
+    ),
+    "yeo_johnson": Transform(
+        "Yeo-Johnson",
+        lambda context: [pre.PowerTransformer(standardize=False)],
+        _called("yeo_johnson"),
+        learned=True,
+    ),
+    "quantile": Transform(
+        "Quantile (rank)",
+        lambda context: [
+            pre.QuantileTransformer(n_quantiles=min(1000, context.training_rows), subsample=None)
+        ],
+        _called("quantile"),
+        learned=True,
+    ),
+    "clip": Transform(
+        "Clip the tails",
+        lambda context: [pieces.QuantileClipper(context.setting)],
+        _called("clip"),
+        learned=True,
+        setting=Setting("Share of each tail", lambda values: 0.01, 0.0001, 0.49),
+        degenerates=lambda x, share: (
+            _distinct(np.clip(x, *np.nanquantile(x, [share, 1 - share]))) < 3
+        ),
+    ),
+    "threshold": Transform(
+        "Threshold",
+        lambda context: [pre.Binarizer(threshold=context.setting)],
+        lambda name, cut: [f"{name} > {cut:.10g}"],
+        indicator=True,
+        setting=Setting("Greater than", _middle_cut),
+    ),
+    "bins": Transform(
+        "Equal-width bins",
+        _bins("uniform"),
+        _bin_names,
+        learned=True,
+        indicator=True,
+        setting=_BIN_COUNT,
+        degenerates=lambda x, bins: not np.histogram(x[~np.isnan(x)], bins)[0].all(),
+    ),
+    "quantile_bins": Transform(
+        "Quantile bins",
+        _bins("quantile"),
+        _bin_names,
+        learned=True,
+        indicator=True,
+        setting=_BIN_COUNT,
+        degenerates=lambda x, bins: _tied_quantiles(x, bins + 1),
+    ),
+    "cyclic": Transform(
+        "Sine and cosine",
+        lambda context: _function(pieces.sine_and_cosine, period=context.setting),
+        lambda name, period: [f"sin({name})", f"cos({name})"],
+        setting=Setting("Period", _likely_period, low=1e-9),
+    ),
+    "missing": Transform(
+        "Is missing",
+        lambda context: [MissingIndicator(features="all")],
+        _called("missing"),
+        indicator=True,
+        fills=False,
+        degenerates=lambda values, setting: not np.isnan(values).any(),
+    ),
+}
+TARGET_TRANSFORMS = {key: entry for key, entry in TRANSFORMS.items() if entry.inverse}
+
+# A date's trend is a number of days; its other parts are categories.
+DATE_PARTS = {
+    "trend": "Trend",
+    "month": "Month",
+    "weekday": "Weekday",
+    "weekend": "Weekend",
+    "hour": "Hour",
+}
+
+
+@dataclass(frozen=True)
+class Encoding:
+    label: str
+    steps: Callable[[Context], list[Any]]
+    names: Callable[[str, Context], list[str]] = lambda name, context: [name]
+    learned: bool = False
+    indicator: bool = False
+
+
+def _one_hot(context: Context) -> list[Any]:
+    return [
+        pre.OneHotEncoder(
+            categories=[list(context.levels)],
+            drop=[context.reference],
+            handle_unknown="ignore",
+            sparse_output=False,
+        )
+    ]
+
+
+def _ordinal(context: Context) -> list[Any]:
+    return [
+        pre.OrdinalEncoder(
+            categories=[list(context.levels)],
+            handle_unknown="use_encoded_value",
+            unknown_value=np.nan,
+        )
+    ]
+
+
+def _target(context: Context) -> list[Any]:
+    # Named outright: left to guess, TargetEncoder takes whole numbers for classes.
+    target_type = {0: "continuous", 2: "binary"}.get(len(context.classes), "multiclass")
+    folds = KFold(min(5, context.training_rows), shuffle=True, random_state=context.seed)
+    return [pre.TargetEncoder(target_type=target_type, cv=folds)]
+
+
+def _target_names(name: str, context: Context) -> list[str]:
+    if len(context.classes) > 2:
+        return [f"target({name})[{level}]" for level in context.classes]
+    return [f"target({name})"]
+
+
+ENCODINGS = {
+    "one_hot": Encoding(
+        "One-hot",
+        _one_hot,
+        lambda name, context: [
+            f"{name}[{level}]" for level in context.levels if level != context.reference
+        ],
+        indicator=True,
+    ),
+    "ordinal": Encoding("Ordinal", _ordinal),
+    "target": Encoding("Target", _target, _target_names, learned=True),
+    "frequency": Encoding(
+        "Frequency",
+        lambda context: [pieces.FrequencyEncoder()],
+        lambda name, context: [f"frequency({name})"],
+        learned=True,
+    ),
+}
+
+
+class Statistics(Protocol):
+    """Cached facts about some columns on one training set, an entry a column."""
+
+    def moments(self) -> Sequence[np.ndarray]: ...  # mean, standard deviation
+    def extremes(self) -> Sequence[np.ndarray]: ...  # minimum, maximum
+    def quartiles(self) -> Sequence[np.ndarray]: ...  # lower, median, upper
+
+
+@dataclass(frozen=True)
+class Scaler:
+    label: str
+    transformer: Callable[[], Any]
+    centre_and_scale: Callable[[Statistics], Sequence[np.ndarray]]
+    zero_at: str | None  # the statistic that becomes 0, if the scaler moves the origin
+
+
+def _or_one(scale: np.ndarray, least: float = 10 * np.finfo(float).eps) -> np.ndarray:
+    """As in scikit-learn, a column with no spread is not divided."""
+    return np.where(scale > least, scale, 1.0)
+
+
+def _standard(statistics: Statistics) -> Sequence[np.ndarray]:
+    mean, deviation = statistics.moments()
+    return mean, _or_one(deviation, 0.0)
+
+
+def _min_max(statistics: Statistics) -> Sequence[np.ndarray]:
+    low, high = statistics.extremes()
+    return low, _or_one(high - low)
+
+
+def _robust(statistics: Statistics) -> Sequence[np.ndarray]:
+    lower, median, upper = statistics.quartiles()
+    return median, _or_one(upper - lower)
+
+
+def _max_abs(statistics: Statistics) -> Sequence[np.ndarray]:
+    largest = np.abs(statistics.extremes()).max(axis=0)
+    return np.zeros_like(largest), _or_one(largest)
+
+
+SCALERS = {
+    "standard": Scaler("Standard", pre.StandardScaler, _standard, "mean"),
+    "min_max": Scaler("Min-max", pre.MinMaxScaler, _min_max, "minimum"),
+    "robust": Scaler("Robust", pre.RobustScaler, _robust, "median"),
+    "max_abs": Scaler("Max-abs", pre.MaxAbsScaler, _max_abs, None),
+}
+
+
+@dataclass(frozen=True)
+class Operation:
+    label: str
+    sign: str
+    function: np.ufunc
+
+
+OPERATIONS = {
+    "ratio": Operation("Ratio", "/", np.divide),
+    "difference": Operation("Difference", "−", np.subtract),
+    "sum": Operation("Sum", "+", np.add),
+    "product": Operation("Product", "·", np.multiply),
+}
+
+MODELS = {"ols": "No penalty", "ridge": "Ridge", "lasso": "Lasso", "elastic_net": "Elastic net"}
+SPLITS = {"shuffle": "Shuffled", "group": "By group", "time": "In time order"}
+STANDARD_ERRORS = {"classical": "Classical", "hc3": "HC3", "cluster": "Clustered"}
+COMPARISONS = ("<", "<=", ">", ">=", "==", "!=", "in", "not in")

@@ -1,0 +1,337 @@
+"""Which rows a model uses and how they are split: one value, which all caches are keyed on."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, TimeSeriesSplit
+
+from featlib.errors import FeatlibError, counted, listed
+from featlib.features import pieces, registry
+from featlib.features.columns import Columns, Source
+from featlib.features.recipe import Feature, Filter, Recipe
+
+ALL = -1  # the last split, which trains on every row and holds none out
+MAX_CLASSES = 20
+
+
+class Split(NamedTuple):
+    training: tuple[int, ...]  # segments
+    held: int | None
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """The rows in use, in *fold order*: each segment's rows lie together, in table order.
+
+    A segment is a fold, except that time order has one more at the start, never held out.
+    """
+
+    key: str
+    positions: np.ndarray  # in the table
+    segments: tuple[slice, ...]
+    splits: tuple[Split, ...]
+    target: np.ndarray  # numbers in their own units, or places in `classes`
+    classes: tuple[str, ...]
+    notes: tuple[str, ...]
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    @property
+    def nbytes(self) -> int:
+        return 2 * self.positions.nbytes + self.target.nbytes
+
+    @property
+    def folds(self) -> int:
+        return len(self.splits) - 1
+
+    @cached_property
+    def table_order(self) -> np.ndarray:
+        """Indexes that put an array in fold order back into table order."""
+        return np.argsort(self.positions, kind="stable")
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """The same for any two Rows with the same rows, folds and target values."""
+        digest = hashlib.sha1(repr(self.segments).encode(), usedforsecurity=False)
+        digest.update(self.positions)
+        digest.update(self.target)
+        return digest.hexdigest()
+
+    @cached_property
+    def training_sizes(self) -> list[int]:
+        return [
+            sum(part.stop - part.start for part in self.training(split))
+            for split in range(len(self.splits))
+        ]
+
+    @property
+    def scored(self) -> slice:
+        """The rows that are held out at some time."""
+        return slice(self.held(0).start, len(self))
+
+    def held(self, split: int) -> slice:
+        return self.segments[self.splits[split].held or 0]
+
+    def training(self, split: int) -> list[slice]:
+        return [self.segments[segment] for segment in self.splits[split].training]
+
+    def training_mask(self, split: int) -> np.ndarray:
+        mask = np.zeros(len(self), dtype=bool)
+        for part in self.training(split):
+            mask[part] = True
+        return mask
+
+    def fold_numbers(self) -> np.ndarray:
+        """Each row's held-out fold, or -1 as in scikit-learn's PredefinedSplit."""
+        numbers = np.full(len(self), -1)
+        for split in range(self.folds):
+            numbers[self.held(split)] = split
+        return numbers
+
+    def sample(self, most: int) -> np.ndarray:
+        """Ascending indexes of at most this many rows, the same on every call."""
+        if len(self) <= most:
+            return np.arange(len(self))
+        return np.sort(np.random.default_rng(0).choice(len(self), most, replace=False))
+
+
+def choose_rows(columns: Columns, recipe: Recipe) -> Rows:
+    target = columns.source(recipe.target, recipe)
+    split_by = None
+    if recipe.split != "shuffle" and recipe.split_by is not None:
+        split_by = columns.source(recipe.split_by, recipe)
+    filters = [(each, columns.source(each.column, recipe)) for each in recipe.filters]
+    required = _required(columns, recipe)
+    needs = [
+        (f.name, f.operation, [columns.source(c, recipe) for c in f.columns]) for f in required
+    ]
+    settings = (target, recipe.folds, recipe.seed, recipe.split, split_by, recipe.excluded)
+    key = _digest(settings, filters, sorted(needs, key=repr))
+
+    def build() -> Rows:
+        if target.kind == "date":
+            raise FeatlibError(
+                f"The target '{target.column}' is a date. Choose a number or a category."
+            )
+        used, notes = np.ones(len(columns.table), dtype=bool), []
+        for leave_out, reason in _reasons(columns, recipe, required):
+            if count := np.count_nonzero(leave_out & used):
+                notes.append(f"Left out {counted(count, 'row')} {reason}.")
+                used &= ~leave_out
+        return _split(columns, recipe, key, np.flatnonzero(used), notes)
+
+    return columns.cache.get(("rows", key), build)
+
+
+def rows_within(columns: Columns, recipe: Recipe, rows: Rows, indexes: np.ndarray) -> Rows:
+    """Some of `rows` (an outer training set, or a sample), split into folds of their own."""
+    positions = np.sort(rows.positions[indexes])
+    which = hashlib.sha1(positions, usedforsecurity=False).hexdigest()
+    key = _digest(rows.key, which, recipe.folds, recipe.seed)
+    return columns.cache.get(("rows", key), lambda: _split(columns, recipe, key, positions, []))
+
+
+def feature_values(columns: Columns, sources: list[Source], operation: str | None) -> np.ndarray:
+    """A numeric feature's values on the whole table, before any transform."""
+    values = [columns.numbers(source).values for source in sources]
+    if operation is None:
+        return values[0]
+    return pieces.combine(np.column_stack(values), registry.OPERATIONS[operation].function)[:, 0]
+
+
+def feature_absent(columns: Columns, sources: list[Source], operation: str | None) -> np.ndarray:
+    if operation is None:
+        return columns.absent(sources[0])
+    return np.isnan(feature_values(columns, sources, operation))
+
+
+def filter_value(condition: Filter, source: Source) -> tuple[str, object]:
+    """A filter's comparison and value, in the type that its column is read as."""
+    comparison, value = condition.comparison, condition.value
+    if source.is_category and comparison in ("==", "!="):
+        return "in" if comparison == "==" else "not in", (pieces.label(value),)
+    if source.is_category and not isinstance(value, tuple):
+        raise FeatlibError(
+            f"The filter '{condition}' needs numbers or dates, and '{source.column}' is a "
+            "category. Pick its levels instead."
+        )
+    if source.is_category:
+        return comparison, value
+    written = pd.Series(value if isinstance(value, tuple) else [value])
+    numbers = pieces.as_numbers(pieces.as_dates(written) if source.kind == "date" else written)
+    if np.isnan(numbers).any():
+        example = "a date such as 2024-12-31" if source.kind == "date" else "a number"
+        raise FeatlibError(f"The filter '{condition}' needs {example}.")
+    return comparison, tuple(numbers[:, 0].tolist()) if isinstance(value, tuple) else numbers.item()
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha1(repr(parts).encode(), usedforsecurity=False).hexdigest()
+
+
+def _required(columns: Columns, recipe: Recipe) -> list[Feature]:
+    """The features whose missing values cost a row."""
+    if recipe.missing != "drop":
+        return []
+
+    def has_gaps(feature: Feature) -> bool:
+        sources = [columns.source(column, recipe) for column in feature.columns]
+        return columns.cache.get(
+            ("has gaps", *sources, feature.operation),
+            lambda: bool(feature_absent(columns, sources, feature.operation).any()),
+        )
+
+    return [f for f in recipe.features if f.transform != "missing" and has_gaps(f)]
+
+
+def _reasons(
+    columns: Columns, recipe: Recipe, required: list[Feature]
+) -> Iterator[tuple[np.ndarray, str]]:
+    size = len(columns.table)
+    if recipe.excluded:
+        if recipe.excluded[-1] >= size:
+            raise FeatlibError(
+                f"The recipe excludes row {recipe.excluded[-1]:,}, but the table has only "
+                f"{counted(size, 'row')}. Restore the excluded rows."
+            )
+        yield np.isin(np.arange(size), recipe.excluded), "that you excluded"
+    for condition in recipe.filters:
+        source = columns.source(condition.column, recipe)
+        comparison, value = filter_value(condition, source)
+        if source.is_category:
+            levels = columns.levels(source)
+            kept = pieces.matches(np.array(levels.labels), comparison, value)[levels.codes]
+        else:
+            kept = pieces.matches(columns.numbers(source).values, comparison, value)
+        yield ~kept, f"by the filter {condition}"
+    target = columns.source(recipe.target, recipe)
+    yield columns.absent(target), f"with no value of the target '{recipe.target}'"
+    if recipe.split != "shuffle" and recipe.split_by is not None:
+        source = columns.source(recipe.split_by, recipe)
+        yield columns.absent(source), f"with no '{recipe.split_by}' to split by"
+    for feature in sorted(required, key=lambda feature: feature.name):
+        sources = [columns.source(column, recipe) for column in feature.columns]
+        absent = feature_absent(columns, sources, feature.operation)
+        yield absent, f"where '{feature.name}' is missing"
+
+
+def _split(columns: Columns, recipe: Recipe, key: str, used: np.ndarray, notes: list[str]) -> Rows:
+    if len(used) < 3:
+        raise FeatlibError(
+            f"A model needs at least 3 rows, and {len(used)} can be used. {' '.join(notes)}".strip()
+        )
+    target, classes = _target(columns, recipe, used)
+    splitter, units, unit_of_row, what = _splitter(columns, recipe, used, target, classes)
+    timed = recipe.split == "time"
+    folds = min(recipe.folds, units - timed)
+    if folds < 2:
+        raise FeatlibError(
+            f"Cross-validation needs at least {2 + timed} {what}, and there are {units}. "
+            "Split by another column, or shuffle."
+        )
+    if folds < recipe.folds:
+        notes = [*notes, f"With {units:,} {what}, cross-validation uses {folds} folds."]
+
+    segment = np.zeros(units if timed else len(used), dtype=np.min_scalar_type(folds))
+    if timed:
+        held_out = TimeSeriesSplit(folds).split(segment)
+    else:
+        held_out = splitter(folds, shuffle=True, random_state=recipe.seed).split(
+            segment, target, unit_of_row
+        )
+    for number, (_, held) in enumerate(held_out, start=timed):
+        segment[held] = number
+    if timed:
+        segment = segment[unit_of_row]
+
+    order = np.argsort(segment, kind="stable")
+    bounds = [0, *np.cumsum(np.bincount(segment)).tolist()]
+    every = range(folds + timed)
+    splits = [
+        Split(tuple(s for s in every if (s < held if timed else s != held)), held)
+        for held in every[timed:]
+    ]
+    rows = Rows(
+        key,
+        used[order],
+        tuple(slice(*pair) for pair in pairwise(bounds)),
+        (*splits, Split(tuple(every), None)),
+        target[order],
+        classes,
+        tuple(notes),
+    )
+    if classes:
+        _check_training_classes(rows, recipe)
+    return rows
+
+
+def _splitter(
+    columns: Columns, recipe: Recipe, used: np.ndarray, target: np.ndarray, classes: tuple[str, ...]
+) -> tuple[type, int, np.ndarray | None, str]:
+    """The splitter, how many units it shares out, each row's unit, and what the units are."""
+    if recipe.split == "shuffle" or recipe.split_by is None:
+        return StratifiedKFold if classes else KFold, len(used), None, "rows"
+    source = columns.source(recipe.split_by, recipe)
+    if recipe.split == "time" and source.is_category:
+        raise FeatlibError(
+            f"Time order needs a date or a number, and '{source.column}' is a category."
+        )
+    values = columns.levels(source).codes if source.is_category else columns.numbers(source).values
+    # Rows at one moment stay together, or a day would be used to predict itself.
+    distinct, unit_of_row = np.unique(values[used], return_inverse=True)
+    return GroupKFold, len(distinct), unit_of_row, f"distinct values of '{source.column}'"
+
+
+def _target(
+    columns: Columns, recipe: Recipe, used: np.ndarray
+) -> tuple[np.ndarray, tuple[str, ...]]:
+    source, name = columns.source(recipe.target, recipe), recipe.target
+    if not source.is_category:
+        values = columns.numbers(source).values[used]
+        low, high = values.min(), values.max()
+        if low == high:
+            raise FeatlibError(
+                f"The target '{name}' is always {low:g}, so there is nothing to predict."
+            )
+        if not 1e-140 < high / 2 - low / 2 < 1e140:
+            raise FeatlibError(f"The target '{name}' is too large or small to square. Rescale it.")
+        return values, ()
+
+    levels = columns.levels(source)
+    counts = np.bincount(levels.codes[used])
+    present = np.flatnonzero(counts)
+    classes = tuple(levels.labels[code] for code in present)
+    if len(classes) == 1:
+        raise FeatlibError(
+            f"The target '{name}' has the single class '{classes[0]}', so there is nothing to "
+            "predict."
+        )
+    if len(classes) > MAX_CLASSES:
+        raise FeatlibError(
+            f"The target '{name}' has {len(classes):,} classes, and the limit is {MAX_CLASSES}. "
+            "Choose another target, filter to fewer classes, or make it a number if it is one."
+        )
+    if rare := [levels.labels[code] for code in present if counts[code] < recipe.folds]:
+        raise FeatlibError(
+            f"In the target '{name}', class {listed(rare)} has fewer rows than the "
+            f"{recipe.folds} folds. Use fewer folds, or filter the class out."
+        )
+    return (np.cumsum(counts > 0) - 1)[levels.codes[used]], classes
+
+
+def _check_training_classes(rows: Rows, recipe: Recipe) -> None:
+    size = len(rows.classes)
+    counts = np.array([np.bincount(rows.target[part], minlength=size) for part in rows.segments])
+    for split in rows.splits:
+        if unseen := np.flatnonzero(counts[list(split.training)].sum(axis=0) == 0).tolist():
+            raise FeatlibError(
+                f"Split by '{recipe.split_by}', one training set has no row of class "
+                f"{listed(rows.classes[code] for code in unseen)}. Shuffle the folds, or use fewer."
+            )

@@ -1,0 +1,319 @@
+"""A term: a feature with its defaults settled against a table, and the steps that compute it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, PolynomialFeatures, StandardScaler
+
+from featlib.errors import FeatlibError, counted, listed
+from featlib.features import pieces, registry
+from featlib.features.columns import Columns, Levels, Source
+from featlib.features.recipe import Feature, Recipe
+from featlib.features.registry import Context, Encoding, Transform
+from featlib.features.rows import Rows, feature_absent, feature_values
+from featlib.tables.kinds import natural_order, stored_kind
+
+MAX_DEFAULT_ONE_HOT_LEVELS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    feature: Feature
+    sources: list[Source]
+    date_part: str | None
+    start: str | None  # the day that a trend counts from
+    encoding: str | None
+    context: Context
+    pooled: int  # how many rare levels became one
+    key: str  # names the term's block: all that decides its values, scaling aside
+
+    @property
+    def name(self) -> str:
+        return self.feature.name
+
+    @property
+    def transform(self) -> Transform | None:
+        return registry.TRANSFORMS.get(self.feature.transform or "")
+
+    @property
+    def entry(self) -> Transform | Encoding | None:
+        return registry.ENCODINGS[self.encoding] if self.encoding else self.transform
+
+    @property
+    def is_indicator(self) -> bool:
+        return self.entry is not None and self.entry.indicator
+
+    @property
+    def fills(self) -> bool:
+        """Whether a missing value becomes the training median."""
+        if self.encoding:
+            return self.encoding == "ordinal"
+        return self.transform is None or self.transform.fills
+
+    @property
+    def scaler(self) -> str | None:
+        return None if self.is_indicator else self.feature.scaler
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Of the resulting columns. A feature that was given a name is called just that."""
+        feature, name = self.feature, self.feature.name
+        named = name != feature.source_name
+        if self.date_part and not named:
+            name = f"{self.date_part}({name})"
+        if self.encoding:
+            names = registry.ENCODINGS[self.encoding].names(name, self.context)
+        elif self.transform:
+            names = self.transform.names(name, self.context.setting)
+        else:
+            names = [name]
+        if named and len(names) == 1 and self.encoding != "one_hot":
+            names = [name]
+        if feature.degree == 1:
+            return names
+        base = f"({names[0]})" if feature.operation and not feature.transform else names[0]
+        return [*names, *(f"{base}^{power}" for power in range(2, feature.degree + 1))]
+
+    def levels(self, columns: Columns) -> Levels:
+        return columns.levels(self.sources[0], self.date_part)
+
+    def absent(self, columns: Columns) -> np.ndarray:
+        return feature_absent(columns, self.sources, self.feature.operation)
+
+    def values(self, columns: Columns) -> np.ndarray:
+        """For every row of a table: the number, or the level's place in `context.levels`.
+
+        A missing number or an unknown ordinal level is NaN; another unknown level is -1.
+        """
+        if self.start:
+            return pieces.days_since(columns.dates(self.sources[0]), self.start)[:, 0]
+        if not self.encoding:
+            return feature_values(columns, self.sources, self.feature.operation)
+        place = {level: index for index, level in enumerate(self.context.levels)}
+        levels = self.levels(columns)
+        if self.encoding == "ordinal":
+            return np.array([place.get(label, np.nan) for label in levels.labels])[levels.codes]
+        unknown = place[pieces.OTHER] if self.pooled else -1
+        places = [place.get(label, unknown) for label in levels.labels]
+        return np.array(places, dtype=np.min_scalar_type(-len(place) - 1))[levels.codes]
+
+    def reading_steps(self, columns: Columns) -> list[Any]:
+        """Steps from the table's column to what the transform or encoder takes.
+
+        Empty when scikit-learn can take the column as it stands.
+        """
+        source = self.sources[0]
+        column = columns.series(source.column)
+        if source.kind == "date":
+            steps = [_step(pieces.as_dates, missing=source.missing)]
+            if self.start:
+                return [*steps, _step(pieces.days_since, start=self.start)]
+            steps.append(_step(pieces.date_part, part=self.date_part))
+            return [*steps, _step(pieces.as_labels, keep=self._kept())]
+        if self.encoding:
+            categories = getattr(column.dtype, "categories", column)
+            is_text = pd.api.types.infer_dtype(categories) == "string"
+            if is_text and not self.pooled and not self.absent(columns).any():
+                return []
+            return [_step(pieces.as_labels, missing=source.missing, keep=self._kept())]
+        is_plain = stored_kind(column) == "number" and column.dtype in (float, int)
+        if is_plain and not source.missing and not np.isinf(column).any():
+            return []
+        return [number_step(source)]
+
+    def steps(self, centre_powers: bool = False) -> list[Any]:
+        """Unfitted steps from the read column to the resulting ones.
+
+        Powers of a centred variable span the same curves and lose far fewer digits.
+        """
+        entry_steps = self.entry.steps(self.context) if self.entry else []
+        fill = [SimpleImputer(strategy="median", keep_empty_features=True)] if self.fills else []
+        steps = [*entry_steps, *fill] if self.encoding else [*fill, *entry_steps]
+        if self.feature.degree > 1:
+            steps += [StandardScaler()] * centre_powers
+            steps.append(PolynomialFeatures(self.feature.degree, include_bias=False))
+        return [*steps, registry.SCALERS[self.scaler].transformer()] if self.scaler else steps
+
+    def _kept(self) -> list[str] | None:
+        return list(self.context.levels[:-1]) if self.pooled else None
+
+
+def number_step(source: Source) -> Any:
+    """The step that reads a column as numbers; dates as days."""
+    if source.kind == "date":
+        return make_pipeline(
+            _step(pieces.as_dates, missing=source.missing), _step(pieces.as_numbers)
+        )
+    return _step(pieces.as_numbers, missing=source.missing)
+
+
+def _step(function: Any, **arguments: Any) -> Any:
+    given = {name: value for name, value in arguments.items() if value not in (None, ())}
+    return FunctionTransformer(function, kw_args=given or None)
+
+
+def settle(columns: Columns, rows: Rows, recipe: Recipe, feature: Feature) -> Term:
+    """Fill in a feature's defaults, or say why it does not suit its column."""
+    sources = [columns.source(column, recipe) for column in feature.columns]
+    key = ("term", rows.key, feature, *sources, recipe.target_transform)
+    return columns.cache.get(key, lambda: _settle(columns, rows, recipe, feature, sources))
+
+
+def default_encoding(source: Source, levels: Levels, date_part: str | None = None) -> str:
+    if source.kind == "ordinal":
+        return "ordinal"
+    return "one_hot" if date_part or len(levels.labels) <= MAX_DEFAULT_ONE_HOT_LEVELS else "target"
+
+
+def default_order(levels: Levels) -> tuple[str, ...] | None:
+    """The order that the column itself gives or implies, if any."""
+    implied = levels.order or natural_order([x for x in levels.labels if x != pieces.MISSING])
+    return tuple(implied) if implied else None
+
+
+def _settle(
+    columns: Columns, rows: Rows, recipe: Recipe, feature: Feature, sources: list[Source]
+) -> Term:
+    source = sources[0]
+    date_part = _date_part(feature, sources)
+    has_levels = date_part not in (None, "trend") or source.is_category or bool(feature.encoding)
+    _check_kind(feature, sources, has_levels, date_part)
+
+    context = Context(
+        training_rows=min(rows.training_sizes), classes=rows.classes, seed=recipe.seed
+    )
+    encoding, start, pooled = None, None, 0
+    if has_levels:
+        levels = columns.levels(source, date_part)
+        if levels.labels == (pieces.MISSING,):
+            raise empty_column(feature.name)
+        asked = "ordinal" if feature.order else None
+        if feature.reference is not None or feature.min_count:
+            asked = "one_hot"
+        encoding = feature.encoding or asked or default_encoding(source, levels, date_part)
+        if encoding == "ordinal":
+            context = context._replace(levels=_order(feature, levels, rows))
+        elif encoding == "one_hot":
+            kept, reference, pooled = _one_hot_levels(feature, levels, rows)
+            context = context._replace(levels=kept, reference=reference)
+        else:
+            context = context._replace(levels=levels.labels)
+    elif date_part:
+        first = columns.dates(source).min()
+        if pd.isna(first):
+            raise empty_column(feature.name)
+        start = first.date().isoformat()
+    elif (transform := registry.TRANSFORMS.get(feature.transform or "")) and transform.setting:
+        setting = feature.setting
+        if setting is None:
+            values = feature_values(columns, sources, feature.operation)
+            if np.isnan(values).all():
+                raise empty_column(feature.name)
+            setting = transform.setting.default(values)
+        context = context._replace(setting=setting)
+
+    decisive = (
+        *(rows.key, sources, feature.operation, feature.transform, context.setting, encoding),
+        *(feature.order, context.reference, feature.min_count, feature.degree),
+        recipe.target_transform if encoding == "target" else None,
+    )
+    term = Term(feature, sources, date_part, start, encoding, context, pooled, repr(decisive))
+    if feature.degree > 1 and (term.is_indicator or len(term.names) != feature.degree):
+        raise FeatlibError(
+            f"Powers need a single numeric column, which '{feature.name}' does not give. "
+            "Set its degree to 1."
+        )
+    if encoding == "target" and context.training_rows < 2:
+        raise FeatlibError(f"There are too few rows to target-encode '{feature.name}'.")
+    return term
+
+
+def empty_column(name: str) -> FeatlibError:
+    return FeatlibError(f"'{name}' is empty: every value is missing. Remove it from the features.")
+
+
+def _date_part(feature: Feature, sources: list[Source]) -> str | None:
+    is_date = sources[0].kind == "date" and not feature.operation
+    if feature.transform in registry.DATE_PARTS and not is_date:
+        raise FeatlibError(
+            f"'{feature.transform}' needs a date, and '{feature.source_name}' is not one."
+        )
+    if is_date and feature.transform in registry.TRANSFORMS:
+        raise FeatlibError(
+            f"'{feature.column}' is a date, so it cannot take '{feature.transform}'. "
+            f"Choose from {listed(registry.DATE_PARTS)}."
+        )
+    return (feature.transform or "trend") if is_date else None
+
+
+def _check_kind(
+    feature: Feature, sources: list[Source], has_levels: bool, date_part: str | None
+) -> None:
+    name = feature.name
+    if feature.operation and (texts := [s.column for s in sources if s.is_category]):
+        raise FeatlibError(f"'{name}' needs numbers, and {listed(texts)} is a category.")
+    if feature.encoding and (feature.operation or date_part == "trend"):
+        raise FeatlibError(f"'{name}' is a computed number, so it takes no encoding.")
+    if has_levels and feature.transform in registry.TRANSFORMS:
+        raise FeatlibError(
+            f"'{name}' is used as a category, and '{feature.transform}' needs numbers. "
+            "Remove the transform."
+        )
+    if not has_levels and (feature.order or feature.reference is not None or feature.min_count):
+        raise FeatlibError(
+            f"'{name}' is a number, so it has no levels. Give it an encoding to use it as a category."
+        )
+
+
+def _present(levels: Levels, rows: Rows) -> np.ndarray:
+    if len(rows) == len(levels.codes):
+        return np.ones(len(levels.labels), dtype=bool)
+    return np.bincount(levels.codes[rows.positions], minlength=len(levels.labels)) > 0
+
+
+def _order(feature: Feature, levels: Levels, rows: Rows) -> tuple[str, ...]:
+    order = tuple(feature.order or default_order(levels) or ())
+    present = np.array(levels.labels, dtype=object)[_present(levels, rows)]
+    known = {*order, pieces.MISSING}
+    unplaced = [level for level in present if level not in known]
+    if not order:
+        raise FeatlibError(
+            f"The levels of '{feature.name}' ({listed(unplaced)}) imply no order. "
+            "Give the order from lowest to highest, or use one-hot encoding."
+        )
+    if unplaced:
+        raise FeatlibError(
+            f"The order of '{feature.name}' leaves out {counted(len(unplaced), 'level')}: "
+            f"{listed(unplaced)}. Add every level to it."
+        )
+    return order
+
+
+def _one_hot_levels(
+    feature: Feature, levels: Levels, rows: Rows
+) -> tuple[tuple[str, ...], str, int]:
+    """The levels in use, the reference among them, and how many rare ones were pooled."""
+    present = _present(levels, rows)
+    rare = present & (levels.counts < (feature.min_count or 0))
+    counts = {
+        levels.labels[code]: int(levels.counts[code]) for code in np.flatnonzero(present & ~rare)
+    }
+    order = default_order(levels) if len(counts) <= MAX_DEFAULT_ONE_HOT_LEVELS else None
+    if order:
+        counts = {level: counts[level] for level in (*order, pieces.MISSING) if level in counts}
+    if rare.any():
+        counts[pieces.OTHER] = counts.pop(pieces.OTHER, 0) + int(levels.counts[rare].sum())
+    reference = feature.reference
+    if reference is None:
+        reference = min(counts, key=lambda level: (level == pieces.MISSING, -counts[level]))
+    elif reference not in counts:
+        raise FeatlibError(
+            f"The reference '{reference}' is not a level of '{feature.name}' in the rows used. "
+            f"Choose from {listed(counts)}."
+        )
+    return tuple(counts), reference, int(rare.sum())

@@ -1,0 +1,1 @@
+"""The cached engine, the model families, and what a fit can tell."""

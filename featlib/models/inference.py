@@ -1,0 +1,71 @@
+"""Standard errors, tests and intervals for coefficients."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from featlib.errors import FeatlibError
+from featlib.features.rows import ALL
+from featlib.models.span import Span
+
+COLUMNS = pd.Index(["estimate", "std_error", "t", "p", "ci_low", "ci_high"])
+FULL_LEVERAGE = 1 - 1e-8
+
+
+def coefficient_table(
+    names: list[str], estimates: np.ndarray, errors: np.ndarray | None = None, freedom: float = 0
+) -> pd.DataFrame:
+    """With 95% intervals from Student's t, which is the normal at infinite `freedom`."""
+    errors = np.full(len(names), np.nan) if errors is None else errors
+    errors = np.where(np.isnan(estimates), np.nan, errors)
+    with np.errstate(all="ignore"):
+        t = estimates / errors
+    reach = special.stdtrit(freedom, 0.975) * errors
+    p = 2 * special.stdtr(freedom, -np.abs(t))
+    table = np.column_stack([estimates, errors, t, p, estimates - reach, estimates + reach])
+    return pd.DataFrame(table, index=pd.Index(names, dtype="str"), columns=COLUMNS)
+
+
+def whitened_chunks(span: Span) -> Iterator[tuple[slice, np.ndarray]]:
+    """Runs of rows with their orthonormal columns, as (kept, rows)."""
+    stack = span.design.stack
+    for chunk in stack.chunks(slice(0, len(span.design.rows)), stack.width):
+        yield chunk, span.whitener.T @ stack.matrix(ALL, chunk)
+
+
+def leverage(span: Span) -> np.ndarray:
+    return np.concatenate([np.einsum("ij,ij->j", q, q) for _, q in whitened_chunks(span)])
+
+
+def score_covariance(
+    span: Span, residuals: np.ndarray, hat: np.ndarray | None
+) -> tuple[np.ndarray, int]:
+    """The filling of a sandwich estimate in whitened coordinates, and the number of clusters.
+
+    `residuals` is (outputs, rows). Given leverages it is HC3; without, it is clustered.
+    """
+    design = span.design
+    size = len(residuals) * span.whitener.shape[1]
+
+    def scores(values: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+        for chunk, q in whitened_chunks(span):
+            yield chunk, (values[:, None, chunk] * q).reshape(size, q.shape[1])
+
+    if hat is not None:
+        # A row with leverage 1 has no residual, and is left to its own coefficient.
+        inflated = residuals / np.where(hat < FULL_LEVERAGE, 1 - hat, np.inf)
+        return sum((part @ part.T for _, part in scores(inflated)), np.zeros((size, size))), 0
+
+    column, count = str(design.recipe.cluster_by), len(design.rows)
+    levels = design.columns.levels(design.columns.source(column, design.recipe))
+    distinct, cluster = np.unique(levels.codes[design.rows.positions], return_inverse=True)
+    if (clusters := len(distinct)) < 2:
+        raise FeatlibError(f"Clustered standard errors need two or more values of '{column}'.")
+    design.check_cells(clusters * size)
+    totals = np.zeros((clusters, size))
+    for chunk, part in scores(residuals):
+        np.add.at(totals, cluster[chunk], part.T)
+    correction = clusters / (clusters - 1) * (count - 1) / max(count - size, 1)
+    return correction * totals.T @ totals, clusters

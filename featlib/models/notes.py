@@ -1,0 +1,217 @@
+"""Sentences about what a fit did with the data."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from featlib.errors import counted, listed
+from featlib.features import pieces, registry
+from featlib.features.columns import Columns, Source
+from featlib.features.rows import ALL
+from featlib.features.terms import Term
+from featlib.models.design import INTERCEPT, Design
+from featlib.models.family import Solution
+from featlib.tables.kinds import stored_kind
+
+_MOST_IDENTITIES = 20
+
+
+def describe(
+    design: Design, solutions: list[Solution], redundant: dict[str, dict[str, float]]
+) -> list[str]:
+    sentences = [*design.rows.notes, *_overrides(design)]
+    for term in design.terms.values():
+        sentences += design.columns.cache.get(
+            ("notes", term.key, term.feature),
+            lambda term=term: tuple(_about(design, term)),  # type: ignore[misc]
+        )
+    return [*sentences, *_redundancy(design, redundant), *_solver(design, solutions)]
+
+
+def identities(solution: Solution) -> dict[str, dict[str, float]]:
+    if (span := solution.span) is None:
+        return {}
+    design = span.design
+    dropped = np.flatnonzero(~span.kept[1:]) + 1
+    if not len(dropped):
+        return {}
+    resulting = span.columns @ design.basis(span.split)
+    multiples = span.coefficients(span.whitener) @ resulting[:, dropped]
+    sizes = np.linalg.norm(resulting, axis=0)
+    shares = np.abs(multiples) * sizes[:, None]
+    matters = shares > 1e-8 * shares.max(axis=0)
+    names = design.names
+    return {
+        names[column]: {names[k]: float(multiples[k, i]) for k in np.flatnonzero(matters[:, i])}
+        for i, column in enumerate(dropped)
+    }
+
+
+def unseen_mask(term: Term, columns: Columns) -> np.ndarray:
+    """Which of a table's rows have a level that the model never saw."""
+    levels = term.levels(columns)
+    known = set(term.context.levels) | ({pieces.MISSING} if term.fills else set())
+    return levels.among([] if term.pooled else [x for x in levels.labels if x not in known])
+
+
+def unseen_treatment(term: Term) -> str:
+    if term.encoding == "one_hot":
+        return f"the reference level '{term.context.reference}'"
+    return {"ordinal": "the median level", "target": "an average row"}.get(
+        str(term.encoding), "a level with frequency 0"
+    )
+
+
+def unseen_levels(design: Design, columns: Columns) -> Iterator[str]:
+    for term in design.terms.values():
+        if term.encoding and (unseen := unseen_mask(term, columns)).any():
+            levels = term.levels(columns)
+            names = [levels.labels[code] for code in np.unique(levels.codes[unseen])]
+            yield (
+                f"'{term.name}' has a level not seen in training ({listed(names)}) in "
+                f"{counted(int(unseen.sum()), 'row')}, predicted as {unseen_treatment(term)}."
+            )
+
+
+def conditions(design: Design) -> dict[str, str]:
+    """Where each coefficient holds, for those that depend on where other columns are zero."""
+    where: dict[str, list[str]] = {name: [] for name in design.terms}
+    for pair in design.recipe.interactions:
+        for name, other in (pair, pair[::-1]):
+            where[name].append(_zero_point(design.terms[other]))
+    result = {}
+    for part in design.parts[: len(where)]:
+        term = design.terms[part.name]
+        for power, column in enumerate(design.names[part.at], start=1):
+            own = [f"{term.names[0]} = 0"] * (power < term.feature.degree)
+            if points := own + where[part.name]:
+                result[column] = f"at {', '.join(points)}"
+    if design.terms and design.recipe.intercept:
+        points = [_zero_point(term) for term in design.terms.values()]
+        result[INTERCEPT] = (
+            f"at {', '.join(points)}" if len(points) < 5 else "with every column at 0"
+        )
+    return result
+
+
+def _zero_point(term: Term) -> str:
+    if term.encoding == "one_hot":
+        return f"{term.name} = {term.context.reference}"
+    name = (
+        term.names[0] if len(term.names) == term.feature.degree else f"each column of {term.name}"
+    )
+    if term.scaler and (statistic := registry.SCALERS[term.scaler].zero_at):
+        return f"{name} at its {statistic}"
+    return f"{name} = 0"
+
+
+def _overrides(design: Design) -> Iterator[str]:
+    columns, recipe = design.columns, design.recipe
+    for name in sorted({*dict(recipe.kinds), *dict(recipe.missing_codes)} & {*columns.table}):
+        source = columns.source(name, recipe)
+        yield from columns.cache.get(
+            ("override notes", source), lambda s=source: _override(columns, s)
+        )  # type: ignore[misc]
+
+
+def _override(columns: Columns, source: Source) -> tuple[str, ...]:
+    column, sentences = columns.series(source.column), []
+    uncoded = int(columns.absent(source._replace(missing=())).sum())
+    if source.kind != stored_kind(column):
+        lost = uncoded - int(column.isna().sum())
+        cost = f"; {counted(lost, 'value')} could not be, and count as missing" if lost > 0 else ""
+        sentences.append(f"'{source.column}' is read as {source.kind}{cost}.")
+    if source.missing:
+        count = int(columns.absent(source).sum()) - uncoded
+        sentences.append(
+            f"In '{source.column}', {listed(source.missing)} counts as missing: "
+            f"{counted(count, 'value')}."
+        )
+    return tuple(sentences)
+
+
+def _about(design: Design, term: Term) -> Iterator[str]:
+    rows, name = design.rows, term.name
+    if gaps := design.built[name].gaps:
+        yield (
+            f"Filled {counted(gaps, 'missing value')} of '{name}' with the median "
+            f"({design.fill(term):.6g}; in cross-validation, each training set's own)."
+        )
+    if term.encoding in (None, "ordinal"):
+        return
+    if absent := np.count_nonzero(term.absent(design.columns)[rows.positions]):
+        yield f"'{name}' is missing in {counted(int(absent), 'row')}, kept as a level of its own."
+    if term.pooled:
+        yield f"Pooled {counted(term.pooled, 'rare level')} of '{name}' as '{pieces.OTHER}'."
+    if term.encoding == "target" and term.feature.encoding is None:
+        yield f"'{name}' has {len(term.context.levels):,} levels, so it is target-encoded."
+    if term.encoding == "one_hot":
+        places, size = term.values(design.columns)[rows.positions], len(term.context.levels)
+        counts = np.array([np.bincount(places[part], minlength=size) for part in rows.segments])
+        unseen = sum(
+            int(counts[held, counts[list(training)].sum(axis=0) == 0].sum())
+            for training, held in rows.splits[:ALL]
+        )
+        if unseen:
+            yield (
+                f"In cross-validation, {counted(unseen, 'row')} had a level of '{name}' not seen "
+                "in training, predicted as the baseline level."
+            )
+
+
+def _redundancy(design: Design, redundant: dict[str, dict[str, float]]) -> Iterator[str]:
+    for term in design.terms.values():
+        if not term.names:
+            yield f"'{term.name}' is constant (always '{term.context.reference}'), so it adds nothing."
+    if design.width > len(design.rows) and not design.recipe.penalised:
+        yield (
+            f"There are more columns ({design.width:,}) than rows ({len(design.rows):,}), so the "
+            "later ones are redundant. Use fewer features, or a penalty such as ridge."
+        )
+    for name, parts in list(redundant.items())[:_MOST_IDENTITIES]:
+        if parts.keys() <= {INTERCEPT}:
+            yield f"'{name}' is constant (always {parts.get(INTERCEPT, 0):.6g}), so it has no estimate."
+        else:
+            yield f"'{name}' is redundant, so it has no estimate: {name} = {_formula(parts)}."
+    if rest := list(redundant)[_MOST_IDENTITIES:]:
+        yield f"Also redundant, with no estimate: {listed(rest, 10)}."
+
+
+def _formula(parts: dict[str, float], most: int = 6) -> str:
+    text = ""
+    for name, multiple in list(parts.items())[:most]:
+        size = f"{abs(multiple):.6g}"
+        product = size if name == INTERCEPT else name if size == "1" else f"{size} × {name}"
+        text += f" {'−' if multiple < 0 else '+'} {product}"
+    more = f" + {len(parts) - most} more terms" if len(parts) > most else ""
+    return text.removeprefix(" + ").strip() + more
+
+
+def _solver(design: Design, solutions: list[Solution]) -> Iterator[str]:
+    recipe, whole = design.recipe, solutions[ALL]
+    if recipe.penalised:
+        yield (
+            "A penalty pulls the coefficients towards zero, so classical standard errors, "
+            "p-values and intervals do not apply and are left empty."
+        )
+    elif whole.span and whole.span.kept.sum() == len(design.rows) and not design.rows.classes:
+        yield "The model passes through every row, so no standard errors can be estimated."
+    if not all(solution.converged for solution in solutions):
+        yield "The solver stopped before it converged. Standardise the features or raise alpha."
+    if whole.separated:
+        yield (
+            "Perfect separation: the features tell some or all rows' classes without error (as a "
+            "level with one class does), so no finite coefficients fit best. A mild ridge penalty "
+            "keeps them finite, and standard errors are left empty. To get them back, pool rare "
+            "levels or remove the feature that gives the class away."
+        )
+    elif count := sum(solution.separated for solution in solutions):
+        yield (
+            f"Perfect separation in {counted(count, 'training set')} of the cross-validation, "
+            "where a mild ridge penalty kept the coefficients finite."
+        )
+    if recipe.selected and not recipe.penalised:
+        yield (
+            "These features were selected on this same data, so the p-values, intervals and "
+            "cross-validated scores are optimistic."
+        )

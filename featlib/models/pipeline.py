@@ -1,0 +1,67 @@
+"""The same model as a scikit-learn estimator, which reads the table's own columns."""
+
+from typing import Any
+
+from sklearn.compose import ColumnTransformer
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+from featlib.features import pieces, registry
+from featlib.features.terms import Term, number_step
+from featlib.models.design import Design
+from featlib.models.family import Family
+
+
+def build_estimator(family: Family, plain: bool = False) -> Any:
+    """Unfitted. A `plain` one leaves out the guards against redundant columns and separation."""
+    design = family.design
+    if design.width == 1:
+        return family.wrap(family.constant_estimator())
+    # Any basis of the same curves gives an unpenalised model the same predictions.
+    centre_powers = design.recipe.intercept and not design.recipe.penalised
+    steps = feature_steps(design, centre_powers)
+    *guards, model = family.estimator_steps(plain)
+    return family.wrap(Pipeline([*steps, *(("condition", g) for g in guards), ("model", model)]))
+
+
+def feature_steps(design: Design, centre_powers: bool = False) -> list[tuple[str, Any]]:
+    """Named steps from the table to the resulting columns."""
+    names = _step_names(list(design.terms))
+    transformers = [
+        (name, *_transformer(design, term, centre_powers))
+        for name, term in zip(names, design.terms.values(), strict=True)
+    ]
+    steps = [("features", ColumnTransformer(transformers))]
+    if design.recipe.interactions:
+        at = {part.name: range(part.at.start - 1, part.at.stop - 1) for part in design.parts}
+        pairs = [(at[left], at[right]) for left, right in design.recipe.interactions]
+        multiply = FunctionTransformer(pieces.add_interactions, kw_args={"pairs": pairs})
+        steps.append(("interactions", multiply))
+    return steps
+
+
+def _transformer(design: Design, term: Term, centre_powers: bool) -> tuple[Any, str | list[str]]:
+    """A transformer and its input: a list of names gives it a frame, and one name a Series."""
+    feature = term.feature
+    selector: str | list[str]
+    if feature.operation:
+        read = [
+            (side, number_step(source), source.column)
+            for side, source in zip(("first", "second"), term.sources, strict=True)
+        ]
+        operation = {"operation": registry.OPERATIONS[feature.operation].function}
+        reading = [ColumnTransformer(read), FunctionTransformer(pieces.combine, kw_args=operation)]
+        selector = list(dict.fromkeys(feature.columns))
+    else:
+        reading = term.reading_steps(design.columns)
+        selector = feature.column if reading else [feature.column]
+    steps = [*reading, *term.steps(centre_powers)]
+    return steps[0] if len(steps) == 1 else make_pipeline(*steps), selector
+
+
+def _step_names(names: list[str]) -> list[str]:
+    """Feature names, where scikit-learn allows them as step names."""
+    reserved = ColumnTransformer([]).get_params(deep=False)
+    if any("__" in name or name in reserved for name in names):
+        return [f"feature_{index}" for index in range(len(names))]
+    return names

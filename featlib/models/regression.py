@@ -1,0 +1,180 @@
+"""Numeric targets: least squares, ridge, lasso and elastic net, solved on the small triangles."""
+
+import warnings
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.dummy import DummyRegressor
+from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, Ridge, enet_path
+from sklearn.preprocessing import StandardScaler
+
+from featlib.features import registry
+from featlib.features.pieces import Orthonormal
+from featlib.features.rows import ALL
+from featlib.models import inference
+from featlib.models.factor import solve_upper
+from featlib.models.family import Family, Metric, Solution
+from featlib.models.span import Span, span_of
+
+_DESCENT = {"tol": 1e-9, "max_iter": 20_000}
+_REFINED_CELLS = 100_000
+
+
+class Regression(Family):
+    name = "regression"
+    loss = "rmse"
+    headline = "r2"
+    baseline_name = "Constant model"
+    metrics: ClassVar[dict[str, Metric]] = {
+        "rmse": Metric(
+            "RMSE",
+            False,
+            r"Root mean squared error: $\sqrt{\frac1n \sum (y_i - \hat y_i)^2}$. A typical miss, "
+            "in the target's units. Large misses weigh most. Lower is better.",
+        ),
+        "mae": Metric(
+            "MAE",
+            False,
+            r"Mean absolute error: $\frac1n \sum |y_i - \hat y_i|$. The average miss, in the "
+            "target's units. Lower is better.",
+        ),
+        "r2": Metric(
+            "R²",
+            True,
+            r"$1 - \sum (y_i - \hat y_i)^2 / \sum (y_i - \bar y)^2$: the share of the target's "
+            "variance that the model accounts for. A **negative** cross-validated R² means that "
+            "on rows it has not seen, the model misses by more than the plain mean does: it has "
+            "learned noise.",
+        ),
+    }
+
+    def solve(self) -> list[Solution]:
+        solve = self._penalised if self.recipe.penalised else self._least_squares
+        return [solve(split) for split in range(len(self.design.rows.splits))]
+
+    def respond(self, linear: np.ndarray) -> np.ndarray:
+        transform = registry.TARGET_TRANSFORMS.get(self.recipe.target_transform or "")
+        with np.errstate(over="ignore"):
+            return transform.inverse(linear[0]) if transform and transform.inverse else linear[0]
+
+    def score(self, target: np.ndarray, responses: np.ndarray) -> list[float]:
+        with np.errstate(all="ignore"):
+            work = target - responses
+            squared = work @ work
+            absolute = np.abs(work, out=work).mean()
+            total = np.subtract(target, target.mean(), out=work) @ work
+            return [
+                np.sqrt(squared / len(target)),
+                absolute,
+                1 - squared / total if total else np.nan,
+            ]
+
+    def losses(self, target: np.ndarray, responses: np.ndarray) -> np.ndarray:
+        with np.errstate(over="ignore"):
+            return np.square(target - responses)
+
+    def predictions(self, responses: np.ndarray, index: pd.Index) -> pd.Series:
+        return pd.Series(responses, index, name=self.recipe.target)
+
+    def coefficients(self, solution: Solution, linear: np.ndarray) -> pd.DataFrame:
+        shown = slice(0 if self.recipe.intercept else 1, None)
+        names, estimates = self.design.names[shown], solution.coefficients[0]
+        if (span := solution.span) is None:
+            return inference.coefficient_table(names, estimates[shown])
+        covariance, freedom = self.covariance(span, self.design.target.values - linear[0])
+        loadings = span.coefficients(span.whitener)
+        errors = np.sqrt(np.abs(np.einsum("ij,ij->i", loadings @ covariance, loadings)))
+        estimates = np.where(span.kept, estimates, np.nan)
+        return inference.coefficient_table(names, estimates[shown], errors[shown], freedom)
+
+    def covariance(self, span: Span, residuals: np.ndarray) -> tuple[np.ndarray, int]:
+        """Of the fit in the span's orthonormal coordinates, and the degrees of freedom of t."""
+        rank = span.whitener.shape[1]
+        if (freedom := len(residuals) - rank) == 0:
+            return np.full((rank, rank), np.nan), 0
+        if self.recipe.standard_errors == "classical":
+            return np.eye(rank) * (residuals @ residuals / freedom), freedom
+        hat = inference.leverage(span) if self.recipe.standard_errors == "hc3" else None
+        covariance, clusters = inference.score_covariance(span, residuals[None], hat)
+        return covariance, clusters - 1 if clusters else freedom
+
+    def estimator_steps(self, plain: bool) -> list[Any]:
+        recipe, intercept = self.recipe, self.recipe.intercept
+        if not recipe.penalised and plain:
+            # LinearRegression ignores columns much smaller than others unless they are scaled.
+            scaler = StandardScaler(with_mean=intercept)
+            return [scaler, LinearRegression(fit_intercept=intercept, tol=1e-13)]
+        if not recipe.penalised:
+            return [Orthonormal(centre=intercept), LinearRegression(fit_intercept=intercept)]
+        if recipe.model == "ridge":
+            return [Ridge(recipe.alpha, fit_intercept=intercept)]
+        if recipe.model == "lasso":
+            return [Lasso(recipe.alpha, fit_intercept=intercept, **_DESCENT)]
+        mix = recipe.l1_ratio
+        return [ElasticNet(recipe.alpha, l1_ratio=mix, fit_intercept=intercept, **_DESCENT)]
+
+    def constant_estimator(self) -> Any:
+        if self.recipe.intercept:
+            return DummyRegressor()
+        return DummyRegressor(strategy="constant", constant=0)
+
+    def wrap(self, estimator: Any) -> Any:
+        if self.recipe.target_transform is None:
+            return estimator
+        transform = registry.TARGET_TRANSFORMS[self.recipe.target_transform]
+        forward = transform.steps(registry.Context())[0].func
+        return TransformedTargetRegressor(
+            estimator, func=forward, inverse_func=transform.inverse, check_inverse=False
+        )
+
+    def _least_squares(self, split: int) -> Solution:
+        design = self.design
+        span = span_of(design, split)
+        weights = span.whitener @ span.target
+        if split == design.rows.folds and len(design.rows) * design.width <= _REFINED_CELLS:
+            # One step of refinement in extended precision wins back the last digits.
+            base = design.stack.matrix(ALL, slice(None)).astype(np.longdouble)
+            gradient = base.dot(design.target.values - weights.astype(np.longdouble).dot(base))
+            weights += span.whitener @ (gradient.astype(float) @ span.whitener)
+        return Solution(weights[None], span)
+
+    def _penalised(self, split: int) -> Solution:
+        design, recipe = self.design, self.recipe
+        factor, basis = design.factor(split), design.basis(split)
+        # The triangle has the training rows' cross-products, so it stands in for the rows. Its
+        # first row holds the means: leaving that out is what centres the columns.
+        columns = factor.columns @ basis[:, 1:]
+        target = factor.target + design.target.centre * factor.columns[:, 0]
+        first = int(recipe.intercept)
+        slopes, converged = np.zeros(design.width - 1), True
+        if columns[first:].size:
+            count = design.rows.training_sizes[split]
+            slopes, converged = self._slopes(columns[first:], target[first:], count)
+        intercept = (target[0] - columns[0] @ slopes) / factor.columns[0, 0] if first else 0.0
+        coefficients = np.append(intercept, slopes)
+        return Solution((basis @ coefficients)[None], None, coefficients[None], converged)
+
+    def _slopes(
+        self, columns: np.ndarray, target: np.ndarray, count: int
+    ) -> tuple[np.ndarray, bool]:
+        recipe, width = self.recipe, columns.shape[1]
+        if recipe.l1_share == 0:
+            # scikit-learn's Ridge sums the squared errors, while its ElasticNet averages them.
+            alpha = recipe.alpha * (1 if recipe.model == "ridge" else count)
+            stacked = np.vstack([np.c_[columns, target], np.sqrt(alpha) * np.eye(width, width + 1)])
+            triangle = np.linalg.qr(stacked, mode="r")
+            return solve_upper(triangle[:width, :width], triangle[:width, width]), True
+        with warnings.catch_warnings(action="ignore"):
+            _, slopes, _, (sweeps,) = enet_path(
+                np.asfortranarray(columns),
+                target.copy(),
+                l1_ratio=recipe.l1_share,
+                alphas=[recipe.alpha * count / len(columns)],
+                precompute=False,
+                check_input=False,
+                return_n_iter=True,
+                **_DESCENT,
+            )
+        return slopes[:, 0], sweeps < _DESCENT["max_iter"]
