@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from typing import Any, get_args
+from typing import Any, TypeAlias, get_args
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from featlib.tables.levels import folded, parse_labels
 from featlib.tables.numbers import is_number, parse_numbers, parse_plain
 from featlib.tables.report import Options
 
-Like = pd.DataFrame | Mapping[str, Kind]
+Like: TypeAlias = pd.DataFrame | Mapping[str, Kind]
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ def parse_columns(
                 continue
             if doubt.chosen != setting[option]:
                 parsed[name] = parse(cells, replace(guess, **setting))
-            # Where commas part the fields, a point is a decimal point unless a cell shows otherwise.
+            # Between commas, a point is a decimal point unless some cell shows otherwise.
             plain = options.separator == "," and "," not in proven and "." in doubt.value
             if settled is not None or (option == "decimal" and plain):
                 parsed[name] = replace(parsed[name], doubt=None)
@@ -118,13 +118,14 @@ def _parse(cells: Cells, options: Options, expected: Expected) -> Parsed:
 
     if not numbers and (kind == "number" or (kind in (None, "date") and mostly(is_number))):
         numbers = parse_numbers(cells, options.decimal or ".", forced=kind is not None)
-    if numbers and (kind == "date" or (kind is None and named_as_date(cells.name))):
-        if dates := dates_from_numbers(cells, np.asarray(numbers.values)):
-            lost = [conversion for conversion in numbers.conversions if conversion.lossy]
-            return replace(dates, conversions=dates.conversions + lost)
+    dated = kind == "date" or (kind is None and named_as_date(cells.name))
+    if numbers and dated and (dates := dates_from_numbers(cells, np.asarray(numbers.values))):
+        lost = [conversion for conversion in numbers.conversions if conversion.lossy]
+        return replace(dates, conversions=dates.conversions + lost)
     if numbers and kind != "date":
         return numbers
     if kind == "date" or (kind is None and sample and mostly(is_date)):
-        if dates := parse_dates(cells, bool(options.day_first), forced=kind is not None):
+        dates = parse_dates(cells, bool(options.day_first), forced=kind is not None)
+        if dates:
             return dates
     return parse_labels(cells, kind, expected.levels, options.match_case)

@@ -21,7 +21,7 @@ from featlib.tables.report import SEPARATOR_NAMES, Options
 from featlib.tables.source import SAVE_AS, check_shape
 
 # Left to choose among all encodings, chardet takes short Western files for something else.
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _NO_SEPARATOR = "\x1f"  # for a file of one column
 _OTHER_FORMATS = {
     "a PDF": rb"%PDF-",
@@ -67,7 +67,7 @@ def _as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
             "If it is text, give its encoding, such as encoding='utf-8'."
         )
     try:
-        encoding = codecs.lookup(encoding).name
+        encoding = codecs.lookup(encoding).name.replace("ascii", "utf-8")
         if not (encoding == "utf-8" and data.isascii()):
             data = data.decode(encoding).encode()
     except LookupError:
@@ -258,7 +258,7 @@ def _merge(
 
 
 def _check_quotes(data: bytes, separator: str, lines: np.ndarray) -> None:
-    """A stray quotation mark swallows the rows after it; a real cell of many lines ends properly."""
+    """A stray quotation mark swallows the rows after it; a true multi-line cell ends properly."""
     starts = np.flatnonzero(np.frombuffer(b"\n" + data, np.uint8) == ord("\n"))
     stream = io.BytesIO(data)
     for line in lines:

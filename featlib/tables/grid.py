@@ -149,7 +149,7 @@ def _footnotes(grid: Grid, keep: np.ndarray) -> tuple[list[int], bool]:
         set_apart = not keep[row - 1]
         alone = len(filled) == 1 and grid.fields is not None and grid.fields[row] == 1
         if marked or set_apart or alone or (position in numeric and len(filled) == 1):
-            unsure |= not marked or len(pending) > 1 and not set_apart
+            unsure |= not marked or (len(pending) > 1 and not set_apart)
             notes += pending
             pending = []
     return notes, unsure

@@ -161,11 +161,8 @@ class _Sample:
         if not cells or len(row) <= self.width / 2 or not all(map(is_value, cells)):
             return False
         # Years, dates and 0, 1, 2 also serve as names, over columns that hold something else.
-        if (
-            not self.below
-            or position != self.wide[0]
-            and self.rows[position - 1]
-            and position - 1 in self.wide
+        if not self.below or (
+            position != self.wide[0] and self.rows[position - 1] and position - 1 in self.wide
         ):
             return True
         under = [self.columns[column][0] for column in self.valued if column < len(row)]

@@ -137,6 +137,7 @@ def _calendar_order(labels: list[str]) -> list[int | None] | None:
 _AMOUNT = re.compile(r"(?:(?<![\w%])-)?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(?:[.,]\d+)?")
 _BELOW = re.compile(r"<|≤|\b(under|below|up to|(or |and )?(less|fewer|younger)( than)?)\b")
 _ABOVE = re.compile(r">|≥|\+$|\b(over|above|plus|and up|(or )?(more|older|greater)( than)?)\b")
+_SCALE_POINT = re.compile(r"^(-?\d+) ?(?:[-–] |[.:=)(] ?)[^\W\d].*")  # "3 - good"
 _RANGE_WORDS = {"to", "and", "or", "from", "between"}
 
 
@@ -145,7 +146,7 @@ def _numeric_order(labels: list[str]) -> list[tuple] | None:
     ranks: list[tuple] = []
     wordings = set()
     for label in labels:
-        label = label.replace("−", "-")
+        label = _SCALE_POINT.sub(r"\1", label.replace("−", "-"))
         amounts = [_amount(text) for text in _AMOUNT.findall(label)]
         if not amounts:
             return None

@@ -34,7 +34,7 @@ def parse_labels(
     encoded = cells.text.dictionary_encode()
     codes = encoded.indices.fill_null(-1).to_numpy()
     if kind not in ("nominal", "ordinal"):
-        # Spellings are compared loosely here too, so that typing does not make a column look unique.
+        # Case is ignored here too, so that careless typing does not make labels look unique.
         loose = pc.utf8_lower(encoded.dictionary).dictionary_encode()
         strings = pd.array(loose.dictionary, dtype="str")
         loose_codes = np.append(loose.indices.to_numpy(), -1)[codes]

@@ -31,6 +31,7 @@ _WITH_DECIMAL = {
     )
     for decimal, other in (".,", ",.")
 }
+_BOUND = r"(?i)^([<>≤≥]|(over|under|more than|less than) )|^\d+ ?(\+|plus|more|or |and |[-–] ?\d)"
 _EXACT_DIGITS = 15  # a float holds any whole number of this many digits
 
 
@@ -87,7 +88,8 @@ def parse_plain(cells: Cells) -> Parsed | None:
             return Parsed(_narrowed(values))
         points = [cell for cell in sample if "." in cell]
         if any(not re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", cell) for cell in points):
-            return Parsed(values, proves={"decimal": {"."}} if cells.typed is None else {})
+            proves = {"decimal": {"."}} if cells.typed is None else {}
+            return Parsed(_narrowed(values), proves=proves)
         digits = pc.ascii_ltrim(text, "-")
         padded = pc.and_(pc.starts_with(digits, "0"), pc.greater(pc.binary_length(digits), 1))
         too_long = (np.abs(values) >= 10**_EXACT_DIGITS).any()
@@ -158,7 +160,7 @@ def parse_numbers(cells: Cells, decimal: str, forced: bool = False) -> Parsed | 
 
 
 def _narrowed(values: np.ndarray) -> np.ndarray:
-    whole = (np.abs(values) < 10**_EXACT_DIGITS).all() and (values == values.round()).all()
+    whole = (values == np.trunc(values)).all() and (np.abs(values) < 10**_EXACT_DIGITS).all()
     return values.astype(np.int64) if whole else values
 
 
@@ -179,7 +181,7 @@ def _are_labels(values: np.ndarray, words: pa.Array) -> bool:
     share = len(words) / (len(words) + len(numbers))
     few_values = len(np.unique(numbers[:10_000])) < 10 and (numbers == numbers.round()).all()
     distinct = words.unique()
-    if few_values and pc.all(pc.match_substring_regex(distinct, r"^[<>≤≥]=? ?\d|^\d+ ?\D")).as_py():
+    if few_values and pc.all(pc.match_substring_regex(distinct, _BOUND)).as_py():
         return True  # 0, 1, 2, 3+
     if len(distinct) > 3:
         return share > (0.1 if few_values else 0.2)

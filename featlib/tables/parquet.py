@@ -26,9 +26,10 @@ def read_parquet(
     lines = np.arange(1, len(table) + 1)
     parsed: dict[str, Parsed] = {}
     texts = []
-    for name, column, stored in zip(names, table.columns, schema.types, strict=True):
-        if pa.types.is_dictionary(stored) and name not in wanted:
-            wanted[name] = _stored_levels(column, stored.ordered)
+    ordered = _categoricals(schema)
+    for name, column, stored in zip(names, table.columns, schema, strict=True):
+        if stored.name in ordered and name not in wanted:
+            wanted[name] = _stored_levels(column, ordered[stored.name])
         if (values := _typed_values(column, wanted.get(name, Expected()))) is not None:
             parsed[name] = Parsed(values)
         else:
@@ -59,13 +60,23 @@ def _load(data: bytes) -> tuple[pa.Table, pa.Schema, list[str]]:
     sizes = (pc.binary_length(c.dictionary.cast(pa.string())).take(c.indices) for c in chunks)
     check_bytes(sum(pc.sum(size).as_py() or 0 for size in sizes), "The unpacked file")
     fields.sort(key=lambda field: names.index(field.name))
-    return table, pa.schema(fields), unusable
+    return table, pa.schema(fields, schema.metadata), unusable
 
 
 def _is_usable(stored: pa.DataType) -> bool:
     if isinstance(stored, pa.BaseExtensionType):
         return False
     return not (pa.types.is_nested(stored) or "binary" in str(stored))
+
+
+def _categoricals(schema: pa.Schema) -> dict[str, bool]:
+    """Whether each categorical is ordered. Only pandas' metadata recalls those of numbers."""
+    described = (schema.pandas_metadata or {}).get("columns", [])
+    return {
+        column["field_name"]: column["metadata"]["ordered"]
+        for column in described
+        if column["pandas_type"] == "categorical"
+    } | {field.name: field.type.ordered for field in schema if pa.types.is_dictionary(field.type)}
 
 
 def _stored_levels(column: pa.ChunkedArray, ordered: bool) -> Expected:
