@@ -17,8 +17,8 @@ from featlib.features.pieces import FiniteLogistic, Orthonormal
 from featlib.models import inference
 from featlib.models.design import Design
 from featlib.models.family import Family, Metric, Solution
-from featlib.models.logistic import information, probabilities, solve_unpenalised, training_rows
-from featlib.models.span import Span, span_of
+from featlib.models.logistic import probabilities, solve_unpenalised, training_rows
+from featlib.models.span import span_of
 
 _TINY = np.finfo(float).eps
 
@@ -127,7 +127,7 @@ class Classification(Family):
             if not solution.separated:
                 loadings = np.kron(np.eye(len(estimates)), span.coefficients(span.whitener))
                 variances = np.einsum(
-                    "ij,ij->i", loadings @ self.covariance(span, linear), loadings
+                    "ij,ij->i", loadings @ self.covariance(solution, linear), loadings
                 )
                 errors = np.sqrt(np.abs(variances)).reshape(estimates.shape)[:, shown].ravel()
         table = inference.coefficient_table(names, estimates[:, shown].ravel(), errors, np.inf)
@@ -135,13 +135,11 @@ class Classification(Family):
             odds = np.exp(table[["estimate", "ci_low", "ci_high"]].to_numpy())
         return table.assign(odds_ratio=odds[:, 0], odds_low=odds[:, 1], odds_high=odds[:, 2])
 
-    def covariance(self, span: Span, linear: np.ndarray) -> np.ndarray:
+    def covariance(self, solution: Solution, linear: np.ndarray) -> np.ndarray:
         """Of each class's log odds against the first, in the span's orthonormal coordinates."""
-        chances = probabilities(linear)
-        bread = np.linalg.pinv(
-            sum(information(q, chances[:, chunk]) for chunk, q in inference.whitened_chunks(span)),
-            hermitian=True,
-        )
+        span, chances = solution.span, probabilities(linear)
+        assert span is not None and solution.information is not None
+        bread = np.linalg.pinv(solution.information, hermitian=True)
         if self.recipe.standard_errors == "classical":
             return bread
         actual = self.design.rows.target == np.arange(1, len(self.classes))[:, None]

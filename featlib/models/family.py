@@ -27,6 +27,7 @@ class Solution:
     penalised: np.ndarray | None = None  # coefficients of the resulting columns, if penalised
     converged: bool = True
     separated: bool = False
+    information: np.ndarray | None = None  # Fisher's, in the span's orthonormal coordinates
 
     @property
     def coefficients(self) -> np.ndarray:

@@ -17,6 +17,7 @@ from featlib.models.family import Family
 from featlib.models.pipeline import build_estimator
 from featlib.models.regression import Regression
 from featlib.models.scorecard import Scorecard
+from featlib.models.threads import one_thread
 
 _SIDES = pd.Index(["train", "cv"])
 
@@ -24,6 +25,7 @@ _SIDES = pd.Index(["train", "cv"])
 class Fit:
     """Made by `Lab.fit`. Series and tables are in table order; bare arrays are in fold order."""
 
+    @one_thread
     def __init__(self, design: Design) -> None:
         self.design, self.recipe, self.rows = design, design.recipe, design.rows
         self.family: Family = (Classification if self.rows.classes else Regression)(design)
@@ -38,6 +40,7 @@ class Fit:
         return f"<Fit of '{self.recipe.target}' on {len(self.rows):,} rows: {score}>"
 
     @cached_property
+    @one_thread
     def linear(self) -> tuple[np.ndarray, np.ndarray]:
         """The linear outputs of the fit on all rows, and out of fold (NaN if never held out)."""
         stack, rows, whole = self.design.stack, self.rows, self.solutions[ALL].weights
@@ -72,6 +75,7 @@ class Fit:
         return self._score(self.design.target.values, self.linear[0][0], self.linear[1][0])
 
     @cached_property
+    @one_thread
     def fold_metrics(self) -> pd.DataFrame:
         parts = map(self.rows.held, range(self.rows.folds))
         scores = [self.family.score(self.rows.target[p], self.responses[1][p]) for p in parts]
@@ -97,6 +101,7 @@ class Fit:
         )
 
     @cached_property
+    @one_thread
     def coefficients(self) -> pd.DataFrame:
         return self.family.coefficients(self.solutions[ALL], self.linear[0])
 
@@ -123,6 +128,7 @@ class Fit:
         return self._by_class(self.responses[1][self.rows.table_order], self.index)
 
     @cached_property
+    @one_thread
     def redundant(self) -> dict[str, dict[str, float]]:
         """Each column left out, with the multiples of earlier columns that add up to it."""
         return notes.identities(self.solutions[ALL])
@@ -157,6 +163,7 @@ class Fit:
         """A column of probabilities for each class."""
         return self._by_class(*self._respond_and_warn(new_rows))
 
+    @one_thread
     def respond(self, columns: Columns) -> np.ndarray:
         """Responses for any table's rows."""
         everything = slice(0, len(columns.table))
@@ -181,6 +188,7 @@ class Fit:
             warnings.warn(sentence, stacklevel=3)
         return responses, columns.table.index
 
+    @one_thread
     def _score(self, target: np.ndarray, fitted: np.ndarray, held_out: np.ndarray) -> pd.DataFrame:
         score, scored = self.family.score, self.rows.scored
         scores = np.array([score(target, fitted), score(target[scored], held_out[scored])])

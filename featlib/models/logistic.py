@@ -1,7 +1,10 @@
 """Unpenalised logistic regression on every split, each solve started close to its answer."""
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 from scipy import special
+from sklearn import config_context
 
 from featlib.features.pieces import FiniteLogistic
 from featlib.features.rows import ALL
@@ -10,6 +13,7 @@ from featlib.models.family import Solution
 from featlib.models.span import Span
 
 _ROWS_PER_WEIGHT_TO_POLISH = 40
+_CHUNK = 2048
 
 
 def probabilities(linear: np.ndarray) -> np.ndarray:
@@ -48,72 +52,109 @@ def training_rows(design: Design, split: int, mapping: np.ndarray) -> tuple[np.n
 def solve_unpenalised(design: Design, spans: list[Span]) -> list[Solution]:
     """Weights for each split. The fit on all rows starts from the last one on these rows, and
     each training set's starts from that."""
-    cache, memo = design.columns.cache, ("last logistic", design.rows.key)
-    classes = len(design.rows.classes)
-    last = cache.peek(memo) or {}
-    guess = np.zeros((1 if classes == 2 else classes, design.width))
-    for key, (_, at) in zip(design.keys, design.stack.placed, strict=True):
-        guess[:, at] = last.get(key, 0)
-    large = len(design.rows) > _ROWS_PER_WEIGHT_TO_POLISH * guess.size
+    cache, memo, rows = design.columns.cache, ("last logistic", design.rows.key), design.rows
+    placed = {key: at for key, (_, at) in zip(design.keys, design.stack.placed, strict=True)}
+    outputs = 1 if len(rows.classes) == 2 else len(rows.classes)
     # On a small table a start saves little, and a fresh one makes the result repeatable.
-    whole = _solve(spans[ALL], guess if large and last else None, None)
+    large = len(rows) > _ROWS_PER_WEIGHT_TO_POLISH * outputs * design.width
+    polishes = large and outputs == 1
+    everything = _Problem.of(spans[ALL])
+
+    guess, rough = None, None
+    if large and (last := cache.peek(memo)):
+        guess = np.zeros((outputs, design.width))
+        for key, at in placed.items():
+            guess[:, at] = last.get(key, 0)
+        rough = everything.information(guess, every=4) if polishes else None
+    whole = everything.solve(guess, rough)
     if whole.separated:
-        return [*(_solve(span, None, None) for span in spans[:ALL]), whole]
-    placed = zip(design.keys, design.stack.placed, strict=True)
-    cache.put(memo, {key: whole.weights[:, at] for key, (_, at) in placed})
-    curvature = _curvature(design, whole.weights) if large and classes == 2 else None
-    return [*(_solve(span, whole.weights, curvature) for span in spans[:ALL]), whole]
+        return [*(_Problem.of(span).solve() for span in spans[:ALL]), whole]
+    cache.put(memo, {key: whole.weights[:, at] for key, at in placed.items()})
+    whole = replace(whole, information=everything.information(whole.weights))
+
+    def solve_split(span: Span) -> Solution:
+        curvature = whole.information if polishes else None
+        if design.stack.varies or not design.recipe.intercept or not span.kept.all():
+            problem = _Problem.of(span)
+            if curvature is not None:
+                rotation = spans[ALL].columns @ span.whitener * _unit(span) / _unit(spans[ALL])
+                curvature = rotation.T @ curvature @ rotation
+            return problem.solve(whole.weights, curvature)
+        mask = rows.training_mask(span.split)
+        columns = np.concatenate([everything.columns[part] for part in rows.training(span.split)])
+        found = _Problem(spans[ALL], columns, rows.target[mask]).solve(whole.weights, curvature)
+        # The penalty for separation depends on the coordinates, so it needs the split's own.
+        return _Problem.of(span).solve() if found.separated else found
+
+    return [*map(solve_split, spans[:ALL]), whole]
 
 
-def _curvature(design: Design, weights: np.ndarray) -> np.ndarray:
-    """The information in the base columns, per row."""
-    stack, count = design.stack, len(design.rows)
-    chunks = (stack.matrix(ALL, chunk) for chunk in stack.chunks(slice(0, count), stack.width))
-    return sum(information(base, probabilities(weights @ base)) for base in chunks) / count
+@dataclass(frozen=True, eq=False)
+class _Problem:
+    """Training rows in a span's orthonormal coordinates, scaled to unit variance. With an
+    intercept the first coordinate is the constant, which `columns` leaves out."""
 
+    span: Span
+    columns: np.ndarray
+    target: np.ndarray
 
-def _solve(span: Span, guess: np.ndarray | None, curvature: np.ndarray | None) -> Solution:
-    design = span.design
-    count, intercept = design.rows.training_sizes[span.split], design.recipe.intercept
-    # With an intercept the first orthonormal column is the constant, and the rest are centred.
-    mapping = np.sqrt(count) * span.whitener[:, int(intercept) :]
-    columns, target = training_rows(design, span.split, mapping)
-    if not mapping.shape[1]:
-        return Solution(_prior(target, design) * np.eye(1, design.width))
-    with_one = np.c_[np.eye(design.width, 1), mapping]
-    start = None
-    if guess is not None:
-        start = guess @ span.columns.T / np.sqrt(count)
-        if not intercept:
+    @classmethod
+    def of(cls, span: Span) -> "_Problem":
+        design = span.design
+        mapping = _unit(span) * span.whitener[:, int(design.recipe.intercept) :]
+        return cls(span, *training_rows(design, span.split, mapping))
+
+    def information(self, weights: np.ndarray, every: int = 1) -> np.ndarray:
+        """Per row, measured on every so many runs of rows."""
+        coordinates, total, count = self._coordinates(weights), 0.0, 0
+        for start in range(0, len(self.columns), _CHUNK * every):
+            columns = self.columns[start : start + _CHUNK].T
+            if self.span.design.recipe.intercept:
+                columns = np.vstack([np.ones(columns.shape[1]), columns])
+            total += information(columns, probabilities(coordinates @ columns))
+            count += columns.shape[1]
+        return np.asarray(total / count)
+
+    def solve(
+        self, guess: np.ndarray | None = None, curvature: np.ndarray | None = None
+    ) -> Solution:
+        design = self.span.design
+        intercept = design.recipe.intercept
+        if not self.columns.shape[1]:
+            logits = np.log(np.bincount(self.target))[:, None] * intercept
+            logits = np.diff(logits, axis=0) if len(logits) == 2 else logits
+            return Solution(logits * np.eye(1, design.width))
+        start = None if guess is None else self._coordinates(guess)
+        if start is not None and not intercept:
             start = np.c_[np.zeros(len(start)), start]
-        elif curvature is not None:
-            start = _polish(columns, target, start[0], count * with_one.T @ curvature @ with_one)
-    model = FiniteLogistic(fit_intercept=intercept).fit(columns, target, start)
-    if model.separated_ and start is not None:
-        # A poor start can look like separation, so that verdict is left to a fresh solve.
-        model.fit(columns, target)
-    weights = np.c_[model.model_.intercept_, model.model_.coef_] @ with_one.T
-    return Solution(weights, separated=model.separated_)
+        elif start is not None and curvature is not None:
+            start = self._polish(start[0], curvature)[None]
+        with config_context(assume_finite=True):
+            model = FiniteLogistic(fit_intercept=intercept).fit(self.columns, self.target, start)
+            if model.separated_ and start is not None:
+                # A poor start can look like separation, so that verdict is left to a fresh solve.
+                model.fit(self.columns, self.target)
+        coordinates = np.c_[model.model_.intercept_, model.model_.coef_][:, int(not intercept) :]
+        weights = _unit(self.span) * coordinates @ self.span.whitener.T
+        return Solution(weights, separated=model.separated_)
+
+    def _coordinates(self, weights: np.ndarray) -> np.ndarray:
+        return weights @ self.span.columns.T / _unit(self.span)
+
+    def _polish(self, start: np.ndarray, curvature: np.ndarray) -> np.ndarray:
+        """Newton steps with a borrowed curvature. Each costs a fifteenth of a true step, and
+        together they leave scikit-learn just one to make."""
+        inverse, last = np.linalg.pinv(curvature, hermitian=True) / len(self.target), 2.0
+        for _ in range(12):
+            residuals = self.target - special.expit(self.columns @ start[1:] + start[0])
+            step = inverse @ np.append(residuals.sum(), residuals @ self.columns)
+            if not (size := np.linalg.norm(step)) < last:
+                break
+            start, last = start + step, size
+            if size < 5e-4:
+                break
+        return start
 
 
-def _polish(
-    columns: np.ndarray, target: np.ndarray, start: np.ndarray, curvature: np.ndarray
-) -> np.ndarray:
-    """Newton steps that borrow the curvature of the fit on all rows. Each costs a tenth of a
-    true step, and together they leave scikit-learn just one to make."""
-    inverse, last = np.linalg.pinv(curvature, hermitian=True), 1.0
-    for _ in range(6):
-        residuals = target - special.expit(columns @ start[1:] + start[0])
-        step = inverse @ np.append(residuals.sum(), residuals @ columns)
-        if not (size := np.linalg.norm(step)) < last:
-            break
-        start, last = start + step, size
-        if size < 1e-3:
-            break
-    return start[None]
-
-
-def _prior(target: np.ndarray, design: Design) -> np.ndarray:
-    """The logits of a model with no columns."""
-    logits = np.log(np.bincount(target))[:, None] * design.recipe.intercept
-    return np.diff(logits, axis=0) if len(logits) == 2 else logits
+def _unit(span: Span) -> float:
+    return np.sqrt(span.design.rows.training_sizes[span.split])

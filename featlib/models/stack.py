@@ -62,8 +62,7 @@ class Stack:
                 among_dense += dense[:lead] @ dense.T
                 codes = [block.codes[chunk].astype(np.intp) for block, _ in self._coded]
                 for sums, own in zip(with_coded, codes, strict=True):
-                    for row, weights in zip(sums, dense, strict=False):
-                        row += np.bincount(own, weights, len(row))
+                    _add_level_sums(sums, own, dense[: len(sums)])
                 self._add_counts(total, codes)
             total[np.ix_(dense_at[:lead], dense_at)] = among_dense
             for sums, (_, at) in zip(with_coded, self._coded, strict=True):
@@ -91,3 +90,13 @@ class Stack:
         if not self._dense:
             return np.empty((0, chunk.stop - chunk.start))
         return np.concatenate([block.take(split, chunk) for block in self._dense])
+
+
+def _add_level_sums(sums: np.ndarray, codes: np.ndarray, dense: np.ndarray) -> None:
+    """Add up each dense column by level. For few levels, one matrix product beats many counts."""
+    levels = sums.shape[1]
+    if levels < min(3 * len(dense), 64):
+        sums += dense @ (codes == np.arange(levels)[:, None]).astype(float).T
+    else:
+        for row, weights in zip(sums, dense, strict=True):
+            row += np.bincount(codes, weights, levels)

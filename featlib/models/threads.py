@@ -1,0 +1,37 @@
+"""Keep BLAS to one thread while the engine works.
+
+The engine makes many small calls, in turn to numpy's BLAS and to scipy's. Their two thread pools
+spin against each other, which doubles the time of a refit on two cores.
+"""
+
+import threading
+from contextlib import ContextDecorator
+from typing import Any
+
+import scipy.linalg  # noqa: F401 - loads scipy's BLAS, so that the controller finds it
+from threadpoolctl import ThreadpoolController
+
+
+class _OneThread(ContextDecorator):
+    """The limit is process-wide, so the first caller in sets it and the last one out lifts it."""
+
+    def __init__(self) -> None:
+        self._blas = ThreadpoolController().select(user_api="blas")
+        self._lock = threading.Lock()
+        self._callers = 0
+        self._limit: Any = None
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._callers:
+                self._limit = self._blas.limit(limits=1)
+            self._callers += 1
+
+    def __exit__(self, *exception: object) -> None:
+        with self._lock:
+            self._callers -= 1
+            if not self._callers:
+                self._limit.restore_original_limits()
+
+
+one_thread = _OneThread()
