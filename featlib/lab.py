@@ -1,5 +1,7 @@
 """The front door: one table, its caches, and what can be asked of it."""
 
+from collections.abc import Iterable
+
 import pandas as pd
 
 from featlib.errors import FeatlibError
@@ -7,6 +9,10 @@ from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
 from featlib.models.design import Design
 from featlib.models.fit import Fit
+from featlib.selection import curse, filters
+from featlib.selection.budget import Progress
+from featlib.selection.relevance import relevance
+from featlib.selection.select import Plan, Selection
 
 
 class Lab:
@@ -31,3 +37,48 @@ class Lab:
         if not isinstance(recipe, Recipe):
             raise FeatlibError(f"A fit needs a Recipe, not a {type(recipe).__name__}.")
         return Fit(Design(self.columns, recipe))
+
+    def rank(self, recipe: Recipe, method: str = "correlation") -> pd.Series:
+        """A filter's score for each of the recipe's features, best first."""
+        return self.rank_details(recipe, method)["score"].rename(method)
+
+    def rank_details(self, recipe: Recipe, method: str = "correlation") -> pd.DataFrame:
+        """The scores of `rank` with their workings: entropies, p-values and so on."""
+        return filters.rank(self.columns, recipe, method)
+
+    def redundancy(self, recipe: Recipe) -> pd.DataFrame:
+        """How much each pair of features overlaps, from 0 to 1."""
+        return filters.redundancy(self.columns, recipe)
+
+    def select(
+        self,
+        recipe: Recipe,
+        method: str = "forward",
+        criterion: str = "cv",
+        max_features: int | None = None,
+        keep: Iterable[str] = (),
+        *,
+        learner: str = "linear",
+        seed: int | None = None,
+        seconds: float | None = None,
+        progress: Progress | None = None,
+    ) -> Selection:
+        """Search among the recipe's features. docs/selection.md describes the options."""
+        plan = Plan(method, criterion, max_features, keep, learner, seed, seconds)
+        return Selection(self.columns, recipe, plan, progress)
+
+    def relevance(
+        self,
+        recipe: Recipe,
+        *,
+        exact: bool | None = None,
+        seconds: float | None = None,
+        progress: Progress | None = None,
+    ) -> pd.DataFrame:
+        """Whether each feature is strongly relevant, weakly relevant or irrelevant: exactly for
+        a truth table, and otherwise as an estimate."""
+        return relevance(self.columns, recipe, exact, seconds, progress)
+
+    def noise_curve(self, recipe: Recipe) -> pd.DataFrame:
+        """Training and cross-validated loss as random features are added to the recipe."""
+        return curse.noise_curve(self.columns, recipe)

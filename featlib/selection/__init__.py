@@ -1,0 +1,1 @@
+"""Which features to keep: filters, wrappers and relevance."""

@@ -1,0 +1,103 @@
+"""How strongly groups of columns go together, on a scale that gives width no advantage."""
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from featlib.features.blocks import Coded
+from featlib.features.rows import ALL
+from featlib.models.design import Design
+from featlib.models.stack import Stack
+from featlib.selection.candidates import feature_spans
+
+
+def with_target(design: Design) -> pd.DataFrame:
+    """Each feature's F test against the target, and what share of variance one column would have
+    to explain to be as significant. For classes the test is Pillai's, which is the analysis of
+    variance for a number and close to chi-squared for a category."""
+    rows, sums = design.rows, design.products[0][ALL]
+    count, outputs = len(rows), max(1, len(rows.classes) - 1)
+    across, own = sums[-1:, :-1], sums[-1:, -1:]
+    if rows.classes:
+        both = Stack([Coded(rows.target, outputs), *design.stack.blocks])
+        products = both.products(outputs, ALL, [slice(0, count)])[0]
+        across, own = products[:, outputs:], products[:, :outputs]
+    totals = across[:, :1]
+    across = _whitener(own, totals[:, 0], count).T @ (across - totals * sums[0, :-1] / count)
+    whiteners = _whiteners(design)
+    trace = np.array([np.square(across[:, at] @ white).sum() for at, white in whiteners])
+    ranks = np.array([white.shape[1] for _, white in whiteners])
+
+    fewer = np.minimum(ranks, outputs)
+    share = np.clip(trace / np.maximum(fewer, 1), 0, 1)
+    used, left = ranks * outputs, fewer * (count - 1 - ranks - outputs + fewer)
+    testable = (used > 0) & (left > 0)
+    log_p, single = np.zeros(len(ranks)), np.where(testable, share, 0)
+    log_p[testable] = _log_tail(share[testable], used[testable], left[testable])
+    spare = max(count - 1 - outputs, 1)
+    if (wide := testable & (ranks > 1)).any():
+        single[wide] = _share_with_tail(log_p[wide], outputs, spare)
+    with np.errstate(all="ignore"):
+        return pd.DataFrame(
+            {
+                "columns": ranks,
+                "r2": share,
+                "f": np.where(testable, share / (1 - share) * left / used, np.nan),
+                "p": np.exp(log_p),
+                "single_r2": single,
+                "single_f": single / np.maximum(1 - single, 1e-16) * spare / outputs,
+            },
+            design.recipe.names,
+        )
+
+
+def between_features(design: Design) -> np.ndarray:
+    """From 0 to 1: |r| for two numbers, the correlation ratio for a number and a category, and
+    Cramér's V for two categories, less what their extra columns would give by chance."""
+    sums, count = design.products[0][ALL], len(design.rows)
+    centred = sums - np.outer(sums[0], sums[0]) / count
+    whiteners = _whiteners(design)
+    half = np.hstack([centred[:, at] @ white for at, white in whiteners])
+    squares = np.square(np.vstack([white.T @ half[at] for at, white in whiteners]))
+    ranks = np.array([white.shape[1] for _, white in whiteners])
+    member = np.repeat(np.eye(len(ranks)), ranks, axis=1)
+    chance = np.maximum(np.outer(ranks, ranks) - 1, 0) / (count - 1)
+    room = np.minimum.outer(ranks, ranks) - chance
+    shares = (member @ squares @ member.T - chance) / np.where(room > 0.05, room, np.inf)
+    np.fill_diagonal(shares, 1)
+    return np.sqrt(shares.clip(0, 1))
+
+
+def _whiteners(design: Design) -> list[tuple[slice, np.ndarray]]:
+    sums, count = design.products[0][ALL], len(design.rows)
+    return [(at, _whitener(sums[at, at], sums[0, at], count)) for at in feature_spans(design)]
+
+
+def _whitener(products: np.ndarray, totals: np.ndarray, count: int) -> np.ndarray:
+    """Turns the centred columns into orthonormal ones, as many as are independent."""
+    norms = np.sqrt(products.diagonal())
+    norms = np.where(norms > 0, norms, 1)[:, None]
+    values, vectors = np.linalg.eigh(
+        (products - np.outer(totals, totals) / count) / norms / norms.T
+    )
+    real = values > 1e-11
+    return vectors[:, real] / np.sqrt(values[real]) / norms
+
+
+def _log_tail(share: np.ndarray, used: np.ndarray | int, left: np.ndarray | int) -> np.ndarray:
+    """The logarithm of the F test's p-value, which stays finite long after p itself is 0."""
+    a, b, x = left / 2, used / 2, np.clip(1 - share, 1e-16, 1)
+    with np.errstate(all="ignore"):
+        p = special.betainc(a, b, x)
+        # Far out, the incomplete beta function's series is all but geometric.
+        first = a * np.log(x) + b * np.log1p(-x) - np.log(a) - special.betaln(a, b)
+        return np.where(p > 1e-290, np.log(p), first - np.log1p(-x * (a + b) / (a + 1)))
+
+
+def _share_with_tail(log_p: np.ndarray, used: int, left: int) -> np.ndarray:
+    low, high = np.zeros(len(log_p)), np.ones(len(log_p))
+    for _ in range(50):
+        middle = (low + high) / 2
+        short = _log_tail(middle, used, left) > log_p
+        low, high = np.where(short, middle, low), np.where(short, high, middle)
+    return low

@@ -1,0 +1,50 @@
+"""The clock of a long computation, which also reports progress and hears a request to stop."""
+
+import math
+import time
+from collections.abc import Callable
+from numbers import Real
+
+from featlib import limits
+from featlib.errors import FeatlibError
+
+DEFAULT_SECONDS = 60
+
+# Called often with the share done, from 0 to 1. It returns True to stop the work.
+Progress = Callable[[float], object]
+
+
+class Stopped(Exception):
+    """Time ran out, or the caller asked to stop. Never leaves this package."""
+
+
+class Budget:
+    def __init__(self, seconds: float | None = None, progress: Progress | None = None) -> None:
+        if seconds is not None and not (isinstance(seconds, Real) and seconds > 0):
+            raise FeatlibError(f"The time budget must be a positive number, not '{seconds}'.")
+        self.seconds = min(seconds or DEFAULT_SECONDS, limits.current().search_seconds)
+        self.done = 0.0
+        self.cancelled = False
+        self._progress = progress
+        self._start = time.perf_counter()
+
+    @classmethod
+    def unlimited(cls) -> "Budget":
+        budget = cls()
+        budget.seconds = math.inf
+        return budget
+
+    @property
+    def elapsed(self) -> float:
+        return time.perf_counter() - self._start
+
+    @property
+    def reason(self) -> str:
+        return "was stopped" if self.cancelled else f"used up its {self.seconds:g} seconds"
+
+    def check(self) -> None:
+        spent = self.elapsed / self.seconds
+        if self._progress and self._progress(min(1.0, max(self.done, spent))) is True:
+            self.cancelled = True
+        if self.cancelled or spent > 1:
+            raise Stopped

@@ -1,0 +1,161 @@
+"""The heuristic searches. Each yields its steps as it goes, so it can be stopped at any time."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from featlib.selection.budget import Stopped
+from featlib.selection.scorer import Scorer, Subset
+
+RESTARTS = 5
+_MOST_SWAPS = 2000
+_TIE = 1e-10
+
+
+@dataclass(frozen=True)
+class Space:
+    """The subsets that a search may choose: those with all of `keep` and at most `most` features."""
+
+    count: int
+    keep: Subset
+    most: int
+    seed: int = 0
+
+    @property
+    def free(self) -> list[int]:
+        return [index for index in range(self.count) if index not in self.keep]
+
+    def additions(self, subset: Subset) -> list[Subset]:
+        if len(subset) >= self.most:
+            return []
+        return [subset | {index} for index in range(self.count) if index not in subset]
+
+    def removals(self, subset: Subset) -> list[Subset]:
+        """The last first, so that of two equal features the later one goes."""
+        return [subset - {index} for index in sorted(subset - self.keep, reverse=True)]
+
+    def swaps(self, subset: Subset, random: np.random.Generator, most: int) -> list[Subset]:
+        inside = sorted(subset - self.keep)
+        outside = [index for index in range(self.count) if index not in subset]
+        total = len(inside) * len(outside)
+        picks = range(total) if total <= most else random.choice(total, most, replace=False)
+        pairs = (divmod(pick, len(outside)) for pick in picks)
+        return [subset ^ {inside[leaves], outside[enters]} for leaves, enters in pairs]
+
+
+class Step(NamedTuple):
+    subset: Subset
+    loss: float
+    origin: Subset | None = None  # None where a search starts or jumps
+    rivals: Sequence[tuple[Subset, float]] = ()  # every move weighed from the origin
+
+
+def improves(loss: float, other: float) -> bool:
+    """By more than rounding."""
+    return loss < other and other - loss > _TIE * abs(loss)
+
+
+def first_best(losses: Sequence[float]) -> int:
+    lowest = min(losses)
+    return next(index for index, loss in enumerate(losses) if not improves(lowest, loss))
+
+
+def forward(scorer: Scorer, space: Space) -> Iterator[Step]:
+    yield (step := Step(space.keep, scorer.loss(space.keep)))
+    while moves := space.additions(step.subset):
+        scorer.budget.done = len(step.subset) / space.most
+        yield (step := _best_move(scorer, step.subset, moves))
+
+
+def backward(scorer: Scorer, space: Space) -> Iterator[Step]:
+    start = frozenset(range(space.count))
+    room = min(scorer.design.rows.training_sizes) - 2
+    if len(scorer.columns_of(start)) > room:
+        # A model that fits its rows exactly loses nothing by any one removal. Grow one that does.
+        for step in forward(scorer, replace(space, most=space.count)):
+            start = step.subset
+            if len(start) >= space.most and len(scorer.columns_of(start)) >= room / 2:
+                break
+    step = Step(start, scorer.loss(start))
+    while True:
+        if len(step.subset) <= space.most:
+            yield step
+        if not (moves := space.removals(step.subset)):
+            return
+        scorer.budget.done = 1 - (len(step.subset) / len(start)) ** 2
+        try:
+            step = _best_move(scorer, step.subset, moves)
+        except Stopped:
+            if len(step.subset) > space.most and step.origin is not None:
+                # Still too large to be an answer: drop at once those that were missed least.
+                ranked = sorted(step.rivals, key=lambda rival: rival[1])
+                cut = step.origin.intersection(
+                    *(s for s, _ in ranked[: len(step.origin) - space.most])
+                )
+                yield Step(cut, scorer.loss(cut))
+            raise
+
+
+def hill_climb(scorer: Scorer, space: Space) -> Iterator[Step]:
+    """Take the best addition or removal, or failing that the best swap, until none helps."""
+    random, start = np.random.default_rng(space.seed), space.keep
+    for restart in range(RESTARTS):
+        scorer.budget.done = restart / RESTARTS
+        yield (step := Step(start, scorer.loss(start)))
+        while better := _climb(scorer, space, step, random):
+            yield (step := better)
+        size = random.integers(space.most - len(space.keep) + 1)
+        start = space.keep.union(random.permutation(space.free)[:size].tolist())
+
+
+def anneal(scorer: Scorer, space: Space) -> Iterator[Step]:
+    """Random moves, of which worse ones are taken less and less often; then one last climb."""
+    random = np.random.default_rng(space.seed)
+    yield (best := Step(space.keep, scorer.loss(space.keep)))
+    if space.most == len(space.keep):
+        return
+    step, free, harms = best, space.free, []
+    moves = min(100 + 30 * len(free), 1500)
+    for move in range(moves):
+        scorer.budget.done = move / moves
+        proposal = step.subset ^ {free[random.integers(len(free))]}
+        if len(proposal) > space.most or random.random() < 0.25:
+            proposal = next(iter(space.swaps(step.subset, random, 1)), proposal)
+        loss = scorer.losses([proposal])[0]
+        if improves(step.loss, loss):
+            if loss == math.inf:
+                continue
+            # The typical harm of a move sets the temperature, so the score's units do not matter.
+            harms.append(loss - step.loss)
+            temperature = float(np.median(harms[-50:])) * 0.01 ** (move / moves)
+            if random.random() > math.exp(-harms[-1] / temperature):
+                continue
+        yield (step := Step(proposal, loss, step.subset))
+        best = step if improves(loss, best.loss) else best
+    if step.subset != best.subset:
+        yield (step := Step(best.subset, best.loss))
+    while better := _climb(scorer, space, step, random):
+        yield (step := better)
+
+
+def _climb(scorer: Scorer, space: Space, step: Step, random: np.random.Generator) -> Step | None:
+    here = step.subset
+    if moves := space.removals(here) + space.additions(here):
+        best = _best_move(scorer, here, moves)
+        costs_nothing = best.subset < here and not improves(step.loss, best.loss)
+        if improves(best.loss, step.loss) or costs_nothing:
+            return best
+    if moves := space.swaps(here, random, _MOST_SWAPS):
+        best = _best_move(scorer, here, moves)
+        if improves(best.loss, step.loss):
+            return best
+    return None
+
+
+def _best_move(scorer: Scorer, origin: Subset, moves: list[Subset]) -> Step:
+    losses = scorer.losses(moves, near=origin)
+    best = first_best(losses)
+    return Step(moves[best], losses[best], origin, list(zip(moves, losses, strict=True)))
