@@ -20,7 +20,14 @@ import pandas as pd
 from featlib.limits import MB
 from featlib.tables.reader import read_table
 
-READERS = {"pandas": pd.read_csv, "featlib": read_table}
+
+def pandas_on_upload(path: Path) -> pd.DataFrame:
+    """For comparison only: pandas uses several threads on a path, and one on a file object."""
+    with path.open("rb") as file:
+        return pd.read_csv(file)
+
+
+READERS = {"pandas": pd.read_csv, "(upload)": pandas_on_upload, "featlib": read_table}
 TARGETS = {"clean": 1.5, "messy": 4.0}  # the most that featlib may take, in multiples of pandas
 BLOCK_ROWS = 100_000
 

@@ -28,22 +28,27 @@ class Cells:
     """One column as written. Blank cells are null."""
 
     name: str
-    text: pa.Array
+    text: pa.Array | pa.ChunkedArray
     lines: np.ndarray
     typed: np.ndarray | None = None  # cells that a spreadsheet stores as numbers
 
     def sample(self) -> list[str]:
         """Some of the filled cells, from all over the column."""
-        filled = self.text.drop_null() if self.text.null_count else self.text
-        rows = np.linspace(0, len(filled) - 1, min(_SAMPLE, len(filled)), dtype=int)
-        return filled.take(rows).to_pylist()
+        count = len(self.text) - self.text.null_count
+        rows = np.linspace(0, count - 1, min(_SAMPLE, count), dtype=int)
+        if self.text.null_count:
+            rows = np.flatnonzero(mask(self.text.is_valid()))[rows]
+        return self._at(rows)
+
+    def _at(self, rows: np.ndarray) -> list[str]:
+        return [self.text[row].as_py() for row in rows.tolist()]  # take would join all the chunks
 
     def note(self, change: str, where: np.ndarray, lossy: bool = False) -> list[Conversion]:
         """An account of the cells that the mask picks, or nothing if it picks none."""
         rows = np.flatnonzero(where)
         if not len(rows):
             return []
-        examples = tuple(cell[:60] for cell in self.text.take(rows[:1000]).unique()[:3].to_pylist())
+        examples = tuple(dict.fromkeys(cell[:60] for cell in self._at(rows[:_SAMPLE])))[:3]
         return [Conversion(self.name, change, len(rows), examples, int(self.lines[rows[0]]), lossy)]
 
 
@@ -64,8 +69,11 @@ def stripped(cell: str) -> str:
 def trimmed(text: pa.Array) -> pa.Array:
     """Without padding, and null where nothing else is left."""
     text = pc.utf8_trim(text, _PADDING)
-    blank = pc.equal(text, "")
-    return pc.if_else(blank, None, text) if pc.any(blank).as_py() else text
+    return nulled(text, pc.equal(text, ""))
+
+
+def nulled(text: pa.Array, where: pa.Array | np.ndarray) -> pa.Array:
+    return pc.if_else(where, None, text) if pc.any(where).as_py() else text
 
 
 def mask(flags: pa.Array) -> np.ndarray:

@@ -8,9 +8,10 @@ from typing import Any, TypeAlias, get_args
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from featlib.errors import FeatlibError, listed
-from featlib.tables.cells import MISSING, Cells, Parsed, trimmed
+from featlib.tables.cells import MISSING, Cells, Parsed, mask, trimmed
 from featlib.tables.dates import dates_from_numbers, is_date, named_as_date, parse_dates
 from featlib.tables.kinds import Kind, infer_kind, stored_kind
 from featlib.tables.levels import folded, parse_labels
@@ -76,7 +77,6 @@ def parse_columns(
     def take_and_parse(position: int) -> tuple[str, Parsed]:
         cells = columns[position]
         columns[position] = replace(cells, text=pa.nulls(0))
-        cells = replace(cells, text=pa.chunked_array(cells.text).combine_chunks())
         column = parse(cells, guess)
         if column.doubt:
             doubtful[cells.name] = cells
@@ -109,16 +109,18 @@ def parse_columns(
 def _parse(cells: Cells, options: Options, expected: Expected) -> Parsed:
     kind = expected.kind
     numbers = parse_plain(cells) if kind in (None, "number", "date") else None
-    if not numbers:
-        cells = replace(cells, text=trimmed(cells.text))
-    sample = [] if numbers else [cell for cell in cells.sample() if not MISSING.fullmatch(cell)]
+    dated = kind == "date" or (kind is None and named_as_date(cells.name))
+    if numbers and not dated:
+        return numbers
+    cells = replace(cells, text=trimmed(cells.text).combine_chunks())
+    sample = [cell for cell in cells.sample() if not MISSING.fullmatch(cell)]
 
     def mostly(test: Callable[[str], bool]) -> bool:
         return sum(map(test, sample)) >= 0.4 * len(sample)
 
-    if not numbers and (kind == "number" or (kind in (None, "date") and mostly(is_number))):
+    numeric = kind == "number" or (kind in (None, "date") and mostly(is_number))
+    if numeric and not numbers:
         numbers = parse_numbers(cells, options.decimal or ".", forced=kind is not None)
-    dated = kind == "date" or (kind is None and named_as_date(cells.name))
     if numbers and dated and (dates := dates_from_numbers(cells, np.asarray(numbers.values))):
         lost = [conversion for conversion in numbers.conversions if conversion.lossy]
         return replace(dates, conversions=dates.conversions + lost)
@@ -128,4 +130,8 @@ def _parse(cells: Cells, options: Options, expected: Expected) -> Parsed:
         dates = parse_dates(cells, bool(options.day_first), forced=kind is not None)
         if dates:
             return dates
-    return parse_labels(cells, kind, expected.levels, options.match_case)
+    labels = parse_labels(cells, kind, expected.levels, options.match_case)
+    if numeric:
+        padded = mask(pc.match_substring_regex(cells.text, r"^0\d+$"))
+        labels.conversions.extend(cells.note("with a leading zero kept as codes", padded))
+    return labels

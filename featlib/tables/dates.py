@@ -37,7 +37,6 @@ _FORMS = [
     )
 ]
 _DATE_NAME = re.compile(r"(?<!\bto )\b(date|datum|fecha|dob|when)\b(?! (id|key))")
-_STAMP = "datetime64[us]"
 _NO_DATE = np.datetime64("NaT", "us")
 _SPREADSHEET_EPOCH = np.datetime64("1899-12-30", "us")
 
@@ -159,7 +158,9 @@ def _read(text: pa.Array, match: re.Match[str]) -> tuple[np.ndarray, np.ndarray,
 
 def _calendar(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> np.ndarray:
     """Dates from their parts, and NaT where there is no such day."""
-    months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
-    dates = months.astype("datetime64[D]") + (day - 1).astype("timedelta64[D]")
-    real = (year >= 1000) & (month >= 1) & (month <= 12) & (dates.astype(months.dtype) == months)
-    return np.where(real, dates.astype(_STAMP), _NO_DATE)
+    months = (year - 1970) * 12 + month - 1
+    first = months.min()
+    starts = np.arange(first, months.max() + 2).astype("datetime64[M]").astype("datetime64[us]")
+    dates = starts[months - first] + (day - 1) * np.timedelta64(86_400_000_000, "us")
+    real = (year >= 1000) & (month >= 1) & (month <= 12) & (day >= 1)
+    return np.where(real & (dates < starts[months - first + 1]), dates, _NO_DATE)

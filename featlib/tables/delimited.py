@@ -1,11 +1,10 @@
 """CSV and other delimited text, as a grid of cells."""
 
-import codecs
 import csv
 import io
 import re
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import islice
 
@@ -18,10 +17,8 @@ from featlib.errors import FeatlibError
 from featlib.tables.grid import Grid
 from featlib.tables.header import HEAD_ROWS, NO_ROWS, Header, find_header, is_value
 from featlib.tables.report import SEPARATOR_NAMES, Options
-from featlib.tables.source import SAVE_AS, check_shape
+from featlib.tables.source import SAVE_AS, as_utf8, check_shape
 
-# Left to choose among all encodings, chardet takes short Western files for something else.
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _NO_SEPARATOR = "\x1f"  # for a file of one column
 _OTHER_FORMATS = {
     "a PDF": rb"%PDF-",
@@ -32,7 +29,7 @@ _BLOCK = 1 << 22
 
 
 def read_delimited(data: bytes, options: Options) -> tuple[Grid, Options]:
-    data, encoding = _as_utf8(data, options.encoding)
+    data, encoding = as_utf8(data, options.encoding)
     for name, signature in _OTHER_FORMATS.items():
         if re.match(signature, data):
             raise FeatlibError(f"The file is {name}, not a table. {SAVE_AS}")
@@ -52,33 +49,6 @@ def read_delimited(data: bytes, options: Options) -> tuple[Grid, Options]:
     grid = _body(data, separator, header, head[header.start :])
     used = None if separator == _NO_SEPARATOR else separator
     return grid, replace(options, encoding=encoding, separator=used)
-
-
-def _as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
-    import chardet
-
-    encoding = (
-        encoding
-        or chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)["encoding"]
-    )
-    if encoding is None:
-        raise FeatlibError(
-            f"The file is binary, or text with control characters in it. {SAVE_AS} "
-            "If it is text, give its encoding, such as encoding='utf-8'."
-        )
-    try:
-        encoding = codecs.lookup(encoding).name.replace("ascii", "utf-8")
-        if not (encoding == "utf-8" and data.isascii()):
-            data = data.decode(encoding).encode()
-    except LookupError:
-        raise FeatlibError(f"There is no text encoding '{encoding}'. Try 'utf-8'.") from None
-    except UnicodeError as error:
-        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise FeatlibError(
-            f"Line {line} is not {encoding} text: the file is truncated or has another encoding. "
-            "Give the encoding, or save the file as UTF-8."
-        ) from error
-    return data.removeprefix(codecs.BOM_UTF8), encoding
 
 
 def _records(data: bytes, separator: str) -> Iterator[tuple[int, int, list[str]]]:
@@ -159,11 +129,16 @@ def _body(
     if header.rows and usual > max(named, header_line.count(separator.encode()) + 1):
         header = _with_row_names(header, rows, data[offset : offset + 1] == b'"', first_line)
     width = max(usual, len(header.names))
-    line_count = data.count(b"\n", offset) + (not data.endswith(b"\n"))
+    line_count = _count_lines(data) - first_line + 1
     # Cells with line breaks make rows fewer than lines, but by no great factor.
     check_shape(line_count if data.find(b'"', offset) < 0 else line_count // 4, width, HEAD_ROWS)
 
-    table, ragged = _parse(pa.py_buffer(data).slice(offset), separator, usual, width, first_line)
+    try:
+        table, ragged = _parse(pa.py_buffer(data).slice(offset), separator, usual)
+    except pa.ArrowInvalid as error:  # a record longer than a block
+        last = deque(_records(data, separator), maxlen=1).pop()
+        raise _open_quote(last[0]) from error
+    check_shape(len(table) + len(ragged), width, HEAD_ROWS)
     grid = _merge(table, ragged, separator, header, width)
     grid.lines += first_line
     if len(grid.lines) < line_count:
@@ -173,6 +148,13 @@ def _body(
     if not data.endswith(b"\n") or b'"' in data[data.rfind(b"\n", 0, -1) + 1 :]:
         _check_last_line(data, separator, grid, first_line + line_count - 1)
     return grid
+
+
+def _count_lines(data: bytes) -> int:
+    """Several times quicker than bytes.count."""
+    characters = np.frombuffer(data, np.uint8)
+    blocks = (characters[start : start + 2**18] for start in range(0, len(data), 2**18))
+    return sum(int(np.count_nonzero(b == ord("\n"))) for b in blocks) + (not data.endswith(b"\n"))
 
 
 def _with_row_names(header: Header, rows: list[list[str]], quoted: bool, line: int) -> Header:
@@ -190,28 +172,25 @@ def _with_row_names(header: Header, rows: list[list[str]], quoted: bool, line: i
     )
 
 
-def _parse(
-    body: pa.Buffer, separator: str, fields: int, width: int, first_line: int
-) -> tuple[pa.Table, dict[int, str]]:
+def _parse(body: pa.Buffer, separator: str, fields: int) -> tuple[pa.Table, dict[int, str]]:
     """The records with the usual number of fields, and the text of the others by position."""
+    names = [str(position) for position in range(fields)]
     ragged = {}
 
     def set_aside(record: arrow_csv.InvalidRow) -> str:
         ragged[record.number - 1] = record.text
         return "skip"
 
-    names = [str(position) for position in range(fields)]
-    batches, rows = [], 0
-    try:
-        # With threads, or with empty lines ignored, Arrow could not tell a record's position.
-        reader = arrow_csv.open_csv(
+    def read(handler: Callable[[arrow_csv.InvalidRow], str] | None) -> pa.Table:
+        # Arrow tells a record's position only without threads, and with empty lines kept.
+        return arrow_csv.read_csv(
             body,
-            arrow_csv.ReadOptions(use_threads=False, column_names=names, block_size=_BLOCK),
+            arrow_csv.ReadOptions(use_threads=not handler, column_names=names, block_size=_BLOCK),
             arrow_csv.ParseOptions(
                 delimiter=separator,
                 newlines_in_values=True,
                 ignore_empty_lines=False,
-                invalid_row_handler=set_aside,
+                invalid_row_handler=handler,
             ),
             arrow_csv.ConvertOptions(
                 check_utf8=False,
@@ -220,13 +199,11 @@ def _parse(
                 strings_can_be_null=True,
             ),
         )
-        for batch in reader:
-            batches.append(batch)
-            rows += len(batch)
-            check_shape(rows + len(ragged), width, HEAD_ROWS)
-    except pa.ArrowInvalid as error:  # a record longer than a block
-        raise _open_quote(first_line + rows + len(ragged)) from error
-    return pa.Table.from_batches(batches, reader.schema), ragged
+
+    try:
+        return read(None), ragged
+    except pa.ArrowInvalid:
+        return read(set_aside), ragged
 
 
 def _merge(
@@ -270,7 +247,8 @@ def _check_quotes(data: bytes, separator: str, lines: np.ndarray) -> None:
 
 
 def _check_last_line(data: bytes, separator: str, grid: Grid, last_line: int) -> None:
-    grid.cut_off = not data.endswith(b"\n")
+    # Copying and editing often strip the tabs of a last row's empty cells.
+    grid.cut_off = not data.endswith(b"\n") and separator != "\t"
     last = data[data.rfind(b"\n", 0, -1) + 1 :].decode()
     mark = re.escape(separator)
     unclosed = re.fullmatch(

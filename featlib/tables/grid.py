@@ -30,15 +30,15 @@ class Grid:
     fields: np.ndarray | None = None  # how many fields each line of a text file has
     typed: list[np.ndarray] | None = None  # by column, as in Cells
     repaired: list[Lines] = field(default_factory=list)
-    cut_off: bool = False  # the last line is short and has no line end
+    cut_off: bool = False  # a short last line would mean truncation
 
     def row(self, position: int) -> list[str]:
         return [stripped(column[position].as_py() or "") for column in self.columns]
 
     def rows_where(self, test: Callable[[int, pa.Array], pa.Array]) -> np.ndarray:
         """The rows that pass a test in every column."""
-        rows = np.arange(len(self.lines))
-        for position, column in enumerate(self.columns):
+        rows = np.flatnonzero(mask(test(0, self.columns[0])))
+        for position, column in enumerate(self.columns[1:], 1):
             if len(rows):
                 cells = column if len(rows) == len(column) else column.take(rows)
                 rows = rows[mask(test(position, cells))]
@@ -71,8 +71,6 @@ def data_cells(grid: Grid) -> tuple[list[Cells], list[Lines], list[str]]:
     names, remarks = unique_names([name for name, _, _ in kept])
     if empty := len(written) - len(kept):
         remarks.append(f"{counted(empty, 'column')} with no name and no values left out.")
-    if not grid.header.rows:
-        remarks.append("The first line was read as data, not as column names.")
     columns = [
         Cells(name, text, lines, typed) for name, (_, text, typed) in zip(names, kept, strict=True)
     ]
@@ -118,7 +116,20 @@ def _data_rows(grid: Grid) -> tuple[np.ndarray, list[Lines]]:
             )
         reason = "with too few fields filled up with missing values at the end"
         grid.repaired += Lines.of(reason, grid.lines[short].tolist(), lossy=True)
+        grid.repaired += _overhanging(grid, keep)
     return keep, skipped
+
+
+def _overhanging(grid: Grid, keep: np.ndarray) -> list[Lines]:
+    """Where every line ends in a separator, a row with one too many still fits the table."""
+    named = len(grid.header.names)
+    if not 0 < named < len(grid.columns):
+        return []
+    rows = keep & ~mask(_is_blank(named, grid.columns[named]))
+    if rows.sum() > keep.sum() / 2:
+        return []
+    reason = "with a value beyond the last named column kept, though perhaps shifted"
+    return Lines.of(reason, grid.lines[rows].tolist(), lossy=True)
 
 
 def _is_remark(grid: Grid, row: int) -> bool:
@@ -140,7 +151,8 @@ def _footnotes(grid: Grid, keep: np.ndarray) -> tuple[list[int], bool]:
     for row in rows[:0:-1][:HEAD_ROWS]:
         filled = [(position, cell) for position, cell in enumerate(grid.row(row)) if cell]
         position, cell = filled[0]
-        if len(filled) > (2 if len(grid.columns) > 3 else 1):
+        sparse = len(filled) <= max(1, min(2, len(grid.columns) // 2))
+        if not sparse and not (len(filled) == 2 and position in numeric):
             break
         pending.append(row)
         if is_value(cell) or MISSING.fullmatch(cell):

@@ -14,7 +14,7 @@ HEAD_ROWS = 200  # how many rows are looked at
 NO_ROWS = "The file has a header but no rows of data. Export the table again with its rows."
 _UNIT = re.compile(
     r"[(\[].*[)\]]|.*[%°/$€£²³µ].*|in .+|[kcmd]?[gmlsw]|km|h|min|[A-Z]{3}|lbs?|ft|mph|kwh?|"
-    r"units?|count|years?|days?|hours?|people|persons|pcs|dollars|euros?|percent|text|-",
+    r"units?|count|years?|days?|hours?|people|persons|pcs|dollars|euros?|percent|text",
 )
 
 
@@ -133,7 +133,8 @@ class _Sample:
                 earlier = [row for row in self.wide if row < start]
                 if not earlier or not self.rows[start - 1]:
                     return start
-                if all(len(self.rows[row]) < len(self.rows[position]) for row in earlier):
+                narrower = [len(self.rows[row]) < len(self.rows[position]) for row in earlier]
+                if all(narrower) or all(self._is_detail(row, position) for row in earlier):
                     return start
                 break
         first, *rest = self.wide
@@ -143,9 +144,15 @@ class _Sample:
         return first
 
     def _could_head(self, position: int, names: int) -> bool:
+        return not self._is_detail(position, names) and not any(map(is_value, self.rows[position]))
+
+    def _is_detail(self, position: int, names: int) -> bool:
+        """Whether a row above the names is a label and its value."""
         row = self.rows[position]
-        detail = row[0].endswith(":") or (len(row) == 2 < len(self.rows[names]))
-        return not detail and not any(map(is_value, row))
+        if row[0].endswith(":"):
+            return True
+        dated = not is_value(row[0]) and is_date(row[-1]) and not self.is_data(position)
+        return len(row) == 2 and (len(self.rows[names]) > 2 or dated)
 
     def _in_value_columns(self, position: int) -> list[str]:
         row = self.rows[position]
@@ -161,18 +168,14 @@ class _Sample:
         if not cells or len(row) <= self.width / 2 or not all(map(is_value, cells)):
             return False
         # Years, dates and 0, 1, 2 also serve as names, over columns that hold something else.
-        if not self.below or (
-            position != self.wide[0] and self.rows[position - 1] and position - 1 in self.wide
-        ):
-            return True
+        headed = any(len(self.rows[above]) >= len(row) for above in self.wide if above < position)
         under = [self.columns[column][0] for column in self.valued if column < len(row)]
-        for test in (_is_year, is_date):
-            if all(map(test, cells)) and not all(map(test, under)):
-                return False
+        periods = any(all(map(t, cells)) and not all(map(t, under)) for t in (_is_year, is_date))
+        if headed:
+            return not (periods and len(cells) > 1)
         steps = [str(step) for step in range(len(cells) + 1)]
-        if len(cells) > 1 and cells in (steps[:-1], steps[1:]):
-            return False
-        return not self._names_levels(row)
+        numbered = len(cells) > 2 and cells in (steps[:-1], steps[1:])
+        return not (periods or numbered or self._names_levels(row))
 
     def _names_levels(self, row: list[str]) -> bool:
         """Whether the row's text is foreign to every column of repeating labels."""
@@ -190,6 +193,8 @@ class _Sample:
         if position >= self.wide[-1] or any(map(is_value, self.rows[position])):
             return False
         row, labels = self.rows[position], self._in_value_columns(position)
+        if row and not "".join(row).strip("-–—= "):  # a rule, or "no unit" throughout
+            return True
         if not labels or 2 * len(labels) < len(self.valued):
             return False
         if _is_units(row):
@@ -209,8 +214,9 @@ def _is_year(cell: str) -> bool:
 
 
 def _is_units(row: list[str]) -> bool:
-    units = sum(bool(_UNIT.fullmatch(cell)) and not MISSING.fullmatch(cell) for cell in row)
-    return 2 * units > sum(bool(cell) and not MISSING.fullmatch(cell) for cell in row)
+    cells = [cell for cell in row if cell.strip("-–—= ") and not MISSING.fullmatch(cell)]
+    units = sum(bool(_UNIT.fullmatch(cell)) for cell in cells)
+    return 2 * units > len(cells) or not cells
 
 
 def _names_all(row: list[str]) -> bool:

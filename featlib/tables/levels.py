@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from featlib.tables.cells import MISSING, SPREADSHEET_ERROR, Cells, Parsed, mask
+from featlib.tables.cells import MISSING, SPREADSHEET_ERROR, Cells, Parsed, mask, nulled
 from featlib.tables.kinds import ANSWERS, Kind, infer_kind, natural_order
 
 
@@ -42,7 +42,7 @@ def parse_labels(
         if (kind or infer_kind(pd.Series(levels))) != "nominal":
             errors = mask(pc.match_substring_regex(encoded.dictionary, f"^{SPREADSHEET_ERROR}$"))
             lost = np.append(errors, False)[codes]
-            text = pc.if_else(lost, None, cells.text) if lost.any() else cells.text
+            text = nulled(cells.text, lost)
             return Parsed(pd.array(text, dtype="str"), cells.note("read as missing", lost))
 
     written: list[str] = encoded.dictionary.to_pylist()

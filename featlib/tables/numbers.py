@@ -2,14 +2,13 @@
 
 import re
 from collections import defaultdict
-from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from featlib.tables.cells import MISSING, Cells, Parsed, ascii_digits, by_shape, cut, mask
+from featlib.tables.cells import MISSING, Cells, Parsed, ascii_digits, by_shape, cut, mask, nulled
 from featlib.tables.report import Ambiguity
 
 _CURRENCY = (
@@ -22,14 +21,15 @@ _NUMBER = re.compile(
     rf"(?P<digits>(?:[0-9](?:[0-9.,{_GAPS}]*[0-9])?[.,]?|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?)"
     rf"(?P<after>\s*\)?\s*(?P<unit>%|{_CURRENCY})?\)?-?)"
 )
+_PLAIN = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?")
 _INFINITY = re.compile(r"[-+]?(inf|infinity|∞)", re.IGNORECASE)
+_LAKHS = r"|[1-9]\d?(,\d\d)+,\d{3}"  # 12,34,567
 _WITH_DECIMAL = {
     decimal: re.compile(
-        rf"(\d*|[1-9]\d{{0,2}}(?P<gap>[{other}{_GAPS}])(\d{{3}}(?P=gap))*\d{{3}}"
-        rf"|[1-9]\d?(,\d\d)+,\d{{3}}(?<={other}...))"  # lakhs and crores: 12,34,567
+        rf"(\d*|[1-9]\d{{0,2}}(?P<gap>[{other}{_GAPS}])(\d{{3}}(?P=gap))*\d{{3}}{grouping})"
         rf"([{decimal}]\d*)?([eE][-+]?\d+)?"
     )
-    for decimal, other in (".,", ",.")
+    for decimal, other, grouping in ((".", ",", _LAKHS), (",", ".", ""))
 }
 _BOUND = r"(?i)^([<>≤≥]|(over|under|more than|less than) )|^\d+ ?(\+|plus|more|or |and |[-–] ?\d)"
 _EXACT_DIGITS = 15  # a float holds any whole number of this many digits
@@ -79,22 +79,29 @@ def is_number(cell: str) -> bool:
 def parse_plain(cells: Cells) -> Parsed | None:
     """The quick way, for a column that a program wrote. None if it needs a closer look."""
     sample = cells.sample()
-    if not all(re.fullmatch(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?", cell) for cell in sample):
+    odd = {cell for cell in sample if not _PLAIN.fullmatch(cell)}
+    if not all(map(MISSING.fullmatch, odd)):
         return None
-    text = cells.text
-    with suppress(pa.ArrowInvalid):
-        values = text.cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True)
-        if cells.typed is not None and np.array_equal(cells.typed, mask(text.is_valid())):
-            return Parsed(_narrowed(values))
-        points = [cell for cell in sample if "." in cell]
-        if any(not re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", cell) for cell in points):
-            proves = {"decimal": {"."}} if cells.typed is None else {}
-            return Parsed(_narrowed(values), proves=proves)
-        digits = pc.ascii_ltrim(text, "-")
-        padded = pc.and_(pc.starts_with(digits, "0"), pc.greater(pc.binary_length(digits), 1))
-        too_long = (np.abs(values) >= 10**_EXACT_DIGITS).any()
-        if pc.all(pc.ascii_is_decimal(digits)).as_py() and not (too_long or mask(padded).any()):
-            return Parsed(_narrowed(values))
+    text, notes = cells.text, []
+    if odd:
+        missing = pc.is_in(text, pa.array(list(odd)))
+        text, notes = nulled(text, missing), cells.note("read as missing", mask(missing))
+    try:
+        chunks = text.cast(pa.float64()).chunks
+    except pa.ArrowInvalid:
+        return None
+    values = np.concatenate([chunk.to_numpy(zero_copy_only=False) for chunk in chunks])
+    if cells.typed is not None:
+        all_typed = np.array_equal(cells.typed, mask(text.is_valid()))
+        return Parsed(_narrowed(values), notes) if all_typed else None
+    points = [cell for cell in sample if "." in cell and cell not in odd]
+    if any(not re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", cell) for cell in points):
+        return Parsed(_narrowed(values), notes, {"decimal": {"."}})
+    digits = pc.ascii_ltrim(text, "-")
+    padded = pc.and_(pc.starts_with(digits, "0"), pc.greater(pc.binary_length(digits), 1))
+    too_long = (np.abs(values) >= 10**_EXACT_DIGITS).any()
+    if pc.all(pc.ascii_is_decimal(digits)).as_py() and not (too_long or mask(padded).any()):
+        return Parsed(_narrowed(values), notes)
     return None
 
 
@@ -108,7 +115,7 @@ def parse_numbers(cells: Cells, decimal: str, forced: bool = False) -> Parsed | 
     groups: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(len(text), bool))
     if cells.typed is not None:
         values[cells.typed] = text.filter(cells.typed).cast(pa.float64()).to_numpy()
-        text = pc.if_else(cells.typed, None, text)
+        text = nulled(text, cells.typed)
     spelled = []
     for shape, rows in by_shape(text):
         if spelling := _spelling(shape):
@@ -160,8 +167,9 @@ def parse_numbers(cells: Cells, decimal: str, forced: bool = False) -> Parsed | 
 
 
 def _narrowed(values: np.ndarray) -> np.ndarray:
-    whole = (values == np.trunc(values)).all() and (np.abs(values) < 10**_EXACT_DIGITS).all()
-    return values.astype(np.int64) if whole else values
+    parts = (values[:100], values)  # the first few settle most columns
+    whole = all((part == np.trunc(part)).all() for part in parts)
+    return values.astype(np.int64) if whole and np.abs(values).max() < 10**_EXACT_DIGITS else values
 
 
 def _are_codes(shapes: list[str]) -> bool:

@@ -17,8 +17,10 @@ def read_parquet(
     data: bytes, options: Options, like: Like | None
 ) -> tuple[dict[str, Parsed], Options, list[str]]:
     """Each column as read, the options used, and remarks on the columns."""
-    with damaged("Parquet file", pa.ArrowException, OSError, ValueError):
+    with damaged("Parquet file", pa.ArrowException, OSError, ValueError, KeyError):
         table, schema, unusable = _load(data)
+        table.validate(full=True)
+        ordered = _categoricals(schema)
     names, remarks = unique_names([" ".join(name.split()) for name in table.column_names])
     if unusable:
         remarks.append(f"Left out {listed(unusable)}: lists, records and bytes cannot be features.")
@@ -26,7 +28,6 @@ def read_parquet(
     lines = np.arange(1, len(table) + 1)
     parsed: dict[str, Parsed] = {}
     texts = []
-    ordered = _categoricals(schema)
     for name, column, stored in zip(names, table.columns, schema, strict=True):
         if stored.name in ordered and name not in wanted:
             wanted[name] = _stored_levels(column, ordered[stored.name])

@@ -12,7 +12,7 @@ from featlib.tables.cells import Parsed
 from featlib.tables.columns import Like, expectations, parse_columns
 from featlib.tables.delimited import read_delimited
 from featlib.tables.grid import data_cells
-from featlib.tables.report import Format, Options, Reading
+from featlib.tables.report import Format, Lines, Options, Reading
 from featlib.tables.source import Source, load
 
 
@@ -62,6 +62,9 @@ def read_file(source: Source, *, like: Like | None = None, **options: Any) -> Re
     columns, skipped, remarks = data_cells(grid)
     names, expected = expectations(like, [cells.name for cells in columns])
     columns = [replace(cells, name=name) for cells, name in zip(columns, names, strict=True)]
+    if chosen.header is None and not grid.header.rows:
+        reason = "read as data; if it holds the column names, give its number as the header"
+        grid.repaired += Lines.of(reason, columns[0].lines[:1].tolist(), lossy=True)
     used = replace(used, header=grid.header.line, header_rows=grid.header.rows or None)
     parsed, used = parse_columns(columns, used, expected)
     return _reading(

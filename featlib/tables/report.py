@@ -116,6 +116,8 @@ class Reading:
         source = "a Parquet file" if self.format == "parquet" else f"sheet '{self.options.sheet}'"
         if self.format == "text":
             source = f"{self.options.encoding} text"
+        if len(self.sheets) > 1:
+            source += f", one of {len(self.sheets)} sheets"
         if mark := self.options.separator:
             source += f" separated by {SEPARATOR_NAMES.get(mark, repr(mark))}"
         return f"Read {counted(rows, 'row')} and {counted(columns, 'column')} from {source}."

@@ -1,6 +1,7 @@
 """From a path or file object to bytes of a known format, within the limits."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
@@ -13,6 +14,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+import pyarrow as pa
+
 from featlib import limits
 from featlib.errors import FeatlibError, listed
 from featlib.tables.report import Format
@@ -21,6 +24,9 @@ Source = str | os.PathLike[str] | IO[bytes]
 
 SAVE_AS = "Save the table as CSV, xlsx, xls, ods or Parquet."
 ARCHIVE_ERRORS = (EOFError, OSError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+# Left to choose among all encodings, chardet takes short Western files for something else.
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_WINDOW = 1 << 16
 _PACKERS: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh\d1AY": bz2, rb"\xfd7zXZ": lzma}
 
 
@@ -49,6 +55,46 @@ def load(source: Source) -> tuple[bytes, Format]:
     if data.startswith(b"PAR1") and b"\0" in data[:1000]:
         return data, "parquet"
     return data, "text"
+
+
+def as_utf8(data: bytes, given: str | None) -> tuple[bytes, str]:
+    """Text in the encoding that Arrow reads, and the encoding that it had."""
+    import chardet
+
+    # Plain ASCII says nothing of the encoding, and the first accent may come late.
+    starts = range(0, len(data), _WINDOW)
+    start = next((at for at in starts if not data[at : at + _WINDOW].isascii()), 0)
+    evidence = data[start : start + 4 * _WINDOW]
+    encoding = given or chardet.detect(evidence, include_encodings=_ENCODINGS)["encoding"]
+    if encoding is None:
+        raise FeatlibError(
+            f"The file is binary, or text with control characters in it. {SAVE_AS} "
+            "If it is text, give its encoding, such as encoding='utf-8'."
+        )
+    try:
+        encoding = codecs.lookup(encoding).name.replace("ascii", "utf-8")
+        if encoding != "utf-8" or not _is_utf8(data):
+            data = data.decode(encoding).encode()
+    except LookupError:
+        raise FeatlibError(f"There is no text encoding '{encoding}'. Try 'utf-8'.") from None
+    except UnicodeError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise FeatlibError(
+            f"Line {line} is not {encoding} text: the file is truncated or has another encoding. "
+            "Give the encoding, or save the file as UTF-8."
+        ) from error
+    return data.removeprefix(codecs.BOM_UTF8), encoding
+
+
+def _is_utf8(data: bytes) -> bool:
+    """Validates in place, where decoding would make a copy of up to four times the size."""
+    bounds = pa.array([0, len(data)], pa.int64()).buffers()[1]
+    text = pa.Array.from_buffers(pa.large_string(), 1, [None, bounds, pa.py_buffer(data)])
+    try:
+        text.validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return True
 
 
 @contextmanager

@@ -72,13 +72,24 @@ def _choose_sheet(
         candidates = [names[wanted]]
     else:
         raise FeatlibError(f"There is no sheet '{wanted}'. Choose from {listed(names, 20)}.")
+    small = []
     for name in candidates:
         sheet = book.get_sheet_by_name(name, load_merged_cells=with_merges)
-        if sheet.height:
+        if sheet.height and not _is_cover(sheet):
             return sheet
+        small += [sheet] if sheet.height else []
+    if small:
+        return small[0]
     if wanted is None:
         raise FeatlibError("The workbook is empty: no sheet has a filled cell.")
     raise FeatlibError(f"Sheet '{wanted}' is empty. The sheets are {listed(names, 20)}.")
+
+
+def _is_cover(sheet: calamine.CalamineSheet) -> bool:
+    """A few lines of text, as on a title or notes page."""
+    if sheet.width > 1 or sheet.height > 20:
+        return sheet.height == 1
+    return all(isinstance(cell, str) for (cell,) in sheet.to_python())
 
 
 def _as_text(cell: Any) -> str:

@@ -265,3 +265,9 @@ def test_published_files(reference_data, name, shape, numbers, unusable):
     assert table.shape == shape
     assert (kinds == "number").sum() == numbers
     assert kinds.index[kinds.isin(["identifier", "text"])].tolist() == unusable
+
+
+def test_a_cover_sheet_is_passed_over(read):
+    reading = read(xlsx(cover=[["Sales report"], ["January"]], data=[["a", "b"], [1, 2]]))
+    assert reading.options.sheet == "data"
+    assert "one of 3 sheets" in reading.summary

@@ -24,6 +24,7 @@ CLEAN = HEADER + ROWS
         ("sep=,\n" + CLEAN, []),
         ("```csv\n" + CLEAN + "```\n", [1, 7]),
         (HEADER + ",USD,pcs\n" + ROWS, [2]),
+        (HEADER + ",-,-\n" + ROWS, [2]),
         ("Goods,Sales,\n" + CLEAN, [1]),
         (CLEAN + "\nSource: the till\n* provisional", [6, 7, 8]),
         (CLEAN + ",,\nPrices in dollars,,\n", [6, 7]),
@@ -131,3 +132,34 @@ def test_line_numbers_hold_across_parser_blocks(read, monkeypatch):
 def test_broken_text_is_refused(read, text, cause):
     with pytest.raises(FeatlibError, match=cause):
         read(text)
+
+
+def test_a_shifted_row_is_reported_where_lines_end_in_a_separator(read):
+    reading = read(CLEAN.replace("\n", ",\n").replace("2.5", "2,5"))
+    assert "shifted (line 3)" in reading.warnings[0]
+
+
+def test_pasted_cells_may_end_early(read):
+    assert read("a\tb\n1\t2\n3\t4\n5").table["a"].tolist() == [1, 3, 5]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x,y\r\r\n1,2\r\r\n3,4\r\r\n5,6\r\r\n",
+        "Exported,2024-01-31\nx,y\n1,2\n3,4\n5,6\n",
+        "x,y\n1,2\n3,4\n5,6\n\nExported,2024-01-31\n",
+    ],
+)
+def test_details_as_wide_as_a_narrow_table(read, text):
+    assert read(text).table.to_dict("list") == {"x": [1, 3, 5], "y": [2, 4, 6]}
+
+
+def test_a_first_row_of_prices_that_look_like_years_is_data(read):
+    table = read("item,low,high\ntea,1950,2010\nbun,3,4\npie,5,6\n").table
+    assert table["low"].tolist() == [1950, 3, 5]
+
+
+def test_a_guess_that_there_is_no_header_is_warned_of(read):
+    assert "read as data" in read(ROWS).warnings[0]
+    assert not read(ROWS, header=0).warnings

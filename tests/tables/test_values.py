@@ -15,6 +15,7 @@ from featlib.tables.reader import read_table
         (["1,5", "2,25", "1,234"], [1.5, 2.25, 1.234]),
         (["1,234.5", "2,000"], [1234.5, 2000]),
         (["1.234,5", "2.000"], [1234.5, 2000]),
+        (["1,23,456", "2,000"], [123456, 2000]),
         (["1,234,567", "2,000"], [1234567, 2000]),
         (["0,123", "2,000"], [0.123, 2]),
         (["1\xa0234,5", "12 000"], [1234.5, 12000]),
@@ -207,3 +208,9 @@ def test_like_as_a_mapping(read):
     assert table["a"].cat.categories.tolist() == ["9", "10"]
     assert table["b"].tolist() == ["1", "2"]
     assert table["c"].tolist() == [5, 6]
+
+
+def test_like_reports_numbers_where_dates_were_expected(read):
+    reading = read("a,b\n7,1\n", like={"a": "date"})
+    assert reading.table["a"].isna().all()
+    assert "no valid date" in reading.warnings[0]
