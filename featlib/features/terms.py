@@ -62,10 +62,8 @@ class Term:
     @cached_property
     def names(self) -> list[str]:
         """Of the resulting columns. A feature that was given a name is called just that."""
-        feature, name = self.feature, self.feature.name
-        named = name != feature.source_name
-        if self.date_part and not named:
-            name = f"{self.date_part}({name})"
+        feature, name = self.feature, self._stem
+        named = feature.name != feature.source_name
         if self.encoding:
             names = registry.ENCODINGS[self.encoding].names(name, self.context)
         elif self.transform:
@@ -78,6 +76,18 @@ class Term:
             return names
         base = f"({names[0]})" if feature.operation and not feature.transform else names[0]
         return [*names, *(f"{base}^{power}" for power in range(2, feature.degree + 1))]
+
+    @property
+    def reference_name(self) -> str | None:
+        """The name of the indicator that is dropped, if one is."""
+        if self.encoding == "one_hot":
+            return f"{self._stem}[{self.context.reference}]"
+        return f"{self._stem}[bin 1]" if self.names[0].endswith("[bin 2]") else None
+
+    @property
+    def _stem(self) -> str:
+        is_unnamed_date = self.date_part and self.name == self.feature.column
+        return f"{self.date_part}({self.name})" if is_unnamed_date else self.name
 
     def levels(self, columns: Columns) -> Levels:
         return columns.levels(self.sources[0], self.date_part)

@@ -68,7 +68,7 @@ class Design:
         self.stack = self._stack({name: each.block for name, each in self.built.items()}, len(rows))
         self._target_key = target_key
         self._factors: dict[int, Factor] = {}
-        self._bases: dict[int, np.ndarray] = {}
+        self._bases: dict[tuple[int, bool], np.ndarray] = {}
         self._triangles: dict[tuple[int, int], np.ndarray] = {}
 
     @property
@@ -105,18 +105,18 @@ class Design:
             )
         return self._factors[split]
 
-    def basis(self, split: int) -> np.ndarray:
+    def basis(self, split: int, scaled: bool = True) -> np.ndarray:
         """The map from base columns to resulting columns, as one training set learns it."""
         split %= len(self.rows.splits)
-        if split in self._bases:
-            return self._bases[split]
+        if (split, scaled) in self._bases:
+            return self._bases[split, scaled]
         basis = np.zeros((self.width, self.width))
         basis[0, 0] = 1
         own: dict[str, tuple[slice, np.ndarray]] = {}
         with np.errstate(all="ignore"):
             for part in self.parts:
                 if len(part.features) == 1:
-                    local = self._term_basis(self.terms[part.name], part.at, split)
+                    local = self._term_basis(self.terms[part.name], part.at, split, scaled)
                     own[part.name] = part.at, local
                     basis[0, part.at], basis[part.at, part.at] = local[0], local[1:]
                     continue
@@ -131,7 +131,7 @@ class Design:
                 f"{listed(np.array(self.names)[~usable])} is too large or too small to compute "
                 "with. Rescale the column, or lower its degree."
             )
-        return self._bases.setdefault(split, basis)
+        return self._bases.setdefault((split, scaled), basis)
 
     def matrix(self, indexes: slice | np.ndarray = slice(None)) -> pd.DataFrame:
         """The resulting columns of the model fitted on all rows, for some rows in fold order."""
@@ -224,7 +224,7 @@ class Design:
             self._triangles[key] = factor.triangle_of(stack, split, self.rows.segments[segment])
         return self._triangles[key]
 
-    def _term_basis(self, term: Term, at: slice, split: int) -> np.ndarray:
+    def _term_basis(self, term: Term, at: slice, split: int, scaled: bool) -> np.ndarray:
         """A term's resulting columns from a one and its own base columns."""
         learned, width = self.built[term.name].learned[split], at.stop - at.start
         local = np.eye(width + 1, width, -1)
@@ -238,7 +238,7 @@ class Design:
             for power in range(1, width + 1):
                 for k in range(power + 1):
                     local[k, power - 1] = comb(power, k) * centre ** (power - k) * scale**k
-        if term.scaler:
+        if scaled and term.scaler:
             statistics = _Statistics(self, term, at, split, local)
             centre, scale = registry.SCALERS[term.scaler].centre_and_scale(statistics)
             local[0] -= centre

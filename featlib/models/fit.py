@@ -181,6 +181,12 @@ class Fit:
         """The same model as an unfitted scikit-learn estimator, to be fitted on the table."""
         return build_estimator(self.family)
 
+    def to_script(self) -> str:
+        """The source of a pandas and scikit-learn script that fits and scores the same model."""
+        from featlib.models.script import write_script  # it reads a Fit, so it cannot load first
+
+        return write_script(self)
+
     def _respond_and_warn(self, new_rows: pd.DataFrame) -> tuple[np.ndarray, pd.Index]:
         columns = Columns(new_rows)
         responses = self.respond(columns)

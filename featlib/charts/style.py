@@ -1,0 +1,55 @@
+"""One look for every figure: colours that colour-blind readers can tell apart, on light and dark."""
+
+import math
+from typing import Any
+
+import pandas as pd
+
+# Okabe and Ito's palette, with its black and yellow replaced so that both themes show them.
+PALETTE = ("#2A85C4", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#B5A800", "#8C8C8C")
+BLUE, ORANGE, GREEN, RED, *_, GREY = PALETTE
+SIDE_COLOURS = {"Train": GREY, "Cross-validated": BLUE}
+
+
+def number(value: Any, digits: int = 4) -> str:
+    """The one way that numbers are written.
+
+    >>> [number(x) for x in (0.09388839, 1.0, 68911.4, -2.5e-7, 3.2e12, float("nan"))]
+    ['0.09389', '1', '68,911', '−2.5e−7', '3.2e12', '–']
+    """
+    if pd.isna(value):
+        return "–"
+    if math.isinf(value):
+        return "∞" if value > 0 else "−∞"
+    size = abs(value)
+    if size and not 1e-4 <= size < 1e10:
+        mantissa, exponent = f"{value:.{digits - 1}e}".split("e")
+        text = f"{float(mantissa):g}e{int(exponent)}"
+    elif size >= 10 ** (digits - 1):
+        text = f"{value:,.0f}"
+    else:
+        text = f"{float(f'{value:.{digits}g}') + 0:,.{digits + 4}g}"
+    return text.replace("-", "−")
+
+
+def p_value(value: float) -> str:
+    """
+    >>> p_value(0.04213), p_value(3e-9)
+    ('0.042', '< 0.001')
+    """
+    return "–" if pd.isna(value) else "< 0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def written(value: Any) -> str:
+    """A number, a date or a level, as text."""
+    if isinstance(value, pd.Timestamp):
+        return f"{value:%Y-%m-%d %H:%M}".removesuffix(" 00:00")
+    if isinstance(value, float) and value.is_integer() and abs(value) < 10_000:
+        return str(int(value)).replace("-", "−")  # so that a year has no comma
+    return number(value) if isinstance(value, float) else str(value)
+
+
+def shortened(text: str, most: int = 40) -> str:
+    """On one line, and short enough for an axis or a button."""
+    text = " ".join(text.split())
+    return text if len(text) <= most else text[: most - 1] + "…"

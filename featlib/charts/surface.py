@@ -1,0 +1,139 @@
+"""The model drawn over its data: surfaces in 3D, curves in 2D, or one prediction for each level."""
+
+from html import escape
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from featlib.charts.style import PALETTE, shortened
+from featlib.studies.surface import Surface
+
+if TYPE_CHECKING:
+    import altair as alt
+
+_GRID_LINE = "rgba(128, 128, 128, 0.3)"
+
+
+def plotly_text(text: str) -> str:
+    """Plotly reads tags in any text, %{…} in hover text, and $…$ as mathematics."""
+    return escape(shortened(text, 32), quote=False).replace("%", "&#37;").replace("$", "&#36;")
+
+
+def surface_figure(surface: Surface, height: int = 480) -> go.Figure:
+    titles = [plotly_text(name) for name in (*(axis.name for axis in surface.axes), surface.title)]
+    hover = "<br>".join(
+        f"{title}: %{{{axis}:,.4~r}}" for title, axis in zip(titles, "xyz", strict=True)
+    )
+    traces: list[dict[str, Any]] = []
+    for level, heights, colour in zip(surface.levels, surface.heights, PALETTE, strict=False):
+        points, name = surface.points[surface.points["level"] == level], plotly_text(level)
+        traces.append(
+            {
+                "type": "surface",
+                "x": surface.grids[0].to_numpy(),
+                "y": surface.grids[1].to_numpy(),
+                "z": heights.T,
+                "name": name,
+                "legendgroup": name,
+                "colorscale": [[0, colour], [1, colour]],
+                "showscale": False,
+                "opacity": 0.55,
+                "lighting": {"ambient": 0.85, "diffuse": 0.4, "specular": 0},
+                "contours": {axis: {"highlight": False} for axis in "xyz"},
+                "hovertemplate": f"{hover}<extra>predicted {name}</extra>",
+            }
+        )
+        traces.append(
+            {
+                "type": "scatter3d",
+                "mode": "markers",
+                **{
+                    axis: points[field].to_numpy()
+                    for axis, field in zip("xyz", ("x", "y", "height"), strict=True)
+                },
+                "text": [plotly_text(row) for row in points["row"]],
+                "name": name,
+                "legendgroup": name,
+                "marker": {"size": 3 if surface.sampled < 600 else 2, "color": colour},
+                "hovertemplate": f"{hover}<extra>row %{{text}}</extra>",
+            }
+        )
+    spans = [*(axis.bulk for axis in surface.axes), surface.height_range]
+    scene = {
+        f"{axis}axis": {
+            "title": {"text": title},
+            "range": _padded(span),
+            "showbackground": False,
+            "gridcolor": _GRID_LINE,
+            "zeroline": False,
+            "showspikes": False,
+            "nticks": 6,
+        }
+        for axis, title, span in zip("xyz", titles, spans, strict=True)
+    }
+    camera = {"eye": {"x": -1.25, "y": -1.5, "z": 0.6}, "center": {"x": 0, "y": 0, "z": -0.17}}
+    layout = {
+        # While uirevision stays the same, plotly keeps the camera where the user left it.
+        "uirevision": "surface",
+        "scene": scene
+        | {"camera": camera, "aspectmode": "manual", "aspectratio": {"x": 1.1, "y": 1.1, "z": 0.8}},
+        "height": height,
+        "margin": {"l": 0, "r": 0, "t": 0, "b": 0},
+        "showlegend": surface.split is not None,
+        "legend": {
+            "title": {"text": plotly_text(surface.split.name) if surface.split else ""},
+            "itemsizing": "constant",
+            "bgcolor": "rgba(0, 0, 0, 0)",
+            "x": 0,
+            "y": 1,
+        },
+    }
+    return go.Figure(traces, layout)
+
+
+def flat_chart(surface: Surface, height: int = 440) -> "alt.LayerChart":
+    """For a surface with one axis or none."""
+    import altair as alt  # slow to import, and the first page opens in 3D
+
+    split = shortened(surface.split.name) if surface.split else None
+    legend = alt.Legend(orient="top", title=split) if split and surface.axes else None
+    palette = alt.Scale(domain=surface.levels, range=list(PALETTE))
+    colour = alt.Color("level:N", scale=palette, legend=legend)
+    vertical = alt.Scale(domain=_padded(surface.height_range), nice=False)
+    y = alt.Y("height:Q", title=shortened(surface.title), scale=vertical)
+    predicted = pd.DataFrame(
+        {
+            "level": np.repeat(surface.levels, surface.heights[0].size),
+            "height": surface.heights.ravel(),
+        }
+    )
+    dots = alt.Chart(surface.points).mark_circle(size=26, opacity=0.45, clip=True)
+    dots = dots.encode(
+        y=y, color=colour, tooltip=["row:N", alt.Tooltip("height:Q", title="actual")]
+    )
+    tooltip = alt.Tooltip("height:Q", title="predicted", format=",.4~r")
+    if surface.axes:
+        axis = surface.axes[0]
+        field = "x:T" if axis.kind == "date" else "x:Q"
+        x = alt.X(field, title=shortened(axis.name), scale=alt.Scale(zero=False))
+        predicted["x"] = np.tile(surface.grids[0], len(surface.levels))
+        model = alt.Chart(predicted).mark_line(strokeWidth=3, clip=True)
+        dots = dots.encode(x=x)
+    else:
+        x = alt.X(
+            "level:N", title=split, sort=surface.levels, axis=alt.Axis(labelAngle=0, ticks=False)
+        )
+        model = alt.Chart(predicted).mark_bar(height=4, clip=True)
+        spread = np.random.default_rng(0).uniform(-1, 1, len(surface.points))
+        offset = alt.XOffset("spread:Q", scale=alt.Scale(domain=[-1.6, 1.6]))
+        dots = dots.properties(data=surface.points.assign(spread=spread)).encode(
+            x=x, xOffset=offset
+        )
+    return alt.layer(dots, model.encode(x=x, y=y, color=colour, tooltip=tooltip), height=height)
+
+
+def _padded(span: tuple[float, float]) -> list[float]:
+    margin = (span[1] - span[0]) * 0.03 or 0.5
+    return [span[0] - margin, span[1] + margin]

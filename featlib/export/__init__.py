@@ -1,0 +1,1 @@
+"""What users take away: links, reports and spreadsheets."""

@@ -1,0 +1,127 @@
+"""Which columns, transforms and encodings are worth offering."""
+
+import numpy as np
+import pandas as pd
+
+from featlib.features import registry
+from featlib.features.blocks import outside_domain
+from featlib.features.columns import Columns, Source
+from featlib.features.pieces import MISSING
+from featlib.features.recipe import Feature, Recipe
+from featlib.features.rows import MAX_CLASSES, Rows, feature_values
+from featlib.features.terms import MAX_DEFAULT_ONE_HOT_LEVELS, default_order
+from featlib.tables.kinds import Kind, infer_kind
+
+_SAMPLE = 5000
+
+
+def kind_of(columns: Columns, recipe: Recipe, column: str) -> Kind:
+    """The user's choice, or else what the values suggest."""
+    if chosen := dict(recipe.kinds).get(column):
+        return chosen
+    return columns.cache.get(("kind", column), lambda: infer_kind(columns.series(column)))
+
+
+def why_unusable(columns: Columns, recipe: Recipe, column: str) -> str | None:
+    """Why "add all" leaves a column out, if it does."""
+    kind = kind_of(columns, recipe, column)
+    if kind == "identifier":
+        return "it is an identifier: it names rows and says nothing of new ones"
+    if kind == "text":
+        return "it is free text: hardly two rows are alike"
+    source = columns.source(column, recipe)
+    return columns.cache.get(("uniform", source), lambda: _uniformity(columns, source)) or None
+
+
+def usable_features(columns: Columns, recipe: Recipe) -> list[Feature]:
+    """A feature for every usable column that the recipe does not use yet."""
+    taken = {recipe.target, *recipe.names, *(f.column for f in recipe.features if not f.operation)}
+    if recipe.split == "group":
+        taken.add(str(recipe.split_by))
+    return [
+        default_feature(columns, recipe, column)
+        for column in columns.table.columns
+        if column not in taken and not why_unusable(columns, recipe, column)
+    ]
+
+
+def default_feature(columns: Columns, recipe: Recipe, column: str) -> Feature:
+    """A bare feature, except that an ordinal column with no known order starts one-hot."""
+    source = columns.source(column, recipe)
+    unordered = source.kind == "ordinal" and not default_order(columns.levels(source))
+    return Feature(column, encoding="one_hot" if unordered else None)
+
+
+def can_be_target(columns: Columns, recipe: Recipe, column: str) -> bool:
+    source = columns.source(column, recipe)
+    if source.kind == "date" or why_unusable(columns, recipe, column):
+        return False
+    if not source.is_category:
+        return True
+    levels = columns.levels(source)
+    counts = levels.counts[: len(levels.counts) - levels.absent.any()]
+    return 2 <= len(counts) <= MAX_CLASSES and counts.min() >= recipe.folds
+
+
+def transforms_for(columns: Columns, rows: Rows, recipe: Recipe, feature: Feature) -> list[str]:
+    """The transforms that are defined on a numeric feature and do not degenerate on it."""
+    sources = [columns.source(column, recipe) for column in feature.columns]
+
+    def suitable() -> tuple[str, ...]:
+        values = feature_values(columns, sources, feature.operation)[rows.positions]
+        known = values[~np.isnan(values)]
+        if not len(known):
+            return ()
+        # The extremes and the gaps are what a sample would miss.
+        rare = [known.min(), known.max(), known[np.abs(known).argmin()]]
+        rare += [np.nan] * (len(known) < len(values))
+        sample = known if len(known) <= _SAMPLE else known[:: len(known) // _SAMPLE]
+        sample = np.append(sample, rare if len(known) > _SAMPLE else rare[3:])
+        return tuple(
+            key
+            for key, entry in registry.TRANSFORMS.items()
+            if not outside_domain(entry, sample).any()
+            and not entry.degenerates(sample, entry.setting and entry.setting.default(sample))
+        )
+
+    return list(columns.cache.get(("transforms", rows.key, *sources, feature.operation), suitable))
+
+
+def target_transforms_for(rows: Rows) -> list[str]:
+    if rows.classes:
+        return []
+    lowest = rows.target.min(keepdims=True)
+    entries = registry.TARGET_TRANSFORMS.items()
+    return [key for key, entry in entries if not outside_domain(entry, lowest).any()]
+
+
+def date_parts_for(columns: Columns, source: Source) -> list[str]:
+    """The parts that vary: a column of whole days has no hour."""
+    return [
+        part
+        for part in registry.DATE_PARTS
+        if part == "trend" or len(set(columns.levels(source, part).labels) - {MISSING}) > 1
+    ]
+
+
+def can_be_category(columns: Columns, source: Source) -> bool:
+    """Whether a numeric column repeats its values enough to be used as levels."""
+
+    def repeats() -> bool:
+        values = columns.numbers(source).values
+        sample = pd.Series(values[:: len(values) // _SAMPLE + 1]).dropna()
+        most = min(MAX_DEFAULT_ONE_HOT_LEVELS, len(sample) // 3)
+        return 2 < sample.nunique() <= most
+
+    return columns.cache.get(("repeats", source), repeats)
+
+
+def _uniformity(columns: Columns, source: Source) -> str:
+    if columns.absent(source).all():
+        return "it is empty"
+    if source.is_category:
+        constant = len(columns.levels(source).labels) == 1
+    else:
+        values = columns.numbers(source).values
+        constant = np.nanmin(values) == np.nanmax(values)
+    return "it has the same value in every row" if constant else ""

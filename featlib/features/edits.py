@@ -1,0 +1,115 @@
+"""Edits to a recipe that touch several fields at once, so that what results still fits."""
+
+from collections.abc import Iterable
+
+from featlib.errors import FeatlibError
+from featlib.features import registry
+from featlib.features.columns import Columns
+from featlib.features.recipe import Feature, Recipe
+from featlib.features.terms import default_encoding
+from featlib.tables.kinds import Kind
+
+MIXED = "mixed"
+
+
+def with_target(recipe: Recipe, target: str) -> Recipe:
+    """Another target. Features made from it go, and so do settings that suited the old one."""
+    kept = recipe.subset([f.name for f in recipe.features if target not in f.columns])
+    return kept.update(
+        target=target, target_transform=None, positive=None, threshold=0.5, selected=False
+    )
+
+
+def with_kind(recipe: Recipe, column: str, kind: Kind | None) -> Recipe:
+    """Read a column as another kind, or as inferred. What was done to it before is reset."""
+    kinds = {name: chosen for name, chosen in recipe.kinds if name != column}
+    bare = [f.name for f in recipe.features if column not in f.columns or f.name == column]
+    recipe = with_target(recipe, column) if column == recipe.target else recipe.subset(bare)
+    if column in recipe.names and recipe.feature(column).column == column:
+        recipe = recipe.with_feature(Feature(column, scaler=recipe.feature(column).scaler))
+    return recipe.update(
+        kinds=kinds | ({column: kind} if kind else {}),
+        filters=[each for each in recipe.filters if each.column != column],
+    )
+
+
+def takes_scaler(columns: Columns, recipe: Recipe, feature: Feature) -> bool:
+    """False for a feature whose columns are 0/1 indicators."""
+    if feature.encoding:
+        return not registry.ENCODINGS[feature.encoding].indicator
+    if feature.transform in registry.TRANSFORMS:
+        return not registry.TRANSFORMS[feature.transform].indicator
+    if feature.order or feature.transform == "trend":
+        return True
+    if feature.transform or feature.reference is not None or feature.min_count:
+        return False
+    try:
+        source = columns.source(feature.column, recipe)
+        return (
+            not source.is_category or default_encoding(source, columns.levels(source)) != "one_hot"
+        )
+    except FeatlibError:  # the fit will say what is wrong with the column
+        return False
+
+
+def common_scaler(columns: Columns, recipe: Recipe) -> str | None:
+    """The scaler that all scalable features share, or MIXED."""
+    scalers = {f.scaler for f in recipe.features if takes_scaler(columns, recipe, f)}
+    if not scalers:
+        return "standard" if recipe.model != "ols" else None
+    return scalers.pop() if len(scalers) == 1 else MIXED
+
+
+def with_scaler(recipe: Recipe, scaler: str | None) -> Recipe:
+    return recipe.update(features=[feature.update(scaler=scaler) for feature in recipe.features])
+
+
+def with_features(columns: Columns, recipe: Recipe, features: Iterable[Feature]) -> Recipe:
+    """More features, scaled like the others."""
+    scaler = common_scaler(columns, recipe)
+    if scaler == MIXED:
+        scaler = "standard" if recipe.model != "ols" else None
+    added = [feature.update(scaler=feature.scaler or scaler) for feature in features]
+    return recipe.update(features=[*recipe.features, *added])
+
+
+def with_model(recipe: Recipe, model: str) -> Recipe:
+    """A penalty treats coefficients alike, so choosing one standardises what is unscaled."""
+    if recipe.model == "ols" and model != "ols":
+        features = [f.update(scaler=f.scaler or "standard") for f in recipe.features]
+        recipe = recipe.update(features=features)
+    return recipe.update(model=model)
+
+
+def with_order_for_all(columns: Columns, recipe: Recipe, order: tuple[str, ...]) -> Recipe:
+    """The same ordinal encoding for every feature whose levels all lie in `order`."""
+    for feature in sharing_levels(columns, recipe, order):
+        ordinal = feature.update(encoding="ordinal", order=order, reference=None, min_count=None)
+        recipe = recipe.with_feature(ordinal)
+    return recipe
+
+
+def sharing_levels(columns: Columns, recipe: Recipe, order: tuple[str, ...]) -> list[Feature]:
+    def shares(feature: Feature) -> bool:
+        source = columns.source(feature.column, recipe)
+        if not source.is_category:
+            return False
+        levels = columns.levels(source)
+        return set(levels.labels[: len(levels.labels) - levels.absent.any()]) <= set(order)
+
+    return [feature for feature in recipe.features if shares(feature)]
+
+
+def moved_last(recipe: Recipe, name: str) -> Recipe:
+    """Of redundant columns the last is left out, so this makes it one of this feature's."""
+    others = [feature for feature in recipe.features if feature.name != name]
+    return recipe.update(features=[*others, recipe.feature(name)])
+
+
+def free_name(columns: Columns, recipe: Recipe, wanted: str) -> str:
+    """`wanted`, numbered if a feature or a column already has that name."""
+    taken, name, number = {*recipe.names, *columns.table.columns}, wanted, 1
+    while name in taken:
+        number += 1
+        name = f"{wanted} ({number})"
+    return name

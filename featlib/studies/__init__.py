@@ -1,0 +1,1 @@
+"""Questions that take many fits, or a fit seen from one side."""

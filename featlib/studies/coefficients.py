@@ -1,0 +1,32 @@
+"""The coefficient table as people read it: with baseline levels, and where each estimate holds."""
+
+import pandas as pd
+
+from featlib.models import notes
+from featlib.models.classification import Classification
+from featlib.models.fit import Fit
+
+
+def annotated_coefficients(fit: Fit) -> pd.DataFrame:
+    """`fit.coefficients` with a row for each one-hot feature's reference level, and a note column."""
+    design, family, table = fit.design, fit.family, fit.coefficients
+    remarks = notes.conditions(design) | dict.fromkeys(fit.redundant, "redundant: no estimate")
+    layout: list[tuple[str, bool]] = [(design.names[0], False)] * fit.recipe.intercept
+    for part in design.parts:
+        term = design.terms[part.features[0]]
+        if len(part.features) == 1 and term.reference_name:
+            layout.append((term.reference_name, True))
+        layout += [(name, False) for name in design.names[part.at]]
+    many = isinstance(family, Classification) and not family.binary
+    prefixes = [f"{level}: " for level in fit.rows.classes[1:]] if many else [""]
+
+    is_baseline = pd.Series([baseline for _, baseline in layout] * len(prefixes), dtype=bool)
+    result = table.set_axis(is_baseline.index[~is_baseline]).reindex(is_baseline.index)
+    result.loc[is_baseline, "estimate"] = 0.0
+    if "odds_ratio" in result:
+        result.loc[is_baseline, "odds_ratio"] = 1.0
+    result["note"] = ["baseline" if b else remarks.get(name, "") for name, b in layout] * len(
+        prefixes
+    )
+    result.insert(0, "term", [prefix + name for prefix in prefixes for name, _ in layout])
+    return result

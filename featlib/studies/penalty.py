@@ -1,0 +1,85 @@
+"""The range of penalties that matters for a recipe, and the fits along it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from featlib.errors import FeatlibError
+from featlib.features.rows import ALL, rows_within
+from featlib.models.design import Design
+from featlib.models.fit import Fit
+from featlib.models.threads import one_thread
+
+_STEPS = (1, 2, 5)
+_MOST_ROWS = {"classification": 5000, "regression": 10**7}
+
+
+@dataclass(frozen=True, eq=False)
+class PenaltyPath:
+    coefficients: pd.DataFrame  # a row for each alpha, without intercepts
+    losses: pd.DataFrame  # a row for each alpha; columns train and cv
+    rows: int  # that the fits used
+
+    @property
+    def best_alpha(self) -> float:
+        """Of those with the least cross-validated loss, the strongest."""
+        return float(self.losses["cv"][::-1].fillna(np.inf).idxmin())
+
+
+@one_thread
+def alpha_grid(design: Design) -> list[float]:
+    """Round values from "next to no penalty" to "next to nothing left"."""
+    recipe, count = design.recipe, len(design.rows)
+    factor, first = design.factor(ALL), int(recipe.intercept)
+    columns = (factor.columns @ design.basis(ALL))[first:, 1:]
+    target = (factor.target + design.target.centre * factor.columns[:, 0])[first:]
+    sizes = np.square(columns).sum(axis=0)
+    if not (sizes > 0).any():
+        return [1.0]
+    sizes = sizes[sizes > 1e-24 * sizes.max()]
+    # Ridge and logistic regression sum their losses; the lasso and the elastic net average them.
+    per = 1 if design.rows.classes or recipe.model == "ridge" else count
+    if recipe.l1_share == 0:
+        low, high = sizes.min() / per * 1e-5, sizes.max() / per * 100
+    else:
+        pull = (
+            np.sqrt(sizes.max() * count) / 2
+            if design.rows.classes
+            else np.abs(target @ columns).max()
+        )
+        high = (pull or 1) / per / max(recipe.l1_share, 1e-3)  # zeroes every coefficient
+        low = 1e-4 * high * np.sqrt(sizes.min() / sizes.max())
+        if recipe.l1_share < 1:
+            low = min(low, sizes.min() / per * 1e-4)
+    decades = range(int(np.floor(np.log10(low))), int(np.ceil(np.log10(high))) + 1)
+    grid = [float(f"{step}e{decade}") for decade in decades for step in _STEPS]
+    grid = [alpha for alpha in grid if low / 2.5 <= alpha <= high * 2.5]
+    return grid[::-1][:: len(grid) // 40 + 1][::-1]
+
+
+def penalty_path(design: Design, progress: Callable[[float], object] | None = None) -> PenaltyPath:
+    """Coefficients and errors at each alpha. Logistic fits use a sample of a large table."""
+    recipe, rows = design.recipe, design.rows
+    if recipe.model == "ols":
+        raise FeatlibError("A penalty path needs the model ridge, lasso or elastic_net.")
+    grid = alpha_grid(design)
+    most = _MOST_ROWS["classification" if rows.classes else "regression"]
+    if len(rows) > most:
+        rows = rows_within(design.columns, recipe, rows, rows.sample(most))
+    coefficients, losses = {}, {}
+    for done, alpha in enumerate(grid[::-1], start=1):
+        # A summed loss shrinks with the sample, so the penalty must shrink with it.
+        scaled = recipe.update(alpha=alpha * len(rows) / len(design.rows))
+        fit = Fit(Design(design.columns, scaled, rows))
+        estimates = fit.coefficients["estimate"]
+        per_class = np.arange(len(estimates)) % fit.design.width
+        coefficients[alpha] = estimates[per_class > 0] if recipe.intercept else estimates
+        losses[alpha] = fit.metrics[fit.family.loss]
+        if progress:
+            progress(done / len(grid))
+    by_alpha = (
+        pd.DataFrame(each).T.sort_index().rename_axis("alpha") for each in (coefficients, losses)
+    )
+    return PenaltyPath(next(by_alpha), next(by_alpha), len(rows))

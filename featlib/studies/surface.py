@@ -1,0 +1,142 @@
+"""A model's predictions over one or two of its inputs, with the others held still."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from featlib.features.columns import Columns
+from featlib.features.rows import ALL
+from featlib.models.classification import Classification
+from featlib.models.factor import solve_upper
+from featlib.models.fit import Fit
+from featlib.models.inputs import Input, describe_input, inputs_of, rows_at
+
+MOST_POINTS = 1500
+_GRID_POINTS = {1: 200, 2: 25}
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """With two axes a surface, with one a curve, and with none a value: one for each level."""
+
+    axes: list[Input]
+    split: Input | None
+    levels: list[str]  # [""] without a split
+    grids: list[pd.Index]
+    heights: np.ndarray  # (levels, *grid lengths)
+    title: str  # of the heights
+    height_range: tuple[float, float]
+    points: pd.DataFrame  # columns x and y for the axes, height, level and row
+    held: dict[str, Any]
+    equations: list[dict[str, float]]  # for each level, multiples of what the axes make; "" is 1
+    sampled: int  # how many rows were considered for drawing
+    rows: int
+
+
+def default_view(inputs: Mapping[str, Input]) -> tuple[list[str], str | None]:
+    """The axes and the split that show most."""
+    numbers = [name for name, each in inputs.items() if each.kind == "number"]
+    dates = [name for name, each in inputs.items() if each.kind == "date"]
+    categories = [name for name, each in inputs.items() if each.kind == "category"]
+    few = [name for name in categories if len(inputs[name].levels) <= 8]
+    return numbers[:2] or dates[:1], next(iter(few or categories), None)
+
+
+def surface_of(
+    fit: Fit,
+    axes: Sequence[str],
+    split: str | None = None,
+    levels: Sequence[str] = (),
+    held: Mapping[str, Any] | None = None,
+    shown_class: str | None = None,
+) -> Surface:
+    """`levels` of the split default to its four most frequent; `held` values to typical ones."""
+    inputs = inputs_of(fit.design)
+    chosen = list(levels or inputs[split].levels[:4]) if split is not None else [""]
+    given = held or {}
+    still = {n: given.get(n, x.typical) for n, x in inputs.items() if n not in (*axes, split)}
+    grids = [inputs[name].grid(_GRID_POINTS[len(axes)]) for name in axes]
+    mesh = np.meshgrid(np.array(chosen, dtype=object), *grids, indexing="ij")
+    moving = {n: m.ravel() for n, m in zip([split, *axes], mesh, strict=True) if n is not None}
+    new_rows = Columns(rows_at(inputs, still | moving, mesh[0].size))
+
+    sample = fit.rows.sample(MOST_POINTS)
+    heights, actual, title = fit.respond(new_rows), fit.rows.target[sample], fit.recipe.target
+    if isinstance(family := fit.family, Classification):
+        code = family.positive if shown_class is None else family.classes.index(shown_class)
+        heights, actual = heights[:, code], (actual == code).astype(float)
+        title, span = f"P({title} = {family.classes[code]})", (0.0, 1.0)
+    else:
+        span = _height_range(fit, heights)
+
+    columns, positions = fit.design.columns, fit.rows.positions[sample]
+    points = pd.DataFrame({"height": actual, "row": columns.table.index[positions].map(str)})
+    points["level"] = inputs[split].values(columns, positions) if split is not None else ""
+    visible = points["level"].isin(chosen) & points["height"].between(*span)
+    for field, name in zip("xy", axes, strict=False):
+        points[field] = inputs[name].values(columns, positions)
+        visible &= points[field].between(*inputs[name].bulk)
+    firsts = np.arange(len(chosen)) * (mesh[0].size // len(chosen))
+    return Surface(
+        [inputs[name] for name in axes],
+        inputs[split] if split is not None else None,
+        chosen,
+        grids,
+        heights.reshape(mesh[0].shape),
+        title,
+        span,
+        points[visible],
+        still,
+        _equations(fit, new_rows, firsts, set(axes)),
+        len(sample),
+        len(fit.rows),
+    )
+
+
+def _height_range(fit: Fit, heights: np.ndarray) -> tuple[float, float]:
+    """The target's own range, stretched by at most half towards the predictions."""
+    design = fit.design
+    target = describe_input(
+        design.columns, fit.rows, design.columns.source(fit.recipe.target, fit.recipe)
+    )
+    low, high = target.extent if len(fit.rows) <= MOST_POINTS else target.bulk
+    finite = np.append(heights[np.isfinite(heights)], [low, high])
+    room = (high - low) / 2
+    return max(finite.min(), low - room), min(finite.max(), max(high + room, target.extent[1]))
+
+
+def _equations(
+    fit: Fit, new_rows: Columns, firsts: np.ndarray, axes: set[str]
+) -> list[dict[str, float]]:
+    """The linear part at each level, unscaled, with all that is held worked into the numbers."""
+    design, weights = fit.design, fit.solutions[ALL].weights
+    if len(weights) > 1:  # each class's probability hangs on every class's equation
+        return []
+    sign = -1 if isinstance(fit.family, Classification) and fit.family.positive == 0 else 1
+    basis = design.basis(ALL, scaled=False)
+    coefficients = sign * solve_upper(basis, weights[0])
+    sizes = np.abs(coefficients) * np.linalg.norm(design.factor(ALL).columns @ basis, axis=0)
+    coefficients[sizes <= 1e-13 * sizes.max()] = 0
+    with np.errstate(invalid="ignore"):
+        base = design.stack_for(new_rows).matrix(ALL, firsts).T
+    equations = []
+    for values in np.nan_to_num(base) @ basis:
+        factors: dict[str, list[tuple[str, float]]] = {}
+        equation: dict[str, float] = defaultdict(float, {"": coefficients[0]})
+        for part in design.parts:
+            if len(part.features) == 1:
+                term = design.terms[part.name]
+                moves = axes & set(term.feature.columns)
+                pairs = zip(term.names, values[part.at], strict=True)
+                factors[part.name] = [(name, 1.0) if moves else ("", x) for name, x in pairs]
+            columns = product(*(factors[name] for name in part.features))
+            for coefficient, column in zip(coefficients[part.at], columns, strict=True):
+                symbol = " × ".join(name for name, _ in column if name)
+                equation[symbol] += coefficient * np.prod([value for _, value in column])
+        equations.append({name: float(x) for name, x in equation.items() if x or not name})
+    return equations

@@ -1,0 +1,67 @@
+"""The pages, and what happens before each one runs."""
+
+from pathlib import Path
+
+import streamlit as st
+from streamlit.navigation.page import Page
+
+from featlib.errors import FeatlibError
+from featlib.ui import sharing, sidebar
+from featlib.ui.launcher import app_folder
+from featlib.ui.text import plain
+from featlib.ui.workspace import Bench, workspace
+
+PAGES = {
+    "model": ("Model", "show_chart", "Scores, the fitted surface and coefficients, as you edit."),
+    "data": ("Data", "table", "The table, how it was read, its columns, and row filters."),
+    "features": ("Features", "function", "What each transformation does, and what to try next."),
+    "scaling": ("Scaling", "straighten", "What scalers do, and which algorithms care."),
+    "select": ("Select", "checklist", "Find the features worth keeping, with an honest score."),
+    "relevance": ("Relevance", "hub", "Strongly relevant, weakly relevant or irrelevant."),
+    "diagnostics": ("Diagnostics", "stethoscope", "Check the model's errors and assumptions."),
+    "predict": ("Predict", "target", "Predict one case, or score a whole table."),
+    "export": ("Export", "download", "A script, a report, the recipe and a link."),
+}
+
+
+def page_file(name: str) -> Path:
+    return app_folder() / "pages" / f"{name}.py"
+
+
+def route() -> None:
+    try:
+        _register().run()
+    except FeatlibError as error:
+        st.error(plain(str(error)))
+    except MemoryError:
+        st.error("There is not enough memory for that. Use fewer rows or features.")
+
+
+def open_page(name: str, heading: bool = True) -> Bench:
+    """Every page's first call: draws the sidebar and the heading, and gives the table in use."""
+    if "routed" not in st.session_state:
+        # On a fresh server Streamlit runs a deep link's page without app.py.
+        _register()
+        st.rerun()
+    title, _, about = PAGES[name]
+    st.set_page_config(f"{title} · Feature Lab", ":material/science:", "wide", 340)
+    space = workspace()
+    sharing.keep_link(space)
+    with st.sidebar:
+        sidebar.draw(space)
+    if heading:
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            st.title(title, anchor=False, width="content")
+            st.caption(about)
+    for level, message in space.take_messages():
+        getattr(st, level)(plain(message))
+    return space.bench
+
+
+def _register() -> Page:
+    st.session_state["routed"] = True
+    pages = [
+        st.Page(page_file(name), title=title, icon=f":material/{icon}:", help=about)
+        for name, (title, icon, about) in PAGES.items()
+    ]
+    return st.navigation(pages, position="top")

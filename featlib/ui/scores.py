@@ -1,0 +1,133 @@
+"""The headline metrics, and what should be known about a fit before trusting them."""
+
+import pandas as pd
+import streamlit as st
+
+from featlib.charts.style import number
+from featlib.errors import counted, listed
+from featlib.features import edits
+from featlib.models.design import INTERCEPT
+from featlib.models.fit import Fit
+from featlib.studies.starter import likely_leaks
+from featlib.ui.text import bullets, plain
+from featlib.ui.widgets import guarded, show_table
+from featlib.ui.workspace import Bench
+
+_CROSS_VALIDATED = (
+    "**Cross-validated** means that each row is predicted by a model that did not see it. The "
+    "small figure is the change since your last edit, grey when it is within fold-to-fold noise."
+)
+_NOTES_SHOWN = 3
+
+
+def headline(bench: Bench, fit: Fit) -> None:
+    with st.grid(3, min_column_width=150):
+        for key, metric in fit.family.metrics.items():
+            change = fit.scorecard.change_from(bench.previous, key) if bench.previous else None
+            delta, remark = (
+                None,
+                "no earlier model" if bench.previous is None else "other rows or target",
+            )
+            if change is not None:
+                delta = number(change.amount, 2).replace("−", "-")
+                remark = "" if change.clear else "within noise" if change.amount else "no change"
+            st.metric(
+                f"{metric.label}, cross-validated",
+                number(fit.metrics.at["cv", key]),
+                delta if change else "–",
+                "off"
+                if not (change and change.clear)
+                else "normal"
+                if metric.higher_is_better
+                else "inverse",
+                delta_arrow="auto" if change and change.amount else "off",
+                delta_description=remark or "since the last edit",
+                help=f"{metric.help}\n\n{_CROSS_VALIDATED}",
+                border=True,
+            )
+
+
+def metrics_table(fit: Fit) -> None:
+    sides = {
+        "Train": fit.metrics.loc["train"],
+        "Cross-validated": fit.metrics.loc["cv"],
+        f"{fit.family.baseline_name} (CV)": fit.baseline.metrics.loc["cv"],
+    }
+    if (fitted := fit.fitted_scale_metrics) is not None:
+        scale = f"{fit.recipe.target_transform} scale"
+        sides |= {f"Train, {scale}": fitted.loc["train"], f"CV, {scale}": fitted.loc["cv"]}
+    metrics = fit.family.metrics.values()
+    table = pd.DataFrame(sides).T.set_axis([metric.label for metric in metrics], axis=1)
+    show_table(
+        table.rename_axis("").reset_index(),
+        "Training and cross-validated metrics beside the baseline",
+        help={metric.label: metric.help for metric in metrics},
+    )
+
+
+def cautions(bench: Bench, fit: Fit) -> None:
+    """What could make the scores mislead."""
+    recipe, columns = fit.recipe, bench.columns
+    if bench.file and (doubts := bench.file.reading.ambiguities):
+        st.warning(f"{plain(doubts[0])} Confirm or change that on the Data page.")
+    if bench.file and (lost := bench.file.reading.warnings):
+        more = f" The Data page lists {len(lost) - 1} more." * (len(lost) > 1)
+        st.caption(f":material/info: In the file, {plain(lost[0])}{more}")
+    used = list(dict.fromkeys(feature.column for feature in recipe.features))
+    if leaks := likely_leaks(columns, fit.rows, recipe, used):
+        st.warning(
+            plain(
+                f"Likely leak: {listed(leaks)} all but equals the target. If it would not be "
+                "known when you predict, remove it."
+            )
+        )
+    if len(worst := fit.worst_rows):
+        st.warning(
+            plain(
+                f"{counted(len(worst), 'row')} ({', '.join(map(str, worst.index))}) "
+                f"cause{'s' * (len(worst) == 1)} {worst.sum():.0%} of the cross-validated error. "
+                "Look at them on the Diagnostics page."
+            )
+        )
+    dates = [name for name in columns.table.columns if columns.source(name, recipe).kind == "date"]
+    if dates and recipe.split == "shuffle" and not bench.view.get("keep shuffled"):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.caption(
+                f":material/schedule: '{plain(dates[0], 40)}' is a date. Shuffled folds predict the "
+                "past from the future, which flatters a forecast."
+            )
+            in_order = guarded(lambda: bench.update(split="time", split_by=dates[0]))
+            st.button("Use time order", size="small", on_click=in_order)
+            keep = {"keep shuffled": True}
+            st.button(
+                "Keep shuffled",
+                size="small",
+                type="tertiary",
+                on_click=bench.view.update,
+                args=[keep],
+            )
+
+
+def notes(bench: Bench, fit: Fit) -> None:
+    if not fit.notes:
+        return
+    st.caption(bullets(fit.notes[:_NOTES_SHOWN]))
+    if rest := fit.notes[_NOTES_SHOWN:]:
+        with st.popover(counted(len(rest), "more note"), type="tertiary", size="small"):
+            st.markdown(bullets(rest))
+    owner = {
+        column: part.name
+        for part in fit.design.parts[: len(fit.design.terms)]
+        for column in fit.design.names[part.at]
+    }
+    swaps = {
+        f"Drop {plain(other, 30)} instead of {plain(dropped, 30)}": owner[other]
+        for dropped, identity in list(fit.redundant.items())[:10]
+        for other in list(identity)[:6]
+        if other != INTERCEPT
+        and {dropped, other} <= owner.keys()
+        and owner[other] != owner[dropped]
+    }
+    if swaps and (swap := st.menu_button("Drop another instead", list(swaps), size="small")):
+        bench.edit(edits.moved_last(bench.recipe, swaps[swap]))
+        st.rerun()

@@ -1,0 +1,78 @@
+"""The Model page's top line: what is being modelled, undo, pin, and the worked examples."""
+
+import streamlit as st
+
+from featlib.errors import counted
+from featlib.studies.comparison import Pin
+from featlib.studies.examples import EXAMPLES
+from featlib.ui.text import plain
+from featlib.ui.widgets import guarded
+from featlib.ui.workspace import Bench, workspace
+
+
+def draw(bench: Bench) -> None:
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        st.title(f"Predicting {plain(bench.recipe.target, 30)}", anchor=False, width="content")
+        rows, width = bench.columns.table.shape
+        st.caption(f"{plain(bench.name, 30)}: {counted(rows, 'row')}, {counted(width, 'column')}")
+        with st.container(horizontal=True, width="content", gap="xsmall"):
+            st.menu_button(
+                "Examples",
+                list(EXAMPLES),
+                icon=":material/school:",
+                size="small",
+                key="example",
+                on_click=lambda: open_example(st.session_state["example"]),
+            )
+            st.button(
+                "Undo",
+                icon=":material/undo:",
+                size="small",
+                on_click=bench.undo,
+                disabled=not bench.history,
+            )
+            pinned = any(pin.recipe == bench.recipe for pin in bench.pins)
+            st.button(
+                "Pinned" if pinned else "Pin",
+                icon=":material/push_pin:",
+                size="small",
+                key="pin model",
+                on_click=guarded(_pin, bench),
+                disabled=pinned,
+                help="Keep this model, to compare others with it or come back to it.",
+            )
+    if bench.example:
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False, gap="xsmall"):
+            st.info(f"**{bench.example}.** {plain(EXAMPLES[bench.example].story)}")
+            st.button(
+                "",
+                icon=":material/close:",
+                type="tertiary",
+                help="Hide",
+                on_click=setattr,
+                args=(bench, "example", None),
+            )
+
+
+def open_example(title: str) -> None:
+    """Load its table and models. The visitor's own pins stay; Undo brings their recipe back."""
+    example, space = EXAMPLES[title], workspace()
+    space.switch(example.dataset)
+    bench = space.bench
+    taught = {(name, recipe) for each in EXAMPLES.values() for name, recipe in each.models.items()}
+    own = [pin for pin in bench.pins if (pin.name, pin.recipe) not in taught]
+    pins = [
+        Pin(name, recipe, bench.lab.fit(recipe).scorecard)
+        for name, recipe in example.models.items()
+    ]
+    bench.edit(pins[-1].recipe, (*own, *pins))
+    bench.release()
+    bench.example, bench.view = title, {}
+    st.session_state["model tab"] = "Compare models"
+
+
+def _pin(bench: Bench) -> None:
+    bench.pin()
+    bench.view.pop("pin", None)
+    st.session_state["model tab"] = "Compare models"
+    st.toast("Pinned. Compare models is under the chart.", icon=":material/push_pin:")

@@ -1,0 +1,157 @@
+"""Widgets and displays that the pages share.
+
+The recipe is the only truth: a widget is set from it on every run, and edits it in a callback.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import pandas as pd
+import streamlit as st
+
+from featlib.charts.style import number, p_value
+from featlib.errors import FeatlibError
+from featlib.models.fit import Fit
+from featlib.ui.text import plain
+from featlib.ui.workspace import Bench, workspace
+
+T = TypeVar("T")
+_NONE = "\u2205"  # Streamlit takes None for "nothing chosen", so as an option it goes by this
+_MOST_STYLED_CELLS = 20_000
+_ROW_HEIGHT = 30
+
+
+def guarded(action: Callable[..., object], *arguments: Any) -> Callable[[], None]:
+    """A callback that turns bad input into a message and leaves the recipe as it was."""
+
+    def run() -> None:
+        try:
+            action(*arguments)
+        except FeatlibError as error:
+            workspace().say("error", str(error))
+
+    return run
+
+
+def bound(
+    widget: Callable[..., Any],
+    label: str,
+    *arguments: Any,
+    key: str,
+    value: Any,
+    on_edit: Callable[[Any], object],
+    **options: Any,
+) -> None:
+    """Any Streamlit input that shows `value`, and calls `on_edit` with the user's new one."""
+    if key not in st.session_state or st.session_state[key] != value:
+        st.session_state[key] = value
+    edited = guarded(lambda: on_edit(st.session_state[key]))
+    widget(label, *arguments, key=key, on_change=edited, **options)
+
+
+def choose(
+    label: str,
+    choices: Mapping[Any, str] | Sequence[str],
+    *,
+    key: str,
+    value: Any,
+    on_edit: Callable[[Any], object],
+    widget: Callable[..., Any] = st.selectbox,
+    **options: Any,
+) -> None:
+    """One of `choices`, which maps values (None among them) to plain-text labels."""
+    names = dict(choices) if isinstance(choices, Mapping) else {each: each for each in choices}
+    names.setdefault(value, str(value))
+    shown = str if widget is st.selectbox else lambda name: plain(name, 28)
+    labels = {_NONE if choice is None else choice: shown(name) for choice, name in names.items()}
+    if widget in (st.pills, st.segmented_control):
+        options["required"] = True
+    bound(
+        widget,
+        label,
+        list(labels),
+        format_func=lambda choice: labels.get(choice, str(choice)),
+        key=key,
+        value=_NONE if value is None else value,
+        on_edit=lambda choice: choice is None or on_edit(None if choice == _NONE else choice),
+        **options,
+    )
+
+
+def pick(
+    bench: Bench,
+    name: str,
+    label: str,
+    choices: Mapping[T, str] | Sequence[T],
+    default: Any = None,
+    **options: Any,
+) -> T:
+    """A choice that is no part of the model. It lasts across pages, while it is still on offer."""
+    values = list(choices)
+    value = bench.view.get(name, default)
+    if value not in values:
+        value = default if default in values else values[0]
+    names = choices if isinstance(choices, Mapping) else {each: str(each) for each in values}
+    choose(
+        label,
+        names,
+        key=bench.key(name),
+        value=value,
+        on_edit=lambda new: bench.view.update({name: new}),
+        **options,
+    )
+    return value
+
+
+def require_fit(bench: Bench) -> Fit:
+    """The current fit. If there is none, say why, offer the way back, and end the page."""
+    try:
+        with st.spinner("Fitting…", show_time=True):
+            fit = bench.fit()
+            fit.scorecard  # noqa: B018 - the one pass over the rows, made under the spinner
+            return fit
+    except FeatlibError as error:
+        st.error(plain(error), icon=":material/error:")
+        if bench.history:
+            st.button("Undo the last change", icon=":material/undo:", on_click=bench.undo)
+        st.stop()
+
+
+def open_tab(labels: Sequence[str], key: str) -> tuple[str, Any]:
+    """Draw tabs, and give the open one's label and container. The others compute nothing."""
+    tabs = st.tabs(labels, key=key, on_change="rerun")
+    return next(
+        ((x, tab) for x, tab in zip(labels, tabs, strict=True) if tab.open), (labels[0], tabs[0])
+    )
+
+
+@contextmanager
+def progress_bar(text: str) -> Iterator[Callable[[float], object]]:
+    """Gives a function to call with the share done. Each call also lets a click interrupt."""
+    slot = st.empty()
+    try:
+        yield lambda share: slot.progress(min(max(share, 0.0), 1.0), text)
+    finally:
+        slot.empty()
+
+
+def show_table(
+    table: pd.DataFrame,
+    about: str,
+    help: Mapping[str, str] | None = None,
+    most_rows: int = 12,
+    **options: Any,
+) -> Any:
+    """A table of results in the house number format. A column named p holds p-values."""
+    data: Any = table
+    if table.size <= _MOST_STYLED_CELLS:
+        floats = [name for name, dtype in table.dtypes.items() if dtype.kind == "f"]
+        data = table.style.format({name: p_value if name == "p" else number for name in floats})
+    explained = {name: st.column_config.Column(help=text) for name, text in (help or {}).items()}
+    options["column_config"] = explained | options.get("column_config", {})
+    options.setdefault("hide_index", True)
+    options.setdefault(
+        "height", "content" if len(table) <= most_rows else (most_rows + 1) * _ROW_HEIGHT + 8
+    )
+    return st.dataframe(data, row_height=_ROW_HEIGHT, placeholder="–", alt=about, **options)

@@ -1,0 +1,3 @@
+from featlib.ui.navigation import open_page
+
+bench = open_page("data")

@@ -1,0 +1,25 @@
+"""The home page: the current model's scores, surface, equation and coefficients."""
+
+import streamlit as st
+
+from featlib.charts import typeset
+from featlib.ui import model_tabs, scores, surface_panel, toolbar
+from featlib.ui.navigation import open_page
+from featlib.ui.widgets import require_fit
+
+bench = open_page("model", heading=False)
+toolbar.draw(bench)
+fit = require_fit(bench)
+scores.headline(bench, fit)
+
+chart, facts = st.columns([3, 2], gap="medium")
+with facts:
+    scores.metrics_table(fit)
+    for equation in typeset.equations(fit)[:3]:
+        st.latex(equation, width="content")
+    scores.cautions(bench, fit)
+    scores.notes(bench, fit)
+with chart:
+    surface_panel.draw(bench, fit)
+
+model_tabs.draw(bench, fit)
