@@ -15,6 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from featlib.errors import FeatlibError, listed
 from featlib.features.pieces import FiniteLogistic, Orthonormal
 from featlib.models import inference
+from featlib.models.descent import logistic_descent
 from featlib.models.design import Design
 from featlib.models.family import Family, Metric, Solution
 from featlib.models.logistic import probabilities, solve_unpenalised, training_rows
@@ -177,7 +178,12 @@ class Classification(Family):
         recipe = self.recipe
         options: dict[str, Any] = {"solver": "newton-cholesky", "tol": 1e-8}
         if recipe.l1_share:
-            options = {"solver": "saga", "tol": 1e-6, "max_iter": 1000, "random_state": recipe.seed}
+            options = {
+                "solver": "saga",
+                "tol": 1e-8,
+                "max_iter": 10_000,
+                "random_state": recipe.seed,
+            }
         return LogisticRegression(
             C=1 / recipe.alpha, l1_ratio=recipe.l1_share, fit_intercept=recipe.intercept, **options
         )
@@ -187,19 +193,28 @@ class Classification(Family):
         if design.width == 1:
             spans = [span_of(design, split) for split in range(len(design.rows.splits))]
             return [replace(s, penalised=s.weights) for s in solve_unpenalised(design, spans)]
-        model = self._penalised_estimator().set_params(warm_start=not self.recipe.l1_share)
+        recipe, outputs = self.recipe, 1 if self.binary else len(self.classes)
+        ridge = self._penalised_estimator().set_params(warm_start=True)
+        # Columns keep their centred form, and the intercept takes up the difference afterwards.
+        found, free = np.zeros((outputs, design.width)), np.arange(design.width) == 0
+        used = slice(int(not recipe.intercept), None)
         for split in range(len(design.rows.splits)):
             basis = design.basis(split)
-            resulting, target = training_rows(design, split, basis[:, 1:])
-            if self.recipe.l1_share:
-                # saga visits rows by position, so they go in the order that a pipeline sees.
-                order = np.argsort(design.rows.positions[design.rows.training_mask(split)])
-                resulting, target = resulting[order], target[order]
-            with warnings.catch_warnings(action="ignore"):
-                model.fit(resulting, target)
-            coefficients = np.c_[model.intercept_, model.coef_]
-            converged = model.n_iter_[0] < model.max_iter
-            solutions.append(Solution(coefficients @ basis.T, None, coefficients, converged))
+            centred = basis.copy()
+            centred[0, 1:] *= not recipe.intercept
+            if recipe.l1_share:
+                columns, target = training_rows(design, split, centred[:, used])
+                found[:, used], converged = logistic_descent(
+                    columns, target, found[:, used], free[used], recipe.alpha, recipe.l1_share
+                )
+            else:
+                with warnings.catch_warnings(action="ignore"):
+                    ridge.fit(*training_rows(design, split, centred[:, 1:]))
+                found = np.c_[ridge.intercept_, ridge.coef_]
+                converged = ridge.n_iter_[0] < ridge.max_iter
+            coefficients = found.copy()
+            coefficients[:, 0] -= found @ (basis - centred)[0]
+            solutions.append(Solution(found @ centred.T, None, coefficients, converged))
         return solutions
 
 

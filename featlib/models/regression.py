@@ -1,24 +1,23 @@
 """Numeric targets: least squares, ridge, lasso and elastic net, solved on the small triangles."""
 
-import warnings
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.dummy import DummyRegressor
-from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, Ridge, enet_path
+from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, Ridge
 from sklearn.preprocessing import StandardScaler
 
 from featlib.features import registry
 from featlib.features.pieces import Orthonormal
 from featlib.features.rows import ALL
 from featlib.models import inference
+from featlib.models.descent import DESCENT, least_squares_descent
 from featlib.models.factor import solve_upper
 from featlib.models.family import Family, Metric, Solution
 from featlib.models.span import Span, span_of
 
-_DESCENT = {"tol": 1e-9, "max_iter": 20_000}
 _REFINED_CELLS = 100_000
 
 
@@ -111,9 +110,9 @@ class Regression(Family):
         if recipe.model == "ridge":
             return [Ridge(recipe.alpha, fit_intercept=intercept)]
         if recipe.model == "lasso":
-            return [Lasso(recipe.alpha, fit_intercept=intercept, **_DESCENT)]
+            return [Lasso(recipe.alpha, fit_intercept=intercept, **DESCENT)]
         mix = recipe.l1_ratio
-        return [ElasticNet(recipe.alpha, l1_ratio=mix, fit_intercept=intercept, **_DESCENT)]
+        return [ElasticNet(recipe.alpha, l1_ratio=mix, fit_intercept=intercept, **DESCENT)]
 
     def constant_estimator(self) -> Any:
         if self.recipe.intercept:
@@ -166,15 +165,4 @@ class Regression(Family):
             stacked = np.vstack([np.c_[columns, target], np.sqrt(alpha) * np.eye(width, width + 1)])
             triangle = np.linalg.qr(stacked, mode="r")
             return solve_upper(triangle[:width, :width], triangle[:width, width]), True
-        with warnings.catch_warnings(action="ignore"):
-            _, slopes, _, (sweeps,) = enet_path(
-                np.asfortranarray(columns),
-                target.copy(),
-                l1_ratio=recipe.l1_share,
-                alphas=[recipe.alpha * count / len(columns)],
-                precompute=False,
-                check_input=False,
-                return_n_iter=True,
-                **_DESCENT,
-            )
-        return slopes[:, 0], sweeps < _DESCENT["max_iter"]
+        return least_squares_descent(columns, target, recipe.alpha * count, recipe.l1_share)
