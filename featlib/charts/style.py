@@ -1,6 +1,8 @@
 """One look for every figure: colours that colour-blind readers can tell apart, on light and dark."""
 
 import math
+import re
+from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
@@ -32,6 +34,15 @@ def number(value: Any, digits: int = 4) -> str:
     return text.replace("-", "−")
 
 
+def score(value: float) -> str:
+    """A metric such as R², which lives near 1, so that its small values read as small.
+
+    >>> score(0.427), score(-4.5e-5), score(-18234.2)
+    ('0.4270', '0.0000', '−18,234')
+    """
+    return f"{round(value, 4) + 0:.4f}".replace("-", "−") if abs(value) < 10 else number(value)
+
+
 def p_value(value: float) -> str:
     """
     >>> p_value(0.04213), p_value(3e-9)
@@ -53,3 +64,10 @@ def shortened(text: str, most: int = 40) -> str:
     """On one line, and short enough for an axis or a button."""
     text = " ".join(text.split())
     return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def format_for(title: object) -> Callable[[Any], str]:
+    """How to write the numbers under a heading such as "p", "CV R²" or "Estimate"."""
+    if title == "p":
+        return p_value
+    return score if re.search("R²|AUC|[Aa]ccuracy", str(title)) else number

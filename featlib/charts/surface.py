@@ -27,7 +27,8 @@ def surface_figure(surface: Surface, height: int = 480) -> go.Figure:
         f"{title}: %{{{axis}:,.4~r}}" for title, axis in zip(titles, "xyz", strict=True)
     )
     traces: list[dict[str, Any]] = []
-    for level, heights, colour in zip(surface.levels, surface.heights, PALETTE, strict=False):
+    for index, (level, heights) in enumerate(zip(surface.levels, surface.heights, strict=True)):
+        colour = PALETTE[index]
         points, name = surface.points[surface.points["level"] == level], plotly_text(level)
         traces.append(
             {
@@ -39,9 +40,9 @@ def surface_figure(surface: Surface, height: int = 480) -> go.Figure:
                 "legendgroup": name,
                 "colorscale": [[0, colour], [1, colour]],
                 "showscale": False,
-                "opacity": 0.55,
+                "opacity": 0.5 / len(surface.levels) ** 0.7,
                 "lighting": {"ambient": 0.85, "diffuse": 0.4, "specular": 0},
-                "contours": {axis: {"highlight": False} for axis in "xyz"},
+                "contours": _mesh(surface, colour, index),
                 "hovertemplate": f"{hover}<extra>predicted {name}</extra>",
             }
         )
@@ -73,12 +74,16 @@ def surface_figure(surface: Surface, height: int = 480) -> go.Figure:
         }
         for axis, title, span in zip("xyz", titles, spans, strict=True)
     }
-    camera = {"eye": {"x": -1.25, "y": -1.5, "z": 0.6}, "center": {"x": 0, "y": 0, "z": -0.17}}
+    camera = {"eye": {"x": -0.8, "y": -1.7, "z": 0.5}, "center": {"x": 0, "y": 0, "z": -0.13}}
     layout = {
         # While uirevision stays the same, plotly keeps the camera where the user left it.
         "uirevision": "surface",
         "scene": scene
-        | {"camera": camera, "aspectmode": "manual", "aspectratio": {"x": 1.1, "y": 1.1, "z": 0.8}},
+        | {
+            "camera": camera,
+            "aspectmode": "manual",
+            "aspectratio": {"x": 1.15, "y": 1.0, "z": 0.85},
+        },
         "height": height,
         "margin": {"l": 0, "r": 0, "t": 0, "b": 0},
         "showlegend": surface.split is not None,
@@ -86,8 +91,10 @@ def surface_figure(surface: Surface, height: int = 480) -> go.Figure:
             "title": {"text": plotly_text(surface.split.name) if surface.split else ""},
             "itemsizing": "constant",
             "bgcolor": "rgba(0, 0, 0, 0)",
+            "orientation": "h",
             "x": 0,
             "y": 1,
+            "yanchor": "bottom",
         },
     }
     return go.Figure(traces, layout)
@@ -132,6 +139,18 @@ def flat_chart(surface: Surface, height: int = 440) -> "alt.LayerChart":
             x=x, xOffset=offset
         )
     return alt.layer(dots, model.encode(x=x, y=y, color=colour, tooltip=tooltip), height=height)
+
+
+def _mesh(surface: Surface, colour: str, index: int) -> dict[str, Any]:
+    """Lines in the level's colour, staggered so that surfaces lying close can be told apart."""
+    mesh: dict[str, Any] = {"z": {"highlight": False}}
+    for name, axis in zip("xy", surface.axes, strict=True):
+        low, high = axis.bulk
+        step = (high - low) / max(3, 7 - len(surface.levels)) or 1
+        start = low + step * (index + 0.5) / len(surface.levels)
+        lines = {"show": True, "start": start, "end": high, "size": step, "color": colour}
+        mesh[name] = lines | {"highlight": False}
+    return mesh
 
 
 def _padded(span: tuple[float, float]) -> list[float]:

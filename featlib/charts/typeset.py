@@ -17,6 +17,8 @@ _SPECIAL = {
     "|": r"\textbar{}",
     "<": r"\textless{}",
     ">": r"\textgreater{}",
+    "[": r"\lbrack{}",
+    "]": r"\rbrack{}",
     "-": "{-}",
     ":": "{:}",
     "`": "{`}",

@@ -107,5 +107,5 @@ def _likely_target(columns: Columns) -> str:
             hints = []
         return columns.series(name).count() > len(columns.table) / 2, max(hints, default=0)
 
-    ranked = sorted(names[::-1], key=promise, reverse=True)
+    ranked = sorted(names, key=promise)[::-1]  # of equals, the last column first
     return next((name for name in ranked if choices.can_be_target(columns, blank, name)), names[-1])

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import streamlit as st
 
-from featlib.charts.style import number
+from featlib.charts.style import number, score
 from featlib.errors import counted
 from featlib.models.fit import Fit
 from featlib.studies import r_squared
@@ -106,7 +106,7 @@ def _r_squared(bench: Bench, fit: Fit) -> None:
     values = r_squared.four_ways(fit)
     with st.grid(4, min_column_width=220, border=True):
         for key, (name, formula) in _R_SQUARED.items():
-            train, held_out = map(number, values.loc[key])
+            train, held_out = map(score, values.loc[key])
             st.markdown(
                 f"**{name}**\n\n${formula}$\n\nTrain **{train}**  \nCross-validated **{held_out}**"
             )

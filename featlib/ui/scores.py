@@ -3,7 +3,7 @@
 import pandas as pd
 import streamlit as st
 
-from featlib.charts.style import number
+from featlib.charts.style import format_for, number
 from featlib.errors import counted, listed
 from featlib.features import edits
 from featlib.models.design import INTERCEPT
@@ -33,7 +33,7 @@ def headline(bench: Bench, fit: Fit) -> None:
                 remark = "" if change.clear else "within noise" if change.amount else "no change"
             st.metric(
                 f"{metric.label}, cross-validated",
-                number(fit.metrics.at["cv", key]),
+                format_for(metric.label)(fit.metrics.at["cv", key]),
                 delta if change else "–",
                 "off"
                 if not (change and change.clear)

@@ -188,4 +188,4 @@ def _equations(fit: Fit, surface: Surface) -> None:
         start = rf"\textcolor{{{colour}}}{{\blacksquare}}\ {name}{typeset.left_side(fit)} \approx {first}"
         lines.append(" ".join(f"${piece}$" for piece in (start, *(f"{{}}{x}" for x in rest))))
     if lines:
-        st.markdown("  \n".join(lines))
+        st.markdown("  \n".join(f":small[{line}]" for line in lines))

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import pandas as pd
 import streamlit as st
 
-from featlib.charts.style import number, p_value
+from featlib.charts.style import format_for
 from featlib.errors import FeatlibError
 from featlib.models.fit import Fit
 from featlib.ui.text import plain
@@ -147,7 +147,7 @@ def show_table(
     data: Any = table
     if table.size <= _MOST_STYLED_CELLS:
         floats = [name for name, dtype in table.dtypes.items() if dtype.kind == "f"]
-        data = table.style.format({name: p_value if name == "p" else number for name in floats})
+        data = table.style.format({name: format_for(name) for name in floats})
     explained = {name: st.column_config.Column(help=text) for name, text in (help or {}).items()}
     options["column_config"] = explained | options.get("column_config", {})
     options.setdefault("hide_index", True)

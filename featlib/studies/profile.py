@@ -1,0 +1,137 @@
+"""A first look at a table: each column alone, against the target, and against the others."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from featlib.features import choices
+from featlib.features.columns import Columns, Source
+from featlib.features.recipe import Recipe
+from featlib.features.rows import Rows
+from featlib.models.inputs import Input, describe_input
+from featlib.studies.starter import likely_leaks
+
+SAMPLE = 20_000
+MOST_POINTS = 1500
+MOST_LEVELS = 25
+MOST_CORRELATED = 24
+_BARS = 16
+
+
+def column_summary(columns: Columns, recipe: Recipe, rows: Rows | None) -> pd.DataFrame:
+    """A row for each column: kind, missing (a share), distinct, distribution, extent and remark."""
+    names = list(columns.table.columns)
+    reasons = {name: choices.why_unusable(columns, recipe, name) for name in names}
+    usable = [name for name in names if not reasons[name]]
+    leaks = likely_leaks(columns, rows, recipe, usable) if rows else {}
+    records = []
+    for name in names:
+        kind, source = choices.kind_of(columns, recipe, name), columns.source(name, recipe)
+        remark = f"Left out of Add all: {reasons[name]}" if reasons[name] else ""
+        if name in leaks:
+            remark = f"Likely leak: alone it accounts for {leaks[name]:.1%} of the target"
+        facts = _facts(columns, source, kind in ("identifier", "text"))
+        records.append((kind, *facts, "The target" if name == recipe.target else remark))
+    fields = ["kind", "missing", "distinct", "distribution", "extent", "remark"]
+    return pd.DataFrame(records, index=pd.Index(names, name="column"), columns=fields)
+
+
+@dataclass(frozen=True, eq=False)
+class Against:
+    """The target against one column. `groups` are its levels, or its ranges if it has none."""
+
+    column: Input
+    target: str
+    classes: tuple[str, ...]
+    points: pd.DataFrame  # x and y, for a numeric target
+    groups: pd.DataFrame  # x, rows, and the target's quartiles and mean or each class's share
+    sampled: int
+
+
+def target_against(columns: Columns, recipe: Recipe, rows: Rows, name: str) -> Against:
+    column = describe_input(columns, rows, columns.source(name, recipe))
+    sample = rows.sample(SAMPLE)
+    data = pd.DataFrame(
+        {"x": column.values(columns, rows.positions[sample]), "y": rows.target[sample]}
+    )
+    if column.kind == "category":
+        shown = set(column.levels[:MOST_LEVELS])
+        order = [level for level in columns.levels(column.source).labels if level in shown]
+        data = data[data["x"].isin(order)]
+        group = pd.Series(pd.Categorical(data["x"], order), data.index)
+    else:
+        data = data.dropna()
+        # Equal values share a rank, and so a range.
+        group = np.ceil(data["x"].rank(pct=True) * min(12, max(2, len(data) // 25)))
+    by_group = data.groupby(group.rename("group"), observed=True)
+    groups = pd.DataFrame(
+        {"x": by_group["x"].agg("first" if column.levels else "mean"), "rows": by_group.size()}
+    )
+    if rows.classes:
+        for code in range(len(rows.classes)):
+            groups[f"share {code}"] = (data["y"] == code).groupby(group, observed=True).mean()
+    else:
+        groups["mean"] = by_group["y"].mean()
+        for field, share in {
+            "p5": 0.05,
+            "q1": 0.25,
+            "median": 0.5,
+            "q3": 0.75,
+            "p95": 0.95,
+        }.items():
+            groups[field] = by_group["y"].quantile(share)
+    points = data.iloc[:: len(data) // MOST_POINTS + 1]
+    return Against(
+        column, recipe.target, rows.classes, points, groups.reset_index(drop=True), len(sample)
+    )
+
+
+def correlations(columns: Columns, recipe: Recipe, rows: Rows) -> pd.DataFrame:
+    """Pearson's r among the numeric columns, on a sample of the rows in use. Of many columns,
+    those most correlated with a numeric target are kept."""
+    positions = rows.positions[rows.sample(SAMPLE)]
+    numbers = pd.DataFrame(
+        {
+            name: columns.numbers(columns.source(name, recipe)).values[positions]
+            for name in columns.table.columns
+            if choices.kind_of(columns, recipe, name) == "number"
+            and not choices.why_unusable(columns, recipe, name)
+        }
+    )
+    with np.errstate(all="ignore"):
+        if recipe.target in numbers:
+            strength = numbers.corrwith(numbers[recipe.target], min_periods=3).abs().fillna(0)
+            strength[recipe.target] = 2
+            numbers = numbers[strength.sort_values(ascending=False, kind="stable").index]
+        return numbers.iloc[:, :MOST_CORRELATED].corr(min_periods=3)
+
+
+def _facts(columns: Columns, source: Source, is_label: bool) -> tuple[float, int, list[int], tuple]:
+    """The missing share, the distinct values, bar heights, and the extremes or first levels."""
+
+    def measure() -> tuple[float, int, list[int], tuple]:
+        column = columns.series(source.column)
+        if is_label and not source.missing:  # a million labels are not worth listing
+            texts = column.dropna().astype(str)
+            return float(column.isna().mean()), texts.nunique(), [], tuple(texts[:2])
+        missing = float(columns.absent(source).mean())
+        if source.is_category:
+            levels = columns.levels(source)
+            counts = levels.counts[: len(levels.counts) - (missing > 0)]
+            order = np.arange(len(counts)) if levels.order else np.argsort(-counts, kind="stable")
+            first = tuple(levels.labels[code] for code in order[:4])
+            return missing, len(counts), counts[order[:_BARS]].tolist(), first
+        values = columns.numbers(source).values
+        known = np.sort(values[~np.isnan(values)])
+        if not len(known):
+            return missing, 0, [], ()
+        distinct = 1 + int(np.count_nonzero(np.diff(known)))
+        edges = np.linspace(known[0], known[-1], min(_BARS, distinct) + 1)[:-1]
+        bars = np.diff(np.searchsorted(known, edges), append=len(known)).tolist()
+        ends = (
+            columns.dates(source).agg(["min", "max"]) if source.kind == "date" else known[[0, -1]]
+        )
+        return missing, distinct, bars, tuple(ends.tolist())
+
+    return columns.cache.get(("facts", source, is_label), measure)

@@ -1,0 +1,135 @@
+"""The Data page's views of the table."""
+
+import pandas as pd
+import streamlit as st
+
+from featlib.charts.profile import against_chart, correlation_chart
+from featlib.charts.style import BLUE, shortened, written
+from featlib.errors import FeatlibError, counted
+from featlib.features import choices
+from featlib.features.rows import Rows, choose_rows
+from featlib.studies import profile
+from featlib.ui import cleaning
+from featlib.ui.text import plain
+from featlib.ui.widgets import pick, show_table
+from featlib.ui.workspace import Bench
+
+_PREVIEW_CELLS = 40_000
+
+
+def rows_in_use(bench: Bench) -> Rows | None:
+    """With a line on how many there are, or on why there are none."""
+    size = len(bench.columns.table)
+    try:
+        rows = choose_rows(bench.columns, bench.recipe)
+    except FeatlibError as error:
+        st.error(plain(error))
+        return None
+    if len(rows) < size:
+        st.caption(plain(f"{len(rows):,} of {size:,} rows are in use. {' '.join(rows.notes)}"))
+    return rows
+
+
+def columns(bench: Bench, rows: Rows | None) -> None:
+    with st.spinner("Summing up the columns…"):
+        summary = profile.column_summary(bench.columns, bench.recipe, rows)
+    ranges = summary["kind"].isin(["number", "date"])
+    table = pd.DataFrame(
+        {
+            "Column": summary.index,
+            "Kind": summary["kind"].map(cleaning.KINDS),
+            "Missing": summary["missing"].map(
+                lambda share: "< 0.1%" if 0 < share < 0.001 else f"{share:.1%}"
+            ),
+            "Distinct": summary["distinct"],
+            "Distribution": summary["distribution"].map(lambda bars: [x / max(bars) for x in bars]),
+            "Values": [
+                shortened((" to " if is_range else ", ").join(map(written, extent)))
+                for extent, is_range in zip(summary["extent"], ranges, strict=True)
+            ],
+            "Remark": summary["remark"],
+        }
+    )
+    key = bench.key("column table")
+
+    def inspect_clicked() -> None:
+        for row, _ in st.session_state[key].selection.cells:
+            bench.view["column"] = summary.index[row]
+
+    show_table(
+        table if summary["remark"].any() else table.drop(columns="Remark"),
+        "Each column's kind, missing share, distinct values and distribution",
+        most_rows=10,
+        column_config={
+            "Missing": st.column_config.TextColumn(alignment="right"),
+            "Distribution": st.column_config.BarChartColumn(
+                y_min=0, y_max=1, color=BLUE, width=120
+            ),
+        },
+        key=key,
+        on_select=inspect_clicked,
+        selection_mode="single-cell",
+    )
+    controls, chart = st.columns([1, 2], gap="medium")
+    with controls, st.container(gap="xsmall"):
+        first = next((f.column for f in bench.recipe.features), None)
+        name = pick(
+            bench, "column", "Column", list(summary.index), first, help="Or click its row above."
+        )
+        cleaning.column_controls(bench, name)
+    with chart:
+        _against(bench, rows, name)
+
+
+def _against(bench: Bench, rows: Rows | None, name: str) -> None:
+    recipe = bench.recipe
+    if rows is None:
+        return
+    if name == recipe.target or choices.why_unusable(bench.columns, recipe, name):
+        why = choices.why_unusable(bench.columns, recipe, name) or "it is the target itself"
+        st.info(plain(f"There is no chart of the target against '{name}': {why}."))
+        return
+    against = profile.target_against(bench.columns, recipe, rows, name)
+    st.altair_chart(against_chart(against), alt=f"{recipe.target} against {name}")
+    remarks = []
+    if not rows.classes:
+        boxes = "Boxes span the quartiles, and whiskers the 5th to 95th percentiles."
+        remarks.append(boxes if against.column.levels else "The line follows the mean.")
+    if len(against.column.levels) > profile.MOST_LEVELS:
+        remarks.append(f"These are the {profile.MOST_LEVELS} most frequent levels.")
+    if len(rows) > profile.MOST_POINTS and not rows.classes and not against.column.levels:
+        remarks.append(f"Points are a sample of {counted(len(against.points), 'row')}.")
+    if against.sampled < len(rows):
+        remarks.append(f"Summaries use a sample of {counted(against.sampled, 'row')}.")
+    st.caption(" ".join(remarks))
+
+
+def preview(bench: Bench, rows: Rows | None) -> None:
+    table = bench.columns.table
+    shown = table.head(max(10, min(1000, _PREVIEW_CELLS // table.shape[1])))
+    # A category column carries all its levels with it, however few rows are shown.
+    texts = {name: str for name, dtype in shown.dtypes.items() if dtype.kind == "O"}
+    st.dataframe(shown.astype(texts), height=520, placeholder="–", alt="The table's first rows")
+    if len(shown) < len(table):
+        st.caption(f"The first {len(shown):,} of {len(table):,} rows.")
+
+
+def correlations(bench: Bench, rows: Rows | None) -> None:
+    if rows is None:
+        return
+    with st.spinner("Correlating the columns…"):
+        table = profile.correlations(bench.columns, bench.recipe, rows)
+    if len(table) < 2:
+        st.info("A correlation needs two numeric columns.")
+        return
+    width = min(900, 260 + 60 * len(table))
+    st.altair_chart(
+        correlation_chart(table), width=width, alt="Correlations of the numeric columns"
+    )
+    cut = f" At most {profile.MOST_CORRELATED} columns are shown." * (
+        len(table) == profile.MOST_CORRELATED
+    )
+    sample = f" From a sample of {profile.SAMPLE:,} rows." * (len(rows) > profile.SAMPLE)
+    st.caption(
+        f"Pearson's r: ±1 is a perfect straight line, and 0 is no straight line.{cut}{sample}"
+    )
