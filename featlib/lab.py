@@ -11,8 +11,9 @@ from featlib.models.design import Design
 from featlib.models.fit import Fit
 from featlib.selection import curse, filters
 from featlib.selection.budget import Progress
+from featlib.selection.plan import Plan
 from featlib.selection.relevance import relevance
-from featlib.selection.select import Plan, Selection
+from featlib.selection.select import Selection
 
 
 class Lab:

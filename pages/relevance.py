@@ -1,3 +1,13 @@
+"""Strong and weak relevance: estimated on the table, and exact on truth tables."""
+
+from featlib.ui import relevance
 from featlib.ui.navigation import open_page
+from featlib.ui.widgets import open_tab
+
+TABS = {"This table": relevance.own_table, "Truth tables": relevance.truth_tables}
 
 bench = open_page("relevance")
+relevance.definitions()
+label, tab = open_tab(list(TABS), "relevance tab")
+with tab:
+    TABS[label](bench)

@@ -1,3 +1,19 @@
+"""Which features to keep: wrappers, filters, and what selection costs."""
+
+from featlib.ui import selection, selection_search, selection_tabs
 from featlib.ui.navigation import open_page
+from featlib.ui.widgets import open_tab, require_fit
+
+TABS = {
+    "Search": selection_search.draw,
+    "Filters": selection_tabs.filters,
+    "Filters against wrappers": selection_tabs.comparison,
+    "Curse of dimensionality": selection_tabs.curse,
+}
 
 bench = open_page("select")
+family = require_fit(bench).family
+recipe = selection.candidates(bench)
+label, tab = open_tab(list(TABS), "select tab")
+with tab:
+    TABS[label](bench, recipe, family)

@@ -144,7 +144,7 @@ class _Search:
         owners = np.repeat(list(bases), widths)
         if len(owners) > len(residual):
             return int(owners[0])
-        triangle = np.linalg.qr(np.vstack([*bases.values(), target]).T, mode="r")
+        triangle = np.asarray(np.linalg.qr(np.vstack([*bases.values(), target]).T, mode="r"))
         square, side = triangle[: len(owners), :-1], triangle[: len(owners), -1]
         if (squares := total - side @ side) >= self.record[len(fixed) + 2]:
             return None

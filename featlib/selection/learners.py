@@ -105,7 +105,7 @@ class FlexibleScorer(Scorer):
         return self.family.respond(predicted.T)
 
     def _one(self, subset: Subset) -> float:
-        return self.pooled(self.held_out(subset, split) for split in self.splits)
+        return self.pooled([subset] * len(self.splits))[self.family.loss]
 
 
 def _has_lasso(recipe: Recipe) -> bool:

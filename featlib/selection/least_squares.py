@@ -133,7 +133,7 @@ class LeastSquaresScorer(Scorer):
         That matters only if the identity fails on the held-out rows."""
         gram = self.gram
         if not gram.redundancy_is_exact:
-            return spare.any(axis=0)
+            return np.asarray(spare.any(axis=0))
         doubtful = np.zeros(len(column), dtype=bool)
         for index, held in enumerate(gram.held):
             moves = np.flatnonzero(spare[index])

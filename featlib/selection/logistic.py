@@ -60,7 +60,8 @@ class LogisticScorer(Scorer):
     def _solve(
         self, subset: Subset, starts: list[_Solved] | None = None, grown: bool = False
     ) -> list[_Solved] | None:
-        columns, solved = np.array([0, *self.columns_of(subset)]), []
+        columns = np.array([0, *self.columns_of(subset)])
+        solved: list[_Solved] = []
         for index, (base, actual) in enumerate(self._training):
             if (found := self.gram.triangle(index, columns)) is None:
                 return None

@@ -45,6 +45,7 @@ class Scorer:
         self.names = design.recipe.names
         self.tried = 0
         self._known: dict[Subset, float] = {}
+        self._last_fit: Fit | None = None
         place = {name: index for index, name in enumerate(self.names)}
         spans = [range(part.at.start, part.at.stop) for part in design.parts]
         self.own = spans[: len(self.names)]
@@ -79,8 +80,10 @@ class Scorer:
         return columns + [c for pair, span in self.joint if pair <= subset for c in span]
 
     def fit(self, subset: Subset) -> Fit:
-        design = self.design
-        return Fit(Design(design.columns, design.recipe.subset(self.named(subset)), design.rows))
+        design, recipe = self.design, self.design.recipe.subset(self.named(subset))
+        if self._last_fit is None or self._last_fit.recipe != recipe:
+            self._last_fit = Fit(Design(design.columns, recipe, design.rows))
+        return self._last_fit
 
     def held_out(self, subset: Subset, split: int) -> np.ndarray:
         """Responses for one split's held-out rows, learned from its training rows."""
@@ -125,11 +128,12 @@ class Scorer:
             loss = misfit / null * (count - self.design.recipe.intercept) / freedom - 1
         return np.where(rank < count, loss, np.inf)
 
-    def pooled(self, responses: Iterable[np.ndarray]) -> float:
-        """The cross-validated loss, from each split's held-out responses."""
+    def pooled(self, subsets: Sequence[Subset]) -> dict[str, float]:
+        """The family's cross-validated metrics, given a subset for each split."""
         rows, family = self.design.rows, self.family
-        scores = family.score(rows.target[rows.scored], np.concatenate(list(responses)))
-        return scores[list(family.metrics).index(family.loss)]
+        responses = [self.held_out(subset, split) for split, subset in enumerate(subsets)]
+        scores = family.score(rows.target[rows.scored], np.concatenate(responses))
+        return dict(zip(family.metrics, scores, strict=True))
 
     def _many(self, subsets: list[Subset], near: Subset | None) -> Iterable[float]:
         for subset in subsets:

@@ -17,7 +17,7 @@ _TIE = 1e-10
 
 @dataclass(frozen=True)
 class Space:
-    """The subsets that a search may choose: those with all of `keep` and at most `most` features."""
+    """The subsets that a search may choose: with all of `keep`, and at most `most` features."""
 
     count: int
     keep: Subset

@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 import featlib as fl
 from featlib.selection import best_subset
-from featlib.selection.select import WRAPPERS
+from featlib.selection.plan import WRAPPERS
 from tests.generate import random_recipe, random_table
 
 
@@ -129,6 +129,7 @@ def test_the_honest_score_of_noise_is_below_zero():
     assert found.max_features == 20
     assert lab.fit(found.recipe).metrics.r2["cv"] > 0.3
     assert found.honest().metrics["r2"] < 0
+    assert found.honest().optimistic["r2"] == lab.fit(found.recipe).metrics.r2["cv"]
     assert found.honest().frequency.median() == 0
 
 

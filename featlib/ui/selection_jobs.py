@@ -1,0 +1,87 @@
+"""Long work that can be stopped and still give its best so far.
+
+A click ends a Streamlit run wherever it is, so the work has a thread of its own and the run only
+watches. Work that nobody watches gives up by itself.
+"""
+
+import threading
+import time
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+import streamlit as st
+
+from featlib.selection.budget import Progress
+from featlib.ui.workspace import Bench
+
+T = TypeVar("T")
+_UNWATCHED_SECONDS = 3
+
+
+class _Job(threading.Thread):
+    def __init__(self, key: Hashable, work: Callable[[Progress], Any]) -> None:
+        super().__init__(daemon=True)
+        self.key, self.work = key, work
+        self.share, self.watched = 0.0, time.monotonic()
+        self.stopped = self.abandoned = False
+        self.result: Any = None
+        self.error: Exception | None = None
+
+    def run(self) -> None:
+        try:
+            self.result = self.work(self._report)
+        except Exception as error:  # raised again in the page's own thread
+            self.error = error
+
+    def _report(self, share: float) -> bool:
+        self.share = max(self.share, share)
+        self.abandoned |= time.monotonic() - self.watched > _UNWATCHED_SECONDS
+        return self.stopped or self.abandoned
+
+
+def watch(bench: Bench, slot: str, key: Hashable, text: str, work: Callable[[Progress], T]) -> T:
+    """The work's result, kept until the slot is given another key. Shows progress meanwhile."""
+    jobs = _jobs(bench)
+    job = jobs.get(slot)
+    if job is None or job.key != key or job.abandoned:
+        forget(bench, slot)
+        job = jobs[slot] = _Job(key, work)
+        job.start()
+    job.watched = time.monotonic()
+    job.join(0.3)
+    if job.is_alive():
+        place = st.empty()
+        with place.container(horizontal=True, vertical_alignment="bottom", wrap=False):
+            bar = st.progress(job.share, text)
+            st.button(
+                "Stop",
+                icon=":material/stop:",
+                key=f"stop {slot}",
+                on_click=setattr,
+                args=(job, "stopped", True),
+            )
+        while job.is_alive():
+            job.watched = time.monotonic()
+            bar.progress(job.share, text)
+            job.join(0.2)
+        place.empty()
+    if job.stopped:
+        st.button(
+            "Run again",
+            icon=":material/replay:",
+            key=f"again {slot}",
+            on_click=forget,
+            args=(bench, slot),
+        )
+    if job.error:
+        raise job.error
+    return job.result
+
+
+def forget(bench: Bench, slot: str) -> None:
+    if job := _jobs(bench).pop(slot, None):
+        job.abandoned = True
+
+
+def _jobs(bench: Bench) -> dict[str, _Job]:
+    return bench.remember("jobs", "all", dict)

@@ -1,0 +1,164 @@
+"""The Select page's other tabs: filters, filters against wrappers, and the curse."""
+
+from decimal import Decimal
+
+import pandas as pd
+import streamlit as st
+
+from featlib.charts import selection as charts
+from featlib.errors import counted
+from featlib.features.recipe import Recipe
+from featlib.models.family import Family
+from featlib.selection.comparison import SECONDS_EACH, compare
+from featlib.selection.curse import search_sizes
+from featlib.selection.filters import FILTERS
+from featlib.ui.selection import announce, feature_list, offer, top_k
+from featlib.ui.selection_jobs import watch
+from featlib.ui.selection_search import HONEST
+from featlib.ui.text import plain
+from featlib.ui.widgets import pick, show_table
+from featlib.ui.workspace import Bench
+
+_WORKINGS = {
+    "score": ("Score", "What the features are ranked by."),
+    "r2": ("R² alone", "The share of the target's variance that this feature alone explains."),
+    "columns": ("Columns", "How many independent columns the feature has."),
+    "f": ("Own F", "The F statistic on the feature's own degrees of freedom."),
+    "p": ("p", "The chance of so large an F from a feature unrelated to the target."),
+    "entropy": ("H(y)", "Entropy: the uncertainty about the target, in bits."),
+    "conditional_entropy": ("H(y | x)", "The uncertainty left once the feature is known."),
+    "gain": ("Gain", "H(y) − H(y | x)."),
+    "chance": ("By chance", "What the feature gains when shuffled. It grows with the levels."),
+    "variance": ("In own units", "The variance of the feature as engineered."),
+    "splits": ("Splits", "How many of a tree's splits use the feature, on average."),
+    "correlation": ("Correlation", "With the target."),
+    "redundancy": ("Redundancy", "The overlap with the most similar earlier pick."),
+}
+
+
+def filters(bench: Bench, recipe: Recipe, family: Family) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        labels = {key: each.label for key, each in FILTERS.items()}
+        method = pick(bench, "filter", "Filter", labels, width=220)
+        size = top_k(bench, recipe, "Keep the top")
+    st.caption(FILTERS[method].help)
+    with st.spinner("Ranking…", show_time=True):
+        tables = bench.remember(
+            "ranks", recipe, lambda: {key: bench.lab.rank_details(recipe, key) for key in FILTERS}
+        )
+    table = tables[method]
+    top = tuple(table.index[:size])
+    announce(bench, f"Top {size}", recipe.subset(top).update(selected=True), labels[method], "top")
+
+    left, right = st.columns(2, gap="medium")
+    chart = charts.bar_chart(table.score, top, FILTERS[method].score)
+    left.altair_chart(chart, alt=f"Features ranked by {labels[method]}")
+    with right:
+        workings = table.rename(columns={key: label for key, (label, _) in _WORKINGS.items()})
+        show_table(
+            workings.rename_axis("Feature").reset_index(),
+            "Each feature's score, with its workings",
+            help=dict(_WORKINGS.values()),
+            most_rows=14,
+        )
+        if table.attrs["notes"]:
+            st.caption(plain(" ".join(table.attrs["notes"])))
+
+    st.subheader("Ranks side by side", anchor=False, help="1 is each filter's first choice.")
+    ranks = {labels[key]: pd.Series(range(1, len(t) + 1), t.index) for key, t in tables.items()}
+    show_table(
+        pd.DataFrame(ranks).loc[table.index].rename_axis("Feature").reset_index(),
+        "Each feature's rank under each filter",
+        help={each.label: each.help for each in FILTERS.values()},
+    )
+    st.subheader(
+        "Redundancy",
+        anchor=False,
+        help="How much two features overlap, from 0 to 1: |r| for numbers, the correlation ratio "
+        "for a number and a category, Cramér's V for categories. A filter that scores features "
+        "one at a time keeps both of a pair that say the same thing.",
+    )
+    overlap = bench.lab.redundancy(recipe.subset(leading := list(table.index[: charts.MOST_BARS])))
+    chart = charts.redundancy_chart(overlap.loc[leading, leading])
+    st.altair_chart(
+        chart, width=260 + 45 * len(leading), alt="The overlap of each pair of features"
+    )
+    if len(leading) < len(table):
+        st.caption(f"The charts show the top {len(leading)} of {len(table):,} features.")
+
+
+def comparison(bench: Bench, recipe: Recipe, family: Family) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        size = top_k(bench, recipe, "Features to keep")
+        st.caption(
+            "A filter ranks features without fitting the model, and keeps this many. A wrapper "
+            "fits the model to subset after subset, and keeps at most this many."
+        )
+    entries = watch(
+        bench,
+        "comparison",
+        (recipe, size),
+        "Running every method on every training set…",
+        lambda progress: compare(bench.columns, recipe, size, progress),
+    )
+    if not entries:
+        return
+    loss, headline = (family.metrics[key].label for key in (family.loss, family.headline))
+    entries = sorted(entries, key=lambda entry: float(f"{entry.honest.metrics[family.loss]:.9g}"))
+    cut = [not (found.finished and honest.finished) for found, honest in entries]
+    rows = [
+        {
+            "Method": found.plan.label + " *" * short,
+            "Kind": "Filter" if found.plan.method in FILTERS else "Wrapper",
+            f"{loss}, honest": honest.metrics[family.loss],
+            f"{headline}, honest": honest.metrics[family.headline],
+            "Models tried": found.models_tried,
+            "Seconds": round(found.seconds, 3),
+            "Features": feature_list(found.features),
+        }
+        for (found, honest), short in zip(entries, cut, strict=True)
+    ]
+    show_table(
+        pd.DataFrame(rows),
+        "Filters and wrappers, best honest score first",
+        help={
+            f"{loss}, honest": HONEST,
+            f"{headline}, honest": HONEST,
+            "Seconds": "For one selection on all the rows.",
+        },
+    )
+    if any(cut):
+        st.caption(f"\\* Cut short after {SECONDS_EACH} seconds a search, so not proven.")
+    if notes := [note for note in entries[0].selection.notes if "sample" in note]:
+        st.caption(plain(" ".join(notes)))
+    results = {found.plan.label: found.recipe for found, _ in entries}
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        name = pick(bench, "compared", "Use the result of", list(results), width=220)
+        offer(bench, results[name], name, "compared")
+
+
+def curse(bench: Bench, recipe: Recipe, family: Family) -> None:
+    st.subheader("Subsets multiply", anchor=False)
+    count, size = len(recipe.names), top_k(bench, recipe, "Features to keep")
+    sizes = search_sizes(count, size)
+    cards = {
+        "forward": (f"Forward search to {size}", "n + (n − 1) + … for each feature added."),
+        "of_size": (f"{count} choose {size}", r"Subsets of this size: $\binom nm$."),
+        "all": ("Subsets of any size, 2ⁿ", "Each feature is in or out, so one more doubles this."),
+    }
+    with st.grid(3, min_column_width=150):
+        for key, (label, about) in cards.items():
+            many = sizes[key]  # can be far too large for a float
+            text = f"{many:,}" if many < 10**10 else f"{Decimal(many):.3e}".replace("+", "")
+            st.metric(label, text, help=about, border=True)
+
+    st.subheader("Noise fits the training rows", anchor=False)
+    with st.spinner("Adding noise…", show_time=True):
+        curve = bench.remember("noise", bench.recipe, lambda: bench.lab.noise_curve(bench.recipe))
+    loss = family.metrics[family.loss].label
+    st.altair_chart(charts.noise_chart(curve, loss), alt=f"{loss} as noise features are added")
+    st.caption(
+        f"Columns of random numbers are added to the current model, on "
+        f"{counted(curve.attrs['rows'], 'row')}. Each gives the fit one more way to match its "
+        "training rows by luck, and to miss on new ones."
+    )
