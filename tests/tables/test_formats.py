@@ -271,3 +271,14 @@ def test_a_cover_sheet_is_passed_over(read):
     reading = read(xlsx(cover=[["Sales report"], ["January"]], data=[["a", "b"], [1, 2]]))
     assert reading.options.sheet == "data"
     assert "one of 3 sheets" in reading.summary
+
+
+def test_repeated_ods_rows_count_before_the_sheet_is_loaded(read, monkeypatch):
+    row = (
+        '<table:table-row table:number-rows-repeated="1000000">'
+        '<table:table-cell table:number-columns-repeated="1000" office:value-type="float"/>'
+        "</table:table-row>"
+    )
+    monkeypatch.delattr("python_calamine.CalamineWorkbook")
+    with pytest.raises(FeatlibError, match="1,000,000 rows and 1,000 columns"):
+        read(zipped(**{"content.xml": f"<table:table>{row}</table:table>"}))
