@@ -26,7 +26,7 @@ def random_table(seed, rows=150):
             "colour": random.choice(np.array(["red", "green", "blue", None]), rows),
             "rare": random.choice(["a", "b", "c"], rows),
             "grade": pd.Categorical.from_codes(
-                random.integers(-1, 3, rows), ["low", "medium", "high"], ordered=True
+                random.integers(-(seed % 3 > 0), 3, rows), ["low", "medium", "high"], ordered=True
             ),
             "flag": random.random(rows) < 0.4,
             "when": pd.Timestamp("2020-01-01")

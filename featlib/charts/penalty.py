@@ -1,5 +1,7 @@
 """Coefficients and errors along a penalty path."""
 
+from typing import Any
+
 import altair as alt
 import pandas as pd
 
@@ -15,7 +17,7 @@ _ALPHA = alt.X(
 )
 
 
-def coefficient_path_chart(path: PenaltyPath, alpha: float) -> alt.LayerChart:
+def coefficient_path_chart(path: PenaltyPath, alpha: float) -> Any:
     """The largest few are coloured; the next are grey."""
     largest = path.coefficients.abs().max().nlargest(MOST_LINES).index
     lines = _long(path.coefficients[largest])
@@ -41,7 +43,7 @@ def coefficient_path_chart(path: PenaltyPath, alpha: float) -> alt.LayerChart:
     return alt.layer(chart, _marker(alpha), height=340)
 
 
-def loss_path_chart(path: PenaltyPath, alpha: float, metric: str) -> alt.LayerChart:
+def loss_path_chart(path: PenaltyPath, alpha: float, metric: str) -> Any:
     lines = _long(path.losses.set_axis(list(SIDE_COLOURS), axis=1))
     colours = alt.Scale(domain=list(SIDE_COLOURS), range=list(SIDE_COLOURS.values()))
     chart = (

@@ -63,7 +63,7 @@ def against_chart(against: Against, height: int = 320) -> Any:
     return alt.layer(dots, trend, height=height)
 
 
-def correlation_chart(correlations: pd.DataFrame) -> alt.LayerChart:
+def correlation_chart(correlations: pd.DataFrame) -> Any:
     names = list(correlations.columns)
     cells = (
         correlations.rename_axis(index="row", columns="column").unstack().rename("r").reset_index()

@@ -1,4 +1,4 @@
-"""One look for every figure: colours that colour-blind readers can tell apart, on light and dark."""
+"""One look everywhere: number formats, and colour-blind-safe colours for light and dark."""
 
 import math
 import re
@@ -16,8 +16,8 @@ SIDE_COLOURS = {"Train": GREY, "Cross-validated": BLUE}
 def number(value: Any, digits: int = 4) -> str:
     """The one way that numbers are written.
 
-    >>> [number(x) for x in (0.09388839, 1.0, 68911.4, -2.5e-7, 3.2e12, float("nan"))]
-    ['0.09389', '1', '68,911', '−2.5e−7', '3.2e12', '–']
+    >>> [number(x) for x in (0.70901, 1.0, 68911.4, -2.5e-7, 3.2e12, float("nan"))]
+    ['0.7090', '1', '68,911', '−2.5e−7', '3.2e12', '–']
     """
     if pd.isna(value):
         return "–"
@@ -30,7 +30,9 @@ def number(value: Any, digits: int = 4) -> str:
     elif size >= 10 ** (digits - 1):
         text = f"{value:,.0f}"
     else:
-        text = f"{float(f'{value:.{digits}g}') + 0:,.{digits + 4}g}"
+        # Trailing zeros stay only where they stand for rounding.
+        exact = math.isclose(float(f"{value:.{digits}g}"), value, rel_tol=1e-12)
+        text = f"{value + 0:{'' if exact else '#'},.{digits}g}".rstrip(".")
     return text.replace("-", "−")
 
 

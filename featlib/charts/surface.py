@@ -1,7 +1,7 @@
 """The model drawn over its data: surfaces in 3D, curves in 2D, or one prediction for each level."""
 
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,10 +10,7 @@ import plotly.graph_objects as go
 from featlib.charts.style import PALETTE, shortened
 from featlib.studies.surface import Surface
 
-if TYPE_CHECKING:
-    import altair as alt
-
-_GRID_LINE = "rgba(128, 128, 128, 0.3)"
+_GRID_LINE = "rgba(45, 45, 45, 0.32)"  # WebGL adds this to the page, so it shows in both themes
 
 
 def plotly_text(text: str) -> str:
@@ -68,6 +65,7 @@ def surface_figure(surface: Surface, height: int = 480) -> go.Figure:
             "range": _padded(span),
             "showbackground": False,
             "gridcolor": _GRID_LINE,
+            "tickangle": 0,
             "zeroline": False,
             "showspikes": False,
             "nticks": 6,
@@ -88,7 +86,10 @@ def surface_figure(surface: Surface, height: int = 480) -> go.Figure:
         "margin": {"l": 0, "r": 0, "t": 0, "b": 0},
         "showlegend": surface.split is not None,
         "legend": {
-            "title": {"text": plotly_text(surface.split.name) if surface.split else ""},
+            "title": {
+                "text": plotly_text(surface.split.name) if surface.split else "",
+                "side": "left",
+            },
             "itemsizing": "constant",
             "bgcolor": "rgba(0, 0, 0, 0)",
             "orientation": "h",
@@ -100,7 +101,7 @@ def surface_figure(surface: Surface, height: int = 480) -> go.Figure:
     return go.Figure(traces, layout)
 
 
-def flat_chart(surface: Surface, height: int = 440) -> "alt.LayerChart":
+def flat_chart(surface: Surface, height: int = 440) -> Any:
     """For a surface with one axis or none."""
     import altair as alt  # slow to import, and the first page opens in 3D
 

@@ -26,9 +26,9 @@ def why_unusable(columns: Columns, recipe: Recipe, column: str) -> str | None:
     """Why "add all" leaves a column out, if it does."""
     kind = kind_of(columns, recipe, column)
     if kind == "identifier":
-        return "it is an identifier: it names rows and says nothing of new ones"
+        return "an identifier says nothing of new rows"
     if kind == "text":
-        return "it is free text: hardly two rows are alike"
+        return "free text is hardly ever the same twice"
     source = columns.source(column, recipe)
     return columns.cache.get(("uniform", source), lambda: _uniformity(columns, source)) or None
 
@@ -118,10 +118,10 @@ def can_be_category(columns: Columns, source: Source) -> bool:
 
 def _uniformity(columns: Columns, source: Source) -> str:
     if columns.absent(source).all():
-        return "it is empty"
+        return "an empty column says nothing"
     if source.is_category:
         constant = len(columns.levels(source).labels) == 1
     else:
         values = columns.numbers(source).values
         constant = np.nanmin(values) == np.nanmax(values)
-    return "it has the same value in every row" if constant else ""
+    return "a constant column says nothing" if constant else ""

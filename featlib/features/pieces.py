@@ -175,7 +175,7 @@ class Orthonormal(TransformerMixin, BaseEstimator):
     def fit(self, X: np.ndarray, y: object = None) -> Self:
         X = np.asarray(X, dtype=float)
         self.mean_ = X.mean(axis=0) * self.centre
-        triangle = np.linalg.qr(X - self.mean_, mode="r")
+        triangle = np.asarray(np.linalg.qr(X - self.mean_, mode="r"))
         basis, kept = independent_columns(triangle, noise=1e-14 * np.linalg.norm(X, axis=0))
         self.weights_ = np.zeros((X.shape[1], max(len(basis), 1)))
         inverse = np.linalg.inv(np.triu(basis @ triangle[:, kept]))

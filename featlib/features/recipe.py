@@ -320,7 +320,7 @@ def _flag(what: str, value: Any) -> bool:
 
 def _items(what: str, values: Any) -> list[Any]:
     if isinstance(values, str | bytes) or not isinstance(values, Iterable):
-        raise FeatlibError(f"The {what} must be a list, not '{values}'.")
+        raise FeatlibError(f"The {what} must be a list, not {values!r}.")
     return list(values)
 
 

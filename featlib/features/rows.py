@@ -60,8 +60,8 @@ class Rows:
     def fingerprint(self) -> str:
         """The same for any two Rows with the same rows, folds and target values."""
         digest = hashlib.sha1(repr(self.segments).encode(), usedforsecurity=False)
-        digest.update(self.positions)
-        digest.update(self.target)
+        digest.update(self.positions.data)
+        digest.update(self.target.data)
         return digest.hexdigest()
 
     @cached_property
@@ -122,7 +122,7 @@ def choose_rows(columns: Columns, recipe: Recipe) -> Rows:
             )
         used, notes = np.ones(len(columns.table), dtype=bool), []
         for leave_out, reason in _reasons(columns, recipe, required):
-            if count := np.count_nonzero(leave_out & used):
+            if count := int(np.count_nonzero(leave_out & used)):
                 notes.append(f"Left out {counted(count, 'row')} {reason}.")
                 used &= ~leave_out
         return _split(columns, recipe, key, np.flatnonzero(used), notes)
@@ -133,7 +133,7 @@ def choose_rows(columns: Columns, recipe: Recipe) -> Rows:
 def rows_within(columns: Columns, recipe: Recipe, rows: Rows, indexes: np.ndarray) -> Rows:
     """Some of `rows` (an outer training set, or a sample), split into folds of their own."""
     positions = np.sort(rows.positions[indexes])
-    which = hashlib.sha1(positions, usedforsecurity=False).hexdigest()
+    which = hashlib.sha1(positions.data, usedforsecurity=False).hexdigest()
     key = _digest(rows.key, which, recipe.folds, recipe.seed)
     return columns.cache.get(("rows", key), lambda: _split(columns, recipe, key, positions, []))
 

@@ -107,7 +107,7 @@ class Term:
         place = {level: index for index, level in enumerate(self.context.levels)}
         levels = self.levels(columns)
         if self.encoding == "ordinal":
-            return np.array([place.get(label, np.nan) for label in levels.labels])[levels.codes]
+            return np.array([place.get(x, np.nan) for x in levels.labels], float)[levels.codes]
         unknown = place[pieces.OTHER] if self.pooled else -1
         places = [place.get(label, unknown) for label in levels.labels]
         return np.array(places, dtype=np.min_scalar_type(-len(place) - 1))[levels.codes]
@@ -276,7 +276,7 @@ def _check_kind(
         )
     if not has_levels and (feature.order or feature.reference is not None or feature.min_count):
         raise FeatlibError(
-            f"'{name}' is a number, so it has no levels. Give it an encoding to use it as a category."
+            f"'{name}' is a number, so it has no levels. Give it an encoding to make some."
         )
 
 

@@ -139,7 +139,8 @@ class Classification(Family):
     def covariance(self, solution: Solution, linear: np.ndarray) -> np.ndarray:
         """Of each class's log odds against the first, in the span's orthonormal coordinates."""
         span, chances = solution.span, probabilities(linear)
-        assert span is not None and solution.information is not None
+        assert span is not None
+        assert solution.information is not None
         bread = np.linalg.pinv(solution.information, hermitian=True)
         if self.recipe.standard_errors == "classical":
             return bread

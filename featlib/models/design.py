@@ -1,4 +1,4 @@
-"""A recipe laid out on a table: its terms, their blocks, and the small matrices that stand for them.
+"""A recipe laid out on a table: its terms, their blocks, and small matrices that stand for them.
 
 Solvers work on *base* columns B, which start with a column of ones. The *resulting* columns that
 users see, with raw powers and scalers, are B @ basis(split) for an upper triangular basis.

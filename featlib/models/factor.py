@@ -32,6 +32,11 @@ def solve_upper(triangle: np.ndarray, right: np.ndarray, transposed: bool = Fals
     return lapack.dtrtrs(triangle, right, trans=int(transposed))[0]
 
 
+def upper_triangle(matrix: np.ndarray) -> np.ndarray:
+    """The R of a QR decomposition."""
+    return np.asarray(np.linalg.qr(matrix, mode="r"))
+
+
 def invert_upper(triangle: np.ndarray) -> np.ndarray:
     return lapack.dtrtri(triangle)[0] if triangle.size else triangle
 
@@ -57,7 +62,7 @@ def from_products(products: np.ndarray, stack: Stack, rows: Rows, split: int) ->
 
 def from_rows(segment_triangle: Callable[[int], np.ndarray], segments: tuple[int, ...]) -> Factor:
     """By QR, from each training segment's own triangle."""
-    triangle = np.linalg.qr(np.vstack([segment_triangle(s) for s in segments]), mode="r")
+    triangle = upper_triangle(np.vstack([segment_triangle(s) for s in segments]))
     basis, kept = independent_columns(triangle[:, :-1], np.zeros(triangle.shape[1]))
     projected = basis @ triangle
     columns = projected[:, :-1]
@@ -68,7 +73,7 @@ def from_rows(segment_triangle: Callable[[int], np.ndarray], segments: tuple[int
 def triangle_of(stack: Stack, split: int, rows: slice) -> np.ndarray:
     triangle = np.empty((0, stack.width))
     for chunk in stack.chunks(rows, stack.width):
-        triangle = np.linalg.qr(np.hstack([triangle.T, stack.matrix(split, chunk)]).T, mode="r")
+        triangle = upper_triangle(np.hstack([triangle.T, stack.matrix(split, chunk)]).T)
     return triangle
 
 

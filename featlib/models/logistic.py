@@ -148,7 +148,7 @@ class _Problem:
         for _ in range(12):
             residuals = self.target - special.expit(self.columns @ start[1:] + start[0])
             step = inverse @ np.append(residuals.sum(), residuals @ self.columns)
-            if not (size := np.linalg.norm(step)) < last:
+            if not (size := float(np.linalg.norm(step))) < last:
                 break
             start, last = start + step, size
             if size < 5e-4:

@@ -1,6 +1,7 @@
 """Sentences about what a fit did with the data."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -19,13 +20,20 @@ _MOST_IDENTITIES = 20
 def describe(
     design: Design, solutions: list[Solution], redundant: dict[str, dict[str, float]]
 ) -> list[str]:
-    sentences = [*design.rows.notes, *_overrides(design)]
+    """What bears on the whole model comes first."""
+    sentences = [*design.rows.notes, *_solver(design, solutions), *_redundancy(design, redundant)]
+    sentences += _overrides(design)
+    unseen = {}
     for term in design.terms.values():
-        sentences += design.columns.cache.get(
-            ("notes", term.key, term.feature),
-            lambda term=term: tuple(_about(design, term)),  # type: ignore[misc]
+        key = "notes", term.key, term.feature
+        own, unseen[term.name] = design.columns.cache.get(key, partial(_about_term, design, term))
+        sentences += own
+    if names := [name for name, count in unseen.items() if count]:
+        sentences.append(
+            f"In cross-validation, a level of {listed(names)} was not seen in training "
+            f"({counted(sum(unseen.values()), 'time')}), and was predicted as the baseline level."
         )
-    return [*sentences, *_redundancy(design, redundant), *_solver(design, solutions)]
+    return sentences
 
 
 def identities(solution: Solution) -> dict[str, dict[str, float]]:
@@ -64,8 +72,12 @@ def unseen_treatment(term: Term) -> str:
 
 def unseen_levels(design: Design, columns: Columns) -> Iterator[str]:
     for term in design.terms.values():
-        if term.encoding and (unseen := unseen_mask(term, columns)).any():
-            levels = term.levels(columns)
+        if not term.encoding:
+            continue
+        unseen, levels = unseen_mask(term, columns), term.levels(columns)
+        if design.recipe.missing == "drop":  # such rows get no prediction at all
+            unseen &= ~levels.absent
+        if unseen.any():
             names = [levels.labels[code] for code in np.unique(levels.codes[unseen])]
             yield (
                 f"'{term.name}' has a level not seen in training ({listed(names)}) in "
@@ -109,9 +121,7 @@ def _overrides(design: Design) -> Iterator[str]:
     columns, recipe = design.columns, design.recipe
     for name in sorted({*dict(recipe.kinds), *dict(recipe.missing_codes)} & {*columns.table}):
         source = columns.source(name, recipe)
-        yield from columns.cache.get(
-            ("override notes", source), lambda s=source: _override(columns, s)
-        )  # type: ignore[misc]
+        yield from columns.cache.get(("overrides", source), partial(_override, columns, source))
 
 
 def _override(columns: Columns, source: Source) -> tuple[str, ...]:
@@ -130,7 +140,11 @@ def _override(columns: Columns, source: Source) -> tuple[str, ...]:
     return tuple(sentences)
 
 
-def _about(design: Design, term: Term) -> Iterator[str]:
+def _about_term(design: Design, term: Term) -> tuple[tuple[str, ...], int]:
+    return tuple(_treatment(design, term)), _unseen_in_folds(design, term)
+
+
+def _treatment(design: Design, term: Term) -> Iterator[str]:
     rows, name = design.rows, term.name
     if gaps := design.built[name].gaps:
         yield (
@@ -145,24 +159,25 @@ def _about(design: Design, term: Term) -> Iterator[str]:
         yield f"Pooled {counted(term.pooled, 'rare level')} of '{name}' as '{pieces.OTHER}'."
     if term.encoding == "target" and term.feature.encoding is None:
         yield f"'{name}' has {len(term.context.levels):,} levels, so it is target-encoded."
-    if term.encoding == "one_hot":
-        places, size = term.values(design.columns)[rows.positions], len(term.context.levels)
-        counts = np.array([np.bincount(places[part], minlength=size) for part in rows.segments])
-        unseen = sum(
-            int(counts[held, counts[list(training)].sum(axis=0) == 0].sum())
-            for training, held in rows.splits[:ALL]
-        )
-        if unseen:
-            yield (
-                f"In cross-validation, {counted(unseen, 'row')} had a level of '{name}' not seen "
-                "in training, predicted as the baseline level."
-            )
+
+
+def _unseen_in_folds(design: Design, term: Term) -> int:
+    if term.encoding != "one_hot":
+        return 0
+    rows, size = design.rows, len(term.context.levels)
+    places = term.values(design.columns)[rows.positions]
+    counts = np.array([np.bincount(places[part], minlength=size) for part in rows.segments])
+    return sum(
+        int(counts[held, counts[list(training)].sum(axis=0) == 0].sum())
+        for training, held in rows.splits[:ALL]
+    )
 
 
 def _redundancy(design: Design, redundant: dict[str, dict[str, float]]) -> Iterator[str]:
     for term in design.terms.values():
         if not term.names:
-            yield f"'{term.name}' is constant (always '{term.context.reference}'), so it adds nothing."
+            level = term.context.reference
+            yield f"'{term.name}' is constant (always '{level}'), so it adds nothing."
     if design.width > len(design.rows) and not design.recipe.penalised:
         yield (
             f"There are more columns ({design.width:,}) than rows ({len(design.rows):,}), so the "
@@ -170,7 +185,8 @@ def _redundancy(design: Design, redundant: dict[str, dict[str, float]]) -> Itera
         )
     for name, parts in list(redundant.items())[:_MOST_IDENTITIES]:
         if parts.keys() <= {INTERCEPT}:
-            yield f"'{name}' is constant (always {parts.get(INTERCEPT, 0):.6g}), so it has no estimate."
+            value = parts.get(INTERCEPT, 0)
+            yield f"'{name}' is constant (always {value:.6g}), so it has no estimate."
         else:
             yield f"'{name}' is redundant, so it has no estimate: {name} = {_formula(parts)}."
     if rest := list(redundant)[_MOST_IDENTITIES:]:

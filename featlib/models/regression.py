@@ -14,7 +14,7 @@ from featlib.features.pieces import Orthonormal
 from featlib.features.rows import ALL
 from featlib.models import inference
 from featlib.models.descent import DESCENT, least_squares_descent
-from featlib.models.factor import solve_upper
+from featlib.models.factor import solve_upper, upper_triangle
 from featlib.models.family import Family, Metric, Solution
 from featlib.models.span import Span, span_of
 
@@ -163,6 +163,6 @@ class Regression(Family):
             # scikit-learn's Ridge sums the squared errors, while its ElasticNet averages them.
             alpha = recipe.alpha * (1 if recipe.model == "ridge" else count)
             stacked = np.vstack([np.c_[columns, target], np.sqrt(alpha) * np.eye(width, width + 1)])
-            triangle = np.linalg.qr(stacked, mode="r")
+            triangle = upper_triangle(stacked)
             return solve_upper(triangle[:width, :width], triangle[:width, width]), True
         return least_squares_descent(columns, target, recipe.alpha * count, recipe.l1_share)

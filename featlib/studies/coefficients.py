@@ -8,7 +8,7 @@ from featlib.models.fit import Fit
 
 
 def annotated_coefficients(fit: Fit) -> pd.DataFrame:
-    """`fit.coefficients` with a row for each one-hot feature's reference level, and a note column."""
+    """`fit.coefficients` with a row for each reference level, and a column of notes."""
     design, family, table = fit.design, fit.family, fit.coefficients
     remarks = notes.conditions(design) | dict.fromkeys(fit.redundant, "redundant: no estimate")
     layout: list[tuple[str, bool]] = [(design.names[0], False)] * fit.recipe.intercept

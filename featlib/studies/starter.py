@@ -21,7 +21,7 @@ _TARGET_WORDS = (
 
 
 def first_recipe(columns: Columns) -> Recipe:
-    """A likely target, and the few columns that tell most about it without repeating each other."""
+    """A likely target, and a few columns that tell much about it and do not repeat each other."""
     recipe = Recipe(_likely_target(columns))
     try:
         rows = choose_rows(columns, recipe)

@@ -31,13 +31,14 @@ def draw(bench: Bench, rows: Rows | None) -> None:
         bench.focus = names[0]
     with st.container(border=True, gap="xsmall"):
         few = len(names) <= _MOST_PILLS and len({plain(name, 28) for name in names}) == len(names)
+        widget: Any = st.pills if few else st.selectbox
         choose(
             "Edit feature",
             names,
             key=bench.key(f"focus {few}"),
             value=bench.focus,
             on_edit=lambda name: setattr(bench, "focus", name),
-            widget=st.pills if few else st.selectbox,
+            widget=widget,
         )
         editor = _Editor(bench, bench.recipe.feature(str(bench.focus)), rows)
         try:
@@ -156,7 +157,7 @@ class _Editor:
         self._choose("Transform", labels, "transform", current, set_transform)
         transform = registry.TRANSFORMS.get(feature.transform or "")
         if transform and (setting := transform.setting) and (term or feature.setting is not None):
-            kind = int if setting.whole else float
+            kind: Any = int if setting.whole else float
             low, high = (
                 kind(x) if abs(x) < float("inf") else None for x in (setting.low, setting.high)
             )

@@ -53,8 +53,10 @@ def open_page(name: str, heading: bool = True) -> Bench:
         with st.container(horizontal=True, vertical_alignment="bottom"):
             st.title(title, anchor=False, width="content")
             st.caption(about)
-    for level, message in space.take_messages():
-        getattr(st, level)(plain(message))
+    # One container, so that what follows keeps its place, and a chart its camera.
+    with st.container():
+        for level, message in space.take_messages():
+            getattr(st, level)(plain(message))
     return space.bench
 
 

@@ -93,8 +93,8 @@ def cautions(bench: Bench, fit: Fit) -> None:
     if dates and recipe.split == "shuffle" and not bench.view.get("keep shuffled"):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.caption(
-                f":material/schedule: '{plain(dates[0], 40)}' is a date. Shuffled folds predict the "
-                "past from the future, which flatters a forecast."
+                f":material/schedule: '{plain(dates[0], 40)}' is a date. Shuffled folds predict "
+                "the past from the future, which flatters a forecast."
             )
             in_order = guarded(lambda: bench.update(split="time", split_by=dates[0]))
             st.button("Use time order", size="small", on_click=in_order)

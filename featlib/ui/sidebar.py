@@ -1,10 +1,11 @@
 """The recipe's controls, at hand on every page."""
 
+from collections import defaultdict
 from itertools import combinations
 
 import streamlit as st
 
-from featlib.errors import FeatlibError
+from featlib.errors import FeatlibError, listed
 from featlib.features import choices, edits, registry
 from featlib.features.recipe import Feature
 from featlib.features.rows import Rows, choose_rows
@@ -102,17 +103,12 @@ def _features(bench: Bench) -> None:
 def add_all(bench: Bench) -> None:
     recipe, columns = bench.recipe, bench.columns
     bench.edit(edits.with_features(columns, recipe, choices.usable_features(columns, recipe)))
-    unused = [
-        name for name in columns.table.columns if name not in (recipe.target, *bench.recipe.names)
-    ]
-    reasons = [
-        f"'{name}' ({why})"
-        for name in unused
-        if (why := choices.why_unusable(columns, recipe, name))
-    ]
-    if reasons:
-        more = f"; and {len(reasons) - 5} more, listed on the Data page" * (len(reasons) > 5)
-        workspace().say("info", f"Left out {'; '.join(reasons[:5])}{more}.")
+    by_reason = defaultdict(list)
+    for name in columns.table.columns.drop([recipe.target, *bench.recipe.names], errors="ignore"):
+        if why := choices.why_unusable(columns, recipe, name):
+            by_reason[why].append(name)
+    if sentences := [f"Left out {listed(names)}: {why}." for why, names in by_reason.items()]:
+        workspace().say("info", " ".join(sentences))
 
 
 def _new_column(bench: Bench) -> None:

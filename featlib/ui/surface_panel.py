@@ -185,7 +185,8 @@ def _equations(fit: Fit, surface: Surface) -> None:
     for level, equation, colour in zip(surface.levels, surface.equations, PALETTE, strict=False):
         first, *rest = typeset.terms(equation, most=6)
         name = rf"{typeset.text(level)}\colon\ " if surface.split else ""
-        start = rf"\textcolor{{{colour}}}{{\blacksquare}}\ {name}{typeset.left_side(fit)} \approx {first}"
+        swatch = rf"\textcolor{{{colour}}}{{\blacksquare}}"
+        start = rf"{swatch}\ {name}{typeset.left_side(fit)} \approx {first}"
         lines.append(" ".join(f"${piece}$" for piece in (start, *(f"{{}}{x}" for x in rest))))
     if lines:
         st.markdown("  \n".join(f":small[{line}]" for line in lines))

@@ -1,0 +1,52 @@
+"""The package's layers, and what importing it costs."""
+
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import featlib
+
+PACKAGE = Path(featlib.__file__).parent
+LAYERS = "errors limits tables features models selection studies lab charts export ui".split()  # noqa: SIM905
+MODULES = [path for path in PACKAGE.rglob("*.py") if path != PACKAGE / "__init__.py"]
+
+
+def imports_of(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def test_a_part_imports_only_the_parts_above_it():
+    for path in MODULES:
+        layer = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+        allowed = LAYERS[: LAYERS.index(layer) + 1]
+        for name in imports_of(path):
+            top, _, rest = name.partition(".")
+            assert top != "featlib" or rest.split(".")[0] in allowed, f"{path} imports {name}"
+            assert top != "streamlit" or layer == "ui", f"{path} imports Streamlit"
+
+
+def test_the_pieces_that_scripts_copy_need_no_featlib():
+    assert not [name for name in imports_of(PACKAGE / "features/pieces.py") if "featlib" in name]
+
+
+@pytest.mark.parametrize(
+    ("code", "unwanted"),
+    [
+        ("import featlib", {"streamlit", "plotly", "altair", "statsmodels", "matplotlib"}),
+        (
+            "from tests.app.harness import open_app; open_app()",
+            {"altair", "statsmodels", "xlsxwriter", "python_calamine", "featlib.export.report"},
+        ),
+    ],
+)
+def test_only_what_is_needed_is_imported(code, unwanted):
+    listing = f"{code}; import sys; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", listing], cwd=PACKAGE.parent, text=True)
+    assert not unwanted & set(loaded.split())
