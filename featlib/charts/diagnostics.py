@@ -1,0 +1,270 @@
+"""Residual plots, coefficient intervals, error by group, and the charts of a classifier."""
+
+from collections.abc import Callable
+from typing import Any
+
+import altair as alt
+import numpy as np
+import pandas as pd
+
+from featlib.charts.style import BLUE, GREY, ORANGE, PALETTE, RED, shortened
+from featlib.models.diagnostics import (
+    ClassificationDiagnostics,
+    Diagnostics,
+    RegressionDiagnostics,
+    diagnose,
+    plots,
+)
+from featlib.models.diagnostics.plots import Plot
+from featlib.models.diagnostics.regression_checks import HIGH_COOKS_DISTANCE
+from featlib.models.fit import Fit
+
+BOX, CLICK = "box", "click"  # the names of a scatter chart's selections
+MOST_COEFFICIENTS = 30
+_HEIGHT = 320
+_FIGURE = ",.4~r"
+_FREE = alt.Scale(zero=False, padding=10, nice=False)
+_DASHED: dict[str, Any] = {"color": GREY, "strokeDash": [4, 4], "strokeWidth": 1}
+_UNIT = alt.Scale(domain=[0, 1])
+
+
+def report_charts(fit: Fit) -> dict[str, alt.LayerChart]:
+    """Every chart that applies to a fit, by title."""
+    found = diagnose(fit)
+    charts = _FAMILY_CHARTS[fit.family.name](found)
+    if len(found.slopes()):
+        charts["Coefficients"] = coefficient_chart(found)
+    return charts | {"Error by fold": error_chart(fit, found.by_fold, "Fold")}
+
+
+def scatter_chart(plot: Plot, selectable: bool = False) -> alt.LayerChart:
+    """Each point carries its row's label, and its `index` in fold order."""
+    drawn, found = plot.drawn, plot.found
+    points = pd.DataFrame({"x": plot.x[drawn], "y": plot.y[drawn], "index": drawn})
+    points["row"] = [shortened(str(label)) for label in found.labels(drawn)]
+    x, x_tip = _x_axis(plot)
+    y = alt.Y("y:Q", title=plot.y_title, scale=_FREE)
+    tips = [alt.Tooltip("row:N", title="Row"), x_tip, _tip("y", plot.y_title)]
+    more: dict[str, Any] = {}
+    if plot.levels:
+        points["x"] = np.array(plot.levels)[points["x"].astype(int)]
+        points["jitter"] = np.random.default_rng(0).uniform(-1, 1, len(points)).round(2)
+        more["xOffset"] = alt.XOffset("jitter:Q", scale=alt.Scale(domain=[-1.6, 1.6]))
+    if plot.guide == "cook":
+        points["cook"] = found.cooks_distance[drawn]
+        tips.append(_tip("cook", "Cook's distance"))
+        more["size"] = alt.Size("cook:Q", scale=alt.Scale(range=[20, 260]), legend=None)
+    dots = (
+        alt.Chart(points)
+        .mark_circle(size=45 if len(points) < 500 else 22, opacity=0.55, color=BLUE)
+        .encode(x=x, y=y, tooltip=tips, **more)
+    )
+    if selectable:
+        box = alt.selection_interval(BOX, encodings=["x", "y"], empty=False)
+        click = alt.selection_point(CLICK, fields=["index"], empty=False)
+        colour = alt.when(box).then(alt.value(RED)).when(click).then(alt.value(RED))
+        dots = dots.add_params(box, click).encode(color=colour.otherwise(alt.value(BLUE)))
+    guides = _GUIDES[plot.guide](plot, x, y) if len(points) else []
+    return alt.layer(dots, *guides, height=_HEIGHT)
+
+
+def coefficient_chart(found: Diagnostics, per_deviation: bool = False) -> alt.LayerChart:
+    """Estimates with their 95% intervals. Of many, those furthest from zero in standard errors."""
+    table = found.slopes(per_deviation)
+    strength = table["t"].abs() if table["t"].notna().any() else table["estimate"].abs()
+    table = table[strength.rank(ascending=False, method="first") <= MOST_COEFFICIENTS]
+    table = table[["estimate", "ci_low", "ci_high"]].rename_axis("term").reset_index()
+    title = "Estimate" + " per standard deviation" * per_deviation
+    base = alt.Chart(table).encode(
+        y=alt.Y("term:N", title=None, sort=None, axis=alt.Axis(labelLimit=170, labelOverlap=False)),
+        tooltip=[
+            alt.Tooltip("term:N", title="Term"),
+            _tip("estimate", "Estimate"),
+            _tip("ci_low", "95% from"),
+            _tip("ci_high", "95% to"),
+        ],
+    )
+    return alt.layer(
+        base.mark_rule(color=BLUE, strokeWidth=2).encode(
+            alt.X("ci_low:Q", title=title), x2="ci_high:Q"
+        ),
+        base.mark_circle(color=BLUE, size=70, opacity=1).encode(alt.X("estimate:Q", title=title)),
+        alt.Chart(pd.DataFrame({"zero": [0]}))
+        .mark_rule(**_DASHED)
+        .encode(alt.X("zero:Q", title=title)),
+        height=alt.Step(24),
+    )
+
+
+def error_chart(fit: Fit, table: pd.DataFrame, title: str) -> alt.LayerChart:
+    """The out-of-fold loss of each fold or level, with a line at that of all rows."""
+    loss = fit.family.loss
+    label = f"{fit.family.metrics[loss].label}, out of fold"
+    bars = pd.DataFrame(
+        {"group": table.index.astype(str), "loss": table[loss], "rows": table["rows"]}
+    )
+    x = alt.X("loss:Q", title=label)
+    y = alt.Y(
+        "group:N",
+        title=shortened(title),
+        sort=None,
+        axis=alt.Axis(labelLimit=140, labelOverlap=False),
+    )
+    tips = [alt.Tooltip("group:N", title="Group"), _tip("loss", label), _rows_tip()]
+    overall = pd.DataFrame({"loss": [fit.metrics.at["cv", loss]]})
+    return alt.layer(
+        alt.Chart(bars.reset_index(drop=True)).mark_bar(color=BLUE).encode(x, y, tooltip=tips),
+        alt.Chart(overall).mark_rule(color=ORANGE, strokeWidth=2).encode(x),
+        height=alt.Step(26),
+    )
+
+
+def confusion_chart(found: ClassificationDiagnostics) -> alt.LayerChart:
+    """Shaded by each cell's share of its actual class, so that a rare class shows."""
+    cells = found.confusion.stack().rename("rows").reset_index()
+    cells["share"] = (cells["rows"] / cells.groupby("actual")["rows"].transform("sum")).fillna(0)
+    size = len(found.confusion)
+    base = alt.Chart(cells).encode(
+        x=alt.X(
+            "predicted:N",
+            title="Predicted",
+            sort=None,
+            axis=alt.Axis(labelAngle=0 if size < 5 else -45),
+        ),
+        y=alt.Y("actual:N", title="Actual", sort=None),
+        tooltip=[
+            alt.Tooltip("actual:N", title="Actual"),
+            alt.Tooltip("predicted:N", title="Predicted"),
+            _rows_tip(),
+            alt.Tooltip("share:Q", title="Share of the actual class", format=".1%"),
+        ],
+    )
+    shades = alt.Scale(domain=[0, 1], range=["#EAF3FA", "#14517D"], interpolate="rgb")
+    ink = alt.when(alt.datum.share > 0.55).then(alt.value("white")).otherwise(alt.value("black"))
+    return alt.layer(
+        base.mark_rect().encode(color=alt.Color("share:Q", scale=shades, legend=None)),
+        base.mark_text(fontSize=15 if size < 7 else 9).encode(
+            alt.Text("rows:Q", format=","), color=ink
+        ),
+        height=max(_HEIGHT, 22 * size),
+    )
+
+
+def roc_chart(found: ClassificationDiagnostics) -> alt.LayerChart:
+    curves = found.roc.dropna().replace(np.inf, 1.0)
+    curves = curves.rename(columns={"false_positive_rate": "x", "true_positive_rate": "y"})
+    titles = "False positive rate", "True positive rate"
+    return _against_diagonal(
+        curves.reset_index(names="order"), titles, _tip("threshold", "Threshold")
+    )
+
+
+def calibration_chart(found: ClassificationDiagnostics) -> alt.LayerChart:
+    curves = found.calibration.rename(columns={"predicted": "x", "observed": "y"})
+    titles = "Predicted probability", "Share that came true"
+    size = alt.Size("rows:Q", scale=alt.Scale(range=[15, 200]), legend=None)
+    return _against_diagonal(curves.reset_index(names="order"), titles, _rows_tip(), size)
+
+
+def _against_diagonal(
+    curves: pd.DataFrame, titles: tuple[str, str], tip: alt.Tooltip, size: alt.Size | None = None
+) -> alt.LayerChart:
+    x, y = alt.X("x:Q", title=titles[0], scale=_UNIT), alt.Y("y:Q", title=titles[1], scale=_UNIT)
+    colours = alt.Scale(domain=list(curves["class"].unique()), range=list(PALETTE))
+    legend = alt.Legend(orient="top", columns=4)
+    base = alt.Chart(curves).encode(
+        x, y, alt.Color("class:N", title=None, scale=colours, legend=legend)
+    )
+    tips = [alt.Tooltip("class:N", title="Class"), _tip("x", titles[0]), _tip("y", titles[1]), tip]
+    dots = (
+        base.mark_circle(opacity=1).encode(size) if size else base.mark_circle(opacity=0, size=80)
+    )
+    return alt.layer(
+        _diagonal(0, 1, x, y),
+        base.mark_line().encode(order="order:Q"),
+        dots.encode(tooltip=tips),
+        height=_HEIGHT,
+    )
+
+
+def _x_axis(plot: Plot) -> tuple[alt.X, alt.Tooltip]:
+    # Vega-Lite builds a tooltip's title into an expression, so a column's name stays out of it.
+    title = shortened(plot.x_title, 60)
+    if plot.levels:
+        axis = alt.Axis(labelAngle=0 if len(plot.levels) < 6 else -45, labelLimit=90)
+        x = alt.X("x:N", title=title, scale=alt.Scale(domain=list(plot.levels)), axis=axis)
+        return x, alt.Tooltip("x:N", title="Level")
+    if plot.dates:
+        x = alt.X("x:T", title=title, scale=alt.Scale(type="utc", padding=10))
+        return x, alt.Tooltip("x:T", title="Date", timeUnit="utcyearmonthdatehoursminutes")
+    return alt.X("x:Q", title=title, scale=_FREE), _tip("x", "Across")
+
+
+def _zero_and_trend(plot: Plot, x: alt.X, y: alt.Y) -> list[alt.Chart]:
+    zero = alt.Chart(pd.DataFrame({"y": [0]})).mark_rule(**_DASHED).encode(y)
+    trend = plot.trend
+    if plot.levels:
+        trend = trend.assign(x=np.array(plot.levels)[trend["x"].round().astype(int)])
+        means = alt.Chart(trend).mark_tick(
+            color=ORANGE, thickness=3, opacity=1, orient="horizontal"
+        )
+    else:
+        means = alt.Chart(trend).mark_line(color=ORANGE, strokeWidth=2.5, interpolate="monotone")
+    return [zero, means.encode(x, y)]
+
+
+def _identity(plot: Plot, x: alt.X, y: alt.Y) -> list[alt.Chart]:
+    return [_diagonal(plot.x[plot.drawn].min(), plot.x[plot.drawn].max(), x, y)]
+
+
+def _cook_contours(plot: Plot, x: alt.X, y: alt.Y) -> list[alt.Chart]:
+    """Where Cook's distance is high, as far as that lies among the points."""
+    rank = len(plot.x) - plot.found.freedom
+    reach, furthest = 1.1 * np.abs(plot.y[plot.drawn]).max(), plot.x[plot.drawn].max()
+    nearest = 1 / (1 + reach**2 / (HIGH_COOKS_DISTANCE * max(rank, 1)))
+    hat = np.geomspace(nearest, furthest, 40) if nearest < furthest else np.empty(0)
+    height = np.sqrt(HIGH_COOKS_DISTANCE * rank * (1 - hat) / hat)
+    sides = [pd.DataFrame({"x": hat, "y": side * height, "side": side}) for side in (1, -1)]
+    contours = alt.Chart(pd.concat(sides, ignore_index=True)).mark_line(
+        color=RED, strokeDash=[4, 4]
+    )
+    zero = alt.Chart(pd.DataFrame({"y": [0]})).mark_rule(**_DASHED).encode(y)
+    return [zero, *[contours.encode(x, y, detail="side:N")] * bool(len(hat))]
+
+
+def _diagonal(low: float, high: float, x: alt.X, y: alt.Y) -> alt.Chart:
+    ends = pd.DataFrame({"x": [low, high], "y": [low, high]})
+    return alt.Chart(ends).mark_line(**_DASHED).encode(x, y)
+
+
+def _tip(field: str, title: str) -> alt.Tooltip:
+    return alt.Tooltip(f"{field}:Q", title=title, format=_FIGURE)
+
+
+def _rows_tip() -> alt.Tooltip:
+    return alt.Tooltip("rows:Q", title="Rows", format=",")
+
+
+def _regression_charts(found: RegressionDiagnostics) -> dict[str, alt.LayerChart]:
+    every = {
+        "Residuals against fitted values": plots.residuals(found),
+        "Predicted against actual": plots.predicted_against_actual(found),
+        "Normal Q-Q": plots.quantiles(found),
+        "Leverage and Cook's distance": plots.influence(found),
+    }
+    return {title: scatter_chart(plot) for title, plot in every.items() if len(plot.drawn)}
+
+
+def _classification_charts(found: ClassificationDiagnostics) -> dict[str, alt.LayerChart]:
+    return {
+        "Confusion matrix": confusion_chart(found),
+        "ROC curve": roc_chart(found),
+        "Calibration": calibration_chart(found),
+    }
+
+
+_GUIDES = {"zero": _zero_and_trend, "diagonal": _identity, "cook": _cook_contours}
+_FAMILY_CHARTS: dict[str, Callable[[Any], dict[str, alt.LayerChart]]] = {
+    "regression": _regression_charts,
+    "classification": _classification_charts,
+}
