@@ -5,7 +5,7 @@ give, and the widgets list their labels. A new one needs an entry here and nothi
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -46,10 +46,21 @@ class Domain:
 
 
 @dataclass(frozen=True)
+class Formula:
+    """What an entry makes of x, in LaTeX and in words. In `latex`, $setting is the setting, and
+    any other $name is one of the `numbers` that the entry's first step learned."""
+
+    latex: str
+    about: str
+    numbers: Callable[[Any], dict[str, Any]] = lambda step: {}
+
+
+@dataclass(frozen=True)
 class Transform:
     label: str
     steps: Callable[[Context], list[Any]]
     names: Callable[[str, Any], list[str]]  # of the resulting columns, from a name and the setting
+    formula: Formula
     learned: bool = False  # from the values, and so on each training set anew
     indicator: bool = False  # gives 0/1 columns, which take no powers and no scaler
     fills: bool = True  # missing values are filled before it runs
@@ -103,12 +114,27 @@ def _likely_period(values: np.ndarray) -> float:
 
 
 _BIN_COUNT = Setting("Bins", lambda values: 5, 2, 50, whole=True)
+_BINS = Formula(
+    r"\big(\mathbf{1}[e_{k-1} \le x < e_k]\big)_{k = 2, \dots, $setting} \\ "
+    r"e_1, e_2, \ldots = $edges",
+    "A 0/1 column for each bin but the first, which is the baseline. The last has no upper edge.",
+    lambda step: {"edges": step.bin_edges_[0][1:-1]},
+)
+_YEO_JOHNSON = Formula(
+    r"\begin{cases} \frac{(1 + x)^\lambda - 1}{\lambda} & x \ge 0 \cr "
+    r"\frac{1 - (1 - x)^{2 - \lambda}}{2 - \lambda} & x < 0 \end{cases} \\ \lambda = $power",
+    "The power λ is the one that makes the column most like a bell curve. At 0 it is a log.",
+    lambda step: {"power": step.lambdas_},
+)
 
 TRANSFORMS = {
     "log": Transform(
         "Log",
         lambda context: _function(np.log),
         _called("log"),
+        formula=Formula(
+            r"\ln x", "Equal ratios become equal steps, which pulls in a long right tail."
+        ),
         common=True,
         domain=Domain(lambda x: x > 0, "zero or negative", "Use log1p or Yeo-Johnson"),
         inverse=np.exp,
@@ -117,6 +143,7 @@ TRANSFORMS = {
         "Log(1 + x)",
         lambda context: _function(np.log1p),
         _called("log1p"),
+        formula=Formula(r"\ln(1 + x)", "Like the log, and it leaves zero at zero."),
         common=True,
         domain=Domain(lambda x: x > -1, "−1 or less", "Use Yeo-Johnson"),
         inverse=np.expm1,
@@ -125,6 +152,7 @@ TRANSFORMS = {
         "Square root",
         lambda context: _function(np.sqrt),
         _called("sqrt"),
+        formula=Formula(r"\sqrt{x}", "Pulls in a right tail, more gently than the log."),
         common=True,
         domain=Domain(lambda x: x >= 0, "negative", "Use Yeo-Johnson"),
         inverse=pieces.clipped_square,
@@ -135,6 +163,12 @@ TRANSFORMS = {
             pre.SplineTransformer(n_knots=context.setting, knots="quantile", include_bias=False)
         ],
         lambda name, knots: [f"spline({name})[{number}]" for number in range(1, knots + 2)],
+        formula=Formula(
+            r"\big(B_1(x), B_2(x), \dots\big) \\ \text{knots } $knots",
+            "Each B is a cubic B-spline: a smooth bump over a few knots, which lie at quantiles. "
+            "Their weighted sum can follow any smooth curve.",
+            lambda step: {"knots": step.bsplines_[0].t[step.degree : -step.degree]},
+        ),
         learned=True,
         common=True,
         setting=Setting("Knots", lambda values: 4, 2, 20, whole=True),
@@ -144,12 +178,16 @@ TRANSFORMS = {
         "Reciprocal",
         lambda context: _function(pieces.reciprocal),
         lambda name, setting: [f"1/{name}" if name.isidentifier() else f"1/({name})"],
+        formula=Formula(
+            r"\frac{1}{x}", "Turns a rate over, as from miles a gallon to gallons a mile."
+        ),
         domain=Domain(lambda x: x != 0, "zero", "Use log1p or Yeo-Johnson"),
     ),
     "yeo_johnson": Transform(
         "Yeo-Johnson",
         lambda context: [pre.PowerTransformer(standardize=False)],
         _called("yeo_johnson"),
+        formula=_YEO_JOHNSON,
         learned=True,
     ),
     "quantile": Transform(
@@ -158,12 +196,22 @@ TRANSFORMS = {
             pre.QuantileTransformer(n_quantiles=min(1000, context.training_rows), subsample=None)
         ],
         _called("quantile"),
+        formula=Formula(
+            r"\hat F(x) \\ \hat F($quartiles) \approx 0.25,\ 0.5,\ 0.75",
+            "The share of training values below x, so only the order of the values is kept.",
+            lambda step: {"quartiles": np.quantile(step.quantiles_, [0.25, 0.5, 0.75])},
+        ),
         learned=True,
     ),
     "clip": Transform(
         "Clip the tails",
         lambda context: [pieces.QuantileClipper(context.setting)],
         _called("clip"),
+        formula=Formula(
+            r"\min\big(\max(x,\ $low),\ $high\big)",
+            "Values beyond two quantiles are pulled in to them, so no outlier steers the fit.",
+            lambda step: {"low": step.low_, "high": step.high_},
+        ),
         learned=True,
         setting=Setting("Share of each tail", lambda values: 0.01, 0.0001, 0.49),
         degenerates=lambda x, share: (
@@ -174,6 +222,9 @@ TRANSFORMS = {
         "Threshold",
         lambda context: [pre.Binarizer(threshold=context.setting)],
         lambda name, cut: [f"{name} > {cut:.10g}"],
+        formula=Formula(
+            r"\mathbf{1}[x > $setting]", "1 where x is strictly greater than the cut, else 0."
+        ),
         indicator=True,
         setting=Setting("Greater than", _middle_cut),
     ),
@@ -181,6 +232,7 @@ TRANSFORMS = {
         "Equal-width bins",
         _bins("uniform"),
         _bin_names,
+        formula=_BINS,
         learned=True,
         indicator=True,
         setting=_BIN_COUNT,
@@ -190,6 +242,7 @@ TRANSFORMS = {
         "Quantile bins",
         _bins("quantile"),
         _bin_names,
+        formula=_BINS,
         learned=True,
         indicator=True,
         setting=_BIN_COUNT,
@@ -199,12 +252,19 @@ TRANSFORMS = {
         "Sine and cosine",
         lambda context: _function(pieces.sine_and_cosine, period=context.setting),
         lambda name, period: [f"sin({name})", f"cos({name})"],
+        formula=Formula(
+            r"\left(\sin\frac{2\pi x}{$setting},\ \cos\frac{2\pi x}{$setting}\right)",
+            "Puts x on a circle, so that the end of a period lies beside its start.",
+        ),
         setting=Setting("Period", _likely_period, low=1e-9),
     ),
     "missing": Transform(
         "Is missing",
         lambda context: [MissingIndicator(features="all")],
         _called("missing"),
+        formula=Formula(
+            r"\mathbf{1}[x \text{ is missing}]", "Lets the model learn from the gap itself."
+        ),
         indicator=True,
         fills=False,
         degenerates=lambda values, setting: not np.isnan(values).any(),
@@ -227,6 +287,7 @@ class Encoding:
     label: str
     steps: Callable[[Context], list[Any]]
     names: Callable[[str, Context], list[str]] = lambda name, context: [name]
+    formula: Formula = field(kw_only=True)
     learned: bool = False
     indicator: bool = False
 
@@ -272,14 +333,33 @@ ENCODINGS = {
         lambda name, context: [
             f"{name}[{level}]" for level in context.levels if level != context.reference
         ],
+        formula=Formula(r"\big(\mathbf{1}[x = \ell]\big)_\ell", "A 0/1 column for each level."),
         indicator=True,
     ),
-    "ordinal": Encoding("Ordinal", _ordinal),
-    "target": Encoding("Target", _target, _target_names, learned=True),
+    "ordinal": Encoding(
+        "Ordinal",
+        _ordinal,
+        formula=Formula(
+            r"\text{place of } x", "Each step up the order is taken to have the same effect."
+        ),
+    ),
+    "target": Encoding(
+        "Target",
+        _target,
+        _target_names,
+        formula=Formula(
+            r"w_x \bar y_x + (1 - w_x)\, \bar y \\ \bar y = $mean",
+            "The level's mean target (for classes, its share of one), drawn towards the overall "
+            "mean if the level is rare. Training rows get means from other rows, so theirs vary.",
+            lambda step: {"mean": step.target_mean_},
+        ),
+        learned=True,
+    ),
     "frequency": Encoding(
         "Frequency",
         lambda context: [pieces.FrequencyEncoder()],
         lambda name, context: [f"frequency({name})"],
+        formula=Formula(r"n_x / n", "The level's share of the training rows."),
         learned=True,
     ),
 }
@@ -299,6 +379,7 @@ class Scaler:
     transformer: Callable[[], Any]
     centre_and_scale: Callable[[Statistics], Sequence[np.ndarray]]
     zero_at: str | None  # the statistic that becomes 0, if the scaler moves the origin
+    formula: Formula
 
 
 def _or_one(scale: np.ndarray, least: float = 10 * np.finfo(float).eps) -> np.ndarray:
@@ -327,10 +408,45 @@ def _max_abs(statistics: Statistics) -> Sequence[np.ndarray]:
 
 
 SCALERS = {
-    "standard": Scaler("Standard", pre.StandardScaler, _standard, "mean"),
-    "min_max": Scaler("Min-max", pre.MinMaxScaler, _min_max, "minimum"),
-    "robust": Scaler("Robust", pre.RobustScaler, _robust, "median"),
-    "max_abs": Scaler("Max-abs", pre.MaxAbsScaler, _max_abs, None),
+    "standard": Scaler(
+        "Standard",
+        pre.StandardScaler,
+        _standard,
+        "mean",
+        Formula(
+            r"\frac{x - \text{mean}}{\text{standard deviation}}",
+            "Mean 0 and standard deviation 1. An outlier inflates both.",
+        ),
+    ),
+    "min_max": Scaler(
+        "Min-max",
+        pre.MinMaxScaler,
+        _min_max,
+        "minimum",
+        Formula(
+            r"\frac{x - \min}{\max - \min}",
+            "From 0 to 1. An outlier takes one end and squeezes the rest into the other.",
+        ),
+    ),
+    "robust": Scaler(
+        "Robust",
+        pre.RobustScaler,
+        _robust,
+        "median",
+        Formula(
+            r"\frac{x - \text{median}}{Q_3 - Q_1}",
+            "Goes by the middle half of the values, which an outlier moves little.",
+        ),
+    ),
+    "max_abs": Scaler(
+        "Max-abs",
+        pre.MaxAbsScaler,
+        _max_abs,
+        None,
+        Formula(
+            r"\frac{x}{\max |x|}", "From −1 to 1, and zero stays zero. An outlier shrinks the rest."
+        ),
+    ),
 }
 
 

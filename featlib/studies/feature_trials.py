@@ -1,0 +1,50 @@
+"""A place to try variations of a model without crowding its blocks out of the table's cache."""
+
+import copy
+from collections.abc import Hashable
+from typing import Any
+
+from featlib import limits
+from featlib.features.cache import Cache
+from featlib.features.recipe import Recipe
+from featlib.models.design import Design
+from featlib.models.fit import Fit
+from featlib.selection.candidates import design_within, sample_of
+
+_MOST_ROWS = {"regression": 25_000, "classification": 10_000}
+_MOST_CELLS = {"regression": 3_000_000, "classification": 400_000}
+_FEWEST_ROWS = 3000
+
+
+class _Scratch(Cache):
+    """Reads what the table's cache has, and keeps what is new to itself."""
+
+    def __init__(self, lasting: Cache) -> None:
+        super().__init__(limits.current().cache_bytes // 2)
+        self._lasting = lasting
+
+    def peek(self, key: Hashable) -> Any:
+        own = super().peek(key)
+        return self._lasting.peek(key) if own is None else own
+
+
+def trial_design(fit: Fit, most_rows: int | None = None) -> Design:
+    """The fit's design with a cache of its own, on a sample if the rows are too many to refit
+    dozens of times."""
+    columns = copy.copy(fit.design.columns)
+    columns.cache = _Scratch(columns.cache)
+    recipe, rows, family = fit.recipe.update(standard_errors="classical"), fit.rows, fit.family.name
+    affordable = max(_FEWEST_ROWS, _MOST_CELLS[family] // fit.design.width)
+    most = most_rows or min(_MOST_ROWS[family], affordable)
+    if len(rows) <= most:
+        return Design(columns, recipe, rows)
+    sample = sample_of(rows, most)
+    if rows.classes or recipe.model == "ridge":
+        # These sum their losses, so on fewer rows the same balance takes a smaller penalty.
+        recipe = recipe.update(alpha=recipe.alpha * len(sample) / len(rows))
+    return design_within(columns, recipe, rows, sample)
+
+
+def try_recipe(trial: Design, recipe: Recipe) -> Fit:
+    """Another recipe on the same rows and folds."""
+    return Fit(Design(trial.columns, recipe, trial.rows))

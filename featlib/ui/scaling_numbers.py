@@ -1,0 +1,107 @@
+"""The Scaling page's first half: the scalers on numbers that the user types."""
+
+import pandas as pd
+import streamlit as st
+
+from featlib.charts import scaling as charts
+from featlib.charts.style import number
+from featlib.charts.typeset import figure
+from featlib.errors import FeatlibError
+from featlib.features import registry
+from featlib.studies import scaling
+from featlib.ui.text import plain
+from featlib.ui.widgets import bound, show_table
+from featlib.ui.workspace import Bench
+
+_OPENING = "115, 140, 175"
+_WORKED = 6
+
+
+def draw(bench: Bench) -> None:
+    typed = bench.view.get("typed numbers", _OPENING)
+
+    def retype(text: str) -> None:
+        bench.view["typed numbers"] = text
+        bench.view.pop("outlier", None)  # the old one may lie among the new numbers
+
+    left, right = st.columns(2, gap="medium")
+    with left:
+        st.subheader("Min-max scaling", anchor=False)
+        st.latex("x' = " + registry.SCALERS["min_max"].formula.latex, width="content")
+        bound(
+            st.text_input,
+            "Your numbers",
+            key=bench.key("typed numbers"),
+            value=typed,
+            on_edit=retype,
+            max_chars=600,
+            width=360,
+            help="With commas or spaces between them.",
+        )
+    try:
+        values = scaling.parse_numbers(typed)
+        with right:
+            _working(values)
+        _side_by_side(bench, values)
+    except FeatlibError as error:
+        left.error(plain(error))
+
+
+def _working(values: list[float]) -> None:
+    low, high = _exact(min(values), True), _exact(max(values))
+    if (scaled := scaling.min_max(values)) is None:
+        st.info(
+            f"Every value is {number(values[0])}, so max − min is 0 and the formula would divide "
+            "by zero. A column that never varies tells a model nothing. Like scikit-learn, "
+            "Feature Lab divides by 1 instead, so every value becomes 0."
+        )
+        return
+    lines = [
+        rf"{x} &\mapsto \frac{{{x} - {low}}}{{{high} - {low}}} = {figure(result)}"
+        for x, result in zip(map(_exact, values[:_WORKED]), scaled, strict=False)
+    ]
+    st.latex(r"\begin{aligned} " + r" \\[4pt] ".join(lines) + r" \end{aligned}", width="content")
+    if len(values) > _WORKED:
+        st.caption("The table below has the rest.")
+
+
+def _exact(value: float, subtracted: bool = False) -> str:
+    """With all the digits typed, or the sums would not check."""
+    written = f"{value:.12g}"
+    written = figure(value) if "e" in written else written
+    return f"({written})" if subtracted and value < 0 else written
+
+
+def _side_by_side(bench: Bench, values: list[float]) -> None:
+    outlier = bench.view.get("outlier", scaling.default_outlier(values))
+    st.subheader("The scalers, with an outlier", anchor=False)
+    bound(
+        st.number_input,
+        "Outlier",
+        key=bench.key("outlier"),
+        value=outlier,
+        on_edit=lambda new: bench.view.update(outlier=new),
+        step=float(f"{max(values) - min(values) or 1:.1g}"),
+        format="%g",
+        width=200,
+        help="One more value, far from yours. It is the orange diamond.",
+    )
+    alone, beside = scaling.scaled_values(values), scaling.scaled_values(values, outlier)
+    kept = scaling.spread_kept(values, outlier)
+    grid = st.grid(4, min_column_width=230, border=True)
+    for key, scaler in registry.SCALERS.items():
+        with grid.cell():
+            st.markdown(f"**{scaler.label}**", help=scaler.formula.about)
+            st.latex(scaler.formula.latex, width="content")
+            st.altair_chart(
+                charts.outlier_chart(alone[key], beside[key]),
+                alt=f"{scaler.label} scaling of the numbers, alone and with the outlier",
+            )
+            if pd.notna(kept[key]):
+                st.caption(f"Your numbers keep **{kept[key]:.0%}** of their spread.")
+    labels = {"value": "Value"} | {key: each.label for key, each in registry.SCALERS.items()}
+    sides = {"Alone": alone, "With the outlier": beside}
+    for column, (title, table) in zip(st.columns(2, gap="medium"), sides.items(), strict=True):
+        with column:
+            st.markdown(f"**{title}**")
+            show_table(table.rename(columns=labels), f"Scaled values: {title.lower()}")
