@@ -1,7 +1,7 @@
 """Residual plots, coefficient intervals, error by group, and the charts of a classifier."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import altair as alt
 import numpy as np
@@ -65,7 +65,7 @@ def scatter_chart(plot: Plot, selectable: bool = False) -> alt.LayerChart:
         colour = alt.when(box).then(alt.value(RED)).when(click).then(alt.value(RED))
         dots = dots.add_params(box, click).encode(color=colour.otherwise(alt.value(BLUE)))
     guides = _GUIDES[plot.guide](plot, x, y) if len(points) else []
-    return alt.layer(dots, *guides, height=_HEIGHT)
+    return _layered(dots, *guides, height=_HEIGHT)
 
 
 def coefficient_chart(found: Diagnostics, per_deviation: bool = False) -> alt.LayerChart:
@@ -84,7 +84,7 @@ def coefficient_chart(found: Diagnostics, per_deviation: bool = False) -> alt.La
             _tip("ci_high", "95% to"),
         ],
     )
-    return alt.layer(
+    return _layered(
         base.mark_rule(color=BLUE, strokeWidth=2).encode(
             alt.X("ci_low:Q", title=title), x2="ci_high:Q"
         ),
@@ -112,7 +112,7 @@ def error_chart(fit: Fit, table: pd.DataFrame, title: str) -> alt.LayerChart:
     )
     tips = [alt.Tooltip("group:N", title="Group"), _tip("loss", label), _rows_tip()]
     overall = pd.DataFrame({"loss": [fit.metrics.at["cv", loss]]})
-    return alt.layer(
+    return _layered(
         alt.Chart(bars.reset_index(drop=True)).mark_bar(color=BLUE).encode(x, y, tooltip=tips),
         alt.Chart(overall).mark_rule(color=ORANGE, strokeWidth=2).encode(x),
         height=alt.Step(26),
@@ -141,7 +141,7 @@ def confusion_chart(found: ClassificationDiagnostics) -> alt.LayerChart:
     )
     shades = alt.Scale(domain=[0, 1], range=["#EAF3FA", "#14517D"], interpolate="rgb")
     ink = alt.when(alt.datum.share > 0.55).then(alt.value("white")).otherwise(alt.value("black"))
-    return alt.layer(
+    return _layered(
         base.mark_rect().encode(color=alt.Color("share:Q", scale=shades, legend=None)),
         base.mark_text(fontSize=15 if size < 7 else 9).encode(
             alt.Text("rows:Q", format=","), color=ink
@@ -179,12 +179,16 @@ def _against_diagonal(
     dots = (
         base.mark_circle(opacity=1).encode(size) if size else base.mark_circle(opacity=0, size=80)
     )
-    return alt.layer(
+    return _layered(
         _diagonal(0, 1, x, y),
         base.mark_line().encode(order="order:Q"),
         dots.encode(tooltip=tips),
         height=_HEIGHT,
     )
+
+
+def _layered(*layers: alt.Chart, height: int | alt.Step) -> alt.LayerChart:
+    return cast(alt.LayerChart, alt.layer(*layers, height=height))
 
 
 def _x_axis(plot: Plot) -> tuple[alt.X, alt.Tooltip]:

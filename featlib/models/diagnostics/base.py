@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from featlib.features import pieces
+from featlib.features import choices, pieces
 from featlib.features.columns import Source
 from featlib.features.recipe import Recipe
 from featlib.features.rows import ALL
@@ -104,6 +104,34 @@ class Diagnostics(ABC):
         table = pd.DataFrame(scores, pd.Index(labels, name=column)[counts > 0], [*family.metrics])
         table.insert(0, "rows", counts[counts > 0])
         return table
+
+    @cached_property
+    def categories(self) -> list[str]:
+        """The columns whose values repeat enough to group the rows, true categories first."""
+        columns = self.design.columns
+        kinds = {name: choices.kind_of(columns, self.recipe, name) for name in columns.table}
+        numbers = [name for name, kind in kinds.items() if kind == "number"]
+        return [
+            *(
+                n
+                for n, kind in kinds.items()
+                if kind not in ("number", "date", "identifier", "text")
+            ),
+            *(name for name in numbers if choices.can_be_category(columns, self.source(name))),
+        ]
+
+    def likely_cluster(self) -> str:
+        """A first choice of column to cluster by: the folds' own, or the one with most groups."""
+        columns, recipe = self.design.columns, self.recipe
+        if recipe.cluster_by or (recipe.split != "shuffle" and recipe.split_by):
+            return str(recipe.cluster_by or recipe.split_by)
+        sizes = {
+            name: len(columns.levels(self.source(name)).labels)
+            for name in self.categories
+            if name != recipe.target
+        }
+        others = [name for name in columns.table if name != recipe.target]
+        return max(sizes, key=lambda name: sizes[name], default=(others or [recipe.target])[0])
 
     def levels(self, column: str) -> tuple[np.ndarray, list[str]]:
         """Each row's place among a column's commonest levels, and their labels."""

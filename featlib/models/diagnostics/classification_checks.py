@@ -27,7 +27,7 @@ _SMALL_GAP = 0.02
 def ranking(found: "ClassificationDiagnostics") -> Check | None:
     if np.isnan(auc := found.fit.metrics.at["cv", "auc"]):
         return None
-    how = "poorly" if auc < _WEAK_AUC else "fairly well" if auc < 0.8 else "well"
+    how = "poorly" if auc < _WEAK_AUC else "moderately well" if auc < 0.8 else "well"
     return Check(
         "Telling classes apart",
         bool(auc >= _WEAK_AUC),
@@ -80,7 +80,7 @@ def every_class(found: "ClassificationDiagnostics") -> Check:
     ok = recall >= _LOW_RECALL
     reading = f"The hardest class to find is '{name}', and {recall:.0%} of its rows are found."
     if not ok:
-        reading = f"Only {recall:.0%} of the rows of class '{name}' are predicted as that class."
+        reading = f"The model misses {1 - recall:.0%} of the rows of class '{name}'."
 
     def candidates() -> Iterator[Remedy]:
         if found.family.binary:

@@ -84,4 +84,4 @@ def _unit(columns: np.ndarray) -> np.ndarray:
 
 
 def _log_volume(columns: np.ndarray) -> float:
-    return np.log(np.abs(np.linalg.qr(columns, mode="r").diagonal())).sum()
+    return np.log(linalg.svdvals(columns)).sum()
