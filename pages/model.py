@@ -4,6 +4,7 @@ import streamlit as st
 
 from featlib.charts import typeset
 from featlib.ui import model_tabs, scores, surface_panel, toolbar
+from featlib.ui.camera import keep_camera
 from featlib.ui.navigation import open_page
 from featlib.ui.widgets import require_fit
 
@@ -23,3 +24,4 @@ with chart:
     surface_panel.draw(bench, fit)
 
 model_tabs.draw(bench, fit)
+keep_camera()

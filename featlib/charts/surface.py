@@ -74,8 +74,6 @@ def surface_figure(surface: Surface, height: int = 480) -> go.Figure:
     }
     camera = {"eye": {"x": -0.8, "y": -1.7, "z": 0.5}, "center": {"x": 0, "y": 0, "z": -0.13}}
     layout = {
-        # While uirevision stays the same, plotly keeps the camera where the user left it.
-        "uirevision": "surface",
         "scene": scene
         | {
             "camera": camera,

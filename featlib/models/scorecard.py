@@ -23,14 +23,17 @@ class Scorecard:
     def change_from(
         self, other: "Scorecard", metric: str, confidence: float = 0.95
     ) -> Change | None:
-        """Judged by a paired t-test over the folds. None if the two cannot be compared."""
+        """None if the two cannot be compared. A clear change passes a paired t-test over the
+        folds, and is more than a sliver of the metric's own standard error."""
         if other.footing != self.footing or metric not in other.metrics:
             return None
         with np.errstate(all="ignore"):
             amount = float(self.metrics.at["cv", metric] - other.metrics.at["cv", metric])
-            gaps = self.fold_metrics[metric].to_numpy() - other.fold_metrics[metric].to_numpy()
+            new, old = (each.fold_metrics[metric].to_numpy() for each in (self, other))
+            gaps = new - old
             if abs(amount) <= 1e-8 * abs(self.metrics.at["cv", metric]):
                 return Change(0.0, False)
             noise = gaps.std(ddof=1) / np.sqrt(len(gaps))
             reach = special.stdtrit(len(gaps) - 1, (1 + confidence) / 2) * noise
-            return Change(amount, bool(gaps.mean() * np.sign(amount) > reach))
+            sliver = min(new.std(ddof=1), old.std(ddof=1)) / np.sqrt(len(gaps)) / 4
+            return Change(amount, bool(gaps.mean() * np.sign(amount) > max(reach, sliver)))

@@ -73,21 +73,21 @@ EXAMPLES = {
     "Overfitting by degree": Example(
         "tips",
         "Each extra power lowers the training error, since the model can always ignore it. The "
-        "cross-validated error rises instead: the curve chases the few large bills, and misses "
-        "badly when they are held out. Lower the degree in the sidebar and watch the two part.",
-        {f"Degree {degree}": _by_degree(degree) for degree in (1, 3, 6, 10)},
+        "cross-validated error wavers and then soars: the curve chases the few large bills, and "
+        "misses badly when they are held out. Change the degree in the sidebar to see where.",
+        {f"Degree {degree}": _by_degree(degree) for degree in (1, 3, 8, 10)},
     ),
     "A category as the target": Example(
         "penguins",
         "Sex is a category, so this is logistic regression and the surface is a probability. "
-        "Males are heavier and have deeper bills, but so do some species: once species is in, "
-        "each has its own step, and the log loss drops. Move the threshold to trade one kind of "
-        "mistake for the other.",
+        "Males are heavier, but so are Gentoos of either sex: with species in, each gets its own "
+        "step and the log loss nearly halves. Move the decision threshold to trade one kind of mistake "
+        "for the other.",
         {
             "Majority class": Recipe("sex"),
             "Body mass": Recipe("sex", ["body_mass_g"]),
-            "Mass and bill": Recipe("sex", ["body_mass_g", "bill_depth_mm"]),
-            "By species": Recipe("sex", ["body_mass_g", "bill_depth_mm", "species"]),
+            "Mass by species": Recipe("sex", ["body_mass_g", "species"]),
+            "With bill length": Recipe("sex", ["body_mass_g", "bill_length_mm", "species"]),
         },
     ),
 }

@@ -13,10 +13,9 @@ from featlib.tables.kinds import name_words
 LEAK = 0.98  # the share of the target's variation that one column alone accounts for
 _SAMPLE = 5000
 _FIRST_FEATURES = 5
-_TARGET_WORDS = (
-    *("target", "y", "label", "outcome", "response", "saleprice", "price", "value", "sales"),
-    *("charges", "salary", "tip", "mpg", "survived", "churn", "quality", "strength", "balance"),
-    *("expectancy", "score", "count", "class"),
+_TARGET_WORDS = (  # the surest first
+    *("target", "y", "label", "outcome", "response", "price", "value", "sales", "charges"),
+    *("salary", "tip", "mpg", "survived", "churn", "score", "count", "class"),
 )
 
 

@@ -43,8 +43,9 @@ def open_page(name: str, heading: bool = True) -> Bench:
         # On a fresh server Streamlit runs a deep link's page without app.py.
         _register()
         st.rerun()
+    st.session_state["page"] = name
     title, _, about = PAGES[name]
-    st.set_page_config(f"{title} · Feature Lab", ":material/science:", "wide", 340)
+    st.set_page_config(f"{title} · Feature Lab", "🧪", "wide", 340)
     space = workspace()
     sharing.keep_link(space)
     with st.sidebar:

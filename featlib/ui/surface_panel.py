@@ -12,6 +12,7 @@ from featlib.charts.surface import flat_chart, surface_figure
 from featlib.models.fit import Fit
 from featlib.models.inputs import Input, inputs_of
 from featlib.studies.surface import Surface, default_view, surface_of
+from featlib.ui.camera import CHART_KEY
 from featlib.ui.text import plain
 from featlib.ui.widgets import bound, choose, pick
 from featlib.ui.workspace import Bench
@@ -36,7 +37,7 @@ def draw(bench: Bench, fit: Fit) -> None:
     about = f"Predicted {surface.title} with the data points"
     if len(axes) == 2:
         config = {"displaylogo": False, "scrollZoom": False}
-        st.plotly_chart(surface_figure(surface, 440), key="surface", config=config, alt=about)
+        st.plotly_chart(surface_figure(surface, 440), key=CHART_KEY, config=config, alt=about)
     else:
         st.altair_chart(flat_chart(surface, 440), alt=about)
     _equations(fit, surface)

@@ -44,8 +44,13 @@ def bound(
     **options: Any,
 ) -> None:
     """Any Streamlit input that shows `value`, and calls `on_edit` with the user's new one."""
-    if key not in st.session_state or st.session_state[key] != value:
-        st.session_state[key] = value
+    # On another page or with other settings, Streamlit makes a new widget at its default value.
+    # Otherwise the value is left alone, or a rerun would wipe out what is being typed.
+    state = st.session_state
+    shape = state.get("page"), arguments, [x for x in options.values() if not callable(x)]
+    shapes = state.setdefault("widget shapes", {})
+    if key not in state or state[key] != value or shapes.get(key) != shape:
+        state[key], shapes[key] = value, shape
     edited = guarded(lambda: on_edit(st.session_state[key]))
     widget(label, *arguments, key=key, on_change=edited, **options)
 

@@ -1,0 +1,32 @@
+"""Keeping a 3D chart's camera where the visitor left it.
+
+Streamlit names a plotly chart by its whole figure, so each refit mounts a new chart and plotly's
+own `uirevision` never applies. Only the browser knows the camera, so it is handed on there.
+"""
+
+import streamlit as st
+
+CHART_KEY = "surface"
+
+_SCRIPT = f"""<script>
+window.featlibCamera ??= (() => {{
+  const kept = {{}};
+  // Read before each click or key. The camera in plotly's own event is off after a quick drag.
+  for (const event of ["pointerdown", "keydown"]) {{
+    document.addEventListener(event, () => {{
+      kept.camera = kept.chart?._fullLayout?.scene?._scene?.getCamera() ?? kept.camera;
+    }}, true);
+  }}
+  new MutationObserver(() => {{
+    const chart = document.querySelector(".st-key-{CHART_KEY} .js-plotly-plot");
+    if (!chart?.layout?.scene || chart === kept.chart) return;
+    kept.chart = chart;
+    if (kept.camera) window.Plotly.relayout(chart, {{"scene.camera": kept.camera}});
+  }}).observe(document.body, {{childList: true, subtree: true}});
+  return kept;
+}})();
+</script>"""
+
+
+def keep_camera() -> None:
+    st.html(_SCRIPT, unsafe_allow_javascript=True)

@@ -1,0 +1,83 @@
+import pytest
+
+import featlib as fl
+from featlib.ui import workspace
+from tests.app.harness import bench_of, open_app, run, widget
+
+TIPS = fl.load_dataset("tips")
+CSV = TIPS.assign(receipt_id=range(244)).to_csv(index=False).encode()
+
+
+def upload(app, data):
+    return run(app.sidebar.file_uploader[0].upload("new.csv", data))
+
+
+def test_columns_are_summed_up_with_reasons():
+    table = open_app("data", CSV).dataframe[0].value.set_index("Column")
+    assert table.loc["day", ["Kind", "Distinct"]].tolist() == ["Nominal", 4]
+    assert table.loc["receipt_id", "Remark"].startswith("Left out of Add all: an identifier")
+
+
+def test_kinds_codes_and_filters_go_into_the_recipe_and_the_notes():
+    app = run(widget(open_app("data"), "selectbox", "Column").set_value("size"))
+    run(widget(app, "multiselect", "Codes that mean missing").select("6"))
+    widget(app, "text_input", "Value").set_value("5")
+    run(widget(app, "button", "Add filter").click())
+    run(widget(app, "selectbox", "Column").set_value("total_bill"))
+    run(widget(app, "selectbox", "Kind").set_value("identifier"))
+    assert {
+        "Left out 9 rows by the filter size < 5.",
+        "In 'size', '6' counts as missing: 4 values.",
+        "'total_bill' is read as identifier.",
+    } <= set(bench_of(app).fit().notes)
+    run(widget(app, "button", r"size \< 5").click())
+    assert bench_of(app).recipe.filters == ()
+
+
+def test_a_kind_that_would_empty_the_column_is_refused():
+    app = run(widget(open_app("data"), "selectbox", "Column").set_value("day"))
+    run(widget(app, "selectbox", "Kind").set_value("number"))
+    assert "'day' cannot be read as numbers" in app.error[0].value
+    assert bench_of(app).recipe.kinds == ()
+
+
+def test_an_ambiguous_column_is_asked_about():
+    app = open_app("data", b"day,y\n03/04/2024,1\n05/06/2024,4\n07/08/2024,2\n")
+    doubt = bench_of(app).file.reading.ambiguities[0]
+    assert "03/04/2024" in app.warning[0].value
+    run(widget(app, "button", doubt.choices[True]).click())
+    assert bench_of(app).lab.table.day.dt.month.tolist() == [4, 6, 8]
+    assert not app.warning
+
+
+def test_a_corrected_file_keeps_the_recipe_and_rescores_the_pins():
+    recipe = fl.Recipe("total_bill", [fl.Feature("tip", transform="log")])
+    app = run(widget(open_app("model", CSV, recipe), "button", "Pin").click())
+    upload(app, b"".join(CSV.splitlines(keepends=True)[:101]))
+    assert bench_of(app).recipe == recipe
+    assert bench_of(app).pins[0].scores.rows == 100
+
+
+@pytest.mark.parametrize("data", [b" ", b"a,b\n", bytes(range(256)), b"PK\x03\x04 cut short"])
+def test_a_bad_file_gets_a_message_and_nothing_is_lost(data):
+    app = open_app("model", CSV)
+    bench = bench_of(app)
+    assert "new.csv was not loaded" in upload(app, data).error[0].value
+    assert bench_of(app) is bench
+
+
+def test_a_file_is_parsed_once_and_survives_pages_and_other_tables(monkeypatch):
+    app = open_app("model", CSV)
+    bench = bench_of(app)
+    monkeypatch.setattr(workspace, "read_file", None)
+    run(widget(app, "selectbox", "Data set").set_value("cars"))
+    run(app.switch_page("pages/data.py"))
+    run(widget(app, "selectbox", "Data set").set_value(workspace.OWN))
+    assert bench_of(app) is bench
+
+
+def test_pasted_cells_become_the_table():
+    app = open_app()
+    app.sidebar.text_area[0].set_value(TIPS.to_csv(sep="\t", index=False))
+    run(widget(app, "button", "Use these cells").click())
+    assert bench_of(app).lab.table.shape == TIPS.shape

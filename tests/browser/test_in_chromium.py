@@ -1,0 +1,121 @@
+"""What only a real browser can show."""
+
+import subprocess
+import sys
+import venv
+
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+from playwright.sync_api import expect
+
+from featlib.ui.navigation import PAGES
+from tests.browser import driver
+from tests.browser.driver import choose, click, faults, go_to, metrics, settle, upload
+
+CAMERA = "document.querySelector('.js-plotly-plot')._fullLayout.scene._scene.getCamera().eye"
+PATIENT = {"timeout": 60_000}
+
+
+def test_the_controls_the_metrics_and_the_surface_are_all_in_view(visit):
+    page = visit()
+    surface = page.locator(".js-plotly-plot canvas").first
+    penalty = page.get_by_role("combobox", name="Penalty")
+    for part in (surface, page.get_by_test_id("stMetric").last, penalty):
+        expect(part).to_be_in_viewport(ratio=1, **PATIENT)
+    assert metrics(page) == ["1.045", "0.7585", "0.4270"]
+
+
+def test_the_camera_stays_put_across_refits_and_a_reload_keeps_the_model(visit):
+    page = visit()
+    box = page.locator(".js-plotly-plot canvas").first.bounding_box()
+    start, x, y = page.evaluate(CAMERA), box["x"] + 60, box["y"] + 60
+    page.mouse.move(x, y)
+    page.mouse.down()
+    page.mouse.move(x + 150, y + 30, steps=4)
+    page.mouse.up()
+    turned = settle(page).evaluate(CAMERA)
+    assert turned != pytest.approx(start, abs=0.1)
+    choose(page, "Interactions", "total_bill × smoker")
+    choose(page, "Transform", "Log")
+    click(page, "Add all")
+    assert page.evaluate(CAMERA) == pytest.approx(turned, abs=0.02)
+    before = metrics(page)
+    page.reload()
+    expect(page.get_by_test_id("stMetricValue")).to_have_text(before, **PATIENT)
+
+
+def test_an_upload_stays_across_pages_and_is_its_visitors_alone(visit, reference_data):
+    page = upload(visit(), reference_data / "tables/housing.csv")
+    scores = metrics(click(page, "Add all"))
+    assert scores[2].startswith("0.64")
+    assert metrics(go_to(go_to(page, "Data"), "Model")) == scores
+    assert "?" not in page.url
+    assert "housing" not in visit().inner_text("body")
+
+
+def test_users_text_stays_text_on_every_page(visit, tmp_path):
+    names = [
+        "**x**",
+        "$_{",
+        "<img src=x>",
+        "[a](http://a.invalid)",
+        ":red[r] :smile:",
+        "a.b \\frac",
+    ]
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(80, len(names))), columns=names)
+    table[names[1]] = random.choice(names[:4], 80)
+    table.to_csv(tmp_path / "names.csv", index=False)
+    page = click(upload(visit(), tmp_path / "names.csv"), "Add all")
+    pills = page.get_by_test_id("stButtonGroup").first.inner_text().replace("\u2060", "")
+    assert all(name in pills for name in names[:-1])
+    for title, *_ in PAGES.values():
+        assert faults(go_to(page, title)) == []
+        assert page.locator("img[src=x], a[href*='a.invalid'], strong:text-is('x')").count() == 0
+
+
+def test_a_deep_link_works_on_a_fresh_server(browser):
+    with driver.serve() as (url, _):
+        page = driver.visit(browser, f"{url}/predict?data=cars")
+        assert page.locator("h1").first.inner_text() == "Predict"
+        assert go_to(page, "Model").locator("h1").inner_text() == "Predicting mpg"
+        page.context.close()
+
+
+def test_the_installed_command_opens_a_file_on_loopback_only(browser, tmp_path):
+    """The wheel goes into an environment that borrows the dependencies from this one."""
+    build = [sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, driver.ROOT]
+    subprocess.run(build, check=True, capture_output=True)
+    venv.create(tmp_path / "env")
+    python = next((tmp_path / "env").glob("*/python")).absolute()
+    install = [
+        sys.executable,
+        "-m",
+        "pip",
+        "--python",
+        python,
+        "install",
+        "--no-deps",
+        "--no-index",
+    ]
+    subprocess.run([*install, *tmp_path.glob("*.whl")], check=True, capture_output=True)
+    borrowed = [path for path in sys.path if path.endswith("site-packages")]
+    (next(python.parents[1].rglob("site-packages")) / "borrowed.pth").write_text(
+        "\n".join(borrowed)
+    )
+
+    (tmp_path / "mine.csv").write_text("x;price\n1;2,5\n2;4,5\n3;6,0\n4;9,5\n")
+    with driver.serve("mine.csv", command=[python.with_name("featlib")], cwd=tmp_path) as (
+        url,
+        server,
+    ):
+        page = driver.visit(browser, url)
+        assert page.locator("h1").inner_text() == "Predicting price"
+        assert page.evaluate("getComputedStyle(document.documentElement).fontSize") == "15px"
+        sockets = psutil.Process(server.pid).net_connections()
+        assert {s.laddr.ip for s in sockets if s.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
+        requested = page.evaluate("performance.getEntriesByType('resource').map(r => r.name)")
+        assert [name for name in requested if not name.startswith(url)] == []
+        page.context.close()
