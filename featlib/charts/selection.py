@@ -11,7 +11,7 @@ from featlib.charts.style import BLUE, GREEN, GREY, ORANGE, SIDE_COLOURS
 from featlib.selection.select import Selection
 
 MOST_BARS = 20
-MOST_STEPS = 80
+MOST_STEPS, MOST_SCROLLED = 80, 60
 RELEVANCE_COLOURS = {"strong": BLUE, "weak": ORANGE, "irrelevant": GREY}
 _NUMBER = ",.4~r"
 _LEGEND = alt.Legend(orient="top", title=None, labelLimit=260)
@@ -30,20 +30,15 @@ def path_chart(found: Selection, title: str, higher_is_better: bool) -> alt.Laye
         "tooltip": [alt.Tooltip("size:Q", title="Features"), _tip("score", title)],
     }
 
-    def by_mark(values: list[Any]) -> alt.Scale:
-        return alt.Scale(domain=list(steps), range=values[: len(steps)])
-
+    colours = alt.Scale(domain=list(steps), range=[BLUE, ORANGE][: len(steps)])
     line = alt.Chart(best).mark_line(color=GREY, point={"color": GREY}).encode(**encoding)
-    points = (
-        alt.Chart(marks)
-        .mark_point(strokeWidth=2.5, opacity=1)
-        .encode(
-            color=alt.Color("mark:N", scale=by_mark([BLUE, ORANGE]), legend=_LEGEND),
-            size=alt.Size("mark:N", scale=by_mark([110, 330]), legend=None),
-            **encoding,
-        )
-    )
-    return alt.LayerChart(layer=[line, points], height=320)
+    rings = [
+        alt.Chart(marks[marks["mark"] == label])
+        .mark_point(size=size, strokeWidth=2.5, opacity=1)
+        .encode(color=alt.Color("mark:N", scale=colours, legend=_LEGEND), **encoding)
+        for label, size in zip(steps, (110, 330), strict=False)
+    ]
+    return alt.LayerChart(layer=[line, *rings], height=320)
 
 
 def membership_chart(found: Selection, step: int) -> alt.Chart:
@@ -51,7 +46,7 @@ def membership_chart(found: Selection, step: int) -> alt.Chart:
     first = max(0, min(step - MOST_STEPS // 2, len(found.path) - MOST_STEPS))
     window = found.path.features.iloc[first : first + MOST_STEPS]
     times = Counter(name for features in window for name in features)
-    names = [name for name, _ in times.most_common(MOST_BARS)]
+    names = [name for name, _ in times.most_common(MOST_SCROLLED)]
     cells = pd.DataFrame(
         [(at, name, at == step) for at, own in window.items() for name in own if name in names],
         columns=["step", "name", "here"],
@@ -65,7 +60,7 @@ def membership_chart(found: Selection, step: int) -> alt.Chart:
                 "step:O",
                 title="Step",
                 scale=alt.Scale(domain=list(window.index), paddingInner=0.1),
-                axis=alt.Axis(labelAngle=0, values=ticks),
+                axis=_top_axis(labelAngle=0, values=ticks),
             ),
             y=_names(names).scale(paddingInner=0.15),
             color=_highlight("here"),
@@ -75,12 +70,12 @@ def membership_chart(found: Selection, step: int) -> alt.Chart:
 
 
 def alternatives_chart(moves: pd.DataFrame, title: str) -> alt.Chart:
-    moves = moves[np.isfinite(moves.score)].head(MOST_BARS).rename(columns={"move": "name"})
+    moves = moves[np.isfinite(moves.score)].head(MOST_SCROLLED).rename(columns={"move": "name"})
     return (
         alt.Chart(moves, height=_height(len(moves)))
         .mark_circle(size=110, opacity=1)
         .encode(
-            x=alt.X("score:Q", title=title, scale=_tight(), axis=alt.Axis(tickCount=4)),
+            x=alt.X("score:Q", title=title, scale=_tight(), axis=_top_axis()),
             y=_names(list(moves.name), grid=True),
             color=_highlight("taken"),
             tooltip=[alt.Tooltip("name:N", title="Move"), _tip("score", title)],
@@ -99,7 +94,9 @@ def bar_chart(
     bars = values.head(most).rename("value").rename_axis("name").reset_index()
     x = alt.X("value:Q", title=title, axis=alt.Axis(tickCount=5))
     if shares:
-        x = x.scale(domain=[0, 1]).axis(format="%", tickCount=5)
+        x = alt.X(
+            "value:Q", title=title, scale=alt.Scale(domain=[0, 1]), axis=_top_axis(format="%")
+        )
     return (
         alt.Chart(bars.assign(chosen=bars.name.isin(chosen)), height=_height(len(bars)))
         .mark_bar()
@@ -127,7 +124,7 @@ def redundancy_chart(overlap: pd.DataFrame) -> alt.Chart:
                 "value:Q",
                 title="Overlap",
                 scale=alt.Scale(domain=[0, 1], range=[0.03, 1]),
-                legend=alt.Legend(values=[0.25, 0.5, 0.75, 1], symbolType="square"),
+                legend=alt.Legend(values=[0.25, 0.5, 0.75, 1], format=".2f", symbolType="square"),
             ),
             tooltip=[
                 alt.Tooltip("name:N", title="Feature"),
@@ -186,6 +183,11 @@ def _highlight(field: str) -> alt.Color:
 def _counts(values: pd.Series | pd.Index) -> alt.Axis:
     span = int(values.max() - values.min()) if len(values) else 1
     return alt.Axis(format="d", tickCount=min(10, max(span, 1)), tickMinStep=1, grid=False)
+
+
+def _top_axis(**options: Any) -> alt.Axis:
+    """For a chart that may be tall enough to scroll."""
+    return alt.Axis(orient="top", tickCount=4, **options)
 
 
 def _tight() -> alt.Scale:

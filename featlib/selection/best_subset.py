@@ -80,12 +80,11 @@ class _Search:
         scorer, space = self.scorer, self.space
         order: list[int] = []
         residual, inside = self.root, frozenset[int]()
-        for step in forward(scorer, space):  # good first records, and an answer at any time
+        for step in forward(scorer, space, share=0):  # first records, and an answer at any time
             residual = self._fix(residual, inside, step.subset)
             order += step.subset - inside - space.keep
             inside = step.subset
             self._offer(inside, residual[:, -1] @ residual[:, -1])
-            scorer.budget.done = 0
         order += [index for index in space.free if index not in inside]
 
         pending = [(self._fix(self.root, frozenset(), space.keep), space.keep, order, 1.0)]

@@ -47,7 +47,7 @@ def relevance(
         if len(sample.rows) < _FEWEST_ROWS:
             raise FeatlibError(
                 f"Estimating relevance takes at least {_FEWEST_ROWS} rows, and there are "
-                f"{len(sample.rows)}. If they are a whole truth table, pass exact=True."
+                f"{len(sample.rows)}. Use more rows, or enter them as a truth table (exact=True)."
             )
         estimate = Estimate(sample, budget)
         # Small fits gain nothing from threads, and crawl when those must share a core.

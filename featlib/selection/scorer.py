@@ -1,5 +1,6 @@
 """What every search is written against: something that gives a subset of features a loss."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -44,7 +45,7 @@ class Scorer:
         self.design, self.criterion, self.budget = design, criterion, budget
         self.names = design.recipe.names
         self.tried = 0
-        self._known: dict[Subset, float] = {}
+        self._known: dict[int, float] = {}  # by bits: the sets themselves can take gigabytes
         self._last_fit: Fit | None = None
         place = {name: index for index, name in enumerate(self.names)}
         spans = [range(part.at.start, part.at.stop) for part in design.parts]
@@ -57,16 +58,19 @@ class Scorer:
     def losses(self, subsets: Sequence[Subset], near: Subset | None = None) -> list[float]:
         """`near` is a subset that they all differ little from. Raises Stopped when time is up."""
         self.budget.check()
-        new = [subset for subset in subsets if subset not in self._known]
-        for subset, loss in zip(new, self._many(new, near) if new else (), strict=True):
-            self._remember(subset, loss)
-        return [self._known[subset] for subset in subsets]
+        shared = near or frozenset()
+        shared_bits = _bits(shared)
+        keys = [shared_bits ^ _bits(subset ^ shared) for subset in subsets]
+        if new := {k: s for k, s in zip(keys, subsets, strict=True) if k not in self._known}:
+            for key, loss in zip(new, self._many(list(new.values()), near), strict=True):
+                self._remember(key, loss)
+        return [self._known[key] for key in keys]
 
     def loss(self, subset: Subset) -> float:
         """Of one subset, whatever the time."""
-        if subset not in self._known:
-            self._remember(subset, self._one(subset))
-        return self._known[subset]
+        if (key := _bits(subset)) not in self._known:
+            self._remember(key, self._one(subset))
+        return self._known[key]
 
     def score(self, loss: float) -> float:
         return -loss if CRITERIA[self.criterion].higher_is_better else loss
@@ -152,6 +156,10 @@ class Scorer:
         assert span is not None  # penalised models are scored by cross-validation alone
         return float(self.penalise(misfit, span.whitener.shape[1]))
 
-    def _remember(self, subset: Subset, loss: float) -> None:
+    def _remember(self, key: int, loss: float) -> None:
         self.tried += 1
-        self._known[subset] = loss if loss == loss else np.inf
+        self._known[key] = np.inf if math.isnan(loss) else loss
+
+
+def _bits(subset: Subset) -> int:
+    return sum(1 << int(index) for index in subset)

@@ -50,7 +50,7 @@ class Step(NamedTuple):
     subset: Subset
     loss: float
     origin: Subset | None = None  # None where a search starts or jumps
-    rivals: Sequence[tuple[Subset, float]] = ()  # every move weighed from the origin
+    rivals: Sequence[tuple[tuple[int, ...], float]] = ()  # each move weighed: who goes in or out
 
 
 def improves(loss: float, other: float) -> bool:
@@ -63,10 +63,11 @@ def first_best(losses: Sequence[float]) -> int:
     return next(index for index, loss in enumerate(losses) if not improves(lowest, loss))
 
 
-def forward(scorer: Scorer, space: Space) -> Iterator[Step]:
+def forward(scorer: Scorer, space: Space, share: float = 1) -> Iterator[Step]:
+    """`share` is how much of the whole search this is, for the progress report."""
     yield (step := Step(space.keep, scorer.loss(space.keep)))
     while moves := space.additions(step.subset):
-        scorer.budget.done = len(step.subset) / space.most
+        scorer.budget.done = share * len(step.subset) / space.most
         yield (step := _best_move(scorer, step.subset, moves))
 
 
@@ -75,7 +76,7 @@ def backward(scorer: Scorer, space: Space) -> Iterator[Step]:
     room = min(scorer.design.rows.training_sizes) - 2
     if len(scorer.columns_of(start)) > room:
         # A model that fits its rows exactly loses nothing by any one removal. Grow one that does.
-        for step in forward(scorer, replace(space, most=space.count)):
+        for step in forward(scorer, replace(space, most=space.count), share=0):
             start = step.subset
             if len(start) >= space.most and len(scorer.columns_of(start)) >= room / 2:
                 break
@@ -92,9 +93,8 @@ def backward(scorer: Scorer, space: Space) -> Iterator[Step]:
             if len(step.subset) > space.most and step.origin is not None:
                 # Still too large to be an answer: drop at once those that were missed least.
                 ranked = sorted(step.rivals, key=lambda rival: rival[1])
-                cut = step.origin.intersection(
-                    *(s for s, _ in ranked[: len(step.origin) - space.most])
-                )
+                excess = len(step.origin) - space.most
+                cut = step.origin.difference(*(change for change, _ in ranked[:excess]))
                 yield Step(cut, scorer.loss(cut))
             raise
 
@@ -158,4 +158,5 @@ def _climb(scorer: Scorer, space: Space, step: Step, random: np.random.Generator
 def _best_move(scorer: Scorer, origin: Subset, moves: list[Subset]) -> Step:
     losses = scorer.losses(moves, near=origin)
     best = first_best(losses)
-    return Step(moves[best], losses[best], origin, list(zip(moves, losses, strict=True)))
+    rivals = [(tuple(move ^ origin), loss) for move, loss in zip(moves, losses, strict=True)]
+    return Step(moves[best], losses[best], origin, rivals)

@@ -54,6 +54,7 @@ class Selection:
         self.score: float = scorer.score(self._steps[self.best].loss)
         self.recipe = self.recipe_at(self.best)
         self.proven = self.finished and plan.method == "best_subset"
+        self.cancelled = budget.cancelled
         self.models_tried = scorer.tried
         self.seconds = budget.elapsed
         self.notes += self._describe(design, budget)
@@ -80,9 +81,11 @@ class Selection:
         """Every move weighed at one step of the path, best first, with its score."""
         taken = self._steps[step]
         sign = -1 if CRITERIA[self.plan.criterion].higher_is_better else 1
+        origin = taken.origin or frozenset()
+        rivals = [(origin.symmetric_difference(change), loss) for change, loss in taken.rivals]
         moves = [
             (self._move(taken.origin, subset), sign * loss, subset == taken.subset)
-            for subset, loss in sorted(taken.rivals, key=lambda r: (r[0] != taken.subset, r[1]))
+            for subset, loss in sorted(rivals, key=lambda r: (r[0] != taken.subset, r[1]))
         ]
         return pd.DataFrame(moves, columns=["move", "score", "taken"])
 

@@ -26,7 +26,7 @@ _BAYES = (
 )
 _HELP = {
     "Relevance": _BAYES,
-    "Improves on": "The subset that predicts better once this feature is added: the proof.",
+    "Helps beside": "The subset that predicts better once this feature is added: the proof.",
     "Gain": "How much better: the fall in squared error, as a share of the target's variance.",
     "Noise": "A gain must pass this to count.",
     "Alone": "The information gain of this feature alone, in bits: all that such a filter sees.",
@@ -69,7 +69,7 @@ def own_table(bench: Bench) -> None:
         return
     loss = family.metrics[family.loss].label
     left, right = st.columns(2, gap="medium")
-    left.subheader("Relevance", anchor=False, help=f"{_HELP['Improves on']} {_HELP['Gain']}")
+    left.subheader("Relevance", anchor=False, help=f"{_HELP['Helps beside']} {_HELP['Gain']}")
     chart = charts.relevance_chart(decided, "gain", "Gain on the subset that it improves")
     left.altair_chart(chart, alt="Each feature's gain, coloured by relevance")
     right.subheader("Usefulness to the linear model", anchor=False, help=_HELP["Usefulness"])
@@ -121,8 +121,8 @@ def _verdicts(found: pd.DataFrame, alone: pd.Series | None = None) -> None:
     table = pd.DataFrame(
         {
             "Relevance": found.relevance.str.capitalize(),
-            "Improves on": [
-                proofs.get(kind, feature_list(given))
+            "Helps beside": [
+                proofs.get(kind, feature_list(given) if given else "on its own")
                 for kind, given in zip(found.relevance, found.given, strict=True)
             ],
             "Gain": found.gain.round(4),

@@ -79,9 +79,11 @@ def offer(bench: Bench, recipe: Recipe, name: str, key: str, primary: bool = Tru
         )
 
 
-def announce(bench: Bench, lead: str, recipe: Recipe, name: str, key: str) -> None:
+def announce(
+    bench: Bench, lead: str, features: tuple[str, ...], recipe: Recipe, name: str, key: str
+) -> None:
     with st.container(horizontal=True, vertical_alignment="center", border=True):
-        st.markdown(f"**{lead}:** {plain(feature_list(recipe.names))}", width="stretch")
+        st.markdown(f"**{lead}:** {plain(feature_list(features))}", width="stretch")
         offer(bench, recipe, name, key)
 
 

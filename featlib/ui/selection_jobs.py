@@ -49,8 +49,8 @@ def watch(bench: Bench, slot: str, key: Hashable, text: str, work: Callable[[Pro
         job.start()
     job.watched = time.monotonic()
     job.join(0.3)
+    place = st.empty()  # always there, so that what follows keeps its place from run to run
     if job.is_alive():
-        place = st.empty()
         with place.container(horizontal=True, vertical_alignment="bottom", wrap=False):
             bar = st.progress(job.share, text)
             st.button(
@@ -66,7 +66,7 @@ def watch(bench: Bench, slot: str, key: Hashable, text: str, work: Callable[[Pro
             job.join(0.2)
         place.empty()
     if job.stopped:
-        st.button(
+        place.button(
             "Run again",
             icon=":material/replay:",
             key=f"again {slot}",

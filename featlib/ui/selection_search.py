@@ -1,6 +1,7 @@
 """The Select page's first tab: one wrapper's search, its honest score and its path."""
 
 from dataclasses import asdict, replace
+from typing import Any
 
 import streamlit as st
 
@@ -58,9 +59,13 @@ def draw(bench: Bench, recipe: Recipe, family: Family) -> None:
         border=True,
     )
     status = st.container()
-    lead = "Proven best" if found.proven else "Chosen" if found.finished else "Best so far"
-    announce(bench, lead, found.recipe, plan.label, "search")
+    lead = "Chosen" if found.finished else "Best so far"
+    announce(bench, lead, found.features, found.recipe, plan.label, "search")
     notes = list(found.notes)
+    if found.proven:
+        notes.append(
+            "Proven: no subset fits the training rows more closely than the one of its size."
+        )
     if plan.learner != "linear":
         notes.append(
             "These scores are the learner's. Apply gives its features to the linear model."
@@ -87,9 +92,13 @@ def draw(bench: Bench, recipe: Recipe, family: Family) -> None:
         "choice above; a short blue bar means that another sample might well leave it out.",
     )
     frequency_slot = right.empty()
+    frequency_slot.caption("This comes with the honest score.")
     _steps(bench, found, title)
 
     with status:
+        if found.cancelled:
+            st.caption("A stopped search cannot be repeated, so it has no honest score.")
+            return
         try:
             honest = watch(
                 bench, "honest", found, "Repeating it on each training set…", found.honest
@@ -102,8 +111,15 @@ def draw(bench: Bench, recipe: Recipe, family: Family) -> None:
                 "Some repeats ran out of time, so the honest score is for a cut-short search."
             )
     show_scores(honest.metrics[family.headline], honest.optimistic[family.headline])
-    bars = charts.bar_chart(honest.frequency, found.features, "Share of training sets", True, 15)
-    frequency_slot.altair_chart(bars, alt="How often each feature was chosen")
+    bars = charts.bar_chart(
+        honest.frequency, found.features, "Share of training sets", True, charts.MOST_SCROLLED
+    )
+    _scrolling(frequency_slot, bars, "How often each feature was chosen", 340)
+
+
+def _scrolling(place: Any, chart: Any, about: str, most: int = 460) -> None:
+    box = place.container(height=most if chart.height > most else "content", border=False)
+    box.altair_chart(chart, alt=about)
 
 
 def _controls(bench: Bench, recipe: Recipe) -> Plan:
@@ -193,11 +209,11 @@ def _steps(bench: Bench, found: Selection, title: str) -> None:
     st.caption(plain(f"{title}: {number(row.score)}, with {feature_list(row.features)}."))
     left, right = st.columns(2, gap="medium")
     left.markdown("**Features in the model**")
-    left.altair_chart(charts.membership_chart(found, step), alt="The features in at each step")
+    _scrolling(left, charts.membership_chart(found, step), "The features in at each step")
     right.markdown("**What each move would have scored**")
     if len(moves := found.alternatives(step)):
         chart = charts.alternatives_chart(moves, title)
-        right.altair_chart(chart, alt="The score of each move weighed at this step")
+        _scrolling(right, chart, "The score of each move weighed at this step")
     elif row.move:
         right.caption(f"One random move was tried, and taken: {plain(row.move)}.")
     elif found.plan.method == "best_subset":

@@ -48,7 +48,9 @@ def filters(bench: Bench, recipe: Recipe, family: Family) -> None:
         )
     table = tables[method]
     top = tuple(table.index[:size])
-    announce(bench, f"Top {size}", recipe.subset(top).update(selected=True), labels[method], "top")
+    announce(
+        bench, f"Top {size}", top, recipe.subset(top).update(selected=True), labels[method], "top"
+    )
 
     left, right = st.columns(2, gap="medium")
     chart = charts.bar_chart(table.score, top, FILTERS[method].score)

@@ -203,6 +203,14 @@ def test_a_stopped_search_gives_its_best_so_far(method, calls):
     assert all(0 <= share <= 1 for share in shares)
 
 
+def test_slow_learners_use_a_stated_sample_that_keeps_rare_classes():
+    table, recipe = correlated(0, 30_000, 2)
+    table["y"] = np.where(table.index < 6, "rare", "common")
+    found = fl.Lab(table).select(recipe, learner="knn")
+    assert found.notes[0].startswith("Uses a random sample of 2,00")
+    assert np.isfinite(found.path.score).all()
+
+
 def test_a_search_out_of_time_says_so():
     table, recipe = correlated(0, 200, 20)
     assert "used up" in fl.Lab(table).select(recipe, "best_subset", seconds=1e-9).notes[0]
