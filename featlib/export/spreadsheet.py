@@ -32,8 +32,7 @@ def to_csv(frame: pd.DataFrame) -> bytes:
     <BLANKLINE>
     """
     arrays = [
-        pa.array(column) if _is_number(column) else _texts(column)
-        for _, column in frame.items()
+        pa.array(column) if _is_number(column) else _texts(column) for _, column in frame.items()
     ]
     file = BytesIO()
     file.write("\ufeff".encode())
