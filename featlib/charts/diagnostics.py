@@ -21,7 +21,9 @@ from featlib.models.fit import Fit
 
 BOX, CLICK = "box", "click"  # the names of a scatter chart's selections
 MOST_COEFFICIENTS = 30
-_HEIGHT = 320
+_HEIGHT = 340
+_AXIS_ROOM = 80  # Streamlit takes a height to include the axes
+_JITTER = alt.XOffset("jitter:Q", scale=alt.Scale(domain=[-1.6, 1.6]))
 _FIGURE = ",.4~r"
 _FREE = alt.Scale(zero=False, padding=10, nice=False)
 _DASHED: dict[str, Any] = {"color": GREY, "strokeDash": [4, 4], "strokeWidth": 1}
@@ -49,7 +51,7 @@ def scatter_chart(plot: Plot, selectable: bool = False) -> alt.LayerChart:
     if plot.levels:
         points["x"] = np.array(plot.levels)[points["x"].astype(int)]
         points["jitter"] = np.random.default_rng(0).uniform(-1, 1, len(points)).round(2)
-        more["xOffset"] = alt.XOffset("jitter:Q", scale=alt.Scale(domain=[-1.6, 1.6]))
+        more["xOffset"] = _JITTER
     if plot.guide == "cook":
         points["cook"] = found.cooks_distance[drawn]
         tips.append(_tip("cook", "Cook's distance"))
@@ -92,7 +94,7 @@ def coefficient_chart(found: Diagnostics, per_deviation: bool = False) -> alt.La
         alt.Chart(pd.DataFrame({"zero": [0]}))
         .mark_rule(**_DASHED)
         .encode(alt.X("zero:Q", title=title)),
-        height=alt.Step(24),
+        height=_AXIS_ROOM + 26 * len(table),
     )
 
 
@@ -106,7 +108,7 @@ def error_chart(fit: Fit, table: pd.DataFrame, title: str) -> alt.LayerChart:
     x = alt.X("loss:Q", title=label)
     y = alt.Y(
         "group:N",
-        title=shortened(title),
+        title=_title(title),
         sort=None,
         axis=alt.Axis(labelLimit=140, labelOverlap=False),
     )
@@ -115,7 +117,7 @@ def error_chart(fit: Fit, table: pd.DataFrame, title: str) -> alt.LayerChart:
     return _layered(
         alt.Chart(bars.reset_index(drop=True)).mark_bar(color=BLUE).encode(x, y, tooltip=tips),
         alt.Chart(overall).mark_rule(color=ORANGE, strokeWidth=2).encode(x),
-        height=alt.Step(26),
+        height=_AXIS_ROOM + 28 * len(bars),
     )
 
 
@@ -187,31 +189,30 @@ def _against_diagonal(
     )
 
 
-def _layered(*layers: alt.Chart, height: int | alt.Step) -> alt.LayerChart:
+def _layered(*layers: alt.Chart, height: int) -> alt.LayerChart:
     return cast(alt.LayerChart, alt.layer(*layers, height=height))
 
 
 def _x_axis(plot: Plot) -> tuple[alt.X, alt.Tooltip]:
-    # Vega-Lite builds a tooltip's title into an expression, so a column's name stays out of it.
-    title = shortened(plot.x_title, 60)
+    title = _title(plot.x_title)
     if plot.levels:
-        axis = alt.Axis(labelAngle=0 if len(plot.levels) < 6 else -45, labelLimit=90)
+        axis = alt.Axis(labelAngle=0 if len("".join(plot.levels)) < 40 else -45, labelLimit=90)
         x = alt.X("x:N", title=title, scale=alt.Scale(domain=list(plot.levels)), axis=axis)
         return x, alt.Tooltip("x:N", title="Level")
     if plot.dates:
         x = alt.X("x:T", title=title, scale=alt.Scale(type="utc", padding=10))
         return x, alt.Tooltip("x:T", title="Date", timeUnit="utcyearmonthdatehoursminutes")
-    return alt.X("x:Q", title=title, scale=_FREE), _tip("x", "Across")
+    return alt.X("x:Q", title=title, scale=_FREE, axis=alt.Axis(tickCount=8)), _tip("x", title)
 
 
 def _zero_and_trend(plot: Plot, x: alt.X, y: alt.Y) -> list[alt.Chart]:
     zero = alt.Chart(pd.DataFrame({"y": [0]})).mark_rule(**_DASHED).encode(y)
     trend = plot.trend
     if plot.levels:
-        trend = trend.assign(x=np.array(plot.levels)[trend["x"].round().astype(int)])
-        means = alt.Chart(trend).mark_tick(
-            color=ORANGE, thickness=3, opacity=1, orient="horizontal"
-        )
+        levels = np.array(plot.levels)[trend["x"].round().astype(int)]
+        ends = pd.concat([trend.assign(x=levels, jitter=side) for side in (-1.3, 1.3)])
+        means = alt.Chart(ends).mark_line(color=ORANGE, strokeWidth=2.5)
+        means = means.encode(xOffset=_JITTER, detail="x:N")
     else:
         means = alt.Chart(trend).mark_line(color=ORANGE, strokeWidth=2.5, interpolate="monotone")
     return [zero, means.encode(x, y)]
@@ -239,6 +240,11 @@ def _cook_contours(plot: Plot, x: alt.X, y: alt.Y) -> list[alt.Chart]:
 def _diagonal(low: float, high: float, x: alt.X, y: alt.Y) -> alt.Chart:
     ends = pd.DataFrame({"x": [low, high], "y": [low, high]})
     return alt.Chart(ends).mark_line(**_DASHED).encode(x, y)
+
+
+def _title(text: str) -> str:
+    """Vega-Lite pastes titles into expressions, where a quote or backslash would end the text."""
+    return shortened(text, 60).translate(str.maketrans('"\\', "”∖"))
 
 
 def _tip(field: str, title: str) -> alt.Tooltip:

@@ -46,7 +46,7 @@ def draw(bench: Bench, found: RegressionDiagnostics) -> None:
             names = {None: "Fitted values"} | {name: name for name in bench.columns.table.columns}
             against = [pick(bench, "residuals against", "Against", names, width=260)]
     make: Any = _VIEWS[view][0]
-    plot = bench.remember("plot", (found.recipe, view, *against), lambda: make(found, *against))
+    plot = make(found, *against)
     selected = np.arange(0)
     if len(plot.drawn):
         event = st.altair_chart(
@@ -56,30 +56,29 @@ def draw(bench: Bench, found: RegressionDiagnostics) -> None:
             alt=f"{plot.y_title} against {plot.x_title}",
         )
         selected = _selected(plot, event.selection)
-        st.caption(_VIEWS[view][1] + _coverage(plot))
+        st.caption(f"{_VIEWS[view][1]} Click a point or drag a box to list rows.{_coverage(plot)}")
     elif against:
         st.info("That column has no values in the rows in use.")
     else:
         st.info(f"There is nothing to draw. {found.why_no_tests or ''}")
 
     if len(selected):
-        st.markdown(f"**{counted(len(selected), 'row')} selected**")
         selected = selected[np.argsort(-np.abs(found.residuals[selected]))]
-        diagnostics_rows.listing(bench, found, selected, "selected", whole=True)
+        title = f"{counted(len(selected), 'row')} selected"
+        diagnostics_rows.listing(bench, found, selected, title, whole=True)
+    elif len(influential := largest(found.cooks_distance, _NOTABLE)):
+        diagnostics_rows.listing(bench, found, influential, "Most influential rows")
     else:
-        influential = largest(found.cooks_distance, _NOTABLE)
-        title = "Most influential rows" if len(influential) else "Largest errors"
-        st.markdown(f"**{title}** :gray[· click a point or drag a box to list others]")
-        notable = influential if len(influential) else found.worst(_NOTABLE)
-        diagnostics_rows.listing(bench, found, notable, "notable", whole=False)
+        diagnostics_rows.listing(bench, found, found.worst(_NOTABLE), "Largest errors")
 
     if len(alone := found.full_leverage):
-        st.markdown(f"**{counted(len(alone), 'row')} with leverage 1**")
+        diagnostics_rows.listing(
+            bench, found, alone, f"{counted(len(alone), 'row')} with leverage 1"
+        )
         st.caption(
             "The model passes through these whatever their target, so their standardised "
             "residuals, Cook's distances and leave-one-out errors are undefined."
         )
-        diagnostics_rows.listing(bench, found, alone, "alone", whole=False)
 
 
 def _selected(plot: plots.Plot, selection: Mapping[str, Any]) -> np.ndarray:

@@ -36,22 +36,27 @@ def state_key(bench: Bench, recipe: Recipe, name: str) -> str:
     return bench.key(f"{name} {hash(recipe)}")
 
 
-def listing(bench: Bench, found: Diagnostics, indexes: np.ndarray, name: str, whole: bool) -> None:
+def listing(
+    bench: Bench, found: Diagnostics, indexes: np.ndarray, title: str, whole: bool = False
+) -> None:
     """Rows with a button that excludes the ticked ones or, if `whole` and none is ticked, all."""
+    heading = st.container(horizontal=True, vertical_alignment="center")
     shown = indexes[:MOST_LISTED]
     details = found.row_details(shown).dropna(axis=1, how="all")
     details = details.rename(columns={key: label for key, (label, _) in _DETAILS.items()})
-    key = state_key(bench, found.recipe, f"{name} {hash(shown.tobytes())}")
+    key = state_key(bench, found.recipe, f"{title} {hash(shown.tobytes())}")
     table = _with_cells(bench, found.rows.positions[shown], details)
     chosen = shown[_ticked(table, "Rows with their errors", key)]
     if whole and not len(chosen):
         chosen = indexes
     too_many = len(chosen) > MOST_EXCLUDED_AT_ONCE
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with heading:
+        st.markdown(f"**{title}**", width="content")
         st.button(
             f"Exclude {counted(len(chosen), 'row') if len(chosen) else 'ticked rows'}",
-            key=bench.key(f"exclude {name}"),
+            key=bench.key(f"exclude {title}"),
             icon=":material/block:",
+            size="small",
             disabled=too_many or not len(chosen),
             help="Refit without them. They are counted in the notes, and can be restored here.",
             on_click=guarded(lambda: edit_if_it_fits(bench, found.excluding(chosen))),
@@ -67,7 +72,8 @@ def listing(bench: Bench, found: Diagnostics, indexes: np.ndarray, name: str, wh
 
 def edit_if_it_fits(bench: Bench, recipe: Recipe) -> None:
     """If the recipe cannot be fitted, the error comes before the model in hand is given up."""
-    bench.lab.fit(recipe)
+    with st.spinner("Fitting…", show_time=True):
+        bench.lab.fit(recipe)
     bench.edit(recipe)
 
 
@@ -80,7 +86,7 @@ def excluded(bench: Bench) -> None:
             shown = positions[positions < len(bench.columns.table)][:MOST_LISTED]
             table = _with_cells(bench, shown, pd.DataFrame(index=range(len(shown))))
             key = state_key(bench, bench.recipe, "excluded")
-            back = shown[_ticked(table, "Excluded rows", key)]
+            back = shown[_ticked(table, "Excluded rows", key, width=560)]
             st.button(
                 "Restore ticked rows",
                 disabled=not len(back),
@@ -94,13 +100,14 @@ def excluded(bench: Bench) -> None:
         )
 
 
-def _ticked(table: pd.DataFrame, about: str, key: str) -> list[int]:
+def _ticked(table: pd.DataFrame, about: str, key: str, width: int | str = "stretch") -> list[int]:
     event = show_table(
         table,
         about,
         help=dict(_DETAILS.values()),
         most_rows=6,
         key=key,
+        width=width,
         on_select="rerun",
         selection_mode="multi-row",
     )

@@ -3,11 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
-import pandas as pd
 import streamlit as st
 
 from featlib.charts import diagnostics as charts
-from featlib.charts.style import number, p_value
+from featlib.charts.style import format_for
 from featlib.errors import listed
 from featlib.features import registry
 from featlib.models.diagnostics import ClassificationDiagnostics, Diagnostics
@@ -21,6 +20,7 @@ _ERRORS = (
     "spread. **Clustered** also allows related errors within groups, such as one customer's rows; "
     "it needs some dozens of groups. The estimates stay the same."
 )
+_FEW_CLUSTERS = 30
 _VIF = (
     "Variance inflation factor: how many times larger the variance of the estimate is because "
     "other columns overlap this one. 1 is no overlap, above 10 is high, and ∞ is redundant."
@@ -73,7 +73,7 @@ def _statistics(found: Diagnostics) -> None:
     reasons: dict[str, list[str]] = {}
     with st.container(border=True, gap="xsmall"):
         for name, value in found.summary.items():
-            text = p_value(value) if str(name).endswith("p-value") else number(value)
+            text = format_for("p" if str(name).endswith("p-value") else name)(value)
             if why := found.undefined.get(str(name)):
                 reasons.setdefault(why, []).append(str(name))
             with st.container(horizontal=True, horizontal_alignment="distribute"):
@@ -96,7 +96,10 @@ def _classes(bench: Bench, found: ClassificationDiagnostics) -> None:
             charts.roc_chart,
             "Every threshold at once. The nearer the top left, the better.",
         ),
-        "Calibration": (charts.calibration_chart, "Probabilities that come true follow the line."),
+        "Calibration": (
+            charts.calibration_chart,
+            "Sound probabilities follow the line. Larger dots hold more rows.",
+        ),
     }
     with st.grid(3, min_column_width=270, gap="medium"):
         for title, (chart, reading) in panels.items():
@@ -108,8 +111,7 @@ def _classes(bench: Bench, found: ClassificationDiagnostics) -> None:
     st.caption(f"Every row is predicted by a model that did not see it.{each}")
     table = found.by_class.rename(columns={key: label for key, (label, _) in _BY_CLASS.items()})
     show_table(table.reset_index(names="Class"), "Scores by class", dict(_BY_CLASS.values()))
-    st.markdown("**Least expected rows**")
-    diagnostics_rows.listing(bench, found, found.worst(20), "notable", whole=False)
+    diagnostics_rows.listing(bench, found, found.worst(20), "Least expected rows")
 
 
 def _coefficients(bench: Bench, found: Diagnostics) -> None:
@@ -126,6 +128,11 @@ def _coefficients(bench: Bench, found: Diagnostics) -> None:
             help="Per standard deviation of each column, their sizes can be compared.",
         )
         _standard_errors(bench, found)
+    if not found.why_no_tests and 0 < found.clusters < _FEW_CLUSTERS:
+        st.warning(
+            f"With only {found.clusters} clusters these errors are unreliable, and often too small."
+            " Choose a column with more groups, or use HC3."
+        )
     left, right = st.columns(2, gap="medium")
     with left:
         chart = charts.coefficient_chart(found, per_deviation == "deviation")
@@ -187,7 +194,10 @@ def _feature_tables(found: Diagnostics) -> None:
         },
     )
     if not found.why_no_tests and tests[found.test_name].isna().any():
-        st.caption("A feature has no test if it is redundant, or has more columns than clusters.")
+        st.caption(
+            "A feature has no test if others can replace it, or if robust errors cannot judge "
+            "all its columns: with too few clusters, or levels that occur once."
+        )
     if list(found.vif.index) != list(table.index):
         with st.expander("Variance inflation of each column"):
             by_column = found.vif.sort_values(ascending=False).rename("VIF")
@@ -197,11 +207,7 @@ def _feature_tables(found: Diagnostics) -> None:
 def _groups(bench: Bench, found: Diagnostics) -> None:
     groups = {None: "Fold"} | {name: name for name in found.categories}
     column = pick(bench, "error by", "Group by", groups, width=260)
-    table: pd.DataFrame = bench.remember(
-        "error by",
-        (found.recipe, column),
-        lambda: found.by_fold if column is None else found.by_category(column),
-    )
+    table = found.by_fold if column is None else found.by_category(column)
     metrics = found.fit.family.metrics
     left, right = st.columns(2, gap="medium")
     with left:

@@ -312,3 +312,27 @@ def test_a_fit_that_keeps_its_diagnostics_is_freed_at_once():
         assert alive() is None
     finally:
         gc.enable()
+
+
+@pytest.mark.parametrize(
+    ("target", "options"),
+    [("y", {"intercept": False}), ("y", {"interactions": [("plain", "flag")]}), ("three", {})],
+)
+def test_moved_estimates_are_those_of_dropping_the_rows(target, options):
+    table = random_table(1, rows=3000)
+    table.loc[table.plain > 6, "plain"] = np.nan
+    table["near"] = random_table(1, rows=3000).plain + table.customer / 25
+    lab, recipe = fl.Lab(table), fl.Recipe(target, ["plain", "near", "flag"], **options)
+    own = lab.fit(recipe).coefficients
+    complete = lab.fit(recipe.update(missing="drop")).coefficients["estimate"]
+    expected = complete[~complete.between(own.ci_low, own.ci_high)]
+    assert len(expected)
+    moved = filled_estimates(lab.fit(recipe))
+    pd.testing.assert_series_equal(moved, expected, check_names=False, rtol=1e-5)
+
+
+def test_levels_are_not_compared_when_their_reference_has_no_complete_row():
+    table = TIPS.assign(total_bill=TIPS.total_bill.mask(TIPS.day == "Sat"))
+    table.loc[table.day == "Sun", "tip"] += 50
+    day = fl.Feature("day", encoding="one_hot", reference="Sat")
+    assert filled_estimates(fl.Lab(table).fit(fl.Recipe("tip", ["total_bill", day]))).empty

@@ -18,7 +18,7 @@ from featlib.models.fit import Fit
 from featlib.models.threads import one_thread
 
 MOST_LEVELS = 25
-PENALISED = "A penalty biases the fit on purpose, and this statistic assumes that there is none."
+PENALISED = "A penalty pulls the estimates towards zero, so the classical formulas do not hold."
 
 
 class Diagnostics(ABC):
@@ -119,6 +119,14 @@ class Diagnostics(ABC):
             ),
             *(name for name in numbers if choices.can_be_category(columns, self.source(name))),
         ]
+
+    @cached_property
+    def clusters(self) -> int:
+        """How many groups the standard errors are clustered in; 0 if they are not."""
+        if self.recipe.standard_errors != "cluster":
+            return 0
+        levels = self.design.columns.levels(self.source(str(self.recipe.cluster_by)))
+        return int(np.count_nonzero(np.bincount(levels.codes[self.rows.positions])))
 
     def likely_cluster(self) -> str:
         """A first choice of column to cluster by: the folds' own, or the one with most groups."""

@@ -105,7 +105,7 @@ def normality(found: "RegressionDiagnostics") -> Check:
     return Check(
         "Normal errors",
         bool(ok),
-        f"{reading} (skew {test.skew:.2f}, Jarque-Bera {p_is(test.p)}){harm}.",
+        f"{reading} (skew {_signed(test.skew)}, Jarque-Bera {p_is(test.p)}){harm}.",
         "Prediction intervals assume normal errors, and so do p-values on a small table. Flagged "
         "when the test is clear and the skew passes 0.5 or the excess kurtosis passes 1.",
         lambda: first_that_fits(found.fit, _target_transforms(found), helps),
@@ -116,7 +116,7 @@ def independence(found: "RegressionDiagnostics") -> Check:
     test, recipe = found.autocorrelation, found.recipe
     ok = test.p >= LEVEL or abs(test.correlation) < _SMALL_CORRELATION
     order = f"in order of '{recipe.split_by}'" if recipe.split == "time" else "in the table"
-    evidence = f"(correlation {test.correlation:.2f}, Durbin-Watson {test.durbin_watson:.2f})"
+    evidence = f"(correlation {_signed(test.correlation)}, Durbin-Watson {test.durbin_watson:.2f})"
     if ok:
         reading = f"Neighbouring rows {order} have all but unrelated errors {evidence}."
     elif recipe.standard_errors == "cluster":
@@ -190,6 +190,10 @@ def full_leverage(found: "RegressionDiagnostics") -> Check | None:
         "coefficient to itself, and nothing checks it.",
         lambda: first_that_fits(found.fit, pooling(found), helps),
     )
+
+
+def _signed(value: float) -> str:
+    return f"{value:z.2f}".replace("-", "−")
 
 
 def _target_transforms(found: "RegressionDiagnostics") -> Iterator[Remedy]:
