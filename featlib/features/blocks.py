@@ -131,11 +131,13 @@ class Learned:
         self.scale = np.ldexp(1.0, np.frexp(spread)[1])
 
     def base(self, transformed: np.ndarray) -> np.ndarray:
-        unit = np.subtract(transformed, self.centre, order="C")
-        unit /= self.scale
-        if self.degree == 1:
-            return unit
-        return np.cumprod(np.broadcast_to(unit, (self.degree, unit.shape[1])), axis=0)
+        width = len(transformed)
+        base = np.empty((width * self.degree, transformed.shape[1]))
+        np.subtract(transformed, self.centre, out=base[:width])
+        base[:width] /= self.scale
+        for power in range(1, self.degree):
+            np.multiply(base[power - 1], base[0], out=base[power])
+        return base
 
     def unscaled(self, base: np.ndarray) -> np.ndarray:
         """The resulting columns before any scaler."""

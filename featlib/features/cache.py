@@ -41,6 +41,11 @@ class Cache:
                 self.nbytes -= self._entries.popitem(last=False)[1][1]
         return value
 
+    def clear(self) -> None:
+        with self._lock:
+            self._entries.clear()
+            self.nbytes = 0
+
     def reserve(self, nbytes: int) -> None:
         """Let the model in hand fit, even past the budget: it is in memory anyway."""
         self._reserved = nbytes

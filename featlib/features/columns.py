@@ -66,6 +66,11 @@ class Columns:
         self.cache = Cache(max(limits.current().cache_bytes, 12 * min(table.size, 10**8)))
         self._series: dict[str, pd.Series] = {}
 
+    def close(self) -> None:
+        """Let go of the rows, even if something still refers to this object."""
+        self.table, self._series = pd.DataFrame(columns=self.table.columns), {}
+        self.cache.clear()
+
     def series(self, column: str) -> pd.Series:
         if column not in self._series:
             if column not in self.table.columns:

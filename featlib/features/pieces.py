@@ -206,10 +206,11 @@ class FiniteLogistic(ClassifierMixin, BaseEstimator):
             for _ in range(2):
                 model.fit(X, y)
                 before, logits = logits, X @ model.coef_.T + model.intercept_
-                settled = np.abs(logits - before).max() < 0.01 and model.n_iter_[0] > 0
-                if settled:
+                # The solver also gives up on a step when probabilities have reached 0 and 1.
+                stalled = model.n_iter_[0] == 0 and np.abs(logits).max() > 15
+                self.separated_ = bool(stalled or np.abs(logits - before).max() > 0.01)
+                if not self.separated_:
                     break
-        self.separated_ = not settled and bool(X.any())
         self.model_ = LogisticRegression(**options).fit(X, y) if self.separated_ else model
         self.classes_ = self.model_.classes_
         return self

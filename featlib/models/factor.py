@@ -12,7 +12,7 @@ from featlib.models.stack import Stack
 
 # Cross-products square the condition number, so this leaves them about 7 digits at worst.
 WORST_CONDITION = 3e4
-_SUSPECT_PIVOT = 1e-11
+REDUNDANT_PIVOT = 1e-11
 _REDUNDANT = 1e-9  # what is left of a column beside its size, as in independent_columns
 
 
@@ -45,7 +45,7 @@ def from_products(products: np.ndarray, stack: Stack, rows: Rows, split: int) ->
     """By Cholesky, from products whose last column is the target's. None if that is not exact."""
     norms = np.sqrt(products.diagonal()[:-1])
     norms[norms == 0] = 1
-    unit, kept = _cholesky(products[:-1, :-1] / norms / norms[:, None])
+    unit, kept = cholesky(products[:-1, :-1] / norms / norms[:, None])
     square = unit if kept.all() else unit[:, kept]
     if lapack.dtrcon(square)[0] * WORST_CONDITION < 1:
         return None
@@ -77,18 +77,18 @@ def triangle_of(stack: Stack, split: int, rows: slice) -> np.ndarray:
     return triangle
 
 
-def _cholesky(products: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def cholesky(products: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Cholesky in column order, passing over each column with nothing left, half by half."""
     size = len(products)
     triangle, failed = lapack.dpotrf(products)
-    if not failed and triangle.diagonal().min() ** 2 > _SUSPECT_PIVOT:
+    if not failed and triangle.diagonal().min() ** 2 > REDUNDANT_PIVOT:
         return triangle, np.ones(size, dtype=bool)
-    if size == 1 or products.diagonal().max() <= _SUSPECT_PIVOT:
+    if size == 1 or products.diagonal().max() <= REDUNDANT_PIVOT:
         return np.empty((0, size)), np.zeros(size, dtype=bool)
     half = size // 2
-    top, kept_top = _cholesky(products[:half, :half])
+    top, kept_top = cholesky(products[:half, :half])
     side = solve_upper(top[:, kept_top], products[:half, half:][kept_top], transposed=True)
-    bottom, kept_bottom = _cholesky(products[half:, half:] - side.T @ side)
+    bottom, kept_bottom = cholesky(products[half:, half:] - side.T @ side)
     triangle = np.zeros((len(top) + len(bottom), size))
     triangle[: len(top), :half], triangle[: len(top), half:] = top, side
     triangle[len(top) :, half:] = bottom

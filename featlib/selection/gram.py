@@ -6,8 +6,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from featlib.models.design import Design
-from featlib.models.factor import _SUSPECT_PIVOT as REDUNDANT_PIVOT
-from featlib.models.factor import _cholesky as cholesky
+from featlib.models.factor import REDUNDANT_PIVOT, cholesky
 from featlib.models.span import span_of
 
 # A column with less than this share of its square left over costs cross-products too many digits.

@@ -45,7 +45,7 @@ def open_page(name: str, heading: bool = True) -> Bench:
         st.rerun()
     st.session_state["page"] = name
     title, _, about = PAGES[name]
-    st.set_page_config(f"{title} · Feature Lab", "🧪", "wide", 340)
+    st.set_page_config(page_title=f"{title} · Feature Lab")
     space = workspace()
     sharing.keep_link(space)
     with st.sidebar:
@@ -63,6 +63,8 @@ def open_page(name: str, heading: bool = True) -> Bench:
 
 def _register() -> Page:
     st.session_state["routed"] = True
+    # Set first, or the browser fetches each page's own icon from Google's font server.
+    st.set_page_config(page_icon="🧪", layout="wide", initial_sidebar_state=340)
     pages = [
         st.Page(page_file(name), title=title, icon=f":material/{icon}:", help=about)
         for name, (title, icon, about) in PAGES.items()

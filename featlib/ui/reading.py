@@ -13,7 +13,9 @@ from featlib.ui.workspace import Bench, OwnFile, workspace
 _ENCODINGS = ("utf-8", "utf-16", "cp1252", "cp1250", "cp1251", "mac-roman", "shift_jis", "gb18030")
 
 
-def read_again(bench: Bench, file: OwnFile, **changes: Any) -> None:
+def read_again(bench: Bench, **changes: Any) -> None:
+    if (file := bench.file) is None:
+        return
     # What was set for one sheet need not suit another.
     options = changes if "sheet" in changes else file.options | changes
     with st.spinner("Reading the file again…", show_time=True):
@@ -25,7 +27,7 @@ def ask_about_ambiguities(bench: Bench, file: OwnFile) -> None:
         st.warning(plain(doubt), title="Which is meant?")
         with st.container(horizontal=True):
             for way, meaning in doubt.choices.items():
-                settle = guarded(lambda changes: read_again(bench, file, **changes), {option: way})
+                settle = guarded(lambda changes: read_again(bench, **changes), {option: way})
                 st.button(plain(meaning), key=bench.key(f"{option} is {way}"), on_click=settle)
 
 
@@ -51,7 +53,7 @@ def _options(bench: Bench, file: OwnFile) -> None:
             *arguments,
             key=bench.key(f"read {option}"),
             value=default if value is None else value,
-            on_edit=lambda new: read_again(bench, file, **{option: new}),
+            on_edit=lambda new: read_again(bench, **{option: new}),
             **more,
         )
 

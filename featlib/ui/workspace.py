@@ -1,5 +1,6 @@
 """One visitor's state: a bench for each table that they have opened."""
 
+import gc
 import os
 import uuid
 from collections.abc import Callable, Hashable
@@ -111,6 +112,14 @@ class Bench:
     def release(self) -> None:
         """Let go of all that can be worked out again."""
         self._fit, self.previous, self._remembered = None, None, {}
+        if self.file:
+            self.columns.cache.clear()
+
+    def retire(self) -> None:
+        """Let go of the table too: Streamlit keeps old widgets' callbacks, and so this bench."""
+        self.release()
+        self.columns.close()
+        self.file, self.view = None, {}
 
 
 @dataclass(eq=False)
@@ -137,6 +146,7 @@ class Workspace:
 
     def open_file(self, name: str, source: bytes | Path, **options: Any) -> None:
         """Make a file the visitor's own table. If it cannot be read, nothing changes."""
+        gc.collect()  # what earlier files and visitors left behind, before taking more
         reading = read_file(BytesIO(source) if isinstance(source, bytes) else source, **options)
         lab, old = Lab(reading.table), self.benches.get(OWN)
         file = OwnFile(source, options, reading)
@@ -151,6 +161,8 @@ class Workspace:
         else:
             bench = Bench(name, lab, first_recipe(lab.columns), file)
         self.switch(OWN)
+        if old:
+            old.retire()
         self.benches[OWN] = bench
 
     def say(self, level: Literal["error", "warning", "info", "success"], message: str) -> None:
@@ -172,7 +184,19 @@ def workspace() -> Workspace:
             except FeatlibError as error:
                 space.say("error", str(error))
         st.session_state["workspace"] = space
+    _until_disconnected(st.session_state["workspace"])
     return st.session_state["workspace"]
+
+
+def _release(space: Workspace) -> None:
+    for bench in space.benches.values():
+        bench.release()
+
+
+@st.cache_resource(scope="session", on_release=_release, show_spinner=False)
+def _until_disconnected(_space: Workspace) -> Workspace:
+    """Only caches go then. The table and the recipe stay, in case the visitor reconnects."""
+    return _space
 
 
 @st.cache_resource(show_spinner=False)

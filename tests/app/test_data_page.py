@@ -1,7 +1,11 @@
+import gc
+import weakref
+
 import pytest
 
 import featlib as fl
 from featlib.ui import workspace
+from featlib.ui.navigation import PAGES
 from tests.app.harness import bench_of, open_app, run, widget
 
 TIPS = fl.load_dataset("tips")
@@ -81,3 +85,16 @@ def test_pasted_cells_become_the_table():
     app.sidebar.text_area[0].set_value(TIPS.to_csv(sep="\t", index=False))
     run(widget(app, "button", "Use these cells").click())
     assert bench_of(app).lab.table.shape == TIPS.shape
+
+
+def test_a_replaced_table_is_let_go():
+    app = open_app("model", CSV)
+    for page in PAGES:
+        run(app.switch_page(f"pages/{page}.py"))
+    old = [
+        weakref.ref(x)
+        for x in (bench_of(app).file, bench_of(app).columns.table, bench_of(app).fit())
+    ]
+    run(upload(app, TIPS.head(50).to_csv().encode()))
+    gc.collect()
+    assert [each() for each in old] == [None] * 3

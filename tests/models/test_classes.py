@@ -104,3 +104,11 @@ def test_the_lasso_sets_log_odds_to_exactly_zero():
 def test_a_numeric_target_has_no_probabilities():
     with pytest.raises(fl.FeatlibError, match="'year' is a number"):
         fl.Lab(PENGUINS).fit(fl.Recipe("year")).predict_proba(PENGUINS)
+
+
+@pytest.mark.filterwarnings("error")
+def test_features_with_exactly_no_effect_are_not_taken_for_separation():
+    table = pd.DataFrame({"a": [0, 0, 1, 1] * 25, "b": [0, 1] * 50})
+    fit = fl.Lab(table.assign(y=table.a != table.b)).fit(fl.Recipe("y", ["a", "b"]))
+    assert fit.notes == []
+    assert_allclose(fit.coefficients.p, 1)

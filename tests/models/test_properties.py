@@ -59,6 +59,7 @@ def test_out_of_fold_probabilities_equal_scikit_learns(seed):
     )
 
 
+@pytest.mark.filterwarnings("ignore:.*not seen in training")
 @pytest.mark.parametrize("seed", range(30))
 def test_new_rows_coefficients_and_design_matrix_agree_with_scikit_learn(seed):
     table, new = random_table(seed), random_table(seed + 500, rows=30)

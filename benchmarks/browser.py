@@ -1,0 +1,85 @@
+"""From a click to new metrics, and to a redrawn chart: python -m benchmarks.browser [ROWS ...]
+
+The click raises a feature's degree, to a recipe not seen before. 244 rows means tips.
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import featlib as fl
+from benchmarks.workload import make_table
+from tests.browser import driver
+
+PLAIN = (sys.executable, "-m", "streamlit", "run", "benchmarks/plain_page.py")
+PLAIN_FLAGS = ("--server.address=127.0.0.1", "--server.fileWatcherType=none")
+MOST_PLAIN_ROWS = 100_000
+
+# Timed inside the page, so that Playwright's own round trips do not count.
+CLICK_AND_TIME = """async () => {
+  const metrics = () => [...document.querySelectorAll("[data-testid=stMetric]")]
+    .map((each) => each.textContent).join();
+  const chart = () => document.querySelector(".js-plotly-plot");
+  const frame = () => new Promise(requestAnimationFrame);
+  const changed = (test) => new Promise((done) => {
+    const watcher = new MutationObserver(() => test() && (watcher.disconnect(), done()));
+    watcher.observe(document.body, {childList: true, subtree: true, characterData: true});
+  });
+  const [oldMetrics, oldChart, start] = [metrics(), chart(), performance.now()];
+  const shown = changed(() => metrics() !== oldMetrics).then(frame).then(() => performance.now());
+  document.querySelector("[data-testid=stNumberInputStepUp]").click();
+  while (chart() === oldChart || !chart()?._fullLayout?.scene?._scene?.glplot) await frame();
+  await frame();
+  await frame();
+  const drawn = performance.now();
+  return [(await shown - start) / 1000, (drawn - start) / 1000];
+}"""
+
+
+def time_clicks(page, features: list[str]) -> np.ndarray:
+    times = []
+    for name in features:
+        pills = page.get_by_role("radio", name=name, exact=True)
+        if pills.count():
+            pills.click()
+        else:
+            driver.choose(page, "Edit feature", name)
+        for _ in range(3):
+            driver.settle(page).wait_for_timeout(1000)
+            times.append(page.evaluate(CLICK_AND_TIME))
+    page.context.close()
+    return np.median(times, axis=0)
+
+
+def measure(
+    browser, table: pd.DataFrame, is_tips: bool, folder: Path
+) -> tuple[np.ndarray, np.ndarray]:
+    path, features = folder / "table.parquet", list(table.select_dtypes("number"))[:2]
+    table.to_parquet(path)
+    with driver.serve(*[path] * (not is_tips)) as (url, _):
+        page = driver.visit(browser, url)
+        ours = time_clicks(page if is_tips else driver.click(page, "Add all"), features)
+    if len(table) > MOST_PLAIN_ROWS:
+        return ours, np.full(2, np.nan)
+    with driver.serve(*PLAIN_FLAGS, command=PLAIN, env={"PLAIN_TABLE": str(path)}) as (url, _):
+        return ours, time_clicks(driver.visit(browser, url), features)
+
+
+if __name__ == "__main__":
+    print(f"{'rows':>10} {'seconds until':<14}{'Feature Lab':>12}{'plain page':>12}{'ratio':>8}")
+    with driver.chromium() as chromium, tempfile.TemporaryDirectory() as scratch:
+        for rows in map(int, sys.argv[1:] or [244, 100_000, 1_000_000]):
+            if rows == 244:
+                tips = fl.load_dataset("tips").rename(columns={"tip": "y"})
+                data = tips[["total_bill", "size", "smoker", "y"]]
+            else:
+                data = make_table(rows).drop(columns=["zip", "won"])
+            results = measure(chromium, data, rows == 244, Path(scratch))
+            for what, ours, plain in zip(("metrics", "chart"), *results, strict=True):
+                print(
+                    f"{rows:>10,} {what:<14}{ours:12.3f}{plain:12.3f}{plain / ours:8.1f}",
+                    flush=True,
+                )

@@ -1,0 +1,102 @@
+"""Peak memory at a million rows, and with ten visitors at once: python -m benchmarks.memory
+
+Figures are the process's peak resident size, as Linux reports it, with the table and imports.
+"""
+
+import multiprocessing
+import re
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+
+import featlib as fl
+from benchmarks.fitting import FEATURES, FULL, read_fit
+from benchmarks.workload import NUMBERS, fit_pipeline, make_pipeline_for, make_table
+from featlib import limits
+from featlib.charts.style import number
+from featlib.export import link
+from featlib.features import registry
+from featlib.ui.navigation import PAGES
+from tests.browser import driver
+
+ROWS = 1_000_000
+VISITORS = 10
+
+
+def peak_mb(process: int | str = "self") -> float:
+    status = Path(f"/proc/{process}/status").read_text()
+    return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024 / limits.MB
+
+
+def pipeline_peak() -> float:
+    fit_pipeline(make_pipeline_for(FEATURES), make_table(ROWS))
+    return peak_mb()
+
+
+def editing_peaks(edits: int = 500) -> dict[int, float]:
+    """Each edit gives one feature a new form, so that new blocks are built throughout."""
+    lab, random = fl.Lab(make_table(ROWS)), np.random.default_rng(0)
+    recipe, peaks = FULL, {}
+    for done in range(edits + 1):
+        read_fit(lab, recipe)
+        if done in (0, 100, edits):
+            peaks[done] = peak_mb()
+        forms = [{}, {"degree": 2}, {"transform": "threshold", "setting": random.normal(10)}]
+        scaler = [None, *registry.SCALERS][random.integers(5)]
+        feature = fl.Feature(random.choice(NUMBERS), scaler=scaler, **forms[random.integers(3)])
+        recipe = recipe.with_feature(feature)
+    return peaks
+
+
+def visitors_peaks() -> dict[str, float]:
+    """Each visitor opens a recipe of their own on diamonds, edits it, and visits every page."""
+    lab, peaks = fl.Lab(fl.load_dataset("diamonds")), {}
+
+    def check(page, recipe: fl.Recipe) -> None:
+        assert driver.metrics(page)[0] == number(lab.fit(recipe).metrics.at["cv", "rmse"])
+
+    recipes = [
+        fl.Recipe(
+            "price", [fl.Feature("carat", degree=1 + n % 4), "cut", "color", "clarity"], seed=n
+        )
+        for n in range(VISITORS)
+    ]
+    with driver.serve(env={"FEATLIB_HOSTED": "1"}) as (url, server), driver.chromium() as browser:
+        pages = [
+            driver.visit(browser, f"{url}/?data=diamonds&recipe={link.encode(r)}") for r in recipes
+        ]
+        for page in pages:
+            page.get_by_test_id("stNumberInputStepUp").first.click()
+        for page, recipe in zip(pages, recipes, strict=True):
+            carat = recipe.feature("carat")
+            check(driver.settle(page), recipe.with_feature(carat.update(degree=carat.degree + 1)))
+        peaks["editing at once"] = peak_mb(server.pid)
+        for title, *_ in list(PAGES.values())[1:]:
+            for page in pages:
+                page.get_by_test_id("stTopNavLink").filter(has_text=title).last.click()
+            assert not any(driver.faults(driver.settle(page)) for page in pages)
+        peaks["and on every page"] = peak_mb(server.pid)
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder) / "largest.csv"
+            make_table(limits.HOSTED.table_cells // 28).round(3).to_csv(path, index=False)
+            for count, page in enumerate(pages[:3], start=1):
+                driver.click(driver.upload(driver.go_to(page, "Model"), path), "Add all")
+                assert driver.metrics(page)
+                peaks[f"and {count} with the largest upload"] = peak_mb(server.pid)
+    return peaks
+
+
+if __name__ == "__main__":
+    with ProcessPoolExecutor(
+        1, multiprocessing.get_context("spawn"), max_tasks_per_child=1
+    ) as pool:
+        theirs, ours = pool.submit(pipeline_peak).result(), pool.submit(editing_peaks).result()
+    print(f"{ROWS:,} rows, scikit-learn pipeline: {theirs:,.0f} MB")
+    for done, peak in ours.items():
+        print(
+            f"{ROWS:,} rows, after {done} edits: {peak:,.0f} MB, {peak / theirs:.0%} (target 70%)"
+        )
+    for what, peak in visitors_peaks().items():
+        print(f"{VISITORS} visitors on diamonds, {what}: {peak:,.0f} MB (target 690)")
