@@ -14,6 +14,8 @@ from featlib.selection.budget import Progress
 from featlib.selection.plan import Plan
 from featlib.selection.relevance import relevance
 from featlib.selection.select import Selection
+from featlib.studies.penalty import PenaltyPath, penalty_path
+from featlib.studies.suggestions import Suggestions, suggest
 
 
 class Lab:
@@ -35,9 +37,17 @@ class Lab:
         return self.columns.table.copy(deep=False)
 
     def fit(self, recipe: Recipe) -> Fit:
-        if not isinstance(recipe, Recipe):
-            raise FeatlibError(f"A fit needs a Recipe, not a {type(recipe).__name__}.")
-        return Fit(Design(self.columns, recipe))
+        return Fit(Design(self.columns, _checked(recipe)))
+
+    def suggest(
+        self, recipe: Recipe, *, seconds: float | None = None, progress: Progress | None = None
+    ) -> Suggestions:
+        """Edits of the recipe whose cross-validated gain stands clear of noise, best first."""
+        return suggest(self.fit(recipe), seconds=seconds, progress=progress)
+
+    def penalty_path(self, recipe: Recipe) -> PenaltyPath:
+        """A penalised recipe's coefficients and errors at each alpha, and the best of them."""
+        return penalty_path(Design(self.columns, _checked(recipe)))
 
     def rank(self, recipe: Recipe, method: str = "correlation") -> pd.Series:
         """A filter's score for each of the recipe's features, best first."""
@@ -83,3 +93,9 @@ class Lab:
     def noise_curve(self, recipe: Recipe) -> pd.DataFrame:
         """Training and cross-validated loss as random features are added to the recipe."""
         return curse.noise_curve(self.columns, recipe)
+
+
+def _checked(recipe: Recipe) -> Recipe:
+    if not isinstance(recipe, Recipe):
+        raise FeatlibError(f"A fit needs a Recipe, not a {type(recipe).__name__}.")
+    return recipe

@@ -2,15 +2,13 @@
 
 import streamlit as st
 
-from featlib.models.diagnostics import diagnose
 from featlib.ui import diagnostics_rows, diagnostics_tabs
 from featlib.ui.navigation import open_page
 from featlib.ui.widgets import open_tab, require_fit
 
 bench = open_page("diagnostics")
 diagnostics_rows.excluded(bench)
-fit = require_fit(bench)
-found = bench.remember("diagnostics", fit.recipe, lambda: diagnose(fit))
+found = require_fit(bench).diagnostics
 
 tabs = diagnostics_tabs.tabs_for(found)
 label, tab = open_tab(list(tabs), "diagnostics tab")

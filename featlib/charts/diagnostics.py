@@ -12,7 +12,6 @@ from featlib.models.diagnostics import (
     ClassificationDiagnostics,
     Diagnostics,
     RegressionDiagnostics,
-    diagnose,
     plots,
 )
 from featlib.models.diagnostics.plots import Plot
@@ -32,7 +31,7 @@ _UNIT = alt.Scale(domain=[0, 1])
 
 def report_charts(fit: Fit) -> dict[str, alt.LayerChart]:
     """Every chart that applies to a fit, by title."""
-    found = diagnose(fit)
+    found = fit.diagnostics
     charts = _FAMILY_CHARTS[fit.family.name](found)
     if len(found.slopes()):
         charts["Coefficients"] = coefficient_chart(found)

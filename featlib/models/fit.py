@@ -2,7 +2,7 @@
 
 import warnings
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,9 @@ from featlib.models.pipeline import build_estimator
 from featlib.models.regression import Regression
 from featlib.models.scorecard import Scorecard
 from featlib.models.threads import one_thread
+
+if TYPE_CHECKING:
+    from featlib.models.diagnostics import Diagnostics
 
 _SIDES = pd.Index(["train", "cv"])
 
@@ -153,6 +156,13 @@ class Fit:
         return pd.Series(
             shares, self.design.columns.table.index[self.rows.positions[scored][worst]]
         )
+
+    @cached_property
+    def diagnostics(self) -> "Diagnostics":
+        """Statistics and checks of the fit, each worked out when first asked for."""
+        from featlib.models.diagnostics import diagnose  # it reads a Fit, so it cannot load first
+
+        return diagnose(self)
 
     def predict(self, new_rows: pd.DataFrame) -> pd.Series:
         """A value in the target's units, or a class, for each row; NaN where none is possible."""

@@ -4,11 +4,15 @@ import pandas as pd
 
 from featlib.models import notes
 from featlib.models.classification import Classification
+from featlib.models.diagnostics import filled_estimates
 from featlib.models.fit import Fit
 
 
 def annotated_coefficients(fit: Fit) -> pd.DataFrame:
-    """`fit.coefficients` with a row for each reference level, and a column of notes."""
+    """`fit.coefficients` with a row for each reference level, and a column of notes.
+
+    Where filling gaps moved an estimate, `complete_rows` has the one on the rows without gaps.
+    """
     design, family, table = fit.design, fit.family, fit.coefficients
     remarks = notes.conditions(design) | dict.fromkeys(fit.redundant, "redundant: no estimate")
     layout: list[tuple[str, bool]] = [(design.names[0], False)] * fit.recipe.intercept
@@ -20,6 +24,9 @@ def annotated_coefficients(fit: Fit) -> pd.DataFrame:
     many = isinstance(family, Classification) and not family.binary
     prefixes = [f"{level}: " for level in fit.rows.classes[1:]] if many else [""]
 
+    if len(moved := filled_estimates(fit)):
+        table = table.copy()
+        table.insert(1, "complete_rows", moved)
     is_baseline = pd.Series([baseline for _, baseline in layout] * len(prefixes), dtype=bool)
     result = table.set_axis(is_baseline.index[~is_baseline]).reindex(is_baseline.index)
     result.loc[is_baseline, "estimate"] = 0.0

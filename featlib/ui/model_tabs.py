@@ -21,6 +21,11 @@ COEFFICIENT_COLUMNS = {
         "The change in the prediction (for classes, in the log odds) for one unit more of this "
         "column, the others held still.",
     ),
+    "complete_rows": (
+        "On complete rows",
+        "The estimate from the rows where nothing was filled, shown where filling moved it "
+        "outside its own interval.",
+    ),
     "std_error": ("Std. error", "How much the estimate would vary from sample to sample."),
     "t": (
         "t",
@@ -63,6 +68,11 @@ def _coefficients(bench: Bench, fit: Fit) -> None:
         help=dict(COEFFICIENT_COLUMNS.values()),
         most_rows=16,
     )
+    if "complete_rows" in table:
+        st.caption(
+            "Filling missing values moved some estimates outside their own intervals, so both are "
+            "shown. To use complete rows only, see Folds and missing values in the sidebar."
+        )
 
 
 def comparison(bench: Bench, fit: Fit) -> None:

@@ -20,6 +20,7 @@ T = TypeVar("T")
 _NONE = "\u2205"  # Streamlit takes None for "nothing chosen", so as an option it goes by this
 _MOST_STYLED_CELLS = 20_000
 _ROW_HEIGHT = 30
+_COUNTS = ("Rows", "Distinct", "Cells", "Models tried")  # other whole numbers may be years
 
 
 def guarded(action: Callable[..., object], *arguments: Any) -> Callable[[], None]:
@@ -152,7 +153,8 @@ def show_table(
     data: Any = table
     if table.size <= _MOST_STYLED_CELLS:
         floats = [name for name, dtype in table.dtypes.items() if dtype.kind == "f"]
-        data = table.style.format({name: format_for(name) for name in floats})
+        formats: dict[Any, Any] = {name: "{:,}" for name in table if name in _COUNTS}
+        data = table.style.format(formats | {name: format_for(name) for name in floats}, na_rep="–")
     explained = {name: st.column_config.Column(help=text) for name, text in (help or {}).items()}
     options["column_config"] = explained | options.get("column_config", {})
     options.setdefault("hide_index", True)
