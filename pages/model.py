@@ -21,7 +21,9 @@ with facts:
     scores.cautions(bench, fit)
     scores.notes(bench, fit)
 with chart:
-    surface_panel.draw(bench, fit)
+    surface = surface_panel.draw(bench, fit)
+with st.container(gap="xsmall"):
+    surface_panel.explain(fit, surface)
 
 model_tabs.draw(bench, fit)
 keep_camera()

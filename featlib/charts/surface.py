@@ -104,7 +104,11 @@ def flat_chart(surface: Surface, height: int = 440) -> Any:
     import altair as alt  # slow to import, and the first page opens in 3D
 
     split = shortened(surface.split.name) if surface.split else None
-    legend = alt.Legend(orient="top", title=split) if split and surface.axes else None
+    legend = (
+        alt.Legend(orient="top", title=split, titleOrient="left", symbolOpacity=1)
+        if split and surface.axes
+        else None
+    )
     palette = alt.Scale(domain=surface.levels, range=list(PALETTE))
     colour = alt.Color("level:N", scale=palette, legend=legend)
     vertical = alt.Scale(domain=_padded(surface.height_range), nice=False)

@@ -38,7 +38,7 @@ EXAMPLES = {
         "cars",
         "Fuel economy falls steeply at first and then levels off, so a straight line misses both "
         "ends. A log or a square lets a linear model bend: it is linear in its coefficients, not "
-        "in horsepower. Restore each model and watch the curve.",
+        "in horsepower. Step through the models and watch the curve.",
         {
             "Straight": Recipe("mpg", ["horsepower"], missing="drop"),
             "Log": Recipe("mpg", [Feature("horsepower", transform="log")], missing="drop"),

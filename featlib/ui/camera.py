@@ -21,7 +21,12 @@ window.featlibCamera ??= (() => {{
     const chart = document.querySelector(".st-key-{CHART_KEY} .js-plotly-plot");
     if (!chart?.layout?.scene || chart === kept.chart) return;
     kept.chart = chart;
-    if (kept.camera) window.Plotly.relayout(chart, {{"scene.camera": kept.camera}});
+    // Plotly fits a scene to the chart's height, so a narrow chart starts from further back.
+    const {{eye, center}} = chart.layout.scene.camera;
+    const back = 1.25 * chart.clientHeight / chart.clientWidth;
+    const far = {{center, eye: {{x: eye.x * back, y: eye.y * back, z: eye.z * back}}}};
+    const camera = kept.camera ?? (back > 1 && back < 3 ? far : null);
+    if (camera) window.Plotly.relayout(chart, {{"scene.camera": camera}});
   }}).observe(document.body, {{childList: true, subtree: true}});
   return kept;
 }})();

@@ -21,7 +21,7 @@ _MOST_LISTED_LEVELS = 300
 _HELD_STATED = 4
 
 
-def draw(bench: Bench, fit: Fit) -> None:
+def draw(bench: Bench, fit: Fit) -> Surface:
     inputs = inputs_of(fit.design)
     with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
         axes, split = _pick_view(bench, inputs)
@@ -40,6 +40,11 @@ def draw(bench: Bench, fit: Fit) -> None:
         st.plotly_chart(surface_figure(surface, 440), key=CHART_KEY, config=config, alt=about)
     else:
         st.altair_chart(flat_chart(surface, 440), alt=about)
+    return surface
+
+
+def explain(fit: Fit, surface: Surface) -> None:
+    """Each level's equation, and what was held still or left out."""
     _equations(fit, surface)
     if caption := describe(surface):
         st.caption(plain(caption))

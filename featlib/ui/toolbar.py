@@ -6,7 +6,7 @@ from featlib.errors import counted
 from featlib.studies.comparison import Pin
 from featlib.studies.examples import EXAMPLES
 from featlib.ui.text import plain
-from featlib.ui.widgets import guarded
+from featlib.ui.widgets import bound, guarded
 from featlib.ui.workspace import Bench, workspace
 
 
@@ -41,17 +41,32 @@ def draw(bench: Bench) -> None:
                 disabled=pinned,
                 help="Keep this model, to compare others with it or come back to it.",
             )
-    if bench.example:
-        with st.container(horizontal=True, vertical_alignment="center", wrap=False, gap="xsmall"):
-            st.info(f"**{bench.example}.** {plain(EXAMPLES[bench.example].story)}")
-            st.button(
-                "",
-                icon=":material/close:",
-                type="tertiary",
-                help="Hide",
-                on_click=setattr,
-                args=(bench, "example", None),
-            )
+    with st.container():  # always there, so that the chart below keeps its place
+        if bench.example:
+            _story(bench, bench.example)
+
+
+def _story(bench: Bench, title: str) -> None:
+    models = EXAMPLES[title].models
+    st.info(f"**{title}.** {plain(EXAMPLES[title].story)}")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        bound(
+            st.segmented_control,
+            "The example's models",
+            list(models),
+            key=bench.key("example model"),
+            value=next((name for name, recipe in models.items() if recipe == bench.recipe), None),
+            on_edit=lambda name: bench.edit(models.get(name)),
+            label_visibility="collapsed",
+        )
+        st.button(
+            "Close the example",
+            icon=":material/close:",
+            type="tertiary",
+            size="small",
+            on_click=setattr,
+            args=(bench, "example", None),
+        )
 
 
 def open_example(title: str) -> None:
