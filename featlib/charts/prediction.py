@@ -1,6 +1,7 @@
 """One case's prediction: what each feature adds to it, and how it moves with each input."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import altair as alt
 import numpy as np
@@ -48,7 +49,7 @@ def contribution_chart(found: Contributions) -> alt.LayerChart:
     labels = base.mark_text(align="left", dx=5, color=GREY).encode(x="right:Q", text="label:N")
     start = alt.Chart(pd.DataFrame({"start": [found.average]}))
     average = start.mark_rule(color=GREY, strokeDash=[4, 4]).encode(x=x)
-    return alt.layer(bars, labels, average, height=30 * len(steps) + 60)
+    return cast(alt.LayerChart, alt.layer(bars, labels, average, height=30 * len(steps) + 70))
 
 
 def profile_charts(profiles: Sequence[Profile]) -> list[alt.LayerChart]:
@@ -56,7 +57,9 @@ def profile_charts(profiles: Sequence[Profile]) -> list[alt.LayerChart]:
     drawn = np.array([x for p in profiles for x in p.curve[["height", "low", "high"]].stack()])
     finite = drawn[np.isfinite(drawn)]
     domain = [finite.min(), finite.max()] if len(finite) else [0, 1]
-    return [_profile_chart(each, alt.Scale(domain=domain, zero=False)) for each in profiles]
+    return [
+        _profile_chart(each, alt.Scale(domain=domain, zero=False, nice=True)) for each in profiles
+    ]
 
 
 def _profile_chart(profile: Profile, vertical: alt.Scale) -> alt.LayerChart:
@@ -65,7 +68,8 @@ def _profile_chart(profile: Profile, vertical: alt.Scale) -> alt.LayerChart:
     base = alt.Chart(profile.curve.replace([np.inf, -np.inf], np.nan))
     field = {"number": "value:Q", "date": "value:T", "category": "value:N"}[kind]
     if kind == "category":
-        axis = alt.Axis(labelAngle=0 if len(profile.curve) < 4 else -40, labelLimit=80)
+        angle = 0 if len(profile.curve) < 4 else -40
+        axis = alt.Axis(labelAngle=angle, labelLimit=60, labelFlush=False, labelOverlap=False)
         x = alt.X(field, title=title, sort=None, axis=axis)
         band, model = base.mark_rule(color=BLUE), base.mark_circle(color=BLUE, size=60, opacity=1)
     else:
@@ -74,9 +78,9 @@ def _profile_chart(profile: Profile, vertical: alt.Scale) -> alt.LayerChart:
     y = alt.Y("height:Q", title=heights, scale=vertical)
     tooltip = [alt.Tooltip(field, title="value"), alt.Tooltip("height:Q", format=_FORMAT)]
     case = base.transform_filter("datum.chosen").mark_circle(color=ORANGE, size=130, opacity=1)
-    return alt.layer(
+    layers = (
         band.encode(x=x, y=alt.Y("low:Q", title=heights, scale=vertical), y2="high:Q"),
         model.encode(x=x, y=y, tooltip=tooltip),
         case.encode(x=x, y=y, tooltip=tooltip),
-        height=210,
     )
+    return cast(alt.LayerChart, alt.layer(*layers, height=230))

@@ -22,6 +22,7 @@ _MOST_SECONDS = 120
 _LOOK = {
     "view": {"stroke": None, "continuousWidth": 400},
     "axis": {"gridColor": "#EEEEEE", "labelFontSize": 11, "titleFontSize": 12},
+    "axisQuantitative": {"tickCount": 6},
 }
 
 

@@ -1,6 +1,6 @@
 """Opening a saved recipe on a table that it may not have been made for."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from featlib.errors import FeatlibError, listed
@@ -24,7 +24,7 @@ def misfits(lab: Lab, recipe: Recipe) -> list[str]:
     >>> from featlib import Feature, load_dataset
     >>> recipe = Recipe("tip", ["bill", "waiter", Feature("day", transform="log")])
     >>> print(*misfits(Lab(load_dataset("tips")), recipe), sep="\\n")
-    The table has no column 'bill' and 'waiter', needed by the features.
+    The table lacks 'bill' and 'waiter', needed by the features.
     'day' is used as a category, and 'log' needs numbers. Remove the transform.
     """
     whole = _fault(lambda: lab.fit(recipe))
@@ -44,7 +44,7 @@ def _fault(attempt: Callable[[], object]) -> str | None:
 
 
 def _absent_columns(lab: Lab, recipe: Recipe) -> Iterator[str]:
-    needs = {
+    needs: dict[str, Sequence[str | None]] = {
         "as the target": [recipe.target],
         "by the features": [column for feature in recipe.features for column in feature.columns],
         "by the filters": [condition.column for condition in recipe.filters],
@@ -53,7 +53,7 @@ def _absent_columns(lab: Lab, recipe: Recipe) -> Iterator[str]:
     }
     for purpose, names in needs.items():
         if absent := [name for name in dict.fromkeys(names) if name not in lab.columns.table]:
-            yield f"The table has no column {listed(absent, len(absent))}, needed {purpose}."
+            yield f"The table lacks {listed(absent, len(absent))}, needed {purpose}."
 
 
 def _faulty_parts(lab: Lab, recipe: Recipe) -> Iterator[str]:

@@ -7,6 +7,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from featlib.features import pieces, registry
+from featlib.features.recipe import Recipe
 from featlib.features.terms import Term, number_step
 from featlib.models.design import Design
 from featlib.models.family import Family
@@ -17,11 +18,14 @@ def build_estimator(family: Family, plain: bool = False) -> Any:
     design = family.design
     if design.width == 1:
         return family.wrap(family.constant_estimator())
-    # Any basis of the same curves gives an unpenalised model the same predictions.
-    centre_powers = design.recipe.intercept and not design.recipe.penalised
-    steps = feature_steps(design, centre_powers)
+    steps = feature_steps(design, centres_powers(design.recipe))
     *guards, model = family.estimator_steps(plain)
     return family.wrap(Pipeline([*steps, *(("condition", g) for g in guards), ("model", model)]))
+
+
+def centres_powers(recipe: Recipe) -> bool:
+    """Any basis of the same curves gives an unpenalised model the same predictions."""
+    return recipe.intercept and not recipe.penalised
 
 
 def feature_steps(design: Design, centre_powers: bool = False) -> list[tuple[str, Any]]:

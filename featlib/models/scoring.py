@@ -109,7 +109,8 @@ class Scorer:
         fit, family, solution = self.fit, self.fit.family, self.fit.solutions[ALL]
         if isinstance(family, Classification):
             return family.covariance(solution, fit.linear[0]), np.inf, 0.0
-        assert isinstance(family, Regression) and solution.span is not None
+        assert isinstance(family, Regression)
+        assert solution.span is not None
         residuals = fit.design.target.values - fit.linear[0][0]
         covariance, freedom = family.covariance(solution.span, residuals)
         return covariance, freedom, residuals @ residuals / (len(residuals) - len(covariance))

@@ -19,7 +19,7 @@ def read_new_rows(
     date order open, the `training` file's settle it."""
     table = fit.design.columns.table
     reading = read_file(BytesIO(data), like=table, **options)
-    known = {x.option: getattr(training, x.option, None) for x in reading.ambiguities}
+    known = {str(x.option): getattr(training, x.option, None) for x in reading.ambiguities}
     if settled := {option: way for option, way in known.items() if way is not None}:
         options |= settled
         reading = read_file(BytesIO(data), like=table, **options)

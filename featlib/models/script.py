@@ -1,6 +1,7 @@
 """A fit as a pandas and scikit-learn script that needs no featlib."""
 
 from collections.abc import Iterator
+from itertools import count, groupby
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,10 @@ from sklearn.model_selection import FixedThresholdClassifier, cross_val_predict
 from sklearn.pipeline import Pipeline
 
 from featlib.features import registry
+from featlib.features.terms import Term
 from featlib.models.classification import Classification
 from featlib.models.fit import Fit
-from featlib.models.pipeline import build_estimator
+from featlib.models.pipeline import build_estimator, centres_powers
 from featlib.models.script_printer import Printer, assign
 from featlib.models.script_rows import RowWriter
 
@@ -40,7 +42,7 @@ def write_script(fit: Fit) -> str:
     sections = [
         [_LOAD, *rows.selection()],
         [assign("inputs", printer.value(inputs)), "X = data[inputs]", *rows.target(as_codes)],
-        [*_model(estimator, printer)],
+        [*_model(fit, estimator, printer)],
         [*rows.folds(), *_predictions(fit, estimator, printer)],
         [*_scores(fit, estimator, printer), _PRINT],
     ]
@@ -51,14 +53,15 @@ def write_script(fit: Fit) -> str:
 def settings_as_code(fit: Fit) -> pd.DataFrame:
     """A row for each choice in the recipe, with the scikit-learn step that carries it out."""
     printer, design, recipe = Printer(), fit.design, fit.recipe
-    records = []
+    records: list[tuple[str, str, Any]] = []
     for term in design.terms.values():
         labels = {"SimpleImputer": "Missing values: the median"}
         labels["PolynomialFeatures"] = f"Degree: {term.feature.degree}"
         if term.scaler:
             scaler = registry.SCALERS[term.scaler]
             labels[type(scaler.transformer()).__name__] = f"Scaler: {scaler.label}"
-        entry = term.entry and f"{'Encoding' if term.encoding else 'Transform'}: {term.entry.label}"
+        kind = "Encoding" if term.encoding else "Transform"
+        entry = f"{kind}: {term.entry.label}" if term.entry else ""
         reading = f"Date part: {registry.DATE_PARTS.get(term.date_part or '')}"
         if operation := registry.OPERATIONS.get(term.feature.operation or ""):
             records.append((term.name, f"New column: {operation.label}", operation.function))
@@ -77,7 +80,7 @@ def settings_as_code(fit: Fit) -> pd.DataFrame:
         setting = "Threshold" if fit.rows.classes else f"Fitted to: {recipe.target_transform}"
         records.append((recipe.target, setting, estimator))
     written = [(name, setting, str(printer.value(step))) for name, setting, step in records]
-    return pd.DataFrame(written, columns=["Feature", "Setting", "In the script"])
+    return pd.DataFrame(written, columns=["Feature", "Setting", "Step"])
 
 
 def _estimator(fit: Fit) -> Any:
@@ -125,10 +128,33 @@ def _cross_fits(fit: Fit) -> bool:
     return any(term.encoding == "target" for term in fit.design.terms.values())
 
 
-def _model(estimator: Any, printer: Printer) -> Iterator[str]:
+def _shortened(fit: Fit, transformers: list[tuple[str, Any, Any]]) -> Iterator[Any]:
+    """Neighbouring numbers that are only filled and scaled, and alike, share one entry."""
+
+    def likeness(pair: tuple[Term, tuple[str, Any, Any]]) -> object:
+        term, (_, _, selector) = pair
+        as_it_is = not term.entry and term.feature.degree == 1 and selector == [term.name]
+        as_it_is = as_it_is and not term.feature.operation
+        # Only a column with gaps can be empty in a training set.
+        return (term.scaler, fit.design.built[term.name].gaps == 0) if as_it_is else term
+
+    taken = {name for name, _, _ in transformers}
+    free_names = (x for n in count(1) if (x := "numbers" + f"_{n}" * (n > 1)) not in taken)
+    for key, run in groupby(zip(fit.design.terms.values(), transformers, strict=True), likeness):
+        (_, steps, _), *others = entries = [entry for _, entry in run]
+        if isinstance(key, tuple) and key[1]:
+            (steps[0] if key[0] else steps).set_params(keep_empty_features=False)
+        shared = [selector[0] for _, _, selector in entries]
+        yield (next(free_names), steps, shared) if others else entries[0]
+
+
+def _model(fit: Fit, estimator: Any, printer: Printer) -> Iterator[str]:
     inner = _unwrapped(estimator)
     if isinstance(inner, Pipeline):
         features = inner["features"]
+        features.transformers = list(_shortened(fit, features.transformers))
+        if centres_powers(fit.recipe) and any(f.degree > 1 for f in fit.recipe.features):
+            yield "# Powers of a standardised column trace the same curves, with less rounding."
         yield assign("features", printer.value(features))
         printer.variables[id(features)] = "features"
         if "condition" in inner.named_steps:

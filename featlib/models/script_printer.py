@@ -130,7 +130,7 @@ class Printer:
 
     def _arguments(self, estimator: Any) -> list[Node]:
         """Those that differ from their defaults. A leading step or function needs no keyword."""
-        arguments = []
+        arguments: list[Node] = []
         for name, parameter in inspect.signature(type(estimator)).parameters.items():
             value, default = getattr(estimator, name), parameter.default
             if value is default or (isinstance(value, int | float | str) and value == default):

@@ -35,7 +35,7 @@ def script(bench: Bench) -> None:
         "or later. The data file is the whole table: the script picks the rows."
     )
     with st.expander("Which step does each setting stand for?"):
-        short = settings.assign(**{"In the script": settings["In the script"].str[:300]})
+        short = settings.assign(Step=settings["Step"].str[:300])
         show_table(short, "The scikit-learn step for each setting", most_rows=14)
     _code(source, "python", line_numbers=True)
 

@@ -70,12 +70,12 @@ def draw(bench: Bench, scorer: Scorer, level: float) -> None:
 
 def _inputs(bench: Bench, inputs: dict[str, Input]) -> None:
     names = list(inputs)
-    with st.grid("auto", min_column_width=150):
+    with st.grid("auto", min_column_width=150, vertical_alignment="bottom"):
         value_inputs(bench, _SLOT, {name: inputs[name] for name in names[:_INPUTS_SHOWN]})
     if rest := names[_INPUTS_SHOWN:]:
         more = st.expander(f"{len(rest)} more", key=bench.key("more inputs"), on_change="rerun")
         if more.open:
-            with more, st.grid("auto", min_column_width=150):
+            with more, st.grid("auto", min_column_width=150, vertical_alignment="bottom"):
                 value_inputs(bench, _SLOT, {name: inputs[name] for name in rest})
     if bench.view.get(_SLOT):
         st.button(

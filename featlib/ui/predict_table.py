@@ -26,8 +26,9 @@ _NOTES_SHOWN = 5
 
 @dataclass(frozen=True, eq=False)
 class NewFile:
-    """Kept on the bench, so that it outlasts a visit to another page or tab."""
+    """A visitor has one at a time. It outlasts a visit to another page or tab."""
 
+    bench_token: str
     name: str
     data: bytes
     options: dict[str, Any] = field(default_factory=dict)
@@ -58,15 +59,17 @@ def draw(bench: Bench, scorer: Scorer, level: float) -> None:
 
 def _choose_file(bench: Bench, fit: Fit) -> NewFile | None:
     space = workspace()
-    if file := bench.view.get(_FILE):
+    file = st.session_state.get(_FILE)
+    if file and file.bench_token == bench.token:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(f":material/draft: {plain(file.name, 60)}", width="content")
-            st.button("Use another file", size="small", on_click=_forget, args=[bench])
+            st.button("Use another file", size="small", on_click=_forget)
         return file
+    _forget()
     needed = inputs_of(fit.design)
     about = f"A table with {plain(listed(needed, 8))}" if needed else "A table"
     if uploaded := upload.file_uploader(about, f"new rows {space.uploads}"):
-        bench.view[_FILE] = NewFile(uploaded.name, uploaded.getvalue())
+        st.session_state[_FILE] = NewFile(bench.token, uploaded.name, uploaded.getvalue())
         space.uploads += 1  # a new key empties the widget, so Streamlit drops its copy
         st.rerun()
     st.caption(
@@ -76,8 +79,8 @@ def _choose_file(bench: Bench, fit: Fit) -> NewFile | None:
     return None
 
 
-def _forget(bench: Bench) -> None:
-    bench.view.pop(_FILE, None)
+def _forget() -> None:
+    st.session_state.pop(_FILE, None)
 
 
 def _read(bench: Bench, fit: Fit, file: NewFile) -> Reading | None:
@@ -95,7 +98,7 @@ def _read(bench: Bench, fit: Fit, file: NewFile) -> Reading | None:
         with st.container(horizontal=True):
             for way, meaning in doubt.choices.items():
                 settled = {_FILE: replace(file, options=file.options | {doubt.option: way})}
-                st.button(plain(meaning), on_click=bench.view.update, args=[settled])
+                st.button(plain(meaning), on_click=st.session_state.update, args=[settled])
     if notes := list(dict.fromkeys([*reading.warnings, *map(str, reading.skipped)])):
         more = [f"And {len(notes) - _NOTES_SHOWN} more."] * (len(notes) > _NOTES_SHOWN)
         show = st.warning if reading.warnings else st.caption
@@ -144,10 +147,21 @@ def _results(scorer: Scorer, scored: Scored, level: float) -> None:
     }
     names = zip(added, scored.results.columns, strict=False)
     explained = {shown: meanings[name[:2]] for shown, name in names if name[:2] in meanings}
-    show_table(preview, "The rows with their predictions", explained, most_rows=10)
+    show_table(
+        preview,
+        "The rows with their predictions",
+        explained,
+        most_rows=10,
+        hide_index=False,
+        column_config={added[-1]: st.column_config.Column(width=280 if flagged.any() else None)},
+    )
     cut = f"The first {most:,} of {len(places):,}; the downloads hold every row."
-    if caption := " ".join(filter(None, [cut * (len(places) > most), scorer.why_no_intervals])):
-        st.caption(caption)
+    intervals = scorer.why_no_intervals
+    if scorer.fit.rows.classes and not intervals:
+        shown = scorer.shown_class("the predicted class")
+        intervals = f"Intervals are of the probability of {shown}."
+    if caption := " ".join(filter(None, [cut * (len(places) > most), intervals])):
+        st.caption(plain(caption))
     if counts := scored.flags.counts:
         summary = pd.DataFrame({"Flag": list(counts), "Rows": list(counts.values())})
         show_table(summary, "How many rows have each flag", most_rows=8)

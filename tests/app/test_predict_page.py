@@ -73,6 +73,26 @@ def test_missing_columns_are_named_and_another_file_can_follow():
     assert shown(score(app, TIPS.to_csv(index=False)))["Rows"] == "244"
 
 
+def test_a_doubt_about_the_file_is_asked_and_settled():
+    app = open_app("predict", recipe=fl.Recipe("tip", ["total_bill"]))
+    score(app, "id\ttotal_bill\na\t1,250\nb\t2,500\n")
+    assert "1,250" in app.warning[0].value
+    assert app.dataframe[0].value["total_bill"][0] == 1250
+    widget(app, "button", r"1\.25").click()
+    assert on_table_tab(app).dataframe[0].value["total_bill"][0] == 1.25
+    assert not app.warning
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("target", ["tip", "smoker"])
+def test_extreme_values_end_in_a_message_or_a_warning(target):
+    features = [fl.Feature("total_bill", degree=3), fl.Feature("size", transform="yeo_johnson")]
+    app = open_app("predict", recipe=fl.Recipe(target, features))
+    for name, value in [("size", -1e15), ("total_bill", 1e15), ("total_bill", 1e300)]:
+        run(widget(app, "number_input", name).set_value(value))
+        assert app.warning or app.error
+
+
 def test_rows_with_a_blank_target_can_be_scored():
     app = open_app("predict", "cars")
     bench_of(app).view["rows to score"] = "blank"

@@ -66,6 +66,12 @@ AWKWARD = {
     "5e7 beside 0.05": fl.Recipe("y", ["revenue", "rate"]),
     "5e7 times 0.05": fl.Recipe("y", ["revenue", "rate"], [("revenue", "rate")], intercept=False),
     "5e7 beside 0.05, classes": fl.Recipe("two", ["revenue", "rate"]),
+    "shared steps": fl.Recipe(
+        "y",
+        [*(fl.Feature(name, scaler="robust") for name in ("plain", "count")), "skewed", "customer"],
+        [("count", "customer")],
+        model="ridge",
+    ),
     "redundant": fl.Recipe("y", ["plain", "skewed", "copy", "rare"]),
     "separated": fl.Recipe("two", ["halves", "plain"]),
     "kinds": fl.Recipe(
@@ -138,7 +144,7 @@ def test_a_script_gives_the_fits_numbers(outcomes, name):
 
 def test_the_opening_model_is_short_plain_scikit_learn():
     script = fl.Lab(fl.load_dataset("tips")).fit(TIPS).to_script()
-    assert len(script.splitlines()) <= 60
+    assert len(script.splitlines()) <= 50
     assert max(map(len, script.splitlines())) <= 88
     assert not {"def", "class", "featlib"} & set(script.split())
     assert "ColumnTransformer" in script
@@ -155,7 +161,7 @@ def test_each_setting_is_matched_with_its_step():
     bill = fl.Feature("total_bill", transform="log", degree=2, scaler="robust")
     recipe = fl.Recipe("tip", [bill, "smoker"], model="ridge", alpha=2, target_transform="log")
     table = settings_as_code(fl.Lab(fl.load_dataset("tips")).fit(recipe))
-    code = dict(zip(table["Setting"], table["In the script"], strict=True))
+    code = dict(zip(table["Setting"], table["Step"], strict=True))
     assert code["Transform: Log"] == "FunctionTransformer(np.log)"
     assert code["Degree: 2"].startswith("PolynomialFeatures(")
     assert code["Scaler: Robust"] == "RobustScaler()"

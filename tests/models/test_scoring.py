@@ -122,7 +122,8 @@ def test_each_row_gets_its_own_flags():
         "",
         "no prediction: 'total_bill' is zero or negative, where Log is undefined",
         "'total_bill' is above the training range; 'size' is missing, filled with the median",
-        "the prediction is negative, which 'tip' never is; 'total_bill' is below the training range",
+        "the prediction is negative, which 'tip' never is; "
+        "'total_bill' is below the training range",
         "'day' has a level not seen in training, predicted as the reference level 'Sat'",
         "'day' is missing, predicted as the reference level 'Sat'",
     ]
