@@ -103,7 +103,7 @@ def _against(
         cloud = alt.Chart(points).mark_circle(**dots).encode(x=x, y=y)
         trend = alt.Chart(lines).mark_line(point=True, strokeWidth=2.5)
     else:
-        x = _level_axis("x", title, relation.means["x"].astype(str))
+        x = _level_axis("x", title, points["x"].cat.categories)
         shift = np.random.default_rng(0).uniform(-1, 1, len(points))
         cloud = alt.Chart(points.astype({"x": str}).assign(shift=shift)).mark_circle(**dots)
         offset = alt.XOffset("shift:Q", scale=alt.Scale(domain=[-1.6, 1.6]))
@@ -114,4 +114,4 @@ def _against(
         trend = trend.mark_point(strokeWidth=2.5, opacity=1)
         trend = trend.encode(size=alt.Size("size:Q", scale=None), xOffset=offset)
     trend = trend.encode(x=x, y=y, color=colour, tooltip=tooltip)
-    return alt.LayerChart(layer=[cloud, trend], height=300)
+    return alt.LayerChart(layer=[cloud, trend], height=350)

@@ -7,6 +7,7 @@ from typing import Any
 from featlib import limits
 from featlib.features.cache import Cache
 from featlib.features.recipe import Recipe
+from featlib.features.rows import ALL
 from featlib.models.design import Design
 from featlib.models.fit import Fit
 from featlib.selection.candidates import design_within, sample_of
@@ -34,8 +35,8 @@ def trial_design(fit: Fit, most_rows: int | None = None) -> Design:
     columns = copy.copy(fit.design.columns)
     columns.cache = _Scratch(columns.cache)
     recipe, rows, family = fit.recipe.update(standard_errors="classical"), fit.rows, fit.family.name
-    affordable = max(_FEWEST_ROWS, _MOST_CELLS[family] // fit.design.width)
-    most = most_rows or min(_MOST_ROWS[family], affordable)
+    affordable = min(_MOST_ROWS[family], _MOST_CELLS[family] // fit.design.width)
+    most = most_rows or max(_FEWEST_ROWS, affordable // len(fit.solutions[ALL].weights))
     if len(rows) <= most:
         return Design(columns, recipe, rows)
     sample = sample_of(rows, most)

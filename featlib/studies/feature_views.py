@@ -66,23 +66,20 @@ class FeatureView:
 
     def engineered(self, column: int = 0) -> pd.Series:
         """One of the resulting columns."""
-        design = self.fit.design
-        step = max(1, 2_000_000 // len(self.term.names))  # a wide one-hot block, a piece at a time
-        parts = [
-            resulting_columns(design, self.name, self.sample[start : start + step]).iloc[:, column]
-            for start in range(0, len(self.sample), step)
-        ]
-        return pd.concat(parts, ignore_index=True)
+        values = resulting_columns(self.fit.design, self.name, self.sample).iloc[:, column]
+        return values.rename(f"scaled({values.name})") if self.term.scaler else values
 
     def indicator_counts(self) -> pd.DataFrame:
-        """How many rows have a 1 in each 0/1 column, for the fullest columns."""
-        block = self.fit.design.built[self.name].block
+        """How many rows have a 1 in each 0/1 column (the fullest, if many), and in none."""
+        term, block = self.term, self.fit.design.built[self.name].block
         runs = np.array_split(self.sample, len(self.sample) // 2000 + 1)
-        ones = pd.Series(sum(block.take(ALL, run).sum(axis=1) for run in runs), self.term.names)
-        ones = ones.iloc[np.sort(np.argsort(-ones.to_numpy(), kind="stable")[:MOST_LEVELS])]
-        nothing = len(self.sample) - sum(block.take(ALL, run).any(axis=0).sum() for run in runs)
-        labels = ["all 0" if len(self.term.names) != 1 else "0", *ones.index]
-        return pd.DataFrame({"level": labels, "rows": [nothing, *ones.astype(int)]})
+        counts = sum(block.take(ALL, run).sum(axis=1) for run in runs) + np.zeros(block.width)
+        names, counts = list(term.names), counts.astype(int).tolist()
+        at = term.context.levels.index(term.context.reference) if term.encoding else 0
+        names.insert(at, "none")
+        counts.insert(at, len(self.sample) - sum(counts))
+        bars = pd.DataFrame({"level": names, "rows": counts})
+        return bars.nlargest(MOST_LEVELS, "rows").sort_index()
 
     def examples(self, count: int = 7) -> tuple[pd.DataFrame, pd.DataFrame]:
         """A few raw rows and what they become: one of each level, or spread from least to most,
@@ -107,7 +104,9 @@ class FeatureView:
         rows = pd.DataFrame(
             {"x": x, "actual": actual, "predicted": predicted, "residual": actual - predicted}
         )
-        rows = rows.replace([np.inf, -np.inf], np.nan).dropna()
+        rows = rows.replace([np.inf, -np.inf], np.nan).dropna(subset="x")
+        points = rows.sample(min(MOST_POINTS, len(rows)), random_state=0)
+        rows = rows.dropna()  # in time order, the earliest rows have no prediction
         if isinstance(x.dtype, pd.CategoricalDtype) or rows["x"].nunique() <= MOST_LEVELS:
             groups = rows.groupby("x", observed=True)
             means = groups.mean().assign(rows=groups.size()).reset_index()
@@ -116,7 +115,6 @@ class FeatureView:
             runs = min(_GROUPS, max(2, len(rows) // 15))
             groups = rows.groupby(np.ceil(rows["x"].rank(pct=True) * runs).to_numpy())
             means = groups.mean().assign(rows=groups.size()).reset_index(drop=True)
-        points = rows.sample(min(MOST_POINTS, len(rows)), random_state=0)
         return Relation(points.drop(columns="predicted"), means, title)
 
 

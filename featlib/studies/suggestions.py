@@ -24,8 +24,9 @@ DEFAULT_SECONDS = 20
 FALSE_ALARMS = 0.05  # the chance allowed, over all edits together, of listing one by luck
 FOLD_CONFIDENCE = 0.95
 SMALLEST_GAIN = 0.001  # as a share of the loss
+_RESCUE = 0.2  # a gain worth listing even if the constant model is still the better
 _SUBJECTS_PER_KIND, _RIVALS = 8, 3
-_RARE_TRANSFORM = 0.75  # how much of its gain counts against a common rival's
+_RARE_TRANSFORM = 0.6  # how much of its gain counts against a common rival's
 _SCREENING = 0.4  # its share of the progress bar, and at most of the time
 
 
@@ -87,6 +88,8 @@ def suggest(
                 _check_room(fit, changed.design)
                 if (gain := clear_gain(current, changed, len(estimates))) is None:
                     continue
+                if edit.kind == "removal" and fit.recipe.missing == "drop":
+                    Design(trial.columns, edit.apply(fit.recipe))  # rows come back, and must suit
                 # Of rivals that do about as well, the narrower and more familiar one wins.
                 merit = gain * (1 if _is_common(edit) else _RARE_TRANSFORM)
                 merit -= np.log(len(trial.rows)) * (changed.design.width - trial.width)
@@ -99,6 +102,9 @@ def suggest(
         notes.append(f"Tried on a random sample of {len(trial.rows):,} of {len(fit.rows):,} rows.")
     if len(fit.recipe.features) > MOST_PAIRED:
         notes.append(f"Ratios and interactions pair only the {MOST_PAIRED} strongest features.")
+    loss = fit.family.loss
+    if fit.metrics.at["cv", loss] > fit.baseline.metrics.at["cv", loss] * (1 + SMALLEST_GAIN):
+        notes.append("On held-out rows this model does worse than one with no features at all.")
     if not finished:
         why = "was stopped" if budget.cancelled else "ran short of time"
         notes.append(f"The search {why} after {counted(refitted, 'refit')}, so there may be more.")
@@ -158,7 +164,8 @@ def clear_gain(current: Fit, changed: Fit, tried: int) -> float | None:
     """The fall in cross-validated deviance, if it is clear of noise as one of `tried` edits."""
     loss = current.family.loss
     before, after = (each.metrics.at["cv", loss] for each in (current, changed))
-    exact = before < 1e-7 * current.baseline.metrics.at["cv", loss]
+    constant = current.baseline.metrics.at["cv", loss]
+    exact = before < 1e-7 * constant
     if exact or not after < before * (1 - SMALLEST_GAIN):
         return None
     change = changed.scorecard.change_from(current.scorecard, loss, FOLD_CONFIDENCE)
@@ -172,12 +179,17 @@ def clear_gain(current: Fit, changed: Fit, tried: int) -> float | None:
     )
     with np.errstate(all="ignore"):
         saved, count = (was - now) / was.mean(), len(was)
-        deviance = 2 * count * (before - after if rows.classes else np.log(before / after))
+        deviance, over_constant = (
+            2 * count * (start - after if rows.classes else np.log(start / after))
+            for start in (before, constant)
+        )
         steadiness = saved.mean() / saved.std(ddof=1) * np.sqrt(count)
     # A useless column with a t statistic of z gains under z² in deviance, and its gain lies under
     # z/2 standard errors from zero, whatever the rows' variances. Bonferroni's rule gives z.
     z = -special.ndtri(FALSE_ALARMS / 2 / tried)
-    return float(deviance) if deviance > z**2 and steadiness > z / 2 else None
+    # Shedding one noisy column from a model of noise is a true gain, but no step towards a model.
+    useful = over_constant > z**2 or after < before * (1 - _RESCUE)
+    return float(deviance) if deviance > z**2 and steadiness > z / 2 and useful else None
 
 
 def _check_room(fit: Fit, trial: Design) -> None:

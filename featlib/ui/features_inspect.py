@@ -123,7 +123,8 @@ def _examples(view: FeatureView) -> None:
         ],
         axis=1,
     )
-    show_table(table, "Raw values beside the columns made from them")
+    right = {name: st.column_config.Column(alignment="right") for name in table}
+    show_table(table, "Raw values beside the columns made from them", column_config=right)
     if hidden := after.shape[1] - shown.shape[1]:
         st.caption(f"The design matrix has this feature's {counted(hidden, 'other column')}.")
 
@@ -161,9 +162,7 @@ def _relations(
             "1 or 0 less its probability. If the mean residual bends or steps away from 0, the "
             "model is missing something in this feature.",
         )
-        if engineered is not None and (
-            view.term.entry or view.term.names != [x.name] or view.term.scaler
-        ):
+        if engineered is not None and (view.term.entry or engineered.name != x.name):
             sides = {"raw": "Against raw", "engineered": "Against engineered"}
             options = {"widget": st.segmented_control, "label_visibility": "collapsed"}
             x = x if pick(bench, "against", "Against", sides, **options) == "raw" else engineered

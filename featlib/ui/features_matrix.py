@@ -39,8 +39,8 @@ def draw(bench: Bench, fit: Fit) -> None:
             )
     if not_xlsx:
         st.caption(plain(not_xlsx))
-    preview.index = preview.index.map(str).rename("Row")
-    preview = preview.reset_index(allow_duplicates=True) if "Row" not in preview else preview
+    if "Row" not in preview:
+        preview.insert(0, "Row", preview.index.map(str))
     show_table(preview.reset_index(drop=True), "The design matrix's first rows", most_rows=16)
     st.caption(
         f"The first {counted(len(preview), 'row')}. "

@@ -14,7 +14,7 @@ from featlib.ui.widgets import bound, show_table
 from featlib.ui.workspace import Bench
 
 _OPENING = "115, 140, 175"
-_WORKED = 6
+_WORKED, _FEWEST_FOR_QUARTILES = 6, 4
 
 
 def draw(bench: Bench) -> None:
@@ -60,7 +60,7 @@ def _working(values: list[float]) -> None:
         rf"{x} &\mapsto \frac{{{x} - {low}}}{{{high} - {low}}} = {figure(result)}"
         for x, result in zip(map(_exact, values[:_WORKED]), scaled, strict=False)
     ]
-    st.latex(r"\begin{aligned} " + r" \\[4pt] ".join(lines) + r" \end{aligned}", width="content")
+    st.latex(r"\begin{aligned} " + r" \\[10pt] ".join(lines) + r" \end{aligned}", width="content")
     if len(values) > _WORKED:
         st.caption("The table below has the rest.")
 
@@ -88,7 +88,7 @@ def _side_by_side(bench: Bench, values: list[float]) -> None:
     )
     alone, beside = scaling.scaled_values(values), scaling.scaled_values(values, outlier)
     kept = scaling.spread_kept(values, outlier)
-    grid = st.grid(4, min_column_width=230, border=True)
+    grid = st.grid(4, min_column_width=190, border=True)
     for key, scaler in registry.SCALERS.items():
         with grid.cell():
             st.markdown(f"**{scaler.label}**", help=scaler.formula.about)
@@ -99,6 +99,11 @@ def _side_by_side(bench: Bench, values: list[float]) -> None:
             )
             if pd.notna(kept[key]):
                 st.caption(f"Your numbers keep **{kept[key]:.0%}** of their spread.")
+    if len(values) < _FEWEST_FOR_QUARTILES:
+        st.caption(
+            "With so few numbers the outlier reaches even the quartiles. Type a few more, and the "
+            "robust scaler all but ignores it."
+        )
     labels = {"value": "Value"} | {key: each.label for key, each in registry.SCALERS.items()}
     sides = {"Alone": alone, "With the outlier": beside}
     for column, (title, table) in zip(st.columns(2, gap="medium"), sides.items(), strict=True):
