@@ -84,7 +84,7 @@ def profiles(
     fit = scorer.fit
     inputs, family = inputs_of(fit.design), fit.family
     case = {name: values.get(name, each.typical) for name, each in inputs.items()}
-    grids = {x: _grid(inputs[x], case[x]) for x in (inputs if names is None else names)}
+    grids = {x: _grid(fit, inputs[x], case[x]) for x in (inputs if names is None else names)}
     if not grids:
         return []
     height, title, shown = "prediction", fit.recipe.target, None
@@ -101,8 +101,11 @@ def profiles(
     ]
 
 
-def _grid(each: Input, value: Any) -> pd.Index:
+def _grid(fit: Fit, each: Input, value: Any) -> pd.Index:
     if each.kind == "category":
-        return pd.Index(list(dict.fromkeys([*each.levels[:_PROFILE_LEVELS], value])))
+        shown = pd.Index([*each.levels[:_PROFILE_LEVELS], value]).unique()
+        term = next(x for x in fit.design.terms.values() if each.name in x.feature.columns)
+        places = pd.Index(term.context.levels).get_indexer(shown)
+        return shown[np.lexsort([places, places < 0])]  # in the model's order, if it has one
     low, high = min(each.bulk[0], value), max(each.bulk[1], value)
     return replace(each, bulk=(low, high)).grid(_PROFILE_POINTS).union([value]).unique()

@@ -60,7 +60,8 @@ def draw(bench: Bench, scorer: Scorer, level: float) -> None:
         "Profiles",
         anchor=False,
         help="The prediction as one input moves and the others stay as typed. The orange dot is "
-        "this case, and the band is the confidence interval.",
+        "this case, and the band is the confidence interval. A category shows its commonest "
+        "levels.",
     )
     names = _profiled(bench, list(inputs))
     with st.grid(3, min_column_width=240):

@@ -196,3 +196,8 @@ def test_a_contribution_is_the_coefficients_times_the_distance_from_the_mean():
     found = contributions(fit, TIPS[7:])
     assert_allclose(found.amounts, expected)
     assert found.average == pytest.approx(TIPS.tip.mean())
+
+
+def test_a_profile_follows_an_ordinal_features_order():
+    (profile,) = profiles(scorer_of(random_table(0), "y", ["grade"]), {})
+    assert profile.curve.value.tolist() == ["low", "medium", "high", "(missing)"]
