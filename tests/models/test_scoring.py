@@ -199,5 +199,7 @@ def test_a_contribution_is_the_coefficients_times_the_distance_from_the_mean():
 
 
 def test_a_profile_follows_an_ordinal_features_order():
-    (profile,) = profiles(scorer_of(random_table(0), "y", ["grade"]), {})
+    grades = pd.Categorical.from_codes([2, 2, 2, -1, 1, 1, 0], ["low", "medium", "high"], True)
+    table = pd.DataFrame({"grade": grades, "y": range(7)})
+    (profile,) = profiles(scorer_of(table, "y", ["grade"]), {})
     assert profile.curve.value.tolist() == ["low", "medium", "high", "(missing)"]
