@@ -74,7 +74,9 @@ class FeatureView:
         term, block = self.term, self.fit.design.built[self.name].block
         runs = np.array_split(self.sample, len(self.sample) // 2000 + 1)
         counts = sum(block.take(ALL, run).sum(axis=1) for run in runs) + np.zeros(block.width)
-        names, counts = list(term.names), counts.astype(int).tolist()
+        stem = term.name + "["
+        names = [x[len(stem) - 1 :] if x.startswith(stem) else x for x in term.names]
+        counts = counts.astype(int).tolist()
         at = term.context.levels.index(term.context.reference) if term.encoding else 0
         names.insert(at, "none")
         counts.insert(at, len(self.sample) - sum(counts))

@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from featlib.features.pieces import FiniteLogistic, Orthonormal
+from featlib.features.solvers import FiniteLogistic, Orthonormal
 from featlib.selection.learners import NEIGHBOURS
 
 _ROWS_PER_ALPHA = 20  # a penalty strong enough to show at any number of rows

@@ -28,7 +28,9 @@ def inspect(bench: Bench, fit: Fit) -> None:
         term, column, classes = view.term, 0, fit.rows.classes
         if len(term.names) > 1 and not term.is_indicator:
             names = {place: shortened(each) for place, each in enumerate(term.names)}
-            column = pick(bench, "engineered column", "Column to draw", names, width=220)
+            # A spline's outer columns are 0 in nearly every row.
+            first = (len(names) - 1) // 2 if term.feature.degree == 1 else 0
+            column = pick(bench, f"column of {name}", "Column to draw", names, first, width=220)
         shown = None
         if len(classes) > 2:
             shown = pick(bench, "feature class", "Class", classes, classes[-1], width=200)

@@ -5,7 +5,7 @@ import streamlit as st
 from featlib.charts.style import number
 from featlib.errors import counted
 from featlib.models.fit import Fit
-from featlib.studies.suggestions import Suggestion, suggest
+from featlib.studies.suggestions import Suggestion, Suggestions, suggest
 from featlib.ui.text import plain
 from featlib.ui.widgets import guarded, progress_bar
 from featlib.ui.workspace import Bench
@@ -30,7 +30,9 @@ def draw(bench: Bench, fit: Fit) -> None:
         ]
         st.markdown(f"The model now, cross-validated: {' · '.join(scores)}")
         if bench.history:
-            st.button("Undo", icon=":material/undo:", type="tertiary", on_click=bench.undo)
+            st.button(
+                "Undo the last change", icon=":material/undo:", type="tertiary", on_click=bench.undo
+            )
     # A slot of its own, so that the last list's buttons are gone while the next is worked out.
     slot = st.empty()
     if (result := bench.recall("suggestions", fit.recipe)) is None:
@@ -47,30 +49,30 @@ def draw(bench: Bench, fit: Fit) -> None:
                 "not use yet, add them in the sidebar or search on the Select page."
             )
         for place, suggestion in enumerate(result.found[:_SHOWN]):
-            _card(bench, fit, suggestion, place, result.folds)
+            _card(bench, fit, suggestion, place, result)
         if rest := result.found[_SHOWN:]:
             with st.expander(counted(len(rest), "smaller gain")):
                 for place, suggestion in enumerate(rest, start=_SHOWN):
-                    _card(bench, fit, suggestion, place, result.folds)
+                    _card(bench, fit, suggestion, place, result)
         overlap = ["Gains overlap, so the list is made afresh after each one."] * bool(result.found)
         tried = f"Tried {counted(result.tried, 'edit')}, and refitted {result.refitted:,} of them."
         st.caption(plain(" ".join([tried, *result.notes, *overlap])), help=_RULE)
 
 
-def _card(bench: Bench, fit: Fit, suggestion: Suggestion, place: int, folds: int) -> None:
+def _card(bench: Bench, fit: Fit, suggestion: Suggestion, place: int, result: Suggestions) -> None:
     def apply() -> None:
         if bench.recipe == fit.recipe:  # a second click must not land on the new model's list
             bench.edit(suggestion.recipe)
             bench.focus = suggestion.edit.new.name if suggestion.edit.new else bench.focus
 
-    family = fit.family
+    family, sample = fit.family, " of a sample" * (result.rows < len(fit.rows))
     before, after = (number(x[family.headline]) for x in (suggestion.before, suggestion.after))
     with st.container(border=True, horizontal=True, vertical_alignment="center", wrap=False):
         st.markdown(
             f"**{plain(suggestion.title, 160)}**  \n"
             f":green[{family.metrics[family.loss].label} −{suggestion.gain:.1%}] :gray[· "
             f"{family.metrics[family.headline].label} {before} → {after} · "
-            f"better in {suggestion.folds_better} of {folds} folds]",
+            f"better in {suggestion.folds_better} of {result.folds} folds{sample}]",
             width="stretch",
         )
         st.button(
