@@ -32,8 +32,9 @@ def test_a_part_imports_only_the_parts_above_it():
             assert top != "streamlit" or layer == "ui", f"{path} imports Streamlit"
 
 
-def test_the_pieces_that_scripts_copy_need_no_featlib():
-    assert not [name for name in imports_of(PACKAGE / "features/pieces.py") if "featlib" in name]
+@pytest.mark.parametrize("module", ["features/pieces.py", "features/solvers.py"])
+def test_the_pieces_that_scripts_copy_need_no_featlib(module):
+    assert not [name for name in imports_of(PACKAGE / module) if "featlib" in name]
 
 
 @pytest.mark.parametrize(

@@ -1,17 +1,15 @@
-"""The pipeline steps that scikit-learn lacks.
+"""The feature steps that scikit-learn lacks.
 
 Exported scripts copy these definitions, so this module imports nothing of featlib.
 """
 
 import operator
-import warnings
 from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
-from sklearn.linear_model import LogisticRegression
+from sklearn.base import BaseEstimator, TransformerMixin
 
 MISSING = "(missing)"
 OTHER = "(other)"
@@ -149,74 +147,3 @@ class FrequencyEncoder(TransformerMixin, BaseEstimator):
 
     def transform(self, X: np.ndarray) -> np.ndarray:
         return self.shares_.reindex(np.ravel(X), fill_value=0.0).to_numpy()[:, None]
-
-
-def independent_columns(columns: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """An orthonormal basis, and which columns add something beyond `noise` to the earlier ones."""
-    basis = np.zeros((min(columns.shape), len(columns)))
-    kept = np.zeros(columns.shape[1], dtype=bool)
-    for index, column in enumerate(columns.T):
-        known = basis[: kept.sum()]
-        rest = column - (known @ column) @ known
-        rest -= (known @ rest) @ known  # a second pass removes the rounding error of the first
-        size = np.linalg.norm(rest)
-        if size > 1e-9 * np.linalg.norm(column) + noise[index]:
-            basis[len(known)], kept[index] = rest / size, True
-    return basis[: kept.sum()], kept
-
-
-class Orthonormal(TransformerMixin, BaseEstimator):
-    """Drop each column that earlier ones determine, and make the rest uncorrelated and alike
-    in size. This changes no prediction, and keeps the solver exact whatever the units."""
-
-    def __init__(self, centre: bool = True) -> None:
-        self.centre = centre
-
-    def fit(self, X: np.ndarray, y: object = None) -> Self:
-        X = np.asarray(X, dtype=float)
-        self.mean_ = X.mean(axis=0) * self.centre
-        triangle = np.asarray(np.linalg.qr(X - self.mean_, mode="r"))
-        basis, kept = independent_columns(triangle, noise=1e-14 * np.linalg.norm(X, axis=0))
-        self.weights_ = np.zeros((X.shape[1], max(len(basis), 1)))
-        inverse = np.linalg.inv(np.triu(basis @ triangle[:, kept]))
-        self.weights_[kept, : len(basis)] = inverse * np.sqrt(len(X))
-        return self
-
-    def transform(self, X: np.ndarray) -> np.ndarray:
-        return (np.asarray(X, dtype=float) - self.mean_) @ self.weights_
-
-
-class FiniteLogistic(ClassifierMixin, BaseEstimator):
-    """Unpenalised logistic regression, unless the classes separate. Then no best fit exists, and
-    scikit-learn's default ridge penalty keeps the coefficients finite."""
-
-    def __init__(self, fit_intercept: bool = True) -> None:
-        self.fit_intercept = fit_intercept
-
-    def fit(self, X: np.ndarray, y: np.ndarray, start: np.ndarray | None = None) -> Self:
-        """`start` is a first guess: a row for each logit, with the intercept (or 0) first."""
-        options = {"solver": "newton-cholesky", "tol": 1e-8, "fit_intercept": self.fit_intercept}
-        model = LogisticRegression(C=np.inf, warm_start=True, **options)
-        logits: Any = np.inf
-        if start is not None:
-            model.intercept_, model.coef_ = start[:, 0], start[:, 1:]
-            logits = X @ model.coef_.T + model.intercept_
-        # At a true optimum one more Newton step moves nothing. Under separation it never settles.
-        with warnings.catch_warnings(action="ignore"):
-            for _ in range(2):
-                model.fit(X, y)
-                before, logits = logits, X @ model.coef_.T + model.intercept_
-                # The solver also gives up on a step when probabilities have reached 0 and 1.
-                stalled = model.n_iter_[0] == 0 and np.abs(logits).max() > 15
-                self.separated_ = bool(stalled or np.abs(logits - before).max() > 0.01)
-                if not self.separated_:
-                    break
-        self.model_ = LogisticRegression(**options).fit(X, y) if self.separated_ else model
-        self.classes_ = self.model_.classes_
-        return self
-
-    def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        return self.model_.predict_proba(X)
-
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        return self.model_.predict(X)

@@ -1,6 +1,5 @@
 """Categorical targets: logistic regression, multinomial past two classes."""
 
-import warnings
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar
@@ -13,12 +12,17 @@ from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.preprocessing import StandardScaler
 
 from featlib.errors import FeatlibError, listed
-from featlib.features.pieces import FiniteLogistic, Orthonormal
+from featlib.features.solvers import (
+    FiniteLogistic,
+    Orthonormal,
+    PenalisedLogistic,
+    logistic_descent,
+    probabilities,
+)
 from featlib.models import inference
-from featlib.models.descent import logistic_descent
 from featlib.models.design import Design
 from featlib.models.family import Family, Metric, Solution
-from featlib.models.logistic import probabilities, solve_unpenalised, training_rows
+from featlib.models.logistic import solve_unpenalised, training_rows
 from featlib.models.span import span_of
 
 _TINY = np.finfo(float).eps
@@ -93,7 +97,7 @@ class Classification(Family):
     def decide(self, responses: np.ndarray) -> np.ndarray:
         """Each row's predicted class, as a place in `classes`."""
         if not self.binary or self.recipe.threshold == 0.5:
-            return responses.argmax(axis=1)
+            return responses.round(6).argmax(axis=1)  # so that rounding error breaks no tie
         likely = responses[:, self.positive] >= self.recipe.threshold
         return np.where(likely, self.positive, 1 - self.positive)
 
@@ -102,7 +106,7 @@ class Classification(Family):
         return [
             float(self.losses(target, responses).mean()),
             float(np.mean(self.decide(responses) == target)),
-            float(np.mean([_auc(responses[:, code], target == code) for code in scored])),
+            float(np.mean([_auc(responses[:, code].round(7), target == code) for code in scored])),
         ]
 
     def losses(self, target: np.ndarray, responses: np.ndarray) -> np.ndarray:
@@ -150,17 +154,15 @@ class Classification(Family):
         return bread @ inference.score_covariance(span, actual - chances[1:], hat)[0] @ bread
 
     def estimator_steps(self, plain: bool) -> list[Any]:
-        intercept = self.recipe.intercept
-        if self.recipe.penalised:
-            return [self._penalised_estimator()]
-        if not plain:
-            return [Orthonormal(centre=intercept), FiniteLogistic(fit_intercept=intercept)]
-        return [
-            StandardScaler(with_mean=intercept),
-            LogisticRegression(
-                C=np.inf, solver="newton-cholesky", tol=1e-8, fit_intercept=intercept
-            ),
-        ]
+        recipe, intercept = self.recipe, self.recipe.intercept
+        newton = {"solver": "newton-cholesky", "tol": 1e-8, "fit_intercept": intercept}
+        if recipe.penalised and plain and not recipe.l1_share:
+            return [LogisticRegression(C=1 / recipe.alpha, **newton)]
+        if recipe.penalised:
+            return [PenalisedLogistic(recipe.alpha, recipe.l1_share, intercept)]
+        if plain:
+            return [StandardScaler(with_mean=intercept), LogisticRegression(C=np.inf, **newton)]
+        return [Orthonormal(centre=intercept), FiniteLogistic(fit_intercept=intercept)]
 
     def constant_estimator(self) -> Any:
         if self.recipe.intercept:
@@ -175,44 +177,23 @@ class Classification(Family):
             estimator, threshold=self.recipe.threshold, pos_label=positive
         )
 
-    def _penalised_estimator(self) -> LogisticRegression:
-        recipe = self.recipe
-        options: dict[str, Any] = {"solver": "newton-cholesky", "tol": 1e-8}
-        if recipe.l1_share:
-            options = {
-                "solver": "saga",
-                "tol": 1e-8,
-                "max_iter": 10_000,
-                "random_state": recipe.seed,
-            }
-        return LogisticRegression(
-            C=1 / recipe.alpha, l1_ratio=recipe.l1_share, fit_intercept=recipe.intercept, **options
-        )
-
     def _penalised(self) -> list[Solution]:
         design, solutions = self.design, []
         if design.width == 1:
             spans = [span_of(design, split) for split in range(len(design.rows.splits))]
             return [replace(s, penalised=s.weights) for s in solve_unpenalised(design, spans)]
-        recipe, outputs = self.recipe, 1 if self.binary else len(self.classes)
-        ridge = self._penalised_estimator().set_params(warm_start=True)
-        # Columns keep their centred form, and the intercept takes up the difference afterwards.
-        found, free = np.zeros((outputs, design.width)), np.arange(design.width) == 0
-        used = slice(int(not recipe.intercept), None)
+        recipe = self.recipe
+        found = np.zeros((1 if self.binary else len(self.classes), design.width))
         for split in range(len(design.rows.splits)):
+            # Columns keep their centred form, and the intercept takes up the difference afterwards.
             basis = design.basis(split)
             centred = basis.copy()
-            centred[0, 1:] *= not recipe.intercept
-            if recipe.l1_share:
-                columns, target = training_rows(design, split, centred[:, used])
-                found[:, used], converged = logistic_descent(
-                    columns, target, found[:, used], free[used], recipe.alpha, recipe.l1_share
-                )
-            else:
-                with warnings.catch_warnings(action="ignore"):
-                    ridge.fit(*training_rows(design, split, centred[:, 1:]))
-                found = np.c_[ridge.intercept_, ridge.coef_]
-                converged = ridge.n_iter_[0] < ridge.max_iter
+            centred[0] *= not recipe.intercept
+            centred[0, 0] = recipe.intercept
+            columns, target = training_rows(design, split, centred)
+            found, converged = logistic_descent(
+                columns, target, found, recipe.alpha, recipe.l1_share
+            )
             coefficients = found.copy()
             coefficients[:, 0] -= found @ (basis - centred)[0]
             solutions.append(Solution(found @ centred.T, None, coefficients, converged))

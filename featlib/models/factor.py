@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 
-from featlib.features.pieces import independent_columns
 from featlib.features.rows import Rows
+from featlib.features.solvers import independent_columns
 from featlib.models.stack import Stack
 
 # Cross-products square the condition number, so this leaves them about 7 digits at worst.

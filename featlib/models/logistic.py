@@ -6,34 +6,14 @@ import numpy as np
 from scipy import special
 from sklearn import config_context
 
-from featlib.features.pieces import FiniteLogistic
 from featlib.features.rows import ALL
+from featlib.features.solvers import FiniteLogistic, information, probabilities
 from featlib.models.design import Design
 from featlib.models.family import Solution
 from featlib.models.span import Span
 
 _ROWS_PER_WEIGHT_TO_POLISH = 40
 _CHUNK = 2048
-
-
-def probabilities(linear: np.ndarray) -> np.ndarray:
-    """(classes, rows), from one logit for two classes or one for each of more."""
-    if len(linear) > 1:
-        return special.softmax(linear, axis=0)
-    return special.expit(np.vstack([-linear, linear]))
-
-
-def information(columns: np.ndarray, chances: np.ndarray) -> np.ndarray:
-    """The Fisher information about each class's log odds against the first."""
-    if len(chances) == 2:
-        weighted = columns * np.sqrt(chances[0] * chances[1])
-        return weighted @ weighted.T
-    spread = (chances[1:, None] * columns).reshape(-1, columns.shape[1])
-    result = -spread @ spread.T
-    for index, chance in enumerate(chances[1:]):
-        own = slice(index * len(columns), (index + 1) * len(columns))
-        result[own, own] += (columns * chance) @ columns.T
-    return result
 
 
 def training_rows(design: Design, split: int, mapping: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

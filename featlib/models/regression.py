@@ -10,10 +10,9 @@ from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, Ridge
 from sklearn.preprocessing import StandardScaler
 
 from featlib.features import registry
-from featlib.features.pieces import Orthonormal
 from featlib.features.rows import ALL
+from featlib.features.solvers import DESCENT, Orthonormal, least_squares_descent
 from featlib.models import inference
-from featlib.models.descent import DESCENT, least_squares_descent
 from featlib.models.factor import solve_upper, upper_triangle
 from featlib.models.family import Family, Metric, Solution
 from featlib.models.span import Span, span_of

@@ -86,8 +86,11 @@ def settings_as_code(fit: Fit) -> pd.DataFrame:
 def _estimator(fit: Fit) -> Any:
     """The simplest estimator that gives the fit's numbers."""
     spans = [each.span for each in fit.solutions if each.span is not None]
-    if fit.recipe.penalised or fit.design.width == 1:
+    if fit.design.width == 1 or (fit.recipe.penalised and not fit.rows.classes):
         return build_estimator(fit.family)
+    if fit.recipe.penalised:
+        terms = fit.design.terms.values()
+        return build_estimator(fit.family, plain=all(t.scaler or t.is_indicator for t in terms))
     if any(each.separated for each in fit.solutions) or not all(s.kept[1:].all() for s in spans):
         return build_estimator(fit.family)
     design, first = fit.design, int(fit.recipe.intercept)
@@ -192,6 +195,8 @@ def _predictions(fit: Fit, estimator: Any, printer: Printer) -> Iterator[str]:
 def _scores(fit: Fit, estimator: Any, printer: Printer) -> Iterator[str]:
     held_y = "held_y" if fit.recipe.split == "time" else "y"
     predicted = "chances" if fit.rows.classes else "predicted"
+    if fit.rows.classes:
+        yield "# Probabilities are rounded before they are ranked, so that equal ones stay tied."
     yield f'for side, actual, {predicted} in [("train", y, fitted), ("cv", {held_y}, held_out)]:'
     calls = {
         "rmse": (metrics.root_mean_squared_error, "predicted"),
@@ -199,16 +204,19 @@ def _scores(fit: Fit, estimator: Any, printer: Printer) -> Iterator[str]:
         "r2": (metrics.r2_score, "predicted"),
         "log_loss": (metrics.log_loss, "chances, labels=model.classes_"),
         "accuracy": (metrics.accuracy_score, "predicted"),
-        "auc": (metrics.roc_auc_score, 'chances, multi_class="ovr", labels=model.classes_'),
+        "auc": (
+            metrics.roc_auc_score,
+            'chances.round(7), multi_class="ovr", labels=model.classes_',
+        ),
     }
     if len(fit.rows.classes) == 2:
-        calls["auc"] = metrics.roc_auc_score, "chances[:, 1]"
+        calls["auc"] = metrics.roc_auc_score, "chances[:, 1].round(7)"
     if isinstance(estimator, FixedThresholdClassifier):
         yield "    positive = list(model.classes_).index(model.pos_label)"
         yield "    likely = chances[:, positive] >= model.threshold"
         yield "    predicted = model.classes_[np.where(likely, positive, 1 - positive)]"
     elif fit.rows.classes:
-        yield "    predicted = model.classes_[chances.argmax(axis=1)]"
+        yield "    predicted = model.classes_[chances.round(6).argmax(axis=1)]"
     yield "    scores = {"
     for key in fit.family.metrics:
         function, arguments = calls[key]

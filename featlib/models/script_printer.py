@@ -14,7 +14,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from sklearn.pipeline import Pipeline, make_pipeline
 
-from featlib.features import pieces
+from featlib.features import pieces, solvers
 
 WIDTH = 88
 Node: TypeAlias = "str | Brackets"
@@ -92,7 +92,7 @@ class Printer:
         """Of a class or a function."""
         if isinstance(thing, np.ufunc):
             return f"np.{thing.__name__}"
-        if thing.__module__ != pieces.__name__:
+        if thing.__module__ not in (pieces.__name__, solvers.__name__):
             self._modules[thing.__name__] = thing.__module__.split("._")[0]
         return thing.__name__
 
@@ -159,16 +159,20 @@ def _names_in(source: str) -> set[str]:
     return {node.id for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Name)}
 
 
+def _pieces_source() -> str:
+    return inspect.getsource(pieces) + inspect.getsource(solvers)
+
+
 @cache
 def _pieces_imports() -> dict[str, str]:
-    statements = ast.parse(inspect.getsource(pieces)).body
+    statements = ast.parse(_pieces_source()).body
     imports = [each for each in statements if isinstance(each, ast.ImportFrom)]
     return {alias.name: str(each.module) for each in imports for alias in each.names}
 
 
 @cache
 def _pieces_definitions() -> dict[str, str]:
-    source, found = inspect.getsource(pieces), {}
+    source, found = _pieces_source(), {}
     for statement in ast.parse(source).body:
         match statement:
             case ast.FunctionDef(name) | ast.ClassDef(name) | ast.Assign([ast.Name(name)]):

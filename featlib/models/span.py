@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from featlib.features.pieces import independent_columns
+from featlib.features.solvers import independent_columns
 from featlib.models.design import Design
 from featlib.models.factor import invert_upper, solve_upper
 

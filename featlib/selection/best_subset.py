@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from featlib.features.pieces import independent_columns
 from featlib.features.rows import ALL
+from featlib.features.solvers import independent_columns
 from featlib.models.design import Design
 from featlib.models.factor import invert_upper
 from featlib.selection.budget import Stopped

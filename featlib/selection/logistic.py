@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
+from featlib.features.solvers import information
 from featlib.models.design import Design
 from featlib.models.factor import invert_upper
-from featlib.models.logistic import information
 from featlib.selection.budget import Budget
 from featlib.selection.gram import Gram
 from featlib.selection.scorer import Scorer, Subset

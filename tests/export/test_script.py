@@ -40,7 +40,7 @@ def random_case(seed):
     if target == "two" and seed % 2:
         options |= {"threshold": 0.3, "positive": "No"}
     recipe = random_recipe(seed, target, most=4, **options)
-    if recipe.penalised:
+    if recipe.penalised and (target == "y" or seed % 8 == 3):
         recipe = recipe.update(features=[f.update(scaler="standard") for f in recipe.features])
     return random_table(seed, rows=150 if target == "y" else 250), recipe
 
@@ -103,6 +103,8 @@ CASES = {
     ),
     **{name: lambda name=name: (awkward_table(), AWKWARD[name]) for name in AWKWARD},
     **{f"random {seed}": lambda seed=seed: random_case(seed) for seed in range(SEEDS)},
+    "tied probabilities": lambda: random_case(64),
+    "singular under separation": lambda: random_case(89),
 }
 
 

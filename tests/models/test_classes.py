@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn import metrics
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold
 
 import featlib as fl
@@ -92,13 +93,25 @@ def test_warm_starts_change_no_answer(target):
         assert_allclose(again.coefficients.std_error, fresh.coefficients.std_error, rtol=1e-6)
 
 
-def test_the_lasso_sets_log_odds_to_exactly_zero():
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("target", ["sex", "island"])
+@pytest.mark.parametrize(("model", "l1_ratio"), [("ridge", 0), ("lasso", 1), ("elastic_net", 0.5)])
+def test_penalised_fits_are_scikit_learns(model, l1_ratio, target, intercept):
     features = [fl.Feature(name, scaler="standard") for name in [*SIZES, "year"]]
     table = PENGUINS.dropna()
-    fit = fl.Lab(table).fit(fl.Recipe("sex", features, model="lasso", alpha=8))
-    oracle = fit.to_sklearn().fit(table, table.sex)[-1]
-    assert_allclose(fit.coefficients.estimate, [*oracle.intercept_, *oracle.coef_[0]], atol=1e-5)
-    assert fit.coefficients.estimate["year"] == 0
+    fit = fl.Lab(table).fit(fl.Recipe(target, features, model=model, alpha=8, intercept=intercept))
+    oracle = LogisticRegression(
+        C=1 / 8,
+        l1_ratio=l1_ratio,
+        solver="saga",
+        tol=1e-10,
+        max_iter=10**4,
+        fit_intercept=intercept,
+    ).fit(design := fit.design.matrix(), table[target])
+    assert_allclose(fit.predict_proba(table), oracle.predict_proba(design), atol=1e-6)
+    if target == "sex":
+        assert_allclose(fit.coefficients.estimate[-5:], oracle.coef_[0], atol=1e-6)
+        assert (fit.coefficients.estimate["year"] == 0) == (oracle.coef_[0, -1] == 0)
 
 
 def test_a_numeric_target_has_no_probabilities():

@@ -49,13 +49,11 @@ def test_out_of_fold_probabilities_equal_scikit_learns(seed):
     table = random_table(seed, rows=300 if seed % 4 else 1500)
     penalty = {"model": ["ridge", "lasso", "elastic_net"][seed // 4 % 3]} if seed % 4 == 1 else {}
     recipe = random_recipe(seed, "three" if seed % 3 == 0 else "two", most=4, **penalty)
-    if penalty:
-        recipe = recipe.update(features=[f.update(scaler="standard") for f in recipe.features])
     fit = fl.Lab(table).fit(recipe)
     assert_allclose(
         fit.cv_probabilities,
         sklearn_out_of_fold(fit, table, "predict_proba"),
-        atol=1e-4 if penalty else 1e-6,
+        atol=1e-6,
     )
 
 
