@@ -32,7 +32,7 @@ scores = fit_pipeline(pipeline, table)
 for place, name, score in zip(st.columns(3), ["RMSE", "MAE", "R²"], scores[3:], strict=True):
     place.metric(name, f"{score:.10f}")
 
-x, y = np.meshgrid(*(np.linspace(table[n].min(), table[n].max(), 25) for n in numbers[:2]))
+x, y = np.meshgrid(*(np.linspace(table[n].min(), table[n].max(), 30) for n in numbers[:2]))
 grid = table.iloc[[0] * x.size].assign(**{numbers[0]: x.ravel(), numbers[1]: y.ravel()})
 surface = go.Surface(x=x, y=y, z=pipeline.predict(grid).reshape(x.shape), showscale=False)
 points = go.Scatter3d(

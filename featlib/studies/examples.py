@@ -81,8 +81,8 @@ EXAMPLES = {
         "penguins",
         "Sex is a category, so this is logistic regression and the surface is a probability. "
         "Males are heavier, but so are Gentoos of either sex: with species in, each gets its own "
-        "step and the log loss nearly halves. Move the decision threshold to trade one kind of mistake "
-        "for the other.",
+        "step and the log loss nearly halves. Move the decision threshold to trade one kind of "
+        "mistake for the other.",
         {
             "Majority class": Recipe("sex"),
             "Body mass": Recipe("sex", ["body_mass_g"]),

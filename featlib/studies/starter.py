@@ -52,7 +52,7 @@ def first_recipe(columns: Columns) -> Recipe:
 def likely_leaks(
     columns: Columns, rows: Rows, recipe: Recipe, names: list[str]
 ) -> dict[str, float]:
-    """Those of these columns that all but equal the target, with how much of it they account for."""
+    """The columns among `names` that all but equal the target, and their shares of it."""
     found = {
         name: association(columns, rows, recipe, name) for name in names if name != recipe.target
     }

@@ -17,7 +17,9 @@ from featlib.models.fit import Fit
 from featlib.models.inputs import Input, describe_input, inputs_of, rows_at
 
 MOST_POINTS = 1500
-_GRID_POINTS = {1: 200, 2: 25}
+FEW_LEVELS = 4
+# plotly doubles a grid until it has 120 points a side, so 30 draws far fewer triangles than 25.
+_GRID_POINTS = {1: 200, 2: 30}
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +49,11 @@ def default_view(inputs: Mapping[str, Input]) -> tuple[list[str], str | None]:
     return numbers[:2] or dates[:1], next(iter(few or categories), None)
 
 
+def default_levels(split: Input) -> list[str]:
+    """All of a few levels, or the three most frequent of many."""
+    return list(split.levels if len(split.levels) <= FEW_LEVELS else split.levels[:3])
+
+
 def surface_of(
     fit: Fit,
     axes: Sequence[str],
@@ -55,9 +62,9 @@ def surface_of(
     held: Mapping[str, Any] | None = None,
     shown_class: str | None = None,
 ) -> Surface:
-    """`levels` of the split default to its four most frequent; `held` values to typical ones."""
+    """`levels` of the split default to the most frequent; `held` values to typical ones."""
     inputs = inputs_of(fit.design)
-    chosen = list(levels or inputs[split].levels[:4]) if split is not None else [""]
+    chosen = list(levels or default_levels(inputs[split])) if split is not None else [""]
     given = held or {}
     still = {n: given.get(n, x.typical) for n, x in inputs.items() if n not in (*axes, split)}
     grids = [inputs[name].grid(_GRID_POINTS[len(axes)]) for name in axes]

@@ -26,7 +26,8 @@ window.featlibCamera ??= (() => {{
     const back = 1.25 * chart.clientHeight / chart.clientWidth;
     const far = {{center, eye: {{x: eye.x * back, y: eye.y * back, z: eye.z * back}}}};
     const camera = kept.camera ?? (back > 1 && back < 3 ? far : null);
-    if (camera) window.Plotly.relayout(chart, {{"scene.camera": camera}});
+    const moved = camera && ["x", "y", "z"].some((k) => Math.abs(camera.eye[k] - eye[k]) > 1e-6);
+    if (moved) window.Plotly.relayout(chart, {{"scene.camera": camera}});
   }}).observe(document.body, {{childList: true, subtree: true}});
   return kept;
 }})();

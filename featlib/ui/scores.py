@@ -1,5 +1,7 @@
 """The headline metrics, and what should be known about a fit before trusting them."""
 
+import time
+
 import pandas as pd
 import streamlit as st
 
@@ -45,6 +47,9 @@ def headline(bench: Bench, fit: Fit) -> None:
                 help=f"{metric.help}\n\n{_CROSS_VALIDATED}",
                 border=True,
             )
+    # Lets the server send the metrics ahead. In one batch with a 3D chart, the browser would not
+    # paint them until it had drawn that.
+    time.sleep(0.03)
 
 
 def metrics_table(fit: Fit) -> None:

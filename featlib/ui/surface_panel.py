@@ -11,7 +11,7 @@ from featlib.charts.style import PALETTE, written
 from featlib.charts.surface import flat_chart, surface_figure
 from featlib.models.fit import Fit
 from featlib.models.inputs import Input, inputs_of
-from featlib.studies.surface import Surface, default_view, surface_of
+from featlib.studies.surface import FEW_LEVELS, Surface, default_levels, default_view, surface_of
 from featlib.ui.camera import CHART_KEY
 from featlib.ui.text import plain
 from featlib.ui.widgets import bound, choose, pick
@@ -31,7 +31,7 @@ def draw(bench: Bench, fit: Fit) -> Surface:
                 with popover:
                     value_inputs(bench, "held values", held)
     with st.container():
-        if split is not None and len(inputs[split].levels) > 4:
+        if split is not None and len(inputs[split].levels) > FEW_LEVELS:
             _pick_levels(bench, inputs[split])
     surface = current_surface(bench, fit)
     about = f"Predicted {surface.title} with the data points"
@@ -166,7 +166,7 @@ def _levels(bench: Bench, split: Input) -> list[str]:
     chosen = [
         level for level in bench.view.get(f"levels of {split.name}", ()) if level in split.levels
     ]
-    return chosen or list(split.levels[:4])
+    return chosen or default_levels(split)
 
 
 def _pick_levels(bench: Bench, split: Input) -> None:
