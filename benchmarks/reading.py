@@ -74,6 +74,9 @@ def write(path: Path, style: str, size: int) -> None:
 def measure(reader: str, path: Path) -> tuple[float, float, float]:
     """Seconds on the clock, seconds of processor time, and the process's peak memory in MB."""
     warnings.simplefilter("ignore")
+    small = path.with_name("small.csv")
+    small.write_text("a,b\n1,x\n")
+    READERS[reader](small)  # so that no reader's lazy imports are timed
     clock, processor = time.perf_counter(), time.process_time()
     READERS[reader](path)
     clock, processor = time.perf_counter() - clock, time.process_time() - processor

@@ -131,10 +131,11 @@ def _body(
     width = max(usual, len(header.names))
     line_count = _count_lines(data) - first_line + 1
     # Cells with line breaks make rows fewer than lines, but by no great factor.
-    check_shape(line_count if data.find(b'"', offset) < 0 else line_count // 4, width, HEAD_ROWS)
+    quoted = data.find(b'"', offset) >= 0
+    check_shape(line_count // 4 if quoted else line_count, width, HEAD_ROWS)
 
     try:
-        table, ragged = _parse(pa.py_buffer(data).slice(offset), separator, usual)
+        table, ragged = _parse(pa.py_buffer(data).slice(offset), separator, usual, quoted)
     except pa.ArrowInvalid as error:  # a record longer than a block
         last = deque(_records(data, separator), maxlen=1).pop()
         raise _open_quote(last[0]) from error
@@ -172,7 +173,7 @@ def _with_row_names(header: Header, rows: list[list[str]], quoted: bool, line: i
     )
 
 
-def _parse(body: pa.Buffer, separator: str, fields: int) -> tuple[pa.Table, dict[int, str]]:
+def _parse(body: pa.Buffer, separator: str, fields: int, quoted: bool) -> tuple[pa.Table, dict[int, str]]:
     """The records with the usual number of fields, and the text of the others by position."""
     names = [str(position) for position in range(fields)]
     ragged = {}
@@ -188,7 +189,7 @@ def _parse(body: pa.Buffer, separator: str, fields: int) -> tuple[pa.Table, dict
             arrow_csv.ReadOptions(use_threads=not handler, column_names=names, block_size=_BLOCK),
             arrow_csv.ParseOptions(
                 delimiter=separator,
-                newlines_in_values=True,
+                newlines_in_values=quoted,  # allowing them makes Arrow cut blocks on one thread
                 ignore_empty_lines=False,
                 invalid_row_handler=handler,
             ),
