@@ -81,10 +81,10 @@ def visitors_peaks() -> dict[str, float]:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder) / "largest.csv"
             make_table(limits.HOSTED.table_cells // 28).round(3).to_csv(path, index=False)
-            for count, page in enumerate(pages[:3], start=1):
+            for page in pages:
                 driver.click(driver.upload(driver.go_to(page, "Model"), path), "Add all")
                 assert driver.metrics(page)
-                peaks[f"and {count} with the largest upload"] = peak_mb(server.pid)
+            peaks["and each with the largest upload"] = peak_mb(server.pid)
     return peaks
 
 
