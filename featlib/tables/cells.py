@@ -25,7 +25,7 @@ _SAMPLE = 200
 
 @dataclass(frozen=True)
 class Cells:
-    """One column as written. Blank cells are null."""
+    """One column as written, or as floats if its text is not needed. Blank cells are null."""
 
     name: str
     text: pa.Array | pa.ChunkedArray
@@ -60,6 +60,11 @@ class Parsed:
     conversions: list[Conversion] = field(default_factory=list)
     proves: dict[str, set] = field(default_factory=dict)  # option: the settings its cells require
     doubt: Ambiguity | None = None
+    sensible: str | bool | None = None  # the one choice in the doubt that suits the column
+
+
+def is_text(column: pa.Array) -> bool:
+    return bool(column.type == pa.string())
 
 
 def stripped(cell: str) -> str:
@@ -68,6 +73,8 @@ def stripped(cell: str) -> str:
 
 def trimmed(text: pa.Array) -> pa.Array:
     """Without padding, and null where nothing else is left."""
+    if not is_text(text):
+        return text
     text = pc.utf8_trim(text, _PADDING)
     return nulled(text, pc.equal(text, ""))
 
@@ -87,6 +94,19 @@ def ascii_digits(text: pa.Array) -> pa.Array:
     return pc.if_else(
         pc.match_substring_regex(text, "[０-９]"), pc.utf8_normalize(text, "NFKC"), text
     )
+
+
+def are_plain_integers(text: pa.Array) -> bool:
+    """Whether cells known to be numbers have only digits and signs, and no zero in front."""
+    if text.null_count == len(text):
+        return True
+    offsets, characters = _bytes(text)
+    minus = characters == ord("-")
+    if not (minus | (characters - np.uint8(ord("0")) < 10)).all():
+        return False
+    zeros = np.flatnonzero(characters.take(offsets[:-1], mode="clip") == ord("0"))
+    padded = (offsets[zeros + 1] - offsets[zeros] > 1).any()
+    return not (padded or (minus[:-1] & (characters[1:] == ord("0"))).any())
 
 
 def by_shape(text: pa.Array) -> Iterator[tuple[str, np.ndarray]]:

@@ -1,6 +1,6 @@
 """Deciding what each column of text holds, and settling its doubts from the rest of the file."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias, get_args
@@ -15,7 +15,7 @@ from featlib.tables.cells import MISSING, Cells, Parsed, mask, trimmed
 from featlib.tables.dates import dates_from_numbers, is_date, named_as_date, parse_dates
 from featlib.tables.kinds import Kind, infer_kind, stored_kind
 from featlib.tables.levels import folded, parse_labels
-from featlib.tables.numbers import is_number, parse_numbers, parse_plain
+from featlib.tables.numbers import are_plain_fractions, is_number, parse_numbers, parse_plain
 from featlib.tables.report import Options
 
 Like: TypeAlias = pd.DataFrame | Mapping[str, Kind]
@@ -88,8 +88,10 @@ def parse_columns(
     used = options
     for option in ("decimal", "day_first"):
         proven = {way for column in parsed.values() for way in column.proves.get(option, ())}
+        doubts = (c for c in parsed.values() if c.doubt and c.doubt.option == option)
+        ways = proven or {column.sensible for column in doubts} - {None}
         given = getattr(options, option)
-        settled = given if given is not None else next(iter(proven)) if len(proven) == 1 else None
+        settled = given if given is not None else next(iter(ways)) if len(ways) == 1 else None
         setting: dict[str, Any] = {option: getattr(guess, option) if settled is None else settled}
         for name, cells in doubtful.items():
             doubt = parsed[name].doubt
@@ -97,13 +99,24 @@ def parse_columns(
                 continue
             if doubt.chosen != setting[option]:
                 parsed[name] = parse(cells, replace(guess, **setting))
-            # Between commas, a point is a decimal point unless some cell shows otherwise.
-            plain = options.separator == "," and "," not in proven and "." in doubt.value
+            # Programs write these separators, and no points between thousands.
+            plain = (
+                options.separator in (",", "|", " ") and "," not in proven and "." in doubt.value
+            )
             if settled is not None or (option == "decimal" and plain):
                 parsed[name] = replace(parsed[name], doubt=None)
         if any(column.proves.get(option) is not None for column in parsed.values()):
             used = replace(used, **setting)
     return parsed, used
+
+
+def needs_no_text(name: str, sample: Sequence[str]) -> bool:
+    """Whether a column, with no kind expected, reads the same from floats as from its text.
+
+    Whole numbers do not: a later cell may have a leading zero, and so make codes of them all.
+    """
+    # A number as the name could recur among the floats, in a repeated header.
+    return are_plain_fractions(sample) and not named_as_date(name) and not is_number(name)
 
 
 def _parse(cells: Cells, options: Options, expected: Expected) -> Parsed:

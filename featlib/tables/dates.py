@@ -83,7 +83,7 @@ def parse_dates(cells: Cells, day_first: bool, forced: bool = False) -> Parsed |
         (day_first,) = proven
     values = np.where(valid[day_first], readings[day_first], readings[not day_first])
     two_way = valid[True] & valid[False] & (readings[True] != readings[False])
-    doubt = None
+    doubt = sensible = None
     if two_way.any() and len(proven) != 1:
         row = int(two_way.argmax())
         choices: dict[str | bool, str] = {
@@ -91,6 +91,7 @@ def parse_dates(cells: Cells, day_first: bool, forced: bool = False) -> Parsed |
         }
         line, value = int(cells.lines[row]), cells.text[row].as_py()
         doubt = Ambiguity(cells.name, line, value, "day_first", choices, day_first)
+        sensible = next((way for way in readings if _is_monthly(readings[way][dated])), None)
 
     change = "read as dates"
     if len(proven) == 2:
@@ -105,7 +106,16 @@ def parse_dates(cells: Cells, day_first: bool, forced: bool = False) -> Parsed |
         *cells.note("read as missing", missing),
         *cells.note("with no valid date read as missing", words, lossy=True),
     ]
-    return Parsed(values, conversions, {"day_first": proven}, doubt)
+    return Parsed(values, conversions, {"day_first": proven}, doubt, sensible)
+
+
+def _is_monthly(dates: np.ndarray) -> bool:
+    """First days of evenly spaced months in several years, and not a few days of each January."""
+    months = dates.astype("datetime64[M]")
+    if (months != dates).any():
+        return False
+    numbers = np.unique(months).astype(int)
+    return len(numbers) > 4 and len(set(np.diff(numbers))) == 1 and np.ptp(numbers // 12) > 0
 
 
 def named_as_date(name: str) -> bool:

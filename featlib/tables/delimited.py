@@ -2,6 +2,7 @@
 
 import csv
 import io
+import mmap
 import re
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
@@ -14,10 +15,12 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from featlib.errors import FeatlibError
+from featlib.tables.cells import is_text
+from featlib.tables.columns import needs_no_text
 from featlib.tables.grid import Grid
 from featlib.tables.header import HEAD_ROWS, NO_ROWS, Header, find_header, is_value
 from featlib.tables.report import SEPARATOR_NAMES, Options
-from featlib.tables.source import SAVE_AS, as_utf8, check_shape
+from featlib.tables.source import SAVE_AS, Content, as_utf8, check_shape
 
 _NO_SEPARATOR = "\x1f"  # for a file of one column
 _OTHER_FORMATS = {
@@ -25,17 +28,18 @@ _OTHER_FORMATS = {
     "a web page or XML": rb"\s*<(?i:!doctype|html|\?xml|table)",
     "JSON": rb'\s*(\[\s*[\[{]|\{\s*")',
 }
-_BLOCK = 1 << 22
+_BLOCK = 1 << 20
 
 
-def read_delimited(data: bytes, options: Options) -> tuple[Grid, Options]:
+def read_delimited(data: Content, options: Options, all_text: bool) -> tuple[Grid, Options]:
+    """Unless `all_text`, columns of plain decimal fractions come as floats, which is quicker."""
     data, encoding = as_utf8(data, options.encoding)
     for name, signature in _OTHER_FORMATS.items():
         if re.match(signature, data):
             raise FeatlibError(f"The file is {name}, not a table. {SAVE_AS}")
-    if b"\r" in data:
-        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    declared = re.match(rb'"?sep=([ -~\t])"?\n', data)  # Excel's way to name the separator
+    if _has_lone_returns(data):
+        data = data[:].replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    declared = re.match(rb'"?sep=([ -~\t])"?\r?\n', data)  # Excel's way to name the separator
     if declared:
         data = data[declared.end() - 1 :]
     separator = options.separator or (declared[1].decode() if declared else _separator(data))
@@ -43,18 +47,49 @@ def read_delimited(data: bytes, options: Options) -> tuple[Grid, Options]:
         data = _without_padding(data, separator)
 
     head = list(islice(_records(data, separator), HEAD_ROWS + (options.header or 0)))
+    for _, _, row in head if separator == " " else ():
+        if row[:1] == ["#"] and len(row) == len(head[-1][2]) + 1:
+            del row[0]  # NumPy and gnuplot write the names as a comment
     header = find_header([row for _, _, row in head], [line for line, _, _ in head], options)
     if header.start >= len(head):
         raise FeatlibError(NO_ROWS)
-    grid = _body(data, separator, header, head[header.start :])
+    grid = _body(data, separator, header, head[header.start :], all_text)
     used = None if separator == _NO_SEPARATOR else separator
     return grid, replace(options, encoding=encoding, separator=used)
 
 
-def _records(data: bytes, separator: str) -> Iterator[tuple[int, int, list[str]]]:
+def _blocks(data: Content, overlap: int = 0) -> Iterator[np.ndarray]:
+    """The bytes in pieces that fit the processor's cache."""
+    characters, size = np.frombuffer(data, np.uint8), 1 << 18
+    return (characters[start : start + size + overlap] for start in range(0, len(data), size))
+
+
+def _has_lone_returns(data: Content) -> bool:
+    return data.find(b"\r") >= 0 and (
+        data[-1:] == b"\r"
+        or any(((b[:-1] == ord("\r")) & (b[1:] != ord("\n"))).any() for b in _blocks(data, 1))
+    )
+
+
+def _count_lines(data: Content) -> int:
+    ends = sum(int(np.count_nonzero(block == ord("\n"))) for block in _blocks(data))
+    return ends + (data[-1:] != b"\n")
+
+
+def _stream(data: Content, offset: int = 0) -> io.BytesIO | mmap.mmap:
+    stream = io.BytesIO(data) if isinstance(data, bytes) else data
+    stream.seek(offset)
+    return stream
+
+
+def _lines(stream: io.BytesIO | mmap.mmap) -> Iterator[str]:
+    return (line.decode().replace("\r\n", "\n") for line in iter(stream.readline, b""))
+
+
+def _records(data: Content, separator: str) -> Iterator[tuple[int, int, list[str]]]:
     """Each record's first line, its offset in the data, and its fields."""
-    stream = io.BytesIO(data)
-    reader = csv.reader(map(bytes.decode, stream), delimiter=separator, skipinitialspace=True)
+    stream = _stream(data)
+    reader = csv.reader(_lines(stream), delimiter=separator, skipinitialspace=True)
     line, offset = 1, 0
     try:
         for row in reader:
@@ -71,7 +106,7 @@ def _open_quote(line: int) -> FeatlibError:
     )
 
 
-def _separator(data: bytes) -> str:
+def _separator(data: Content) -> str:
     """The separator that gives the most rows the same number of fields.
 
     Unlike csv.Sniffer, counting fields is not misled by titles, footnotes or decimal commas.
@@ -95,7 +130,7 @@ def _separator(data: bytes) -> str:
             or (separator in ", " and len(split) < len(rows) / 3)
         ):
             continue
-        if separator == " " and (agreeing < 0.9 * len(rows) or not _has_values(rows[-1])):
+        if separator == " " and not _are_spaced_columns(rows):
             continue
         score = (agreeing, len(rows[0]) == width)
         if score > best_score:
@@ -103,11 +138,16 @@ def _separator(data: bytes) -> str:
     return best
 
 
-def _has_values(row: list[str]) -> bool:
-    return any(map(is_value, row))
+def _are_spaced_columns(rows: list[list[str]]) -> bool:
+    """As opposed to one column of words, or of values such as "5 €" and "1 Jan 2024"."""
+    rows = [row for row in rows if not row[0].startswith("#")] or rows
+    width, agreeing = Counter(map(len, rows)).most_common(1)[0]
+    last = rows[-1]
+    one_value = is_value(" ".join(last)) and not all(map(is_value, last))
+    return width > 1 and agreeing >= 0.9 * len(rows) and any(map(is_value, last)) and not one_value
 
 
-def _without_padding(data: bytes, separator: str) -> bytes:
+def _without_padding(data: Content, separator: str) -> bytes:
     """Arrow's parser cannot skip spaces after a separator, and would miss a quote behind them."""
     text = io.StringIO()
     writer = csv.writer(text, delimiter=separator, lineterminator="\n")
@@ -116,7 +156,11 @@ def _without_padding(data: bytes, separator: str) -> bytes:
 
 
 def _body(
-    data: bytes, separator: str, header: Header, sample: list[tuple[int, int, list[str]]]
+    data: Content,
+    separator: str,
+    header: Header,
+    sample: list[tuple[int, int, list[str]]],
+    all_text: bool,
 ) -> Grid:
     first_line, offset, _ = sample[0]
     rows = [row for _, _, row in sample if "".join(row).strip()]
@@ -134,8 +178,15 @@ def _body(
     quoted = data.find(b'"', offset) >= 0
     check_shape(line_count // 4 if quoted else line_count, width, HEAD_ROWS)
 
+    # In a short file there is nothing to gain, and the sample may include totals and notes.
+    sampled = zip(*(row for row in rows if len(row) == usual), strict=True)
+    floats = [
+        position
+        for position, (name, cells) in enumerate(zip(header.names, sampled, strict=False))
+        if not all_text and line_count > 2 * HEAD_ROWS and needs_no_text(name, cells)
+    ]
     try:
-        table, ragged = _parse(pa.py_buffer(data).slice(offset), separator, usual, quoted)
+        table, ragged = _parse(pa.py_buffer(data).slice(offset), separator, usual, quoted, floats)
     except pa.ArrowInvalid as error:  # a record longer than a block
         last = deque(_records(data, separator), maxlen=1).pop()
         raise _open_quote(last[0]) from error
@@ -143,19 +194,18 @@ def _body(
     grid = _merge(table, ragged, separator, header, width)
     grid.lines += first_line
     if len(grid.lines) < line_count:
-        breaks = sum(pc.count_substring(c, "\n").fill_null(0).to_numpy() for c in grid.columns)
+        breaks = np.zeros(len(grid.lines), int)
+        for position, column in enumerate(grid.columns):
+            if (
+                is_text(column)
+                and (counts := pc.count_substring(column, "\n").fill_null(0).to_numpy()).any()
+            ):
+                breaks += counts
+                grid.columns[position] = pc.replace_substring(column, "\r\n", "\n")
         grid.lines[1:] += np.cumsum(breaks)[:-1]
         _check_quotes(data, separator, grid.lines[np.flatnonzero(breaks)])
-    if not data.endswith(b"\n") or b'"' in data[data.rfind(b"\n", 0, -1) + 1 :]:
-        _check_last_line(data, separator, grid, first_line + line_count - 1)
+    _check_last_line(data, separator, grid, first_line + line_count - 1)
     return grid
-
-
-def _count_lines(data: bytes) -> int:
-    """Several times quicker than bytes.count."""
-    characters = np.frombuffer(data, np.uint8)
-    blocks = (characters[start : start + 2**18] for start in range(0, len(data), 2**18))
-    return sum(int(np.count_nonzero(b == ord("\n"))) for b in blocks) + (not data.endswith(b"\n"))
 
 
 def _with_row_names(header: Header, rows: list[list[str]], quoted: bool, line: int) -> Header:
@@ -173,7 +223,9 @@ def _with_row_names(header: Header, rows: list[list[str]], quoted: bool, line: i
     )
 
 
-def _parse(body: pa.Buffer, separator: str, fields: int, quoted: bool) -> tuple[pa.Table, dict[int, str]]:
+def _parse(
+    body: pa.Buffer, separator: str, fields: int, quoted: bool, floats: list[int]
+) -> tuple[pa.Table, dict[int, str]]:
     """The records with the usual number of fields, and the text of the others by position."""
     names = [str(position) for position in range(fields)]
     ragged = {}
@@ -182,7 +234,10 @@ def _parse(body: pa.Buffer, separator: str, fields: int, quoted: bool) -> tuple[
         ragged[record.number - 1] = record.text
         return "skip"
 
-    def read(handler: Callable[[arrow_csv.InvalidRow], str] | None) -> pa.Table:
+    def read(
+        floats: list[int], handler: Callable[[arrow_csv.InvalidRow], str] | None = None
+    ) -> pa.Table:
+        types = dict.fromkeys(names, pa.string()) | {names[at]: pa.float64() for at in floats}
         # Arrow tells a record's position only without threads, and with empty lines kept.
         return arrow_csv.read_csv(
             body,
@@ -195,16 +250,18 @@ def _parse(body: pa.Buffer, separator: str, fields: int, quoted: bool) -> tuple[
             ),
             arrow_csv.ConvertOptions(
                 check_utf8=False,
-                column_types=dict.fromkeys(names, pa.string()),
+                column_types=types,
                 null_values=[""],
                 strings_can_be_null=True,
             ),
         )
 
     try:
-        return read(None), ragged
-    except pa.ArrowInvalid:
-        return read(set_aside), ragged
+        return read(floats), ragged
+    except pa.ArrowInvalid as error:
+        if floats and "conversion error" in str(error):  # the rows may be regular, so keep threads
+            return _parse(body, separator, fields, quoted, [])
+    return read([], set_aside), ragged
 
 
 def _merge(
@@ -213,8 +270,8 @@ def _merge(
     """Put the ragged records back in their places, cut or padded to the table's width."""
     count = len(table) + len(ragged)
     fields = np.full(count, table.num_columns, np.int32)
-    blank = pa.chunked_array([pa.nulls(len(table), pa.string())])
-    columns = table.columns + [blank] * (width - table.num_columns)
+    blanks = (pa.nulls(len(table), pa.string()) for _ in range(width - table.num_columns))
+    columns = table.columns + [pa.chunked_array([blank]) for blank in blanks]
     if ragged:
         rows = []
         for position, text in ragged.items():
@@ -235,22 +292,21 @@ def _merge(
     return Grid(header, columns, np.arange(count), fields)
 
 
-def _check_quotes(data: bytes, separator: str, lines: np.ndarray) -> None:
+def _check_quotes(data: Content, separator: str, lines: np.ndarray) -> None:
     """A stray quotation mark swallows the rows after it; a true multi-line cell ends properly."""
-    starts = np.flatnonzero(np.frombuffer(b"\n" + data, np.uint8) == ord("\n"))
-    stream = io.BytesIO(data)
+    starts = np.append(0, np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1)
     for line in lines:
-        stream.seek(starts[line - 1])
         try:
-            next(csv.reader(map(bytes.decode, stream), delimiter=separator, strict=True))
+            stream = _stream(data, int(starts[line - 1]))
+            next(csv.reader(_lines(stream), delimiter=separator, strict=True))
         except csv.Error as error:
             raise _open_quote(line) from error
 
 
-def _check_last_line(data: bytes, separator: str, grid: Grid, last_line: int) -> None:
+def _check_last_line(data: Content, separator: str, grid: Grid, last_line: int) -> None:
     # Copying and editing often strip the tabs of a last row's empty cells.
-    grid.cut_off = not data.endswith(b"\n") and separator != "\t"
-    last = data[data.rfind(b"\n", 0, -1) + 1 :].decode()
+    grid.cut_off = data[-1:] != b"\n" and separator != "\t"
+    last = data[data.rfind(b"\n", 0, len(data) - 1) + 1 :].decode()
     mark = re.escape(separator)
     unclosed = re.fullmatch(
         rf'(?:(?:"(?:[^"]|"")*+"|(?!"))[^{mark}]*+{mark})*+"(?:[^"]|"")*+', last

@@ -2,19 +2,23 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from featlib.errors import FeatlibError, counted
-from featlib.tables.cells import MISSING, Cells, mask, stripped, trimmed
+from featlib.tables.cells import MISSING, Cells, is_text, mask, stripped, trimmed
 from featlib.tables.header import HEAD_ROWS, NO_ROWS, Header, is_value, unique_names
+from featlib.tables.numbers import is_number, parse_numbers, parse_plain
 from featlib.tables.report import Lines
 from featlib.tables.source import check_shape
 
 _NOTE = re.compile(r"[#*†©]|```|(sources?|notes?|quelle|copyright)\b|[^:]+: ", re.IGNORECASE)
+_SURE_NOTE = re.compile(r"[#*†©]+ |```|(sources?|notes?|quelle) ?:", re.IGNORECASE)
+_PERHAPS_TOTAL = re.compile(r".*\b(totals?|totale|totaal|sum|all)\b.*", re.IGNORECASE)
+_SUBTOTAL = r"(?i)^sub-? ?total\b|. total$"
 _TOTAL = re.compile(
     r"((grand |sub-?)?totals?|sum|summe|gesamt|average|mean|overall):?", re.IGNORECASE
 )
@@ -22,7 +26,7 @@ _TOTAL = re.compile(
 
 @dataclass
 class Grid:
-    """Text cells as a file has them. Blank cells are null."""
+    """Cells as a file has them: text, or floats as in Cells. Blank cells are null."""
 
     header: Header
     columns: list[pa.ChunkedArray]
@@ -33,12 +37,15 @@ class Grid:
     cut_off: bool = False  # a short last line would mean truncation
 
     def row(self, position: int) -> list[str]:
-        return [stripped(column[position].as_py() or "") for column in self.columns]
+        cells = (column[position].as_py() for column in self.columns)
+        return ["" if cell is None else stripped(str(cell)) for cell in cells]
 
     def rows_where(self, test: Callable[[int, pa.Array], pa.Array]) -> np.ndarray:
         """The rows that pass a test in every column."""
-        rows = np.flatnonzero(mask(test(0, self.columns[0])))
-        for position, column in enumerate(self.columns[1:], 1):
+        # The first test is of a whole column, and floats are the quickest.
+        (position, column), *others = sorted(enumerate(self.columns), key=lambda c: is_text(c[1]))
+        rows = np.flatnonzero(mask(test(position, column)))
+        for position, column in others:
             if len(rows):
                 cells = column if len(rows) == len(column) else column.take(rows)
                 rows = rows[mask(test(position, cells))]
@@ -57,9 +64,9 @@ def data_cells(grid: Grid) -> tuple[list[Cells], list[Lines], list[str]]:
     keep, skipped = _data_rows(grid)
     if not keep.any():
         raise FeatlibError(NO_ROWS)
-    lines = grid.lines[keep]
-    first, count = int(keep.argmax()), len(lines)
+    first, count = int(keep.argmax()), int(np.count_nonzero(keep))
     unbroken = keep[first : first + count].all()
+    lines = grid.lines[first : first + count] if unbroken else grid.lines[keep]
     written = grid.header.names + [""] * (len(grid.columns) - len(grid.header.names))
     kept = []
     for position, name in enumerate(written):
@@ -90,7 +97,9 @@ def _data_rows(grid: Grid) -> tuple[np.ndarray, list[Lines]]:
 
     def repeats_name(position: int, cells: pa.Array) -> pa.Array:
         name = names[position] if position < len(names) else ""
-        return pc.equal(trimmed(cells), name) if name else _is_blank(position, cells)
+        if not name:
+            return _is_blank(position, cells)
+        return pc.equal(trimmed(cells), name) if is_text(cells) else pa.repeat(False, len(cells))
 
     if grid.fields is not None:
         too_long = np.flatnonzero(grid.fields > len(grid.columns))
@@ -133,7 +142,7 @@ def _overhanging(grid: Grid, keep: np.ndarray) -> list[Lines]:
 
 
 def _is_remark(grid: Grid, row: int) -> bool:
-    return (grid.columns[0][row].as_py() or "").startswith(("#", "//"))
+    return bool(re.match(r"#(?!\d)|//", grid.row(row)[0]))
 
 
 def _footnotes(grid: Grid, keep: np.ndarray) -> tuple[list[int], bool]:
@@ -161,7 +170,11 @@ def _footnotes(grid: Grid, keep: np.ndarray) -> tuple[list[int], bool]:
         set_apart = not keep[row - 1]
         alone = len(filled) == 1 and grid.fields is not None and grid.fields[row] == 1
         if marked or set_apart or alone or (position in numeric and len(filled) == 1):
-            unsure |= not marked or (len(pending) > 1 and not set_apart)
+            # "Star Wars: IV" with no values looks marked too.
+            sure = _SURE_NOTE.match(cell) or (
+                marked and (set_apart or alone or position in numeric)
+            )
+            unsure |= not sure or (len(pending) > 1 and not set_apart)
             notes += pending
             pending = []
     return notes, unsure
@@ -169,14 +182,40 @@ def _footnotes(grid: Grid, keep: np.ndarray) -> tuple[list[int], bool]:
 
 def _totals(grid: Grid, keep: np.ndarray) -> list[int]:
     """The closing rows that sum up the others. A label that rows above also have is a level."""
-    totals = []
-    for row in np.flatnonzero(keep)[:0:-1][:3]:
-        labels = [(i, cell) for i, cell in enumerate(grid.row(row)) if cell and not is_value(cell)]
+    totals: list[int] = []
+    rows = np.flatnonzero(keep)
+    for row in rows[:0:-1][:3]:
+        cells = grid.row(row)
+        labels = [(i, cell) for i, cell in enumerate(cells) if cell and not is_value(cell)]
         labels = [(position, cell) for position, cell in labels if not MISSING.fullmatch(cell)]
-        if len(labels) != 1 or not _TOTAL.fullmatch(labels[0][1]):
+        position, label = labels[0] if labels else (0, "")
+        if len(labels) > 1:
             break
-        position, label = labels[0]
-        if any(grid.row(row)[:position]) or mask(pc.equal(grid.columns[position], label)).sum() > 1:
-            break
+        if _TOTAL.fullmatch(label):
+            if any(cells[:position]) or mask(pc.equal(grid.columns[position], label)).sum() > 1:
+                break
+        else:  # with a vaguer label, or a gap in place of one, the arithmetic has to agree
+            hinted = _PERHAPS_TOTAL.fullmatch(label) if label else not all(cells)
+            if not hinted or not _sums_up(grid, rows[rows <= row]):
+                break
         totals.append(row)
-    return totals
+        if label:
+            totals += np.flatnonzero(
+                mask(pc.match_substring_regex(grid.columns[position], _SUBTOTAL))
+            ).tolist()
+    return sorted(set(totals))
+
+
+def _sums_up(grid: Grid, rows: np.ndarray) -> bool:
+    """Whether the last of the rows holds the sums of the others, judging by its first numbers."""
+    cells = grid.row(rows[-1])
+    positions = [position for position, cell in enumerate(cells) if is_number(cell)][:2]
+    for position in positions:
+        column = Cells("", trimmed(grid.columns[position].take(rows)), rows)
+        numbers = parse_plain(column) or parse_numbers(
+            replace(column, text=column.text.combine_chunks()), ".", forced=True
+        )
+        values = np.nan_to_num(np.asarray(numbers.values if numbers else [0]), posinf=0, neginf=0)
+        if np.count_nonzero(values) < 4 or not np.isclose(values[:-1].sum(), values[-1], 1e-3, 0):
+            return False
+    return bool(positions)

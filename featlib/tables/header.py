@@ -2,19 +2,23 @@
 
 import re
 from dataclasses import dataclass
-from itertools import pairwise, zip_longest
+from itertools import pairwise, takewhile, zip_longest
 
 from featlib.errors import FeatlibError, listed
 from featlib.tables.cells import MISSING, stripped
 from featlib.tables.dates import is_date
-from featlib.tables.numbers import is_number
+from featlib.tables.numbers import CURRENCY, is_number
 from featlib.tables.report import Lines, Options
 
 HEAD_ROWS = 200  # how many rows are looked at
 NO_ROWS = "The file has a header but no rows of data. Export the table again with its rows."
 _UNIT = re.compile(
-    r"[(\[].*[)\]]|.*[%°/$€£²³µ].*|in .+|[kcmd]?[gmlsw]|km|h|min|[A-Z]{3}|lbs?|ft|mph|kwh?|"
+    r"[(\[].*[)\]]|.*[%°/$€£²³µ].*|in .+|[kcmd]?[gmlsw]|km|h|min|lbs?|ft|mph|kwh?|"
+    rf"{CURRENCY}|"
     r"units?|count|years?|days?|hours?|people|persons|pcs|dollars|euros?|percent|text",
+)
+_NO_NAME = re.compile(
+    r"[<>≤≥~] ?[\d.,]+|unknown|pending|tb[acd]|on request|n\.?d\.?", re.IGNORECASE
 )
 
 
@@ -55,7 +59,12 @@ def find_header(head: list[list[str]], lines: list[int], options: Options) -> He
     names, unused = _names(rows[first : first + count])
     above = [position for position in range(first) if rows[position]]
     held_data = options.header is None and any(map(sample.is_data, above))
+    guessed = options.header is None and options.header_rows is None
+    doubtful = sample.doubtful_names(first, count) if guessed else []
+    unused = [row for row in unused if first + row not in doubtful]
+    reason = "taken for column names; if it is data, say which lines hold the header"
     skipped = [
+        *Lines.of(reason, [lines[row] for row in doubtful], lossy=True),
         *Lines.of("above the table left out", [lines[row] for row in above], held_data),
         *Lines.of("of units or group names left out", [lines[first + row] for row in unused]),
     ]
@@ -97,6 +106,14 @@ class _Sample:
         # Titles and notes fill one or two cells; the table's own rows fill most.
         least = min(self.width, max(2, self.width // 2 + 1))
         self.wide = [position for position in filled if _filled(rows[position]) >= least]
+        comments = list(takewhile(lambda row: re.match(r"#+ ?[^#]", rows[row][0]), self.wide))
+        rest = self.wide[len(comments) :]
+        if (
+            len(rest) > 1
+            and not any(map(is_value, rows[rest[0]]))
+            and any(map(is_value, rows[rest[-1]]))
+        ):
+            self.wide = rest  # comments with separators in them, above the names
         self.below = [rows[position] for position in self.wide[max(1, len(self.wide) // 3) :]][-30:]
         self.columns = [
             [cell for cell in column if cell and not MISSING.fullmatch(cell)]
@@ -122,6 +139,16 @@ class _Sample:
         if first and not _names_all(self.rows[last]) and any(self.rows[first - 1][1:]):
             first -= not any(map(is_value, self.rows[first - 1]))
         return first, last - first + 1
+
+    def doubtful_names(self, first: int, count: int) -> list[int]:
+        """The rows of a detected header that could as well be data."""
+        if count > 1 and _names_all(self.rows[first]):
+            lower = range(first + 1, first + count)
+            return [row for row in lower if not _is_units(self.rows[row], share=0.99)]
+        cells = self._in_value_columns(first)
+        numbers = count == 1 and cells and all(map(is_number, cells))
+        usual = all(map(_is_year, cells)) or cells[:3] == ["0", "1", "2"]
+        return [first] if numbers and not usual else []
 
     def _first_of_table(self) -> int:
         """Passes over lines such as "Exported,2024-01-31", which can be as wide as the table."""
@@ -165,17 +192,54 @@ class _Sample:
 
     def is_data(self, position: int) -> bool:
         row, cells = self.rows[position], self._in_value_columns(position)
+        if not self.valued:
+            return self._share_recurring(row) > 0.5
         if not cells or len(row) <= self.width / 2 or not all(map(is_value, cells)):
             return False
-        # Years, dates and 0, 1, 2 also serve as names, over columns that hold something else.
+        # Years, dates, 5% and 0, 1, 2 also serve as names, over columns that hold something else.
         headed = any(len(self.rows[above]) >= len(row) for above in self.wide if above < position)
         under = [self.columns[column][0] for column in self.valued if column < len(row)]
-        periods = any(all(map(t, cells)) and not all(map(t, under)) for t in (_is_year, is_date))
+        periods = any(all(map(t, cells)) and not all(map(t, under)) for t in _NAME_LIKE)
         if headed:
             return not (periods and len(cells) > 1)
-        steps = [str(step) for step in range(len(cells) + 1)]
-        numbered = len(cells) > 2 and cells in (steps[:-1], steps[1:])
-        return not (periods or numbered or self._names_levels(row))
+        return not (periods or self._counts_up(position))
+
+    def _counts_up(self, position: int) -> bool:
+        """Whether the row's numbers rise like names, such as 400, 410, 420, and unlike the rest."""
+        steps = self._steps(position)
+        if not steps:
+            return False
+        lower = [self._steps(row) for row in self.wide if row > position][:30]
+        start = self._in_value_columns(position)[0]
+        if len(set(steps)) == 1 and (start == "0" or steps not in lower):
+            fractions = any(
+                re.search(r"[.,]", cell) for at in self.valued for cell in self.columns[at]
+            )
+            if len(steps) > 1 or (
+                steps == [1] and (_is_year(start) or (fractions and int(start) < 2))
+            ):
+                return True
+        return self._names_levels(self.rows[position])
+
+    def _steps(self, position: int) -> list[int]:
+        """The differences along a row, if it has only rising whole numbers."""
+        cells = self._in_value_columns(position)
+        steps = (
+            [int(b) - int(a) for a, b in pairwise(cells)]
+            if all(re.fullmatch(r"\d{1,9}", cell) for cell in cells)
+            else []
+        )
+        return steps if min(steps, default=0) > 0 else []
+
+    def _share_recurring(self, row: list[str]) -> float:
+        """How much of a row is found again further down. Names seldom are."""
+        others = [other for other in self.rows if other != row]
+        found = (
+            any(other[at : at + 1] == [cell] for other in others)
+            for at, cell in enumerate(row)
+            if cell
+        )
+        return sum(found) / max(2, self.width)
 
     def _names_levels(self, row: list[str]) -> bool:
         """Whether the row's text is foreign to every column of repeating labels."""
@@ -195,14 +259,15 @@ class _Sample:
         row, labels = self.rows[position], self._in_value_columns(position)
         if row and not "".join(row).strip("-–—= "):  # a rule, or "no unit" throughout
             return True
-        if not labels or 2 * len(labels) < len(self.valued):
+        if not labels or 2 * len(labels) < len(self.valued) or any(map(_NO_NAME.fullmatch, labels)):
             return False
         if _is_units(row):
             return True
         if any(cell in column for cell, column in zip(row, self.columns, strict=False)):
             return False
         # "Sofa,on request" is a row of data, so one word among the numbers is not enough.
-        return len(set(labels)) > 1 or not _names_all(self.rows[position - 1])
+        above = self.rows[position - 1]
+        return len(set(labels)) > 1 or not all(above[1:]) or len(above) < len(row)
 
 
 def _filled(row: list[str]) -> int:
@@ -213,10 +278,17 @@ def _is_year(cell: str) -> bool:
     return re.fullmatch(r"(19|20)\d\d", cell) is not None
 
 
-def _is_units(row: list[str]) -> bool:
+def _has_unit(cell: str) -> bool:
+    return cell[-1] == "%" or cell[-1].isalpha()
+
+
+_NAME_LIKE = (_is_year, is_date, _has_unit)
+
+
+def _is_units(row: list[str], share: float = 0.5) -> bool:
     cells = [cell for cell in row if cell.strip("-–—= ") and not MISSING.fullmatch(cell)]
     units = sum(bool(_UNIT.fullmatch(cell)) for cell in cells)
-    return 2 * units > len(cells) or not cells
+    return units > share * len(cells) or not cells
 
 
 def _names_all(row: list[str]) -> bool:

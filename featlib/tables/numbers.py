@@ -2,26 +2,40 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from featlib.tables.cells import MISSING, Cells, Parsed, ascii_digits, by_shape, cut, mask, nulled
+from featlib.tables.cells import (
+    MISSING,
+    Cells,
+    Parsed,
+    are_plain_integers,
+    ascii_digits,
+    by_shape,
+    cut,
+    is_text,
+    mask,
+    nulled,
+)
 from featlib.tables.report import Ambiguity
 
-_CURRENCY = (
+CURRENCY = (
     r"(?:US|AU|CA|NZ|HK|[ACRS])?\$|[¢-¥₠-₿]|kr\.?|zł|Kč|Ft|Rs\.?|Fr\.|"
     r"USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK|ZAR"
 )
+_MEASURE = r"[mck]m[²³]?|m[²³]|[mk]g|m[lL]|lbs?|oz|ft|°[CF]?|kWh?|km/h|mph|(?<=\s)[gmlL]"
 _GAPS = " '’\xa0\u2009\u202f"
 _NUMBER = re.compile(
-    rf"(?P<before>[-−–+(]?\s*(?:(?P<currency>{_CURRENCY})\s*[-−–+(]?\s*)?)"
+    rf"(?P<before>[-−–+(]?\s*(?:(?P<currency>{CURRENCY})\s*[-−–+(]?\s*)?)"
     rf"(?P<digits>(?:[0-9](?:[0-9.,{_GAPS}]*[0-9])?[.,]?|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?)"
-    rf"(?P<after>\s*\)?\s*(?P<unit>%|{_CURRENCY})?\)?-?)"
+    rf"(?P<after>\s*\)?\s*(?P<unit>%|{CURRENCY}|(?P<measure>{_MEASURE}))?\)?-?)"
 )
 _PLAIN = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?")
+_GROUP_OR_FRACTION = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 _INFINITY = re.compile(r"[-+]?(inf|infinity|∞)", re.IGNORECASE)
 _LAKHS = r"|[1-9]\d?(,\d\d)+,\d{3}"  # 12,34,567
 _WITH_DECIMAL = {
@@ -58,7 +72,10 @@ class _Spelling:
             text = pc.replace_substring(text, gap, "")
         if decimal == "," and "," in digits:
             text = pc.replace_substring(text, ",", ".")
-        values = text.cast(pa.float64()).to_numpy()
+        percent = self.sign == "%"
+        if percent and "e" not in digits.lower():  # dividing would round a second time
+            text, percent = pc.binary_join_element_wise(text, "e-2", ""), False
+        values = text.cast(pa.float64()).to_numpy() / (100 if percent else 1)
         return -values if set(self.match["before"] + self.match["after"]) & set("-−–(") else values
 
 
@@ -76,8 +93,16 @@ def is_number(cell: str) -> bool:
     return bool(_spelling(cell) or _INFINITY.fullmatch(cell))
 
 
+def are_plain_fractions(sample: Sequence[str]) -> bool:
+    """Whether all are blank or as a program writes numbers, and one proves the decimal point."""
+    proven = any("." in cell and not _GROUP_OR_FRACTION.fullmatch(cell) for cell in sample)
+    return proven and all(map(_PLAIN.fullmatch, filter(None, sample)))
+
+
 def parse_plain(cells: Cells) -> Parsed | None:
     """The quick way, for a column that a program wrote. None if it needs a closer look."""
+    if not is_text(cells.text):
+        return Parsed(_narrowed(_joined(cells.text)), proves={"decimal": {"."}})
     sample = cells.sample()
     odd = {cell for cell in sample if not _PLAIN.fullmatch(cell)}
     if not all(map(MISSING.fullmatch, odd)):
@@ -87,22 +112,31 @@ def parse_plain(cells: Cells) -> Parsed | None:
         missing = pc.is_in(text, pa.array(list(odd)))
         text, notes = nulled(text, missing), cells.note("read as missing", mask(missing))
     try:
-        chunks = text.cast(pa.float64()).chunks
+        values = _joined(text)
     except pa.ArrowInvalid:
         return None
-    values = np.concatenate([chunk.to_numpy(zero_copy_only=False) for chunk in chunks])
     if cells.typed is not None:
         all_typed = np.array_equal(cells.typed, mask(text.is_valid()))
         return Parsed(_narrowed(values), notes) if all_typed else None
-    points = [cell for cell in sample if "." in cell and cell not in odd]
-    if any(not re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", cell) for cell in points):
+    if are_plain_fractions([cell for cell in sample if cell not in odd]):
         return Parsed(_narrowed(values), notes, {"decimal": {"."}})
-    digits = pc.ascii_ltrim(text, "-")
-    padded = pc.and_(pc.starts_with(digits, "0"), pc.greater(pc.binary_length(digits), 1))
-    too_long = (np.abs(values) >= 10**_EXACT_DIGITS).any()
-    if pc.all(pc.ascii_is_decimal(digits)).as_py() and not (too_long or mask(padded).any()):
+    if all(map(are_plain_integers, text.chunks)) and not _too_long(values):
         return Parsed(_narrowed(values), notes)
     return None
+
+
+def _joined(column: pa.ChunkedArray) -> np.ndarray:
+    """As floats. Arrow's allocator has the memory of columns already done; NumPy's asks for new."""
+    values = np.frombuffer(pa.allocate_buffer(8 * len(column)), np.float64)
+    start = 0
+    for chunk in column.chunks:
+        values[start : start + len(chunk)] = chunk.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        start += len(chunk)
+    return values
+
+
+def _too_long(values: np.ndarray) -> bool:
+    return bool(max(np.fmax.reduce(values), -np.fmin.reduce(values)) >= 10**_EXACT_DIGITS)
 
 
 def parse_numbers(cells: Cells, decimal: str, forced: bool = False) -> Parsed | None:
@@ -125,7 +159,8 @@ def parse_numbers(cells: Cells, decimal: str, forced: bool = False) -> Parsed | 
         else:
             groups["missing" if MISSING.fullmatch(shape) else "words"][rows] = True
     shapes = [spelling.match.string for spelling, _ in spelled]
-    if not forced and _are_codes(shapes):
+    measures = {spelling.match["measure"] for spelling, _ in spelled} - {None}
+    if not forced and (_are_codes(shapes) or len(measures) > 1):  # 500 g is not more than 1 kg
         return None
 
     proven = {spelling.decimals[0] for spelling, _ in spelled if len(spelling.decimals) == 1}
@@ -148,14 +183,14 @@ def parse_numbers(cells: Cells, decimal: str, forced: bool = False) -> Parsed | 
     if mixed:
         change += f" although their units differ ({', '.join(sorted(s or 'none' for s in signs))})"
     elif "%" in signs:
-        change += " of percent"
+        change += " with 100% as 1"
     conversions = [
         *cells.note(change, groups["formatted"], lossy=mixed),
         *cells.note("read as missing", groups["missing"]),
         *cells.note("of text among numbers read as missing", groups["words"], lossy=True),
     ]
     two_way = [(int(rows[0]), spelling) for spelling, rows in spelled if spelling.two_way]
-    doubt = None
+    doubt = sensible = None
     if two_way and len(proven) != 1:
         row, spelling = min(two_way)
         choices: dict[str | bool, str] = {
@@ -163,13 +198,28 @@ def parse_numbers(cells: Cells, decimal: str, forced: bool = False) -> Parsed | 
         }
         line, value = int(cells.lines[row]), cells.text[row].as_py()
         doubt = Ambiguity(cells.name, line, value, "decimal", choices, decimal)
-    return Parsed(_narrowed(values), conversions, {"decimal": proven}, doubt)
+        sensible = "." if _commas_group(text, spelled) else None
+    return Parsed(_narrowed(values), conversions, {"decimal": proven}, doubt, sensible)
+
+
+def _commas_group(text: pa.Array, spelled: list[tuple[_Spelling, np.ndarray]]) -> bool:
+    """Nobody writes fractions as $1,234, or as 12,500 in a column that also has a bare 987."""
+    marked = [spelling for spelling, _ in spelled if spelling.two_way]
+    if any("." in spelling.match["digits"] for spelling in marked):
+        return False
+    if all(spelling.match["currency"] in ("$", "US$", "£") for spelling in marked):
+        return True
+    hundreds = any(re.fullmatch(r"9\d\d", spelling.match["digits"]) for spelling, _ in spelled)
+    return hundreds and bool(pc.any(pc.match_substring_regex(text, r",\d\d0")).as_py())
 
 
 def _narrowed(values: np.ndarray) -> np.ndarray:
-    parts = (values[:100], values)  # the first few settle most columns
-    whole = all((part == np.trunc(part)).all() for part in parts)
-    return values.astype(np.int64) if whole and np.abs(values).max() < 10**_EXACT_DIGITS else values
+    # The first few settle most columns.
+    if (values[:100] != np.trunc(values[:100])).any() or _too_long(values):
+        return values
+    with np.errstate(invalid="ignore"):  # a missing value fails the comparison
+        whole = values.astype(np.int64)
+    return whole if (whole == values).all() else values
 
 
 def _are_codes(shapes: list[str]) -> bool:

@@ -49,15 +49,15 @@ def read_file(source: Source, *, like: Like | None = None, **options: Any) -> Re
     if kind == "parquet":
         from featlib.tables.parquet import read_parquet
 
-        parsed, used, remarks = read_parquet(data, chosen, like)
+        parsed, used, remarks = read_parquet(data[:], chosen, like)
         return _reading(parsed, kind, used, remarks=tuple(remarks))
     sheets: list[str] = []
     if kind == "text":
-        grid, used = read_delimited(data, chosen)
+        grid, used = read_delimited(data, chosen, all_text=like is not None)
     else:
         from featlib.tables.workbook import read_workbook
 
-        grid, used, sheets = read_workbook(data, kind, chosen)
+        grid, used, sheets = read_workbook(data[:], kind, chosen)
     del data
     columns, skipped, remarks = data_cells(grid)
     names, expected = expectations(like, [cells.name for cells in columns])

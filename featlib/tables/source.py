@@ -5,12 +5,13 @@ import codecs
 import gzip
 import io
 import lzma
+import mmap
 import os
 import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -21,6 +22,7 @@ from featlib.errors import FeatlibError, listed
 from featlib.tables.report import Format
 
 Source = str | os.PathLike[str] | IO[bytes]
+Content = bytes | mmap.mmap  # mapping a file costs neither the time nor the memory of a copy
 
 SAVE_AS = "Save the table as CSV, xlsx, xls, ods or Parquet."
 ARCHIVE_ERRORS = (EOFError, OSError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
@@ -30,14 +32,14 @@ _WINDOW = 1 << 16
 _PACKERS: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh\d1AY": bz2, rb"\xfd7zXZ": lzma}
 
 
-def load(source: Source) -> tuple[bytes, Format]:
+def load(source: Source) -> tuple[Content, Format]:
     """The unpacked content of a file, and its format as told by that content."""
     data = _read(source)
     for signature, packer in _PACKERS.items():
         if re.match(signature, data):
             with damaged("compressed file", *ARCHIVE_ERRORS), packer.open(io.BytesIO(data)) as file:
                 data = _read_within_limit(file, "The unpacked file")
-    if data.startswith(b"PK\x03\x04"):
+    if data[:4] == b"PK\x03\x04":
         with (
             damaged("workbook or zip archive", *ARCHIVE_ERRORS),
             zipfile.ZipFile(io.BytesIO(data)) as archive,
@@ -50,14 +52,14 @@ def load(source: Source) -> tuple[bytes, Format]:
             data = _only_member(archive)
     if not data:
         raise FeatlibError("The file is empty. Export the table again.")
-    if data.startswith(b"\xd0\xcf\x11\xe0"):
+    if data[:4] == b"\xd0\xcf\x11\xe0":
         return data, "xls"
-    if data.startswith(b"PAR1") and b"\0" in data[:1000]:
+    if data[:4] == b"PAR1" and b"\0" in data[:1000]:
         return data, "parquet"
     return data, "text"
 
 
-def as_utf8(data: bytes, given: str | None) -> tuple[bytes, str]:
+def as_utf8(data: Content, given: str | None) -> tuple[Content, str]:
     """Text in the encoding that Arrow reads, and the encoding that it had."""
     import chardet
 
@@ -74,19 +76,19 @@ def as_utf8(data: bytes, given: str | None) -> tuple[bytes, str]:
     try:
         encoding = codecs.lookup(encoding).name.replace("ascii", "utf-8")
         if encoding != "utf-8" or not _is_utf8(data):
-            data = data.decode(encoding).encode()
+            data = str(data, encoding).encode()
     except LookupError:
         raise FeatlibError(f"There is no text encoding '{encoding}'. Try 'utf-8'.") from None
     except UnicodeError as error:
-        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        line = data[: getattr(error, "start", 0)].count(b"\n") + 1
         raise FeatlibError(
             f"Line {line} is not {encoding} text: the file is truncated or has another encoding. "
             "Give the encoding, or save the file as UTF-8."
         ) from error
-    return data.removeprefix(codecs.BOM_UTF8), encoding
+    return data[3:] if data[:3] == codecs.BOM_UTF8 else data, encoding
 
 
-def _is_utf8(data: bytes) -> bool:
+def _is_utf8(data: Content) -> bool:
     """Validates in place, where decoding would make a copy of up to four times the size."""
     bounds = pa.array([0, len(data)], pa.int64()).buffers()[1]
     text = pa.Array.from_buffers(pa.large_string(), 1, [None, bounds, pa.py_buffer(data)])
@@ -138,14 +140,15 @@ def check_shape(rows: int, columns: int, spare_rows: int = 0) -> None:
         )
 
 
-def _read(source: Source) -> bytes:
+def _read(source: Source) -> Content:
     if isinstance(source, str | os.PathLike):
         try:
             path = Path(source).expanduser()
-            size = path.stat().st_size
-            check_bytes(size, "The file")
+            check_bytes(path.stat().st_size, "The file")
             with path.open("rb") as file:
-                return file.read() if size else _read_within_limit(file, "The file")
+                with suppress(OSError, ValueError):  # pipes and empty files cannot be mapped
+                    return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+                return _read_within_limit(file, "The file")
         except FeatlibError:
             raise
         except (OSError, ValueError, RuntimeError) as error:
@@ -155,8 +158,12 @@ def _read(source: Source) -> bytes:
             ) from error
     if isinstance(source, io.TextIOBase) or not hasattr(source, "read"):
         raise FeatlibError("Give a path, or a file opened in binary mode such as io.BytesIO.")
+    if isinstance(source, io.BytesIO):
+        content = source.getvalue()  # shared, not copied
+        check_bytes(len(content), "The file")
+        return content
     if getattr(source, "seekable", bool)():
-        source.seek(0)  # an upload is read again whenever an option changes
+        source.seek(0)  # a file is read again whenever an option changes
     return _read_within_limit(source, "The file")
 
 

@@ -282,3 +282,10 @@ def test_repeated_ods_rows_count_before_the_sheet_is_loaded(read, monkeypatch):
     monkeypatch.delattr("python_calamine.CalamineWorkbook")
     with pytest.raises(FeatlibError, match="1,000,000 rows and 1,000 columns"):
         read(zipped(**{"content.xml": f"<table:table>{row}</table:table>"}))
+
+
+def test_percentages_are_the_same_in_text_and_in_a_workbook(read):
+    shares = [step / 1000 for step in range(1000)]
+    text = "share\n" + "".join(f"{share:.1%}\n" for share in shares)
+    book = xlsx(data=[["share"], *([share] for share in shares)])
+    assert read(text).table["share"].tolist() == read(book).table["share"].tolist() == shares

@@ -163,3 +163,58 @@ def test_a_first_row_of_prices_that_look_like_years_is_data(read):
 def test_a_guess_that_there_is_no_header_is_warned_of(read):
     assert "read as data" in read(ROWS).warnings[0]
     assert not read(ROWS, header=0).warnings
+
+
+@pytest.mark.parametrize(
+    "row", ["fig,unknown,pending", "USA,TBD,TBD", "fig,<0.5,<1", "USA,ask,ask"]
+)
+def test_words_in_the_first_row_do_not_make_it_a_header(read, row):
+    table = read(f"{HEADER}{row}\n{ROWS * 3}").table
+    assert list(table) == ["item", "price", "count"]
+    assert table["item"][0] == row[:3]
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        (HEADER + "fig,sold,lost\n" + ROWS, 2),
+        (CLEAN + "Star Wars: IV,,\n", 6),
+        (CLEAN + "Notes on a Scandal,,\n", 6),
+        (CLEAN + "#5,,\n", 6),
+        ("10,20,30\n1,5,2\n7,3,4\n", 1),
+    ],
+)
+def test_a_row_that_may_be_data_goes_only_with_a_warning(read, text, line):
+    assert f"(line {line})" in read(text).warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("id,400,410,420\na,.1,.2,.3\nb,.2,.3,.1\n", "id 400 410 420"),
+        ("0,1\n1.5,2.5\n3.5,4.5\n", "0 1"),
+        ("c,2019,2020\na,1950,2001\nb,1980,1999\n", "c 2019 2020"),
+        ("c,5%,10%\na,1,7\nb,4,2\n", "c 5% 10%"),
+        ("# x y\n1 2\n3 4\n", "x y"),
+        ("# a, b\n# c, d\nx,y\n1,2\n3,4\n", "x y"),
+        ("unit price\n5 €\n6 €\n", "unit price"),
+        ("5.1,3.5,setosa\n" + "4.9,3.0,virginica\n" * 12, "column_1 column_2 column_3"),
+        ("p,x,s\ne,x,s\np,b,y\ne,b,s\n", "column_1 column_2 column_3"),
+    ],
+)
+def test_unusual_first_rows(read, text, names):
+    assert " ".join(read(text).table) == names
+
+
+@pytest.mark.parametrize("label", ["Total sales", "All", ""])
+def test_a_vague_total_must_add_up(read, label):
+    reading = read(f"{CLEAN}{label},12,18\n")
+    assert len(reading.table) == 4
+    assert "totals" in reading.warnings[0]
+    assert len(read(f"{CLEAN}{label},12,19\n").table) == 5
+
+
+def test_subtotals_go_with_the_total(read):
+    reading = read(f"{CLEAN}Mon Total,12,18\n{ROWS}Tue Total,12,18\nGrand Total,24,36\n")
+    assert reading.table["count"].sum() == 36
+    assert reading.skipped[0].numbers == (6, 11, 12)

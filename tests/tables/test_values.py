@@ -23,7 +23,7 @@ from featlib.tables.reader import read_table
         (["$19,101,353,833 ", "-$5", "$-6", "$ -"], [19101353833, -5, -6, nan]),
         (["12,50 €", "3 €"], [12.5, 3]),
         (["(1,200.50)", "($3)", "$(4)", "5-", "−6", "+7"], [-1200.5, -3, -4, -5, -6, 7]),
-        (["58.10%", "3 %"], [58.1, 3]),
+        (["58.10%", "3 %"], [0.581, 0.03]),
         (["1e-3", "2.5E+4", ".5", "5."], [0.001, 25000, 0.5, 5]),
         (["1,5E+02", "2"], [150, 2]),
         (["１２．５", "3"], [12.5, 3]),
@@ -214,3 +214,34 @@ def test_like_reports_numbers_where_dates_were_expected(read):
     reading = read("a,b\n7,1\n", like={"a": "date"})
     assert reading.table["a"].isna().all()
     assert "no valid date" in reading.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("x|y\n1.234|2\n", 1.234),
+        ("x y\n1.234 2\n", 1.234),
+        ("x\ty\n$1,234\t2\n", 1234),
+        ("x\ty\n12,500\t2\n987\t3\n", 12500),
+    ],
+)
+def test_the_only_sensible_reading_needs_no_option(text, value):
+    assert read_table(BytesIO(text.encode()))["x"][0] == value
+
+
+@pytest.mark.parametrize("form", ["%d/%m/%Y", "%m/%d/%Y"])
+def test_monthly_dates_need_no_option(read_cells, form):
+    months = pd.date_range("2020-01-01", periods=18, freq="MS")
+    reading = read_cells(months.strftime(form))
+    assert reading.table["x"].tolist() == months.tolist()
+    assert not reading.ambiguities
+    assert read_cells(months[:12].strftime(form)).ambiguities
+
+
+def test_an_option_beats_the_sensible_reading(read_cells):
+    assert read_cells(["$1,234"], decimal=",").table["x"][0] == 1.234
+
+
+def test_measures_are_numbers_only_in_one_unit(read_cells):
+    assert read_cells(["39.1 mm", "40mm", "7"]).table["x"].tolist() == [39.1, 40, 7]
+    assert read_cells(["500 g", "1 kg"]).table["x"].tolist() == ["500 g", "1 kg"]

@@ -1,0 +1,67 @@
+"""Past a few hundred lines the parser makes floats itself, and a path is mapped, not read."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from featlib.errors import FeatlibError
+from featlib.tables.reader import read_file
+
+VALUES = np.random.default_rng(0).normal(size=600).tolist()
+LINES = ["x,n,note"] + [f"{x},{100 + i % 7},a" for i, x in enumerate(VALUES)]
+
+
+@pytest.fixture(params=["\n", "\r\n", "\r"])
+def read_lines(request, tmp_path, monkeypatch):
+    monkeypatch.setattr("featlib.tables.delimited._BLOCK", 2048)
+
+    def read_lines(lines, **options):
+        path = tmp_path / "table.csv"
+        path.write_bytes("\n".join([*lines, ""]).replace("\n", request.param).encode())
+        return read_file(path, **options)
+
+    return read_lines
+
+
+def test_floats_are_exact_and_can_be_edited(read_lines):
+    table = read_lines(LINES).table
+    assert table["x"].tolist() == VALUES
+    assert table.dtypes.tolist() == ["float64", "int64", "category"]
+    table.loc[0, "x"] = 5.0
+    assert table["x"][0] == 5
+
+
+@pytest.mark.parametrize("position", [400, 601])
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("", ",,", " , , ", "x,n,note", "# checked", "Source: the till", "1.5,2", "1.5,2,a,b"),
+        *(",1,a", "n/a,1,a", "ask,1,a", "0x1F,1,a", '"1,5",1,a', " 2.5 ,1,a", "inf,1,a", "5%,1,a"),
+        *("1.5,007,a", "1.5,-07,a", '1.5,1,"b\nc"', "1.5,1,Total", f"{sum(VALUES)},,"),
+    ],
+)
+def test_a_late_surprise_reads_as_it_does_from_text(read_lines, line, position):
+    lines = [*LINES[:position], line, *LINES[position:]]
+    quick, careful = read_lines(lines), read_lines(lines, like={})
+    pd.testing.assert_frame_equal(quick.table, careful.table, check_exact=True)
+    assert quick.notes == careful.notes
+    assert quick.options == careful.options
+
+
+def test_line_breaks_in_cells(read_lines):
+    reading = read_lines([*LINES, '1.5,1,"b\nc"', "2.5,ask,a"])
+    assert reading.table["note"][600] == "b\nc"
+    assert reading.conversions[0].first_line == 604
+    with pytest.raises(FeatlibError, match=r"line 602 .*quotation mark"):
+        read_lines([*LINES, '1.5,1,"b', "2.5,1,a"])
+
+
+def test_fractions_keep_their_spelling_where_labels_are_expected(read_lines):
+    assert read_lines(["x"] + ["1.10"] * 600, like={"x": "nominal"}).table["x"][0] == "1.10"
+
+
+def test_the_table_outlives_its_file(read_lines):
+    table = read_lines(LINES).table
+    with pytest.raises(FeatlibError, match="empty"):
+        read_lines([])
+    assert table["x"].tolist() == VALUES
