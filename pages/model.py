@@ -20,6 +20,7 @@ with facts:
         st.latex(equation, width="content")
     scores.cautions(bench, fit)
     scores.notes(bench, fit)
+    scores.pinned(bench)
 with chart:
     surface = surface_panel.draw(bench, fit)
 with st.container(gap="xsmall"):

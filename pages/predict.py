@@ -17,7 +17,8 @@ scorer = bench.remember("scorer", fit.recipe, lambda: Scorer(fit))
 level = 0.95
 if not scorer.why_no_intervals:
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption("Interval level", width="content")
+        about = "How often such intervals hold the true value. Surer means wider."
+        st.caption("Interval level", width="content", help=about)
         level = pick(
             bench,
             "interval level",

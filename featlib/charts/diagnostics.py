@@ -1,13 +1,23 @@
 """Residual plots, coefficient intervals, error by group, and the charts of a classifier."""
 
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
 import altair as alt
 import numpy as np
 import pandas as pd
 
-from featlib.charts.style import BLUE, GREY, ORANGE, PALETTE, RED, shortened
+from featlib.charts.parts import (
+    DASHED,
+    JITTER,
+    TOP_LEGEND,
+    jittered,
+    layered,
+    rows_tip,
+    tip,
+    titled,
+)
+from featlib.charts.style import BLUE, ORANGE, PALETTE, RED, shortened
 from featlib.models.diagnostics import (
     ClassificationDiagnostics,
     Diagnostics,
@@ -22,10 +32,7 @@ BOX, CLICK = "box", "click"  # the names of a scatter chart's selections
 MOST_COEFFICIENTS = 30
 _HEIGHT = 340
 _AXIS_ROOM = 80  # Streamlit takes a height to include the axes
-_JITTER = alt.XOffset("jitter:Q", scale=alt.Scale(domain=[-1.6, 1.6]))
-_FIGURE = ",.4~r"
 _FREE = alt.Scale(zero=False, padding=10, nice=False)
-_DASHED: dict[str, Any] = {"color": GREY, "strokeDash": [4, 4], "strokeWidth": 1}
 _UNIT = alt.Scale(domain=[0, 1])
 
 
@@ -45,15 +52,15 @@ def scatter_chart(plot: Plot, selectable: bool = False) -> alt.LayerChart:
     points["row"] = [shortened(str(label)) for label in found.labels(drawn)]
     x, x_tip = _x_axis(plot)
     y = alt.Y("y:Q", title=plot.y_title, scale=_FREE)
-    tips = [alt.Tooltip("row:N", title="Row"), x_tip, _tip("y", plot.y_title)]
+    tips = [alt.Tooltip("row:N", title="Row"), x_tip, tip("y", plot.y_title)]
     more: dict[str, Any] = {}
     if plot.levels:
         points["x"] = np.array(plot.levels)[points["x"].astype(int)]
-        points["jitter"] = np.random.default_rng(0).uniform(-1, 1, len(points)).round(2)
-        more["xOffset"] = _JITTER
+        points = jittered(points)
+        more["xOffset"] = JITTER
     if plot.guide == "cook":
         points["cook"] = found.cooks_distance[drawn]
-        tips.append(_tip("cook", "Cook's distance"))
+        tips.append(tip("cook", "Cook's distance"))
         more["size"] = alt.Size("cook:Q", scale=alt.Scale(range=[20, 260]), legend=None)
     dots = (
         alt.Chart(points)
@@ -66,7 +73,7 @@ def scatter_chart(plot: Plot, selectable: bool = False) -> alt.LayerChart:
         colour = alt.when(box).then(alt.value(RED)).when(click).then(alt.value(RED))
         dots = dots.add_params(box, click).encode(color=colour.otherwise(alt.value(BLUE)))
     guides = _GUIDES[plot.guide](plot, x, y) if len(points) else []
-    return _layered(dots, *guides, height=_HEIGHT)
+    return layered(dots, *guides, height=_HEIGHT)
 
 
 def coefficient_chart(found: Diagnostics, per_deviation: bool = False) -> alt.LayerChart:
@@ -80,18 +87,18 @@ def coefficient_chart(found: Diagnostics, per_deviation: bool = False) -> alt.La
         y=alt.Y("term:N", title=None, sort=None, axis=alt.Axis(labelLimit=170, labelOverlap=False)),
         tooltip=[
             alt.Tooltip("term:N", title="Term"),
-            _tip("estimate", "Estimate"),
-            _tip("ci_low", "95% from"),
-            _tip("ci_high", "95% to"),
+            tip("estimate", "Estimate"),
+            tip("ci_low", "95% from"),
+            tip("ci_high", "95% to"),
         ],
     )
-    return _layered(
+    return layered(
         base.mark_rule(color=BLUE, strokeWidth=2).encode(
             alt.X("ci_low:Q", title=title), x2="ci_high:Q"
         ),
         base.mark_circle(color=BLUE, size=70, opacity=1).encode(alt.X("estimate:Q", title=title)),
         alt.Chart(pd.DataFrame({"zero": [0]}))
-        .mark_rule(**_DASHED)
+        .mark_rule(**DASHED)
         .encode(alt.X("zero:Q", title=title)),
         height=_AXIS_ROOM + 26 * len(table),
     )
@@ -104,16 +111,16 @@ def error_chart(fit: Fit, table: pd.DataFrame, title: str) -> alt.LayerChart:
     bars = pd.DataFrame(
         {"group": table.index.astype(str), "loss": table[loss], "rows": table["rows"]}
     )
-    x = alt.X("loss:Q", title=label)
+    x = alt.X("loss:Q", title=label, axis=alt.Axis(tickCount=5))
     y = alt.Y(
         "group:N",
-        title=_title(title),
+        title=titled(title),
         sort=None,
         axis=alt.Axis(labelLimit=140, labelOverlap=False),
     )
-    tips = [alt.Tooltip("group:N", title="Group"), _tip("loss", label), _rows_tip()]
+    tips = [alt.Tooltip("group:N", title="Group"), tip("loss", label), rows_tip()]
     overall = pd.DataFrame({"loss": [fit.metrics.at["cv", loss]]})
-    return _layered(
+    return layered(
         alt.Chart(bars.reset_index(drop=True)).mark_bar(color=BLUE).encode(x, y, tooltip=tips),
         alt.Chart(overall).mark_rule(color=ORANGE, strokeWidth=2).encode(x),
         height=_AXIS_ROOM + 28 * len(bars),
@@ -136,13 +143,13 @@ def confusion_chart(found: ClassificationDiagnostics) -> alt.LayerChart:
         tooltip=[
             alt.Tooltip("actual:N", title="Actual"),
             alt.Tooltip("predicted:N", title="Predicted"),
-            _rows_tip(),
+            rows_tip(),
             alt.Tooltip("share:Q", title="Share of the actual class", format=".1%"),
         ],
     )
     shades = alt.Scale(domain=[0, 1], range=["#EAF3FA", "#14517D"], interpolate="rgb")
     ink = alt.when(alt.datum.share > 0.55).then(alt.value("white")).otherwise(alt.value("black"))
-    return _layered(
+    return layered(
         base.mark_rect().encode(color=alt.Color("share:Q", scale=shades, legend=None)),
         base.mark_text(fontSize=15 if size < 7 else 9).encode(
             alt.Text("rows:Q", format=","), color=ink
@@ -156,7 +163,7 @@ def roc_chart(found: ClassificationDiagnostics) -> alt.LayerChart:
     curves = curves.rename(columns={"false_positive_rate": "x", "true_positive_rate": "y"})
     titles = "False positive rate", "True positive rate"
     return _against_diagonal(
-        curves.reset_index(names="order"), titles, _tip("threshold", "Threshold")
+        curves.reset_index(names="order"), titles, tip("threshold", "Threshold")
     )
 
 
@@ -164,23 +171,22 @@ def calibration_chart(found: ClassificationDiagnostics) -> alt.LayerChart:
     curves = found.calibration.rename(columns={"predicted": "x", "observed": "y"})
     titles = "Predicted probability", "Share that came true"
     size = alt.Size("rows:Q", scale=alt.Scale(range=[15, 200]), legend=None)
-    return _against_diagonal(curves.reset_index(names="order"), titles, _rows_tip(), size)
+    return _against_diagonal(curves.reset_index(names="order"), titles, rows_tip(), size)
 
 
 def _against_diagonal(
-    curves: pd.DataFrame, titles: tuple[str, str], tip: alt.Tooltip, size: alt.Size | None = None
+    curves: pd.DataFrame, titles: tuple[str, str], detail: alt.Tooltip, size: alt.Size | None = None
 ) -> alt.LayerChart:
     x, y = alt.X("x:Q", title=titles[0], scale=_UNIT), alt.Y("y:Q", title=titles[1], scale=_UNIT)
     colours = alt.Scale(domain=list(curves["class"].unique()), range=list(PALETTE))
-    legend = alt.Legend(orient="top", columns=4)
     base = alt.Chart(curves).encode(
-        x, y, alt.Color("class:N", title=None, scale=colours, legend=legend)
+        x, y, alt.Color("class:N", title=None, scale=colours, legend=TOP_LEGEND)
     )
-    tips = [alt.Tooltip("class:N", title="Class"), _tip("x", titles[0]), _tip("y", titles[1]), tip]
+    tips = [alt.Tooltip("class:N", title="Class"), tip("x", titles[0]), tip("y", titles[1]), detail]
     dots = (
         base.mark_circle(opacity=1).encode(size) if size else base.mark_circle(opacity=0, size=80)
     )
-    return _layered(
+    return layered(
         _diagonal(0, 1, x, y),
         base.mark_line().encode(order="order:Q"),
         dots.encode(tooltip=tips),
@@ -188,12 +194,8 @@ def _against_diagonal(
     )
 
 
-def _layered(*layers: alt.Chart, height: int) -> alt.LayerChart:
-    return cast(alt.LayerChart, alt.layer(*layers, height=height))
-
-
 def _x_axis(plot: Plot) -> tuple[alt.X, alt.Tooltip]:
-    title = _title(plot.x_title)
+    title = titled(plot.x_title)
     if plot.levels:
         axis = alt.Axis(labelAngle=0 if len("".join(plot.levels)) < 40 else -45, labelLimit=90)
         x = alt.X("x:N", title=title, scale=alt.Scale(domain=list(plot.levels)), axis=axis)
@@ -201,17 +203,17 @@ def _x_axis(plot: Plot) -> tuple[alt.X, alt.Tooltip]:
     if plot.dates:
         x = alt.X("x:T", title=title, scale=alt.Scale(type="utc", padding=10))
         return x, alt.Tooltip("x:T", title="Date", timeUnit="utcyearmonthdatehoursminutes")
-    return alt.X("x:Q", title=title, scale=_FREE, axis=alt.Axis(tickCount=8)), _tip("x", title)
+    return alt.X("x:Q", title=title, scale=_FREE, axis=alt.Axis(tickCount=8)), tip("x", title)
 
 
 def _zero_and_trend(plot: Plot, x: alt.X, y: alt.Y) -> list[alt.Chart]:
-    zero = alt.Chart(pd.DataFrame({"y": [0]})).mark_rule(**_DASHED).encode(y)
+    zero = alt.Chart(pd.DataFrame({"y": [0]})).mark_rule(**DASHED).encode(y)
     trend = plot.trend
     if plot.levels:
         levels = np.array(plot.levels)[trend["x"].round().astype(int)]
         ends = pd.concat([trend.assign(x=levels, jitter=side) for side in (-1.3, 1.3)])
         means = alt.Chart(ends).mark_line(color=ORANGE, strokeWidth=2.5)
-        means = means.encode(xOffset=_JITTER, detail="x:N")
+        means = means.encode(xOffset=JITTER, detail="x:N")
     else:
         means = alt.Chart(trend).mark_line(color=ORANGE, strokeWidth=2.5, interpolate="monotone")
     return [zero, means.encode(x, y)]
@@ -232,26 +234,13 @@ def _cook_contours(plot: Plot, x: alt.X, y: alt.Y) -> list[alt.Chart]:
     contours = alt.Chart(pd.concat(sides, ignore_index=True)).mark_line(
         color=RED, strokeDash=[4, 4]
     )
-    zero = alt.Chart(pd.DataFrame({"y": [0]})).mark_rule(**_DASHED).encode(y)
+    zero = alt.Chart(pd.DataFrame({"y": [0]})).mark_rule(**DASHED).encode(y)
     return [zero, *[contours.encode(x, y, detail="side:N")] * bool(len(hat))]
 
 
 def _diagonal(low: float, high: float, x: alt.X, y: alt.Y) -> alt.Chart:
     ends = pd.DataFrame({"x": [low, high], "y": [low, high]})
-    return alt.Chart(ends).mark_line(**_DASHED).encode(x, y)
-
-
-def _title(text: str) -> str:
-    """Vega-Lite pastes titles into expressions, where a quote or backslash would end the text."""
-    return shortened(text, 60).translate(str.maketrans('"\\', "”∖"))
-
-
-def _tip(field: str, title: str) -> alt.Tooltip:
-    return alt.Tooltip(f"{field}:Q", title=title, format=_FIGURE)
-
-
-def _rows_tip() -> alt.Tooltip:
-    return alt.Tooltip("rows:Q", title="Rows", format=",")
+    return alt.Chart(ends).mark_line(**DASHED).encode(x, y)
 
 
 def _regression_charts(found: RegressionDiagnostics) -> dict[str, alt.LayerChart]:

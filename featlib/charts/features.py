@@ -6,11 +6,21 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from featlib.charts.style import BLUE, GREEN, GREY, ORANGE, SIDE_COLOURS, shortened
+from featlib.charts.parts import (
+    DASHED,
+    JITTER,
+    coloured,
+    jittered,
+    layered,
+    loss_lines,
+    rows_tip,
+    tip,
+    titled,
+)
+from featlib.charts.style import BLUE, GREEN, GREY, ORANGE
 from featlib.studies.feature_degrees import DegreeCurve
 from featlib.studies.feature_views import Relation
 
-_FIGURE = ",.4~r"
 _MEANS = {"actual": ("Mean", ORANGE), "predicted": ("Mean prediction", GREEN)}
 
 
@@ -20,14 +30,16 @@ def distribution_chart(bars: pd.DataFrame, title: str, colour: str = BLUE) -> al
     rows = alt.Y("rows:Q", title="Rows")
     if "level" in bars:
         return chart.encode(
-            x=_level_axis("level", title, bars["level"]), y=rows, tooltip=list(bars)
+            x=_level_axis("level", title, bars["level"]),
+            y=rows,
+            tooltip=[alt.Tooltip("level:N", title="Level"), rows_tip()],
         )
     return chart.encode(
-        x=alt.X("low:Q", title=shortened(title), scale=alt.Scale(zero=False, nice=False)),
+        x=alt.X("low:Q", title=titled(title), scale=alt.Scale(zero=False, nice=False)),
         x2="high:Q",
         y=rows,
         y2=alt.datum(0),
-        tooltip=[*(alt.Tooltip(f"{end}:Q", format=_FIGURE) for end in ("low", "high")), "rows:Q"],
+        tooltip=[tip("low", "From"), tip("high", "To"), rows_tip()],
     )
 
 
@@ -43,36 +55,28 @@ def residual_chart(relation: Relation, title: str) -> alt.LayerChart:
 
 def degree_chart(curve: DegreeCurve, current: int, metric: str) -> alt.LayerChart:
     """A wild degree runs off the top, so that the differences among the rest still show."""
-    losses = curve.losses.set_axis(list(SIDE_COLOURS), axis=1).replace(np.inf, np.nan)
+    losses = curve.losses.replace(np.inf, np.nan)
     low, first = losses.min().min(), losses.iloc[0].max()
     high = min(losses.max().max(), max(first + 2 * (first - low), 1.3 * first))
     room = (high - low) / 20 or high / 20 or 1
     degree = alt.X(
-        "degree:Q",
+        "x:Q",
         title="Degree",
         axis=alt.Axis(values=list(losses.index), format="d", grid=False),
         scale=alt.Scale(zero=False, nice=False, padding=12),
     )
-    colours = alt.Scale(domain=list(SIDE_COLOURS), range=list(SIDE_COLOURS.values()))
-    lines = (
-        alt.Chart(losses.reset_index().melt("degree", var_name="side"))
-        .mark_line(point=alt.OverlayMarkDef(clip=True, size=50), clip=True)
-        .encode(
-            x=degree,
-            y=alt.Y("value:Q", title=metric, scale=alt.Scale(domain=[low - room, high + room])),
-            color=alt.Color("side:N", title=None, scale=colours, legend=alt.Legend(orient="top")),
-            tooltip=["degree:Q", alt.Tooltip("value:Q", title=metric, format=_FIGURE)],
-        )
+    lines = loss_lines(
+        losses, degree, "Degree", metric, alt.Scale(domain=[low - room, high + room])
     )
-    here = alt.Chart(pd.DataFrame({"degree": [current]})).mark_rule(color=GREY, strokeDash=[4, 4])
-    return alt.LayerChart(layer=[lines, here.encode(x=degree)], height=380)
+    here = alt.Chart(pd.DataFrame({"x": [current]})).mark_rule(**DASHED).encode(x=degree)
+    return layered(lines, here, height=380)
 
 
 def _level_axis(field: str, title: str, levels: Any) -> alt.X:
     levels = list(dict.fromkeys(levels))
     crowded = len(levels) * max(map(len, levels), default=0) > 48
     axis = alt.Axis(labelAngle=-40 if crowded else 0, labelLimit=110, labelOverlap=False)
-    return alt.X(f"{field}:N", title=shortened(title), scale=alt.Scale(domain=levels), axis=axis)
+    return alt.X(f"{field}:N", title=titled(title), scale=alt.Scale(domain=levels), axis=axis)
 
 
 def _against(
@@ -81,37 +85,27 @@ def _against(
     points = relation.points[["x", field]].rename(columns={field: "y"})
     lines = relation.means.melt(["x", "rows"], list(means), "line", "y")
     lines["line"] = lines["line"].map({key: label for key, (label, _) in means.items()})
-    y = alt.Y("y:Q", title=shortened(height), scale=alt.Scale(zero=False))
-    labels, colours = zip(*means.values(), strict=True)
-    colour = alt.Color(
-        "line:N",
-        title=None,
-        scale=alt.Scale(domain=labels, range=colours),
-        legend=alt.Legend(orient="top"),
-    )
-    tooltip = [
-        alt.Tooltip("y:Q", title="Mean", format=_FIGURE),
-        alt.Tooltip("rows:Q", title="Rows", format=","),
-    ]
+    y = alt.Y("y:Q", title=titled(height), scale=alt.Scale(zero=False))
+    colours = dict(means.values())
     dots: dict[str, Any] = {
         "color": BLUE,
         "size": 18,
         "opacity": 0.25 if len(points) > 500 else 0.4,
     }
     if not isinstance(points["x"].dtype, pd.CategoricalDtype):
-        x = alt.X("x:Q", title=shortened(title), scale=alt.Scale(zero=False, nice=False, padding=8))
+        x = alt.X("x:Q", title=titled(title), scale=alt.Scale(zero=False, nice=False, padding=8))
         cloud = alt.Chart(points).mark_circle(**dots).encode(x=x, y=y)
         trend = alt.Chart(lines).mark_line(point=True, strokeWidth=2.5)
     else:
         x = _level_axis("x", title, points["x"].cat.categories)
-        shift = np.random.default_rng(0).uniform(-1, 1, len(points))
-        cloud = alt.Chart(points.astype({"x": str}).assign(shift=shift)).mark_circle(**dots)
-        offset = alt.XOffset("shift:Q", scale=alt.Scale(domain=[-1.6, 1.6]))
-        cloud = cloud.encode(x=x, y=y, xOffset=offset)
+        cloud = alt.Chart(jittered(points.astype({"x": str}))).mark_circle(**dots)
+        cloud = cloud.encode(x=x, y=y, xOffset=JITTER)
         # Hollow and of two sizes, so that a prediction on top of its mean hides nothing.
-        sizes = np.where(lines["line"] == labels[0], 150, 35)
-        trend = alt.Chart(lines.astype({"x": str}).assign(size=sizes, shift=0.0))
+        sizes = np.where(lines["line"] == next(iter(colours)), 150, 35)
+        trend = alt.Chart(lines.astype({"x": str}).assign(size=sizes, jitter=0.0))
         trend = trend.mark_point(strokeWidth=2.5, opacity=1)
-        trend = trend.encode(size=alt.Size("size:Q", scale=None), xOffset=offset)
-    trend = trend.encode(x=x, y=y, color=colour, tooltip=tooltip)
-    return alt.LayerChart(layer=[cloud, trend], height=350)
+        trend = trend.encode(size=alt.Size("size:Q", scale=None), xOffset=JITTER)
+    trend = trend.encode(
+        x=x, y=y, color=coloured("line", colours), tooltip=[tip("y", "Mean"), rows_tip()]
+    )
+    return layered(cloud, trend, height=350)

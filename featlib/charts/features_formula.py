@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from featlib.charts.style import number, shortened
-from featlib.charts.typeset import figure, text
+from featlib.charts.typeset import aligned, figure, text
 from featlib.errors import counted
 from featlib.features import registry
 from featlib.features.rows import ALL
@@ -26,7 +26,7 @@ class Phi:
 
     @property
     def latex(self) -> str:
-        return r"\begin{aligned} " + r" \\[3pt] ".join(self.lines) + r" \end{aligned}"
+        return aligned(self.lines, 3)
 
 
 def feature_function(design: Design, name: str) -> Phi:

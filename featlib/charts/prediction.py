@@ -1,17 +1,21 @@
 """One case's prediction: what each feature adds to it, and how it moves with each input."""
 
 from collections.abc import Sequence
-from typing import cast
 
 import altair as alt
 import numpy as np
 import pandas as pd
 
-from featlib.charts.style import BLUE, GREY, ORANGE, number, shortened
+from featlib.charts.parts import (
+    DASHED,
+    layered,
+    tip,
+    titled,
+)
+from featlib.charts.style import BLUE, GREY, ORANGE, number
 from featlib.models.scoring_case import Contributions, Profile
 
 _MOST_BARS = 10
-_FORMAT = ",.4~r"
 
 
 def contribution_chart(found: Contributions) -> alt.LayerChart:
@@ -36,7 +40,7 @@ def contribution_chart(found: Contributions) -> alt.LayerChart:
     low, high = min(found.average, ends.min()), steps["right"].max()
     room = (high - low) or abs(high) or 1
     scale = alt.Scale(domain=[low - room / 20, high + room / 5], nice=False, zero=False)
-    x = alt.X("start:Q", title=shortened(found.scale, 60), scale=scale, axis=alt.Axis(tickCount=6))
+    x = alt.X("start:Q", title=titled(found.scale, 60), scale=scale, axis=alt.Axis(tickCount=6))
     base = alt.Chart(steps).encode(
         y=alt.Y("name:N", title=None, sort=None, axis=alt.Axis(labelLimit=150, ticks=False))
     )
@@ -44,12 +48,12 @@ def contribution_chart(found: Contributions) -> alt.LayerChart:
         x=x,
         x2="end:Q",
         color=alt.Color("colour:N", scale=None),
-        tooltip=[alt.Tooltip("name:N", title="feature"), alt.Tooltip("amount:Q", format=_FORMAT)],
+        tooltip=[alt.Tooltip("name:N", title="Feature"), tip("amount", "Adds")],
     )
     labels = base.mark_text(align="left", dx=5, color=GREY).encode(x="right:Q", text="label:N")
     start = alt.Chart(pd.DataFrame({"start": [found.average]}))
-    average = start.mark_rule(color=GREY, strokeDash=[4, 4]).encode(x=x)
-    return cast(alt.LayerChart, alt.layer(bars, labels, average, height=30 * len(steps) + 70))
+    average = start.mark_rule(**DASHED).encode(x=x)
+    return layered(bars, labels, average, height=30 * len(steps) + 70)
 
 
 def profile_charts(profiles: Sequence[Profile]) -> list[alt.LayerChart]:
@@ -63,8 +67,8 @@ def profile_charts(profiles: Sequence[Profile]) -> list[alt.LayerChart]:
 
 
 def _profile_chart(profile: Profile, vertical: alt.Scale) -> alt.LayerChart:
-    title, kind = shortened(profile.input.name), profile.input.kind
-    heights = shortened(profile.title, 24)
+    title, kind = titled(profile.input.name), profile.input.kind
+    heights = titled(profile.title, 24)
     base = alt.Chart(profile.curve.replace([np.inf, -np.inf], np.nan))
     field = {"number": "value:Q", "date": "value:T", "category": "value:N"}[kind]
     if kind == "category":
@@ -76,11 +80,11 @@ def _profile_chart(profile: Profile, vertical: alt.Scale) -> alt.LayerChart:
         x = alt.X(field, title=title, scale=alt.Scale(zero=False, nice=False))
         band, model = base.mark_area(color=BLUE, opacity=0.2), base.mark_line(color=BLUE)
     y = alt.Y("height:Q", title=heights, scale=vertical)
-    tooltip = [alt.Tooltip(field, title="value"), alt.Tooltip("height:Q", format=_FORMAT)]
+    tooltip = [alt.Tooltip(field, title="Value"), tip("height", "Predicted")]
     case = base.transform_filter("datum.chosen").mark_circle(color=ORANGE, size=130, opacity=1)
     layers = (
         band.encode(x=x, y=alt.Y("low:Q", title=heights, scale=vertical), y2="high:Q"),
         model.encode(x=x, y=y, tooltip=tooltip),
         case.encode(x=x, y=y, tooltip=tooltip),
     )
-    return cast(alt.LayerChart, alt.layer(*layers, height=230))
+    return layered(*layers, height=230)

@@ -5,12 +5,18 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
-from featlib.charts.style import BLUE, ORANGE, PALETTE, shortened
+from featlib.charts.parts import (
+    rows_tip,
+    scale_of,
+    tip,
+    titled,
+)
+from featlib.charts.style import BLUE, ORANGE, PALETTE
 from featlib.studies.profile import Against
 
 
 def against_chart(against: Against, height: int = 320) -> Any:
-    name, target, groups = shortened(against.column.name), shortened(against.target), against.groups
+    name, target, groups = titled(against.column.name), titled(against.target), against.groups
     has_levels = bool(against.column.levels)
     if has_levels:
         slant = 0 if len(groups) <= 8 else -40
@@ -19,7 +25,8 @@ def against_chart(against: Against, height: int = 320) -> Any:
         x = alt.X(
             "x:T" if against.column.kind == "date" else "x:Q",
             title=name,
-            scale=alt.Scale(zero=False),
+            scale=alt.Scale(zero=False, nice=False, padding=10),
+            axis=alt.Axis(tickCount=8),
         )
 
     if against.classes:
@@ -27,7 +34,7 @@ def against_chart(against: Against, height: int = 320) -> Any:
         shares["class"] = shares["class"].map(
             {f"share {i}": c for i, c in enumerate(against.classes)}
         )
-        colours = alt.Scale(domain=list(against.classes), range=list(PALETTE))
+        colours = scale_of(against.classes, PALETTE)
         chart = alt.Chart(shares, height=height)
         return (chart.mark_bar() if has_levels else chart.mark_line(point=True)).encode(
             x=x,
@@ -35,15 +42,17 @@ def against_chart(against: Against, height: int = 320) -> Any:
             color=alt.Color(
                 "class:N", title=target, scale=colours, legend=alt.Legend(orient="top")
             ),
-            tooltip=["class:N", alt.Tooltip("share:Q", format=".1%"), "rows:Q"],
+            tooltip=[
+                alt.Tooltip("class:N", title="Class"),
+                alt.Tooltip("share:Q", title="Share", format=".1%"),
+                rows_tip(),
+            ],
         )
 
     def y(field: str) -> alt.Y:
         return alt.Y(f"{field}:Q", title=target, scale=alt.Scale(zero=False))
 
-    summary = alt.Chart(groups).encode(
-        x=x, tooltip=["rows:Q", alt.Tooltip("mean:Q", format=",.4~r")]
-    )
+    summary = alt.Chart(groups).encode(x=x, tooltip=[rows_tip(), tip("mean", "Mean")])
     if has_levels:
         width = min(40, 300 // max(len(groups), 1))
         return alt.layer(

@@ -1,16 +1,20 @@
 """Scalers beside an outlier, and clusters, decision regions and scores before and after."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import altair as alt
 import numpy as np
 import pandas as pd
 
-from featlib.charts.style import BLUE, GREY, ORANGE, PALETTE, shortened
+from featlib.charts.parts import (
+    TOP_LEGEND,
+    scale_of,
+    tip,
+    titled,
+)
+from featlib.charts.style import BLUE, GREY, ORANGE, PALETTE
 from featlib.studies.scaling_effects import Regions
 
-_FIGURE = ",.4~r"
 _SHAPES = ("circle", "square", "triangle-up", "diamond", "cross", "triangle-down", "triangle-left")
 _ROWS = ("Alone", "With outlier")
 
@@ -31,9 +35,9 @@ def outlier_chart(alone: pd.Series, beside: pd.Series) -> alt.Chart:
         .encode(
             x=alt.X("value:Q", title=None, scale=alt.Scale(padding=10, nice=False)),
             y=alt.Y("row:N", title=None, sort=list(_ROWS), axis=alt.Axis(grid=True)),
-            color=alt.Color("outlier:N", scale=_scale(kinds, [BLUE, ORANGE]), legend=None),
-            shape=alt.Shape("outlier:N", scale=_scale(kinds, ["circle", "diamond"]), legend=None),
-            tooltip=[alt.Tooltip("value:Q", title="Scaled", format=_FIGURE)],
+            color=alt.Color("outlier:N", scale=scale_of(kinds, [BLUE, ORANGE]), legend=None),
+            shape=alt.Shape("outlier:N", scale=scale_of(kinds, ["circle", "diamond"]), legend=None),
+            tooltip=[tip("value", "Scaled")],
         )
     )
 
@@ -75,24 +79,26 @@ def score_chart(scores: pd.DataFrame, metric: str) -> alt.LayerChart:
     points["drawn"] = points["value"].clip(lower=-1)
     base = alt.Chart(points).encode(
         x=alt.X(
-            "drawn:Q", title=f"Cross-validated {metric}", scale=alt.Scale(zero=False, padding=16)
+            "drawn:Q",
+            title=f"Cross-validated {metric}",
+            scale=alt.Scale(zero=False, padding=16),
+            axis=alt.Axis(tickCount=8),
         ),
         y=alt.Y("learner:N", title=None, sort=list(scores.index), axis=alt.Axis(labelLimit=190)),
     )
     names = list(sides.values())
     dots = base.mark_point(filled=True, opacity=1).encode(
         color=alt.Color(
-            "side:N", title=None, scale=_scale(names, [GREY, BLUE]), legend=alt.Legend(orient="top")
+            "side:N",
+            title=None,
+            scale=scale_of(names, [GREY, BLUE]),
+            legend=alt.Legend(orient="top"),
         ),
-        size=alt.Size("side:N", scale=_scale(names, [260, 90]), legend=None),
-        tooltip=["learner:N", "side:N", alt.Tooltip("value:Q", title=metric, format=_FIGURE)],
+        size=alt.Size("side:N", scale=scale_of(names, [260, 90]), legend=None),
+        tooltip=[alt.Tooltip("learner:N", title="Learner"), tip("value", metric)],
     )
     links = base.mark_line(color=GREY).encode(detail="learner:N")
     return alt.LayerChart(layer=[links, dots], height=290)
-
-
-def _scale(domain: Sequence[Any], values: Sequence[Any]) -> alt.Scale:
-    return alt.Scale(domain=list(domain), range=list(values))
 
 
 def _points(
@@ -100,15 +106,19 @@ def _points(
 ) -> alt.Chart:
     points = pd.DataFrame({"x": x, "y": y, "group": np.array(names, dtype=object)[codes]})
     scale = alt.Scale(zero=False, nice=False, padding=padding)
-    legend = alt.Legend(orient="top", columns=4, symbolOpacity=1)
+    across, up = titled(str(x.name)), titled(str(y.name))
     return (
         alt.Chart(points)
         .mark_point(filled=True, size=26 if len(points) > 500 else 42, opacity=0.75)
         .encode(
-            x=alt.X("x:Q", title=shortened(str(x.name)), scale=scale),
-            y=alt.Y("y:Q", title=shortened(str(y.name)), scale=scale),
-            color=alt.Color("group:N", title=None, scale=_scale(names, PALETTE), legend=legend),
-            shape=alt.Shape("group:N", title=None, scale=_scale(names, _SHAPES), legend=legend),
-            tooltip=["group:N", *(alt.Tooltip(f"{a}:Q", format=_FIGURE) for a in "xy")],
+            x=alt.X("x:Q", title=across, scale=scale),
+            y=alt.Y("y:Q", title=up, scale=scale),
+            color=alt.Color(
+                "group:N", title=None, scale=scale_of(names, PALETTE), legend=TOP_LEGEND
+            ),
+            shape=alt.Shape(
+                "group:N", title=None, scale=scale_of(names, _SHAPES), legend=TOP_LEGEND
+            ),
+            tooltip=[alt.Tooltip("group:N", title="Group"), tip("x", across), tip("y", up)],
         )
     )

@@ -7,14 +7,18 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from featlib.charts.style import BLUE, GREEN, GREY, ORANGE, SIDE_COLOURS
+from featlib.charts.parts import (
+    TOP_LEGEND,
+    coloured,
+    loss_lines,
+    tip,
+)
+from featlib.charts.style import BLUE, GREEN, GREY, ORANGE
 from featlib.selection.select import Selection
 
 MOST_BARS = 20
 MOST_STEPS, MOST_SCROLLED = 80, 60
-RELEVANCE_COLOURS = {"strong": BLUE, "weak": ORANGE, "irrelevant": GREY}
-_NUMBER = ",.4~r"
-_LEGEND = alt.Legend(orient="top", title=None, labelLimit=260)
+RELEVANCE_COLOURS = {"Strong": BLUE, "Weak": ORANGE, "Irrelevant": GREY}
 
 
 def path_chart(found: Selection, title: str, higher_is_better: bool) -> alt.LayerChart:
@@ -27,7 +31,7 @@ def path_chart(found: Selection, title: str, higher_is_better: bool) -> alt.Laye
     encoding: dict[str, Any] = {
         "x": alt.X("size:Q", title="Features", axis=_counts(best["size"]), scale=_tight()),
         "y": alt.Y("score:Q", title=title, scale=alt.Scale(zero=False)),
-        "tooltip": [alt.Tooltip("size:Q", title="Features"), _tip("score", title)],
+        "tooltip": [alt.Tooltip("size:Q", title="Features"), tip("score", title)],
     }
 
     colours = alt.Scale(domain=list(steps), range=[BLUE, ORANGE][: len(steps)])
@@ -35,7 +39,7 @@ def path_chart(found: Selection, title: str, higher_is_better: bool) -> alt.Laye
     rings = [
         alt.Chart(marks[marks["mark"] == label])
         .mark_point(size=size, strokeWidth=2.5, opacity=1)
-        .encode(color=alt.Color("mark:N", scale=colours, legend=_LEGEND), **encoding)
+        .encode(color=alt.Color("mark:N", scale=colours, legend=TOP_LEGEND), **encoding)
         for label, size in zip(steps, (110, 330), strict=False)
     ]
     return alt.LayerChart(layer=[line, *rings], height=320)
@@ -78,7 +82,7 @@ def alternatives_chart(moves: pd.DataFrame, title: str) -> alt.Chart:
             x=alt.X("score:Q", title=title, scale=_tight(), axis=_top_axis()),
             y=_names(list(moves.name), grid=True),
             color=_highlight("taken"),
-            tooltip=[alt.Tooltip("name:N", title="Move"), _tip("score", title)],
+            tooltip=[alt.Tooltip("name:N", title="Move"), tip("score", title)],
         )
     )
 
@@ -104,7 +108,7 @@ def bar_chart(
             x=x,
             y=_names(list(bars.name)),
             color=_highlight("chosen"),
-            tooltip=[alt.Tooltip("name:N", title="Feature"), _tip("value", title)],
+            tooltip=[alt.Tooltip("name:N", title="Feature"), tip("value", title)],
         )
     )
 
@@ -136,32 +140,22 @@ def redundancy_chart(overlap: pd.DataFrame) -> alt.Chart:
 
 
 def noise_chart(curve: pd.DataFrame, title: str) -> alt.Chart:
-    sides = curve.set_axis(list(SIDE_COLOURS), axis=1).rename_axis(index="added", columns="side")
-    colours = alt.Scale(domain=list(SIDE_COLOURS), range=list(SIDE_COLOURS.values()))
-    return (
-        alt.Chart(sides.stack().rename("value").reset_index(), height=340)
-        .mark_line(point=True)
-        .encode(
-            x=alt.X("added:Q", title="Noise features added", axis=_counts(curve.index)),
-            y=alt.Y("value:Q", title=title, scale=alt.Scale(zero=False)),
-            color=alt.Color("side:N", scale=colours, legend=_LEGEND),
-            tooltip=[alt.Tooltip("added:Q", title="Noise features"), _tip("value", title)],
-        )
-    )
+    x = alt.X("x:Q", axis=_counts(curve.index))
+    return loss_lines(curve, x, "Noise features added", title).properties(height=340)
 
 
 def relevance_chart(table: pd.DataFrame, column: str, title: str) -> alt.Chart:
     """One column of a relevance table, coloured by verdict."""
     bars = table[[column, "relevance"]].head(MOST_BARS).set_axis(["value", "relevance"], axis=1)
-    colours = alt.Scale(domain=list(RELEVANCE_COLOURS), range=list(RELEVANCE_COLOURS.values()))
+    bars["relevance"] = bars["relevance"].str.capitalize()
     return (
         alt.Chart(bars.rename_axis("name").reset_index(), height=_height(len(bars)) + 40)
         .mark_bar()
         .encode(
             x=alt.X("value:Q", title=title, axis=alt.Axis(tickCount=5)),
             y=_names(list(bars.index)),
-            color=alt.Color("relevance:N", scale=colours, legend=_LEGEND),
-            tooltip=[alt.Tooltip("name:N", title="Feature"), _tip("value", title)],
+            color=coloured("relevance", RELEVANCE_COLOURS),
+            tooltip=[alt.Tooltip("name:N", title="Feature"), tip("value", title)],
         )
     )
 
@@ -192,7 +186,3 @@ def _top_axis(**options: Any) -> alt.Axis:
 
 def _tight() -> alt.Scale:
     return alt.Scale(zero=False, nice=False, padding=14)
-
-
-def _tip(field: str, title: str) -> alt.Tooltip:
-    return alt.Tooltip(f"{field}:Q", title=title, format=_NUMBER)

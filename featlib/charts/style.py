@@ -11,6 +11,8 @@ import pandas as pd
 PALETTE = ("#2A85C4", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#B5A800", "#8C8C8C")
 BLUE, ORANGE, GREEN, RED, *_, GREY = PALETTE
 SIDE_COLOURS = {"Train": GREY, "Cross-validated": BLUE}
+FIGURE = ",.4~r"  # `number`, for tooltips
+_SCORES = "R²|AUC|[Aa]ccuracy|^(Precision|Recall|F1|Gain|Noise|Alone)$"
 
 
 def number(value: Any, digits: int = 4) -> str:
@@ -36,13 +38,15 @@ def number(value: Any, digits: int = 4) -> str:
     return text.replace("-", "−")
 
 
-def score(value: float) -> str:
+def score(value: Any) -> str:
     """A metric such as R², which lives near 1, so that its small values read as small.
 
     >>> score(0.427), score(-4.5e-5), score(-18234.2)
     ('0.4270', '0.0000', '−18,234')
     """
-    return f"{round(value, 4) + 0:.4f}".replace("-", "−") if abs(value) < 10 else number(value)
+    if pd.isna(value) or abs(value) >= 10:
+        return number(value)
+    return f"{round(value, 4) + 0:.4f}".replace("-", "−")
 
 
 def p_value(value: float) -> str:
@@ -70,6 +74,6 @@ def shortened(text: str, most: int = 40) -> str:
 
 def format_for(title: object) -> Callable[[Any], str]:
     """How to write the numbers under a heading such as "p", "CV R²" or "Estimate"."""
-    if title == "p":
+    if title == "p" or str(title).endswith("p-value"):
         return p_value
-    return score if re.search("R²|AUC|[Aa]ccuracy", str(title)) else number
+    return score if re.search(_SCORES, str(title)) else number

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from featlib.charts.style import PALETTE, shortened
+from featlib.charts.style import FIGURE, PALETTE, shortened, written
 from featlib.studies.surface import Surface
 
+_HELD_STATED = 4
 _GRID_LINE = "rgba(45, 45, 45, 0.32)"  # WebGL adds this to the page, so it shows in both themes
 
 
@@ -18,10 +19,26 @@ def plotly_text(text: str) -> str:
     return escape(shortened(text, 32), quote=False).replace("%", "&#37;").replace("$", "&#36;")
 
 
+def describe(surface: Surface) -> str:
+    """What was held still, and which points are left out."""
+    sentences = []
+    if surface.held:
+        stated = [f"{name} = {written(value)}" for name, value in surface.held.items()]
+        more = f" and {len(stated) - _HELD_STATED} more" * (len(stated) > _HELD_STATED)
+        sentences.append(f"Held at {', '.join(stated[:_HELD_STATED])}{more}.")
+    if surface.sampled < surface.rows:
+        sentences.append(
+            f"Points are a sample of {surface.sampled:,} rows; the fit uses all {surface.rows:,}."
+        )
+    if hidden := surface.sampled - len(surface.points):
+        sentences.append(f"Not drawn: {hidden:,} with other levels, gaps or outlying values.")
+    return " ".join(sentences)
+
+
 def surface_figure(surface: Surface, height: int = 480) -> go.Figure:
     titles = [plotly_text(name) for name in (*(axis.name for axis in surface.axes), surface.title)]
     hover = "<br>".join(
-        f"{title}: %{{{axis}:,.4~r}}" for title, axis in zip(titles, "xyz", strict=True)
+        f"{title}: %{{{axis}:{FIGURE}}}" for title, axis in zip(titles, "xyz", strict=True)
     )
     traces: list[dict[str, Any]] = []
     for index, (level, heights) in enumerate(zip(surface.levels, surface.heights, strict=True)):
@@ -103,7 +120,9 @@ def flat_chart(surface: Surface, height: int = 440) -> Any:
     """For a surface with one axis or none."""
     import altair as alt  # slow to import, and the first page opens in 3D
 
-    split = shortened(surface.split.name) if surface.split else None
+    from featlib.charts.parts import JITTER, jittered, tip, titled
+
+    split = titled(surface.split.name) if surface.split else None
     legend = (
         alt.Legend(orient="top", title=split, titleOrient="left", symbolOpacity=1)
         if split and surface.axes
@@ -112,7 +131,7 @@ def flat_chart(surface: Surface, height: int = 440) -> Any:
     palette = alt.Scale(domain=surface.levels, range=list(PALETTE))
     colour = alt.Color("level:N", scale=palette, legend=legend)
     vertical = alt.Scale(domain=_padded(surface.height_range), nice=False)
-    y = alt.Y("height:Q", title=shortened(surface.title), scale=vertical)
+    y = alt.Y("height:Q", title=titled(surface.title), scale=vertical)
     predicted = pd.DataFrame(
         {
             "level": np.repeat(surface.levels, surface.heights[0].size),
@@ -121,13 +140,13 @@ def flat_chart(surface: Surface, height: int = 440) -> Any:
     )
     dots = alt.Chart(surface.points).mark_circle(size=26, opacity=0.45, clip=True)
     dots = dots.encode(
-        y=y, color=colour, tooltip=["row:N", alt.Tooltip("height:Q", title="actual")]
+        y=y, color=colour, tooltip=[alt.Tooltip("row:N", title="Row"), tip("height", "Actual")]
     )
-    tooltip = alt.Tooltip("height:Q", title="predicted", format=",.4~r")
+    tooltip = tip("height", "Predicted")
     if surface.axes:
         axis = surface.axes[0]
         field = "x:T" if axis.kind == "date" else "x:Q"
-        x = alt.X(field, title=shortened(axis.name), scale=alt.Scale(zero=False))
+        x = alt.X(field, title=titled(axis.name), scale=alt.Scale(zero=False))
         predicted["x"] = np.tile(surface.grids[0], len(surface.levels))
         model = alt.Chart(predicted).mark_line(strokeWidth=3, clip=True)
         dots = dots.encode(x=x)
@@ -135,12 +154,9 @@ def flat_chart(surface: Surface, height: int = 440) -> Any:
         x = alt.X(
             "level:N", title=split, sort=surface.levels, axis=alt.Axis(labelAngle=0, ticks=False)
         )
-        model = alt.Chart(predicted).mark_bar(height=4, clip=True)
-        spread = np.random.default_rng(0).uniform(-1, 1, len(surface.points))
-        offset = alt.XOffset("spread:Q", scale=alt.Scale(domain=[-1.6, 1.6]))
-        dots = dots.properties(data=surface.points.assign(spread=spread)).encode(
-            x=x, xOffset=offset
-        )
+        ends = pd.concat([predicted.assign(jitter=side) for side in (-1.3, 1.3)])
+        model = alt.Chart(ends).mark_line(strokeWidth=4, clip=True).encode(xOffset=JITTER)
+        dots = dots.properties(data=jittered(surface.points)).encode(x=x, xOffset=JITTER)
     return alt.layer(dots, model.encode(x=x, y=y, color=colour, tooltip=tooltip), height=height)
 
 

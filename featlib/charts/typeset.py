@@ -4,7 +4,6 @@ import re
 from collections.abc import Mapping
 
 from featlib.charts.style import number, shortened
-from featlib.features.rows import ALL
 from featlib.models.classification import Classification
 from featlib.models.design import INTERCEPT
 from featlib.models.fit import Fit
@@ -62,35 +61,50 @@ def terms(multiples: Mapping[str, float], most: int) -> list[str]:
     return [summands[0].removeprefix("+ "), *summands[1:]] if summands else ["0"]
 
 
-def left_side(fit: Fit, level: str | None = None) -> str:
+def left_side(fit: Fit, level: str | None = None, latex: bool = True) -> str:
     """What the linear part predicts; for classes, the log odds of `level` or the positive one."""
-    family, target = fit.family, text(fit.recipe.target)
+    family, write = fit.family, text if latex else str
     if isinstance(family, Classification):
         level = family.classes[family.positive] if level is None else level
         other = family.classes[1 - family.positive if family.binary else 0]
-        return rf"\ln\frac{{P({text(level)})}}{{P({text(other)})}}"
-    transform = fit.recipe.target_transform
-    return rf"{text(transform)}({target})" if transform else target
+        above, below = f"P({write(level)})", f"P({write(other)})"
+        return rf"\ln\frac{{{above}}}{{{below}}}" if latex else f"ln({above} / {below})"
+    target, transform = write(fit.recipe.target), fit.recipe.target_transform
+    return f"{write(transform)}({target})" if transform else target
+
+
+def sides(fit: Fit, latex: bool = True) -> list[tuple[str, dict[str, float]]]:
+    """Each equation's left side and its multiples by column, where "" is the constant. With many
+    classes there is one for each after the first."""
+    design, family = fit.design, fit.family
+    shown = {x: f"scaled({x})" for term in design.terms.values() if term.scaler for x in term.names}
+    shown[INTERCEPT] = ""
+    names = [
+        " × ".join(shown.get(factor, factor) for factor in name.split(" × "))
+        for name in design.names[int(not fit.recipe.intercept) :]
+    ]
+    levels = (
+        family.classes[1:] if isinstance(family, Classification) and not family.binary else [None]
+    )
+    estimates = fit.coefficients["estimate"].to_numpy().reshape(len(levels), len(names))
+    return [
+        (
+            left_side(fit, level, latex),
+            {name: x for name, x in zip(names, row, strict=True) if abs(x) > 0},
+        )
+        for level, row in zip(levels, estimates, strict=True)
+    ]
 
 
 def equations(fit: Fit, most: int = 9) -> list[str]:
-    """The fitted equation, a term to a line; one for each class after the first, if many."""
-    design, family = fit.design, fit.family
-    scaled = {name for term in design.terms.values() if term.scaler for name in term.names}
-    names = [
-        ""
-        if name == INTERCEPT
-        else " × ".join(f"scaled({x})" if x in scaled else x for x in name.split(" × "))
-        for name in design.names[int(not fit.recipe.intercept) :]
-    ]
-    outputs = max(1, len(fit.solutions[ALL].weights) - 1)
-    levels = family.classes[1:] if isinstance(family, Classification) and outputs > 1 else [None]
+    """The fitted equations, a term to a line."""
     result = []
-    for level, estimates in zip(
-        levels, fit.coefficients["estimate"].to_numpy().reshape(outputs, -1), strict=True
-    ):
-        shown = {name: x for name, x in zip(names, estimates, strict=True) if abs(x) > 0}
-        first, *rest = terms(shown, most)
-        lines = [rf"& {left_side(fit, level)} \approx {first}", *(rf"& \quad {x}" for x in rest)]
-        result.append(r"\begin{aligned} " + r" \\ ".join(lines) + r" \end{aligned}")
+    for side, multiples in sides(fit):
+        first, *rest = terms(multiples, most)
+        result.append(aligned([rf"& {side} \approx {first}", *(rf"& \quad {x}" for x in rest)]))
     return result
+
+
+def aligned(lines: list[str], gap: int = 0) -> str:
+    """Lines that each have one & to align on, `gap` points apart."""
+    return r"\begin{aligned} " + rf" \\[{gap}pt] ".join(lines) + r" \end{aligned}"

@@ -1,10 +1,11 @@
 """A column's kind and missing codes, and filters on the rows. All are kept in the recipe."""
 
-from typing import Any, get_args
+from typing import Any
 
 import pandas as pd
 import streamlit as st
 
+from featlib.charts.tables import KINDS
 from featlib.errors import FeatlibError, counted
 from featlib.features import choices, edits, registry
 from featlib.features.pieces import label
@@ -12,11 +13,9 @@ from featlib.features.recipe import Filter
 from featlib.features.rows import filter_value
 from featlib.tables.kinds import Kind
 from featlib.ui.text import plain
-from featlib.ui.widgets import bound, choose, guarded
+from featlib.ui.widgets import MOST_LISTED_LEVELS, bound, choose, guarded
 from featlib.ui.workspace import Bench
 
-KINDS = {kind: "Free text" if kind == "text" else kind.capitalize() for kind in get_args(Kind)}
-_MOST_LISTED_LEVELS = 300
 _SIGNS = {"<": "<", "<=": "≤", ">": ">", ">=": "≥", "==": "=", "!=": "≠"}
 
 
@@ -88,7 +87,7 @@ def _levels(bench: Bench, name: str) -> list[str]:
     if choices.kind_of(bench.columns, bench.recipe, name) in ("identifier", "text"):
         return []
     levels = bench.columns.levels(bench.columns.source(name, bench.recipe))
-    common = sorted((-levels.counts).argsort(kind="stable")[:_MOST_LISTED_LEVELS])
+    common = sorted((-levels.counts).argsort(kind="stable")[:MOST_LISTED_LEVELS])
     return [levels.labels[code] for code in common]
 
 

@@ -1,10 +1,10 @@
 """The Data page's views of the table."""
 
-import pandas as pd
 import streamlit as st
 
 from featlib.charts.profile import against_chart, correlation_chart
-from featlib.charts.style import BLUE, shortened, written
+from featlib.charts.style import BLUE
+from featlib.charts.tables import column_table
 from featlib.errors import FeatlibError, counted
 from featlib.features import choices
 from featlib.features.rows import Rows, choose_rows
@@ -33,23 +33,9 @@ def rows_in_use(bench: Bench) -> Rows | None:
 def columns(bench: Bench, rows: Rows | None) -> None:
     with st.spinner("Summing up the columns…"):
         summary = profile.column_summary(bench.columns, bench.recipe, rows)
-    ranges = summary["kind"].isin(["number", "date"])
-    table = pd.DataFrame(
-        {
-            "Column": summary.index,
-            "Kind": summary["kind"].map(cleaning.KINDS),
-            "Missing": summary["missing"].map(
-                lambda share: "< 0.1%" if 0 < share < 0.001 else f"{share:.1%}"
-            ),
-            "Distinct": summary["distinct"],
-            "Distribution": summary["distribution"].map(lambda bars: [x / max(bars) for x in bars]),
-            "Values": [
-                shortened((" to " if is_range else ", ").join(map(written, extent)))
-                for extent, is_range in zip(summary["extent"], ranges, strict=True)
-            ],
-            "Remark": summary["remark"],
-        }
-    )
+    table = column_table(summary).assign(Remark=summary["remark"])
+    bars = summary["distribution"].map(lambda counts: [x / max(counts) for x in counts])
+    table.insert(4, "Distribution", bars)
     key = bench.key("column table")
 
     def inspect_clicked() -> None:
@@ -61,9 +47,12 @@ def columns(bench: Bench, rows: Rows | None) -> None:
         "Each column's kind, missing share, distinct values and distribution",
         most_rows=10,
         column_config={
-            "Missing": st.column_config.TextColumn(alignment="right"),
+            "Kind": st.column_config.Column(width=75),
+            "Missing": st.column_config.TextColumn(alignment="right", width=65),
+            "Distinct": st.column_config.Column(width=65),
+            "Values": st.column_config.Column(width=160),
             "Distribution": st.column_config.BarChartColumn(
-                y_min=0, y_max=1, color=BLUE, width=120
+                y_min=0, y_max=1, color=BLUE, width=100
             ),
         },
         key=key,
@@ -85,8 +74,8 @@ def _against(bench: Bench, rows: Rows | None, name: str) -> None:
     recipe = bench.recipe
     if rows is None:
         return
-    if name == recipe.target or choices.why_unusable(bench.columns, recipe, name):
-        why = choices.why_unusable(bench.columns, recipe, name) or "it is the target itself"
+    why = choices.why_unusable(bench.columns, recipe, name)
+    if why := why or "it is the target itself" * (name == recipe.target):
         st.info(plain(f"There is no chart of the target against '{name}': {why}."))
         return
     against = profile.target_against(bench.columns, recipe, rows, name)

@@ -35,12 +35,19 @@ _VIEWS = {
         f"a red line have a Cook's distance over {HIGH_COOKS_DISTANCE}.",
     ),
 }
+_TERMS = (
+    "A **residual** is the actual value less the fitted one. A **Q-Q** plot sets the sorted "
+    "residuals against those of a normal distribution. **Leverage** is how unusual a row's "
+    "features are, and **Cook's distance** how far the fit moves without it."
+)
 _NOTABLE = 20
 
 
 def draw(bench: Bench, found: RegressionDiagnostics) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        view = pick(bench, "residual view", "Plot", list(_VIEWS), widget=st.segmented_control)
+        view = pick(
+            bench, "residual view", "Plot", list(_VIEWS), widget=st.segmented_control, help=_TERMS
+        )
         against = []
         if view == "Residuals":
             names = {None: "Fitted values"} | {name: name for name in bench.columns.table.columns}

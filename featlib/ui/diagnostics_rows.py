@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from featlib.charts.tables import headed
 from featlib.errors import counted
 from featlib.features.recipe import Recipe
 from featlib.models.diagnostics import Diagnostics
@@ -43,13 +44,14 @@ def listing(
     heading = st.container(horizontal=True, vertical_alignment="center")
     shown = indexes[:MOST_LISTED]
     details = found.row_details(shown).dropna(axis=1, how="all")
-    details = details.rename(columns={key: label for key, (label, _) in _DETAILS.items()})
     key = state_key(bench, found.recipe, f"{title} {hash(shown.tobytes())}")
-    table = _with_cells(bench, found.rows.positions[shown], details)
+    table = _with_cells(bench, found.rows.positions[shown], headed(details, _DETAILS))
     chosen = shown[_ticked(table, "Rows with their errors", key)]
     if whole and not len(chosen):
         chosen = indexes
     too_many = len(chosen) > MOST_EXCLUDED_AT_ONCE
+    allowed = len(chosen) > 0 and not too_many
+    without = found.excluding(chosen) if allowed else found.recipe
     with heading:
         st.markdown(f"**{title}**", width="content")
         st.button(
@@ -57,9 +59,9 @@ def listing(
             key=bench.key(f"exclude {title}"),
             icon=":material/block:",
             size="small",
-            disabled=too_many or not len(chosen),
+            disabled=not allowed,
             help="Refit without them. They are counted in the notes, and can be restored here.",
-            on_click=guarded(lambda: edit_if_it_fits(bench, found.excluding(chosen))),
+            on_click=guarded(edit_if_it_fits, bench, without),
         )
         if too_many:
             st.caption(

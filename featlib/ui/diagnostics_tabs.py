@@ -12,7 +12,7 @@ from featlib.features import registry
 from featlib.models.diagnostics import ClassificationDiagnostics, Diagnostics
 from featlib.ui import diagnostics_residuals, diagnostics_rows
 from featlib.ui.text import plain
-from featlib.ui.widgets import choose, guarded, pick, show_table
+from featlib.ui.widgets import choose, guarded, pick, show_table, undo_button
 from featlib.ui.workspace import Bench
 
 _ERRORS = (
@@ -25,6 +25,13 @@ _VIF = (
     "Variance inflation factor: how many times larger the variance of the estimate is because "
     "other columns overlap this one. 1 is no overlap, above 10 is high, and ∞ is redundant."
 )
+_CLASS_CHARTS = {
+    "Confusion matrix": "How many rows of each actual class were given each predicted class.",
+    "ROC curve": "As the threshold falls: the share of a class's rows that are found (true "
+    "positives), against the share of other rows wrongly given it (false positives). The area "
+    "under it is the AUC.",
+    "Calibration": "Of the rows given a probability near 0.7, about 70% should be in that class.",
+}
 _BY_CLASS = {
     "rows": ("Rows", "Rows that belong to the class."),
     "precision": ("Precision", "Of the rows predicted as this class, the share that are."),
@@ -63,17 +70,15 @@ def _checks(bench: Bench, found: Diagnostics) -> None:
                 size="small",
                 on_click=guarded(bench.edit, remedy.recipe),
             )
-    if bench.history:
-        left.button(
-            "Undo the last change", icon=":material/undo:", type="tertiary", on_click=bench.undo
-        )
+    with left:
+        undo_button(bench, type="tertiary")
 
 
 def _statistics(found: Diagnostics) -> None:
     reasons: dict[str, list[str]] = {}
     with st.container(border=True, gap="xsmall"):
         for name, value in found.summary.items():
-            text = format_for("p" if str(name).endswith("p-value") else name)(value)
+            text = format_for(name)(value)
             if why := found.undefined.get(str(name)):
                 reasons.setdefault(why, []).append(str(name))
             with st.container(horizontal=True, horizontal_alignment="distribute"):
@@ -104,13 +109,12 @@ def _classes(bench: Bench, found: ClassificationDiagnostics) -> None:
     with st.grid(3, min_column_width=270, gap="medium"):
         for title, (chart, reading) in panels.items():
             with st.container(gap="xsmall"):
-                st.markdown(f"**{title}**")
+                st.markdown(f"**{title}**", help=_CLASS_CHARTS[title])
                 st.altair_chart(chart(found), alt=f"{title}, out of fold")
                 st.caption(reading)
     each = "" if binary else " Each curve sets one class against the rest."
     st.caption(f"Every row is predicted by a model that did not see it.{each}")
-    table = found.by_class.rename(columns={key: label for key, (label, _) in _BY_CLASS.items()})
-    show_table(table.reset_index(names="Class"), "Scores by class", dict(_BY_CLASS.values()))
+    show_table(found.by_class.reset_index(names="Class"), "Scores by class", headings=_BY_CLASS)
     diagnostics_rows.listing(bench, found, found.worst(20), "Least expected rows")
 
 
@@ -127,7 +131,7 @@ def _coefficients(bench: Bench, found: Diagnostics) -> None:
             widget=st.segmented_control,
             help="Per standard deviation of each column, their sizes can be compared.",
         )
-        _standard_errors(bench, found)
+        _standard_errors(bench)
     if not found.why_no_tests and 0 < found.clusters < _FEW_CLUSTERS:
         st.warning(
             f"With only {found.clusters} clusters these errors are unreliable, and often too small."
@@ -147,14 +151,14 @@ def _coefficients(bench: Bench, found: Diagnostics) -> None:
         _feature_tables(found)
 
 
-def _standard_errors(bench: Bench, found: Diagnostics) -> None:
+def _standard_errors(bench: Bench) -> None:
     recipe = bench.recipe
 
     def edit(**changes: Any) -> None:
         diagnostics_rows.edit_if_it_fits(bench, bench.recipe.update(**changes))
 
     def use(kind: str) -> None:
-        column = found.likely_cluster() if kind == "cluster" else None
+        column = bench.fit().diagnostics.likely_cluster() if kind == "cluster" else None
         edit(standard_errors=kind, cluster_by=column)
 
     choose(

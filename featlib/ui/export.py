@@ -12,7 +12,7 @@ from featlib.export import recipe_file, spreadsheet
 from featlib.models.script import settings_as_code
 from featlib.ui import sharing, surface_panel
 from featlib.ui.text import bullets
-from featlib.ui.widgets import require_fit, show_table
+from featlib.ui.widgets import download, require_fit, show_table
 from featlib.ui.workspace import Bench, workspace
 
 _MOST_SHOWN = 30_000  # characters of code; highlighting more stalls the browser
@@ -87,7 +87,10 @@ def _link(bench: Bench) -> None:
     if len(address) > _LONGEST_LINK:
         st.caption("This recipe is too long for a link. Send the recipe file.")
         return
-    st.caption("It opens this data set and model for anyone who can reach this app.")
+    st.caption(
+        "It opens this data set and model for anyone who can reach this app. Pinned models stay "
+        "with you."
+    )
     st.code(address, language=None, wrap_lines=True)
 
 
@@ -118,9 +121,7 @@ def _load(bench: Bench) -> None:
 
 
 def _download(name: str, make: Any, mime: str, **options: Any) -> None:
-    st.download_button(
-        name, make, name, mime, on_click="ignore", icon=":material/download:", **options
-    )
+    download(name, make, name, mime, **options)
 
 
 def _code(text: str, language: str, **options: Any) -> None:

@@ -3,9 +3,9 @@
 import streamlit as st
 
 from featlib.errors import counted
-from featlib.export import spreadsheet
 from featlib.models.fit import Fit
 from featlib.studies.feature_views import design_matrix, why_too_large
+from featlib.ui.downloads import table_downloads
 from featlib.ui.text import plain
 from featlib.ui.widgets import show_table
 from featlib.ui.workspace import Bench
@@ -16,29 +16,18 @@ _PREVIEW_ROWS, _PREVIEW_CELLS = 100, 8000
 def draw(bench: Bench, fit: Fit) -> None:
     width = fit.design.width - (not fit.recipe.intercept)
     preview = design_matrix(fit, min(_PREVIEW_ROWS, max(5, _PREVIEW_CELLS // (width + 1))))
-    too_large = why_too_large(fit)
-    not_xlsx = too_large or spreadsheet.why_not_xlsx(len(fit.rows), preview.shape[1])
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(
             f"**{counted(len(fit.rows), 'row')} × {counted(width, 'column')}**, and the target",
             help="The design matrix Φ has a row for each case and a column for each coefficient. "
             "It is all that the model sees.",
         )
-        for label, write, ending, mime, refusal in (
-            ("CSV", spreadsheet.to_csv, "csv", "text/csv", too_large),
-            ("Excel", spreadsheet.to_xlsx, "xlsx", spreadsheet.XLSX_TYPE, not_xlsx),
-        ):
-            st.download_button(
-                label,
-                lambda write=write: write(design_matrix(fit)),  # type: ignore[misc]
-                f"design_matrix.{ending}",
-                mime,
-                on_click="ignore",
-                icon=":material/download:",
-                disabled=bool(refusal),
-            )
-    if not_xlsx:
-        st.caption(plain(not_xlsx))
+        shape = len(fit.rows), preview.shape[1]
+        refusal = table_downloads(
+            "design_matrix", lambda: design_matrix(fit), shape, why_too_large(fit)
+        )
+    if refusal:
+        st.caption(plain(refusal))
     if "Row" not in preview:
         preview.insert(0, "Row", preview.index.map(str))
     show_table(preview.reset_index(drop=True), "The design matrix's first rows", most_rows=16)

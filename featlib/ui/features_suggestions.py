@@ -2,12 +2,13 @@
 
 import streamlit as st
 
-from featlib.charts.style import number
+from featlib.charts.style import format_for
 from featlib.errors import counted
+from featlib.features.recipe import Recipe
 from featlib.models.fit import Fit
 from featlib.studies.suggestions import Suggestion, Suggestions, suggest
 from featlib.ui.text import plain
-from featlib.ui.widgets import guarded, progress_bar
+from featlib.ui.widgets import guarded, progress_bar, undo_button
 from featlib.ui.workspace import Bench
 
 _SHOWN = 8
@@ -25,14 +26,11 @@ def draw(bench: Bench, fit: Fit) -> None:
         return
     with st.container(horizontal=True, vertical_alignment="center"):
         scores = [
-            f"{metric.label} **{number(fit.metrics.at['cv', key])}**"
+            f"{metric.label} **{format_for(metric.label)(fit.metrics.at['cv', key])}**"
             for key, metric in fit.family.metrics.items()
         ]
         st.markdown(f"The model now, cross-validated: {' · '.join(scores)}")
-        if bench.history:
-            st.button(
-                "Undo the last change", icon=":material/undo:", type="tertiary", on_click=bench.undo
-            )
+        undo_button(bench, type="tertiary")
     # A slot of its own, so that the last list's buttons are gone while the next is worked out.
     slot = st.empty()
     if (result := bench.recall("suggestions", fit.recipe)) is None:
@@ -60,13 +58,9 @@ def draw(bench: Bench, fit: Fit) -> None:
 
 
 def _card(bench: Bench, fit: Fit, suggestion: Suggestion, place: int, result: Suggestions) -> None:
-    def apply() -> None:
-        if bench.recipe == fit.recipe:  # a second click must not land on the new model's list
-            bench.edit(suggestion.recipe)
-            bench.focus = suggestion.edit.new.name if suggestion.edit.new else bench.focus
-
     family, sample = fit.family, " of a sample" * (result.rows < len(fit.rows))
-    before, after = (number(x[family.headline]) for x in (suggestion.before, suggestion.after))
+    write = format_for(family.metrics[family.headline].label)
+    before, after = (write(x[family.headline]) for x in (suggestion.before, suggestion.after))
     with st.container(border=True, horizontal=True, vertical_alignment="center", wrap=False):
         st.markdown(
             f"**{plain(suggestion.title, 160)}**  \n"
@@ -79,5 +73,11 @@ def _card(bench: Bench, fit: Fit, suggestion: Suggestion, place: int, result: Su
             "Apply",
             key=bench.key(f"apply {place} {suggestion.title}"),
             type="secondary" if place else "primary",
-            on_click=guarded(apply),
+            on_click=guarded(_apply, bench, fit.recipe, suggestion),
         )
+
+
+def _apply(bench: Bench, made_for: Recipe, suggestion: Suggestion) -> None:
+    if bench.recipe == made_for:  # a second click must not land on the new model's list
+        bench.edit(suggestion.recipe)
+        bench.focus = suggestion.edit.new.name if suggestion.edit.new else bench.focus

@@ -82,6 +82,7 @@ def _penalty(bench: Bench) -> None:
             key=bench.key("l1_ratio"),
             value=recipe.l1_ratio,
             on_edit=lambda share: bench.update(l1_ratio=share),
+            help="How much of the penalty is the lasso's: 0 is all ridge, and 1 all lasso.",
         )
     if st.button("Choose α by cross-validation", icon=":material/auto_fix_high:", size="small"):
         guarded(lambda: bench.update(alpha=current_path(bench).best_alpha))()
@@ -125,9 +126,9 @@ def _validation(bench: Bench) -> None:
             on_edit=lambda column: bench.update(split_by=column),
         )
     with st.grid(2, gap="xsmall", min_column_width=100):
-        for field, label, low, high in (
-            ("folds", "Number of folds", 2, 20),
-            ("seed", "Seed", 0, 2**32 - 1),
+        for field, label, low, high, about in (
+            ("folds", "Number of folds", 2, 20, "The rows are cut into this many parts."),
+            ("seed", "Seed", 0, 2**32 - 1, "Another seed shuffles the rows into other folds."),
         ):
             value = getattr(recipe, field)
             bound(
@@ -137,6 +138,7 @@ def _validation(bench: Bench) -> None:
                 max(high, value),
                 key=bench.key(field),
                 value=value,
+                help=about,
                 on_edit=lambda new, field=field: bench.update(**{field: new}),  # type: ignore[misc]
             )
     choose(

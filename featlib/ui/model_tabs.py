@@ -5,40 +5,15 @@ from dataclasses import replace
 import streamlit as st
 
 from featlib.charts.style import number, score
+from featlib.charts.tables import COEFFICIENT_COLUMNS, coefficient_table, metric_help
 from featlib.errors import counted
 from featlib.models.fit import Fit
 from featlib.studies import r_squared
-from featlib.studies.coefficients import annotated_coefficients
 from featlib.studies.comparison import Pin, comparison_table
 from featlib.ui.model_settings import current_path
 from featlib.ui.widgets import bound, guarded, open_tab, pick, show_table
 from featlib.ui.workspace import Bench
 
-COEFFICIENT_COLUMNS = {
-    "term": ("Term", "A column of the design matrix."),
-    "estimate": (
-        "Estimate",
-        "The change in the prediction (for classes, in the log odds) for one unit more of this "
-        "column, the others held still.",
-    ),
-    "complete_rows": (
-        "On complete rows",
-        "The estimate from the rows where nothing was filled, shown where filling moved it "
-        "outside its own interval.",
-    ),
-    "std_error": ("Std. error", "How much the estimate would vary from sample to sample."),
-    "t": (
-        "t",
-        "The estimate in standard errors. For classes it is compared with the normal, as z.",
-    ),
-    "p": ("p", "The chance of a t this far from 0 if the true coefficient were 0."),
-    "ci_low": ("95% from", "The lower end of the 95% confidence interval."),
-    "ci_high": ("95% to", "The upper end of the 95% confidence interval."),
-    "odds_ratio": ("Odds ratio", "What one unit more multiplies the odds by."),
-    "odds_low": ("Odds from", "The lower end of the odds ratio's 95% interval."),
-    "odds_high": ("Odds to", "The upper end of the odds ratio's 95% interval."),
-    "note": ("Note", "A term inside a power or an interaction holds only at the stated point."),
-}
 _R_SQUARED = {
     "variance_ratio": ("Variance ratio", r"\operatorname{var}(\hat y) / \operatorname{var}(y)"),
     "squared_correlation": ("Squared correlation", r"\operatorname{corr}(y, \hat y)^2"),
@@ -59,15 +34,9 @@ def draw(bench: Bench, fit: Fit) -> None:
 
 
 def _coefficients(bench: Bench, fit: Fit) -> None:
-    table = annotated_coefficients(fit)
-    if "odds_ratio" in table:
-        table = table.drop(columns=["ci_low", "ci_high"])
-    show_table(
-        table.rename(columns={key: label for key, (label, _) in COEFFICIENT_COLUMNS.items()}),
-        "Coefficients with standard errors and intervals",
-        help=dict(COEFFICIENT_COLUMNS.values()),
-        most_rows=16,
-    )
+    table = coefficient_table(fit)
+    about = "Coefficients with standard errors and intervals"
+    show_table(table, about, most_rows=16, headings=COEFFICIENT_COLUMNS)
     if "complete_rows" in table:
         st.caption(
             "Filling missing values moved some estimates outside their own intervals, so both are "
@@ -85,7 +54,8 @@ def comparison(bench: Bench, fit: Fit) -> None:
     show_table(
         table,
         "Pinned models side by side",
-        help={
+        help=metric_help(fit.family, table.columns)
+        | {
             "Rank": "By cross-validated error, among models on the same rows, folds and target.",
             "Group": "Only models in one group share their rows, folds and target.",
         },

@@ -9,9 +9,9 @@ from featlib.features.pieces import label
 from featlib.models.inputs import Input, inputs_of, rows_at
 from featlib.models.scoring import Scorer
 from featlib.models.scoring_case import contributions, profiles
-from featlib.ui.surface_panel import chosen_values, value_inputs
+from featlib.ui.case_inputs import chosen_values, value_inputs
 from featlib.ui.text import bullets, plain
-from featlib.ui.widgets import bound, show_table
+from featlib.ui.widgets import setting, show_table
 from featlib.ui.workspace import Bench
 
 CONFIDENCE = (
@@ -138,15 +138,14 @@ def _profiled(bench: Bench, names: list[str]) -> list[str]:
         return names
     chosen = [name for name in bench.view.get("profiles", ()) if name in names]
     chosen = chosen or names[:_PROFILES_SHOWN]
-    bound(
+    return setting(
+        bench,
         st.multiselect,
+        "profiles",
         "Inputs profiled",
-        names,
-        key=bench.key("profiles"),
-        value=chosen,
-        on_edit=lambda new: bench.view.update(profiles=new),
+        chosen,
+        options=names,
         max_selections=_MOST_PROFILES,
         select_all=False,
         label_visibility="collapsed",
     )
-    return chosen

@@ -8,13 +8,13 @@ import pandas as pd
 import streamlit as st
 
 from featlib.errors import FeatlibError, counted, listed
-from featlib.export import spreadsheet
 from featlib.models.fit import Fit
 from featlib.models.inputs import inputs_of
 from featlib.models.scoring import Scored, Scorer, rows_without_target
 from featlib.models.scoring_file import read_new_rows
 from featlib.tables.report import Reading
 from featlib.ui import predict_case, upload
+from featlib.ui.downloads import table_downloads
 from featlib.ui.text import bullets, plain
 from featlib.ui.widgets import pick, show_table
 from featlib.ui.workspace import Bench, workspace
@@ -118,20 +118,11 @@ def _results(scorer: Scorer, scored: Scored, level: float) -> None:
             "range, an impossible prediction, or none.",
             border=True,
         )
-    no_workbook = spreadsheet.why_not_xlsx(*table.shape)
     with st.container(horizontal=True, vertical_alignment="center"):
-        download = partial(st.download_button, icon=":material/download:", on_click="ignore")
-        as_csv, as_xlsx = partial(spreadsheet.to_csv, table), partial(spreadsheet.to_xlsx, table)
-        download("CSV", as_csv, "predictions.csv", "text/csv", type="primary")
-        download(
-            "Excel",
-            as_xlsx,
-            "predictions.xlsx",
-            spreadsheet.XLSX_TYPE,
-            help=no_workbook,
-            disabled=bool(no_workbook),
-        )
+        refusal = table_downloads("predictions", lambda: table, table.shape)
         only_flagged = flagged.any() and st.toggle("Show only flagged rows")
+    if refusal:
+        st.caption(plain(refusal))
 
     # The results lead on screen, where a wide table would hide them.
     width = scored.rows.shape[1]

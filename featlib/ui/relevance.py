@@ -108,7 +108,7 @@ def truth_tables(bench: Bench) -> None:
         recipe = Recipe("y", table.columns.drop("y"), intercept=intercept)
         try:
             found = lab.relevance(recipe, exact=True)
-            alone = lab.rank_details(recipe, "information_gain").gain.round(12)
+            alone = lab.rank_details(recipe, "information_gain").gain
         except FeatlibError as error:
             st.warning(plain(error))
             return
@@ -125,11 +125,11 @@ def _verdicts(found: pd.DataFrame, alone: pd.Series | None = None) -> None:
                 proofs.get(kind, feature_list(given) if given else "on its own")
                 for kind, given in zip(found.relevance, found.given, strict=True)
             ],
-            "Gain": found.gain.round(4),
+            "Gain": found.gain,
         }
     )
     if not found.exact.all():
-        table["Noise"] = found.threshold.round(4)
+        table["Noise"] = found.threshold
     if alone is not None:
         table["Alone"] = alone
     table["Usefulness"] = found.usefulness

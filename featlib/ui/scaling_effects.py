@@ -4,7 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from featlib.charts import scaling as charts
-from featlib.charts.style import number
+from featlib.charts.style import score
 from featlib.errors import FeatlibError, counted
 from featlib.features import choices, registry
 from featlib.models.fit import Fit
@@ -46,7 +46,7 @@ def clusters(bench: Bench) -> None:
         )
         st.metric(
             "Adjusted Rand index",
-            number(found.rand, 3),
+            score(found.rand),
             help="How well two clusterings agree on which pairs of rows belong together: 1 if "
             "they are the same, and about 0 if they agree only by chance.",
             border=True,
@@ -117,7 +117,7 @@ def regions(bench: Bench) -> None:
     for column, side in zip(st.columns(2, gap="medium"), SIDES, strict=True):
         column.markdown(
             f"**{_title(side, scaler)}** :gray[cross-validated accuracy "
-            f"{number(found[side].accuracy, 3)}]",
+            f"{score(found[side].accuracy)}]",
             help=fit.family.metrics[fit.family.headline].help,
         )
         column.altair_chart(

@@ -5,12 +5,12 @@ import streamlit as st
 
 from featlib.charts import scaling as charts
 from featlib.charts.style import number
-from featlib.charts.typeset import figure
+from featlib.charts.typeset import aligned, figure
 from featlib.errors import FeatlibError
 from featlib.features import registry
 from featlib.studies import scaling
 from featlib.ui.text import plain
-from featlib.ui.widgets import bound, show_table
+from featlib.ui.widgets import bound, setting, show_table
 from featlib.ui.workspace import Bench
 
 _OPENING = "115, 140, 175"
@@ -60,7 +60,7 @@ def _working(values: list[float]) -> None:
         rf"{x} &\mapsto \frac{{{x} - {low}}}{{{high} - {low}}} = {figure(result)}"
         for x, result in zip(map(_exact, values[:_WORKED]), scaled, strict=False)
     ]
-    st.latex(r"\begin{aligned} " + r" \\[10pt] ".join(lines) + r" \end{aligned}", width="content")
+    st.latex(aligned(lines, 10), width="content")
     if len(values) > _WORKED:
         st.caption("The table below has the rest.")
 
@@ -75,14 +75,14 @@ def _exact(value: float, subtracted: bool = False) -> str:
 def _side_by_side(bench: Bench, values: list[float]) -> None:
     outlier = bench.view.get("outlier", scaling.default_outlier(values))
     st.subheader("The scalers, with an outlier", anchor=False)
-    bound(
+    setting(
+        bench,
         st.number_input,
+        "outlier",
         "Outlier",
-        key=bench.key("outlier"),
-        value=outlier,
-        on_edit=lambda new: bench.view.update(outlier=new),
+        outlier,
         step=float(f"{max(values) - min(values) or 1:.1g}"),
-        format="%g",
+        format="%.12g",
         width=200,
         help="One more value, far from yours. It is the orange diamond.",
     )

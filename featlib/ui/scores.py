@@ -1,10 +1,11 @@
 """The headline metrics, and what should be known about a fit before trusting them."""
 
 import time
+from typing import Any
 
-import pandas as pd
 import streamlit as st
 
+from featlib.charts import tables
 from featlib.charts.style import format_for, number
 from featlib.errors import counted, listed
 from featlib.features import edits
@@ -25,25 +26,10 @@ _NOTES_SHOWN = 3
 def headline(bench: Bench, fit: Fit) -> None:
     with st.grid(3, min_column_width=150):
         for key, metric in fit.family.metrics.items():
-            change = fit.scorecard.change_from(bench.previous, key) if bench.previous else None
-            delta, remark = (
-                None,
-                "no earlier model" if bench.previous is None else "other rows or target",
-            )
-            if change is not None:
-                delta = number(change.amount, 2).replace("−", "-")
-                remark = "" if change.clear else "within noise" if change.amount else "no change"
             st.metric(
                 f"{metric.label}, cross-validated",
                 format_for(metric.label)(fit.metrics.at["cv", key]),
-                delta if change else "–",
-                "off"
-                if not (change and change.clear)
-                else "normal"
-                if metric.higher_is_better
-                else "inverse",
-                delta_arrow="auto" if change and change.amount else "off",
-                delta_description=remark or "since the last edit",
+                **_change(bench, fit, key),
                 help=f"{metric.help}\n\n{_CROSS_VALIDATED}",
                 border=True,
             )
@@ -52,22 +38,31 @@ def headline(bench: Bench, fit: Fit) -> None:
     time.sleep(0.03)
 
 
-def metrics_table(fit: Fit) -> None:
-    sides = {
-        "Train": fit.metrics.loc["train"],
-        "Cross-validated": fit.metrics.loc["cv"],
-        f"{fit.family.baseline_name} (CV)": fit.baseline.metrics.loc["cv"],
+def _change(bench: Bench, fit: Fit, key: str) -> dict[str, Any]:
+    """A metric card's last line, which is always there so that the chart below stays put."""
+    change = fit.scorecard.change_from(bench.previous, key) if bench.previous else None
+    amount, colour = "–", "off"
+    if change is None:
+        remark = "other rows or target" if bench.previous else "no earlier model"
+    else:
+        amount = number(change.amount, 2).replace("−", "-")
+        remark = "within noise" if change.amount else "no change"
+        if change.clear:
+            remark = "since the last edit"
+            colour = "normal" if fit.family.metrics[key].higher_is_better else "inverse"
+    arrow = "auto" if change and change.amount else "off"
+    return {
+        "delta": amount,
+        "delta_color": colour,
+        "delta_arrow": arrow,
+        "delta_description": remark,
     }
-    if (fitted := fit.fitted_scale_metrics) is not None:
-        scale = f"{fit.recipe.target_transform} scale"
-        sides |= {f"Train, {scale}": fitted.loc["train"], f"CV, {scale}": fitted.loc["cv"]}
-    metrics = fit.family.metrics.values()
-    table = pd.DataFrame(sides).T.set_axis([metric.label for metric in metrics], axis=1)
-    show_table(
-        table.rename_axis("").reset_index(),
-        "Training and cross-validated metrics beside the baseline",
-        help={metric.label: metric.help for metric in metrics},
-    )
+
+
+def metrics_table(fit: Fit) -> None:
+    table = tables.metrics_table(fit)
+    about = "Training and cross-validated metrics beside the baseline"
+    show_table(table, about, tables.metric_help(fit.family, table.columns))
 
 
 def cautions(bench: Bench, fit: Fit) -> None:
@@ -111,6 +106,12 @@ def cautions(bench: Bench, fit: Fit) -> None:
                 on_click=bench.view.update,
                 args=[keep],
             )
+
+
+def pinned(bench: Bench) -> None:
+    if bench.pins:
+        count = counted(len(bench.pins), "model")
+        st.caption(f":material/push_pin: {count} pinned: see **Compare models**, under the chart.")
 
 
 def notes(bench: Bench, fit: Fit) -> None:

@@ -1,8 +1,5 @@
 """What the Select page's tabs share: the candidates, and applying or pinning a result."""
 
-from collections.abc import Callable
-from typing import Any
-
 import streamlit as st
 
 from featlib.errors import counted
@@ -10,7 +7,7 @@ from featlib.features import choices, edits
 from featlib.features.recipe import Recipe
 from featlib.models.design import Design
 from featlib.ui.text import plain
-from featlib.ui.widgets import bound, guarded, pick
+from featlib.ui.widgets import guarded, pick, setting
 from featlib.ui.workspace import Bench
 
 _MOST_NAMED = 30
@@ -90,21 +87,6 @@ def announce(
 def feature_list(names: tuple[str, ...]) -> str:
     more = f" and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
     return ", ".join(names[:_MOST_NAMED]) + more if names else "no features"
-
-
-def setting(
-    bench: Bench, widget: Callable[..., Any], name: str, label: str, value: Any, **options: Any
-) -> Any:
-    """An input that is no part of the model, kept in `bench.view` under `name`."""
-    bound(
-        widget,
-        label,
-        key=bench.key(name),
-        value=value,
-        on_edit=lambda new: bench.view.update({name: new}),
-        **options,
-    )
-    return value
 
 
 def top_k(bench: Bench, recipe: Recipe, label: str) -> int:

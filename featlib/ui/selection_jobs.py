@@ -57,8 +57,8 @@ def watch(bench: Bench, slot: str, key: Hashable, text: str, work: Callable[[Pro
                 "Stop",
                 icon=":material/stop:",
                 key=f"stop {slot}",
-                on_click=setattr,
-                args=(job, "stopped", True),
+                on_click=_stop,
+                args=(bench, slot),
             )
         while job.is_alive():
             job.watched = time.monotonic()
@@ -81,6 +81,11 @@ def watch(bench: Bench, slot: str, key: Hashable, text: str, work: Callable[[Pro
 def forget(bench: Bench, slot: str) -> None:
     if job := _jobs(bench).pop(slot, None):
         job.abandoned = True
+
+
+def _stop(bench: Bench, slot: str) -> None:
+    if job := _jobs(bench).get(slot):
+        job.stopped = True
 
 
 def _jobs(bench: Bench) -> dict[str, _Job]:

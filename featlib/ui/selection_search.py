@@ -7,7 +7,7 @@ import streamlit as st
 
 from featlib import limits
 from featlib.charts import selection as charts
-from featlib.charts.style import number
+from featlib.charts.style import format_for, number
 from featlib.errors import FeatlibError
 from featlib.features.recipe import Recipe
 from featlib.models.family import Family
@@ -16,10 +16,10 @@ from featlib.selection.learners import LEARNERS
 from featlib.selection.plan import WRAPPERS, Plan, criteria_for, methods_for
 from featlib.selection.scorer import CRITERIA
 from featlib.selection.select import Selection
-from featlib.ui.selection import announce, feature_list, offer, setting
+from featlib.ui.selection import announce, feature_list, offer
 from featlib.ui.selection_jobs import watch
 from featlib.ui.text import plain
-from featlib.ui.widgets import bound, pick
+from featlib.ui.widgets import bound, pick, setting
 from featlib.ui.workspace import Bench
 
 HONEST = (
@@ -47,8 +47,9 @@ def draw(bench: Bench, recipe: Recipe, family: Family) -> None:
 
     def show_scores(honest: float | None, own: float | None) -> None:
         explained = f"{HONEST}\n\n{metric.help}"
-        honest_slot.metric(f"{metric.label}, honest", number(honest), help=explained, border=True)
-        own_slot.metric(f"{metric.label}, optimistic", number(own), help=_OPTIMISTIC, border=True)
+        write = format_for(metric.label)
+        honest_slot.metric(f"{metric.label}, honest", write(honest), help=explained, border=True)
+        own_slot.metric(f"{metric.label}, optimistic", write(own), help=_OPTIMISTIC, border=True)
 
     show_scores(None, None)
     scores.metric("Features chosen", f"{len(found.features)} of {len(recipe.names)}", border=True)
@@ -206,7 +207,9 @@ def _steps(bench: Bench, found: Selection, title: str) -> None:
         )
         offer(bench, found.recipe_at(step), found.plan.label, "step", primary=False)
     row = found.path.iloc[step]
-    st.caption(plain(f"{title}: {number(row.score)}, with {feature_list(row.features)}."))
+    st.caption(
+        plain(f"{title}: {format_for(title)(row.score)}, with {feature_list(row.features)}.")
+    )
     left, right = st.columns(2, gap="medium")
     left.markdown("**Features in the model**")
     _scrolling(left, charts.membership_chart(found, step), "The features in at each step")

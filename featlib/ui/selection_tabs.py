@@ -39,7 +39,8 @@ _WORKINGS = {
 def filters(bench: Bench, recipe: Recipe, family: Family) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         labels = {key: each.label for key, each in FILTERS.items()}
-        method = pick(bench, "filter", "Filter", labels, width=220)
+        about = "A filter ranks the features without fitting the model to subsets of them."
+        method = pick(bench, "filter", "Filter", labels, width=220, help=about)
         size = top_k(bench, recipe, "Keep the top")
     st.caption(FILTERS[method].help)
     with st.spinner("Ranking…", show_time=True):
@@ -56,11 +57,10 @@ def filters(bench: Bench, recipe: Recipe, family: Family) -> None:
     chart = charts.bar_chart(table.score, top, FILTERS[method].score)
     left.altair_chart(chart, alt=f"Features ranked by {labels[method]}")
     with right:
-        workings = table.rename(columns={key: label for key, (label, _) in _WORKINGS.items()})
         show_table(
-            workings.rename_axis("Feature").reset_index(),
+            table.rename_axis("Feature").reset_index(),
             "Each feature's score, with its workings",
-            help=dict(_WORKINGS.values()),
+            headings=_WORKINGS,
             most_rows=14,
         )
         if table.attrs["notes"]:
@@ -80,7 +80,9 @@ def filters(bench: Bench, recipe: Recipe, family: Family) -> None:
         "for a number and a category, Cramér's V for categories. A filter that scores features "
         "one at a time keeps both of a pair that say the same thing.",
     )
-    overlap = bench.lab.redundancy(recipe.subset(leading := list(table.index[: charts.MOST_BARS])))
+    leading = list(table.index[: charts.MOST_BARS])
+    with st.spinner("Measuring the overlap…"):
+        overlap = bench.lab.redundancy(recipe.subset(leading))
     chart = charts.redundancy_chart(overlap.loc[leading, leading])
     st.altair_chart(
         chart, width=260 + 45 * len(leading), alt="The overlap of each pair of features"

@@ -53,6 +53,8 @@ def _target(bench: Bench, rows: Rows | None) -> None:
                 key=bench.key("positive"),
                 value=rows.classes[-1] if recipe.positive is None else recipe.positive,
                 on_edit=lambda positive: bench.update(positive=positive),
+                help="The class whose probability is drawn. Of two, it is the one that the odds "
+                "ratios and the threshold refer to.",
             )
             return
         offered = choices.target_transforms_for(rows) if rows else []

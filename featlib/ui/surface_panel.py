@@ -1,24 +1,20 @@
 """The model drawn over its data, with the choice of axes, split and held values."""
 
 from collections.abc import Mapping
-from typing import Any
 
-import pandas as pd
 import streamlit as st
 
 from featlib.charts import typeset
-from featlib.charts.style import PALETTE, written
-from featlib.charts.surface import flat_chart, surface_figure
+from featlib.charts.style import PALETTE
+from featlib.charts.surface import describe, flat_chart, surface_figure
 from featlib.models.fit import Fit
 from featlib.models.inputs import Input, inputs_of
 from featlib.studies.surface import FEW_LEVELS, Surface, default_levels, default_view, surface_of
 from featlib.ui.camera import CHART_KEY
+from featlib.ui.case_inputs import chosen_values, value_inputs
 from featlib.ui.text import plain
-from featlib.ui.widgets import bound, choose, pick
+from featlib.ui.widgets import MOST_LISTED_LEVELS, pick, setting
 from featlib.ui.workspace import Bench
-
-_MOST_LISTED_LEVELS = 300
-_HELD_STATED = 4
 
 
 def draw(bench: Bench, fit: Fit) -> Surface:
@@ -56,79 +52,6 @@ def current_surface(bench: Bench, fit: Fit) -> Surface:
     axes, split = _view(bench, inputs)
     levels = _levels(bench, inputs[split]) if split is not None else []
     return surface_of(fit, axes, split, levels, chosen_values(bench, "held values", inputs))
-
-
-def describe(surface: Surface) -> str:
-    sentences = []
-    if surface.held:
-        stated = [f"{name} = {written(value)}" for name, value in surface.held.items()]
-        more = f" and {len(stated) - _HELD_STATED} more" * (len(stated) > _HELD_STATED)
-        sentences.append(f"Held at {', '.join(stated[:_HELD_STATED])}{more}.")
-    if surface.sampled < surface.rows:
-        sentences.append(
-            f"Points are a sample of {surface.sampled:,} rows; the fit uses all {surface.rows:,}."
-        )
-    if hidden := surface.sampled - len(surface.points):
-        sentences.append(f"Not drawn: {hidden:,} with other levels, gaps or outlying values.")
-    return " ".join(sentences)
-
-
-def chosen_values(bench: Bench, slot: str, inputs: Mapping[str, Input]) -> dict[str, Any]:
-    """What `value_inputs` holds for each input: the visitor's value, or the typical one."""
-    stored = bench.view.get(slot, {})
-    values = {name: stored.get((name, each.kind), each.typical) for name, each in inputs.items()}
-    return {
-        name: each.typical if each.levels and values[name] not in each.levels else values[name]
-        for name, each in inputs.items()
-    }
-
-
-def value_inputs(bench: Bench, slot: str, inputs: Mapping[str, Input]) -> dict[str, Any]:
-    """A widget for each input, which starts at its typical value."""
-    values, stored = chosen_values(bench, slot, inputs), bench.view.setdefault(slot, {})
-    for name, each in inputs.items():
-        label, key, value = (
-            plain(name, 40) or "(no name)",
-            bench.key(f"{slot} {each.kind} {name}"),
-            values[name],
-        )
-
-        def store(new: Any, each: Input = each) -> None:
-            if new is not None:
-                stored[each.name, each.kind] = pd.Timestamp(new) if each.kind == "date" else new
-
-        if each.kind == "category":
-            choose(label, each.levels[:_MOST_LISTED_LEVELS], key=key, value=value, on_edit=store)
-            continue
-        seen = f"From {written(each.extent[0])} to {written(each.extent[1])} in the data."
-        if each.kind == "date":
-            span = pd.Timestamp.min.ceil("D"), pd.Timestamp.max.floor("D")
-            bounds = {
-                "min_value": min(span[0], value).date(),
-                "max_value": max(span[1], value).date(),
-            }
-            bound(
-                st.datetime_input,
-                label,
-                key=key,
-                value=value.to_pydatetime(),
-                on_edit=store,
-                help=seen,
-                **bounds,
-            )
-        else:
-            step = float(f"{(each.bulk[1] - each.bulk[0]) / 20 or 1:.0e}")
-            bound(
-                st.number_input,
-                label,
-                key=key,
-                value=value,
-                on_edit=store,
-                help=seen,
-                step=step,
-                format="%g",
-            )
-    return values
 
 
 def _view(bench: Bench, inputs: Mapping[str, Input]) -> tuple[list[str], str | None]:
@@ -170,14 +93,15 @@ def _levels(bench: Bench, split: Input) -> list[str]:
 
 
 def _pick_levels(bench: Bench, split: Input) -> None:
-    name, shown = f"levels of {split.name}", _levels(bench, split)
-    bound(
+    shown = _levels(bench, split)
+    setting(
+        bench,
         st.multiselect,
+        f"levels of {split.name}",
         "Levels shown",
-        list(dict.fromkeys([*split.levels[:_MOST_LISTED_LEVELS], *shown])),
-        key=bench.key(name),
-        value=shown,
-        on_edit=lambda levels: bench.view.update({name: levels}),
+        shown,
+        options=list(dict.fromkeys([*split.levels[:MOST_LISTED_LEVELS], *shown])),
+        accept_new_options=len(split.levels) > MOST_LISTED_LEVELS,
         max_selections=len(PALETTE),
         select_all=False,
         label_visibility="collapsed",

@@ -83,11 +83,9 @@ def open_example(title: str) -> None:
     bench.edit(pins[-1].recipe, (*own, *pins))
     bench.release()
     bench.example, bench.view = title, {}
-    st.session_state["model tab"] = "Compare models"
 
 
 def _pin(bench: Bench) -> None:
     bench.pin()
     bench.view.pop("pin", None)
     st.session_state["model tab"] = "Compare models"
-    st.toast("Pinned. Compare models is under the chart.", icon=":material/push_pin:")

@@ -13,7 +13,7 @@ from featlib.ui.workspace import OWN, Workspace
 def table_picker(space: Workspace) -> None:
     names = {name: name for name in DATASETS}
     if own := space.benches.get(OWN):
-        names = {OWN: f"{own.name} (yours)", **names}
+        names = {OWN: own.name + " (yours)" * (own.name in DATASETS), **names}
     about = "\n".join(f"- **{name}**: {d.about}. {d.source}." for name, d in DATASETS.items())
     with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
         choose(

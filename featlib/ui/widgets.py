@@ -1,6 +1,7 @@
 """Widgets and displays that the pages share.
 
 The recipe is the only truth: a widget is set from it on every run, and edits it in a callback.
+Streamlit keeps old callbacks for ever, so none may close over a Fit, a Design or Rows.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -11,12 +12,14 @@ import pandas as pd
 import streamlit as st
 
 from featlib.charts.style import format_for
+from featlib.charts.tables import Headings, headed
 from featlib.errors import FeatlibError
 from featlib.models.fit import Fit
 from featlib.ui.text import plain
 from featlib.ui.workspace import Bench, workspace
 
 T = TypeVar("T")
+MOST_LISTED_LEVELS = 300
 _NONE = "\u2205"  # Streamlit takes None for "nothing chosen", so as an option it goes by this
 _MOST_STYLED_CELLS = 20_000
 _ROW_HEIGHT = 30
@@ -42,13 +45,15 @@ def bound(
     key: str,
     value: Any,
     on_edit: Callable[[Any], object],
+    labels: Sequence[str] = (),
     **options: Any,
 ) -> None:
     """Any Streamlit input that shows `value`, and calls `on_edit` with the user's new one."""
     # On another page or with other settings, Streamlit makes a new widget at its default value.
     # Otherwise the value is left alone, or a rerun would wipe out what is being typed.
+    # The browser knows a choice by its label, so the value is sent again when `labels` change.
     state = st.session_state
-    shape = state.get("page"), arguments, [x for x in options.values() if not callable(x)]
+    shape = state.get("page"), arguments, labels, [x for x in options.values() if not callable(x)]
     shapes = state.setdefault("widget shapes", {})
     if key not in state or state[key] != value or shapes.get(key) != shape:
         state[key], shapes[key] = value, shape
@@ -73,6 +78,12 @@ def choose(
     labels = {_NONE if choice is None else choice: shown(name) for choice, name in names.items()}
     if widget in (st.pills, st.segmented_control):
         options["required"] = True
+
+    def edit(choice: Any) -> None:
+        # A label that is no longer on offer comes back from the browser as if it had been typed.
+        if choice in labels or (choice and options.get("accept_new_options")):
+            on_edit(None if choice == _NONE else choice)
+
     bound(
         widget,
         label,
@@ -80,7 +91,8 @@ def choose(
         format_func=lambda choice: labels.get(choice, str(choice)),
         key=key,
         value=_NONE if value is None else value,
-        on_edit=lambda choice: choice is None or on_edit(None if choice == _NONE else choice),
+        on_edit=edit,
+        labels=list(labels.values()),
         **options,
     )
 
@@ -110,6 +122,33 @@ def pick(
     return value
 
 
+def setting(
+    bench: Bench, widget: Callable[..., Any], name: str, label: str, value: Any, **options: Any
+) -> Any:
+    """Any other input that is no part of the model, kept in `bench.view` under `name`."""
+    bound(
+        widget,
+        label,
+        key=bench.key(name),
+        value=value,
+        on_edit=lambda new: bench.view.update({name: new}),
+        **options,
+    )
+    return value
+
+
+def undo_button(bench: Bench, **options: Any) -> None:
+    if bench.history:
+        st.button("Undo the last change", icon=":material/undo:", on_click=bench.undo, **options)
+
+
+def download(label: str, make: Callable[[], Any], name: str, mime: str, **options: Any) -> None:
+    """A file that is made only when it is asked for."""
+    st.download_button(
+        label, make, name, mime, on_click="ignore", icon=":material/download:", **options
+    )
+
+
 def require_fit(bench: Bench) -> Fit:
     """The current fit. If there is none, say why, offer the way back, and end the page."""
     try:
@@ -119,8 +158,7 @@ def require_fit(bench: Bench) -> Fit:
             return fit
     except FeatlibError as error:
         st.error(plain(error), icon=":material/error:")
-        if bench.history:
-            st.button("Undo the last change", icon=":material/undo:", on_click=bench.undo)
+        undo_button(bench)
         st.stop()
 
 
@@ -147,9 +185,12 @@ def show_table(
     about: str,
     help: Mapping[str, str] | None = None,
     most_rows: int = 12,
+    headings: Headings | None = None,
     **options: Any,
 ) -> Any:
     """A table of results in the house number format. A column named p holds p-values."""
+    if headings:
+        table, help = headed(table, headings), dict(headings.values())
     data: Any = table
     if table.size <= _MOST_STYLED_CELLS:
         floats = [name for name, dtype in table.dtypes.items() if dtype.kind == "f"]

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import featlib as fl
-from featlib.ui import features_matrix
+from featlib.export import spreadsheet
 from tests.app.harness import bench_of, open_app, run, widget
 from tests.generate import random_recipe, random_table
 
@@ -49,7 +49,7 @@ def test_the_best_degree_is_a_click_away():
 def test_nothing_is_made_for_a_hidden_tab_or_an_unclicked_download(monkeypatch):
     made = []
     for name in ("to_csv", "to_xlsx"):
-        monkeypatch.setattr(features_matrix.spreadsheet, name, made.append)
+        monkeypatch.setattr(spreadsheet, name, made.append)
     app = show(open_app("features"), "Design matrix")
     assert app.dataframe[0].value.shape == (100, 6)
     assert not made

@@ -107,3 +107,24 @@ def test_users_text_stays_text():
     assert app.metric[0].label == r"Predicted \*\*bold\*\* \[link\](x)"
     assert app.metric[0].value.startswith("\\<")
     assert app.main.number_input[0].label == r"\$\\frac{a}{b}\$"
+
+
+def test_a_rare_level_can_be_typed_and_long_numbers_start_rounded():
+    rows = range(800)
+    table = pd.DataFrame({"x": [(i / 7) ** 0.5 for i in rows], "y": [i % 13 + 0.5 for i in rows]})
+    table["shop"] = [f"s{i % 400}" for i in rows]
+    app = open_app("predict", table, fl.Recipe("y", ["x", "shop"]))
+    assert widget(app, "number_input", "x").value == 7.5593
+    shop = widget(app, "selectbox", "shop")
+    assert shop.proto.accept_new_options
+    rare = min(set(table.shop) - set(shop.options))
+
+    def type_in(level):
+        box = widget(app, "selectbox", "shop")
+        box.options.append(level)  # AppTest can send only what is listed
+        run(box.set_value(level))
+        return widget(app, "selectbox", "shop").value
+
+    assert type_in(rare) == rare
+    assert type_in("nowhere") == rare
+    assert "has no level 'nowhere'" in app.error[0].value

@@ -55,6 +55,29 @@ def test_an_upload_stays_across_pages_and_is_its_visitors_alone(visit, reference
     assert "housing" not in visit().inner_text("body")
 
 
+def test_a_choice_survives_a_change_of_its_label(visit, tmp_path):
+    """The browser knows a choice by its label: here, a file's name and then a pin's."""
+    page = visit()
+    for name in ("first", "second"):
+        (tmp_path / f"{name}.csv").write_text(f"x,{name}\n1,2.5\n2,4.5\n4,6\n7,9.5\n")
+        click(upload(page, tmp_path / f"{name}.csv"), "Pin")
+        assert page.locator("h1").inner_text() == f"Predicting {name}"
+        expect(page.get_by_role("combobox", name="Data set")).to_have_value(f"{name}.csv")
+    page.get_by_role("textbox", name="Name").fill("Mine")
+    page.keyboard.press("Enter")
+    click(settle(page), "Restore")
+    expect(page.get_by_role("combobox", name="Pinned model")).to_have_value("1. Mine")
+
+
+def test_the_constant_model_is_a_level_line_across_the_points(visit):
+    page = visit()
+    click(page, "Clear all")
+    line = page.locator(".mark-line path").first
+    line.wait_for(state="attached")
+    box = line.bounding_box()
+    assert box["width"] > 10 * box["height"]
+
+
 def test_users_text_stays_text_on_every_page(visit, tmp_path):
     names = [
         "**x**",

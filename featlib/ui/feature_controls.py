@@ -1,0 +1,57 @@
+"""What the feature editor's widgets share: their keys, and how they change the feature."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from featlib.features import edits
+from featlib.features.columns import Source
+from featlib.features.recipe import Feature
+from featlib.ui.widgets import bound, choose
+from featlib.ui.workspace import Bench
+
+NO_LEVELS: dict[str, Any] = dict.fromkeys(("encoding", "order", "reference", "min_count"))
+
+
+@dataclass(frozen=True)
+class Controls:
+    """Callbacks hold on to this, so it must not hold anything that grows with the rows."""
+
+    bench: Bench
+    feature: Feature
+
+    @property
+    def source(self) -> Source:
+        return self.bench.columns.source(self.feature.column, self.bench.recipe)
+
+    def key(self, name: str) -> str:
+        return self.bench.key(f"{name} of {self.feature.name}")
+
+    def change(self, **changes: Any) -> None:
+        bench, old = self.bench, self.bench.recipe.feature(self.feature.name)
+        new = old.update(**changes)
+        if "transform" in changes and old.name != old.source_name:
+            # A column's second feature is named for its transform, so the name follows it.
+            wanted = f"{new.transform}({new.source_name})" if new.transform else new.source_name
+            others = bench.recipe.without(old.name)
+            new = new.update(name=edits.free_name(bench.columns, others, wanted))
+        bench.edit(bench.recipe.with_feature(new, replacing=old.name))
+        bench.focus = new.name
+
+    def choose(
+        self,
+        label: str,
+        choices: Any,
+        field: str,
+        value: Any,
+        on_edit: Callable[[Any], None] | None = None,
+        **options: Any,
+    ) -> None:
+        edit = on_edit or (lambda new: self.change(**{field: new}))
+        choose(label, choices, key=self.key(field), value=value, on_edit=edit, **options)
+
+    def bind(self, widget: Any, label: str, field: str, *arguments: Any, **options: Any) -> None:
+        options.setdefault("value", getattr(self.feature, field))
+        options.setdefault("key", self.key(field))
+        options.setdefault("on_edit", lambda new: self.change(**{field: new}))
+        bound(widget, label, *arguments, **options)

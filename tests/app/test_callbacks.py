@@ -1,0 +1,45 @@
+"""Streamlit keeps old widgets' callbacks for ever, and with them all that they close over."""
+
+import gc
+from types import FunctionType, ModuleType
+
+import pytest
+
+import featlib as fl
+from featlib.features.columns import Columns, Levels
+from featlib.features.rows import Rows
+from featlib.models.design import Design
+from featlib.models.fit import Fit
+from featlib.ui.navigation import PAGES
+from featlib.ui.workspace import Bench, Workspace
+from tests.app.harness import open_app, run
+
+RECIPE = fl.Recipe("mpg", ["origin", "horsepower", "weight"])
+
+
+def held_by(callback):
+    """All that it keeps alive, but for the visitor's state, which is released in its own time."""
+    seen, waiting = {}, [callback]
+    while waiting:
+        each = waiting.pop()
+        if id(each) in seen or isinstance(each, Bench | Workspace | Columns | type | ModuleType):
+            continue
+        seen[id(each)] = each
+        if isinstance(each, FunctionType):
+            waiting += [each.__closure__, each.__defaults__]
+        else:
+            waiting += gc.get_referents(each)
+    return seen.values()
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_no_callback_holds_a_fit_or_its_rows(page):
+    app = open_app(page, "cars", RECIPE)
+    for label in [tab.label for tab in app.tabs if page in ("features", "diagnostics")]:
+        app.session_state[f"{page} tab"] = label
+        run(app)
+    widgets = app.session_state._state._state._new_widget_state.widget_metadata
+    assert any(widget.callback for widget in widgets.values())
+    for key, widget in widgets.items():
+        held = held_by((widget.callback, widget.callback_args, widget.serializer))
+        assert not [type(x) for x in held if isinstance(x, Fit | Design | Rows | Levels)], key
