@@ -28,7 +28,7 @@ _OTHER_FORMATS = {
     "a web page or XML": rb"\s*<(?i:!doctype|html|\?xml|table)",
     "JSON": rb'\s*(\[\s*[\[{]|\{\s*")',
 }
-_BLOCK = 1 << 20
+_BLOCK = 1 << 22
 
 
 def read_delimited(data: Content, options: Options, all_text: bool) -> tuple[Grid, Options]:
@@ -65,7 +65,7 @@ def _blocks(data: Content, overlap: int = 0) -> Iterator[np.ndarray]:
 
 
 def _has_lone_returns(data: Content) -> bool:
-    return data.find(b"\r") >= 0 and (
+    return data.find(b"\r", 0) >= 0 and (
         data[-1:] == b"\r"
         or any(((b[:-1] == ord("\r")) & (b[1:] != ord("\n"))).any() for b in _blocks(data, 1))
     )

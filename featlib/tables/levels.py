@@ -37,8 +37,7 @@ def parse_labels(
         # Case is ignored here too, so that careless typing does not make labels look unique.
         loose = pc.utf8_lower(encoded.dictionary).dictionary_encode()
         strings = pd.array(loose.dictionary, dtype="str")
-        loose_codes = np.append(loose.indices.to_numpy(), -1)[codes]
-        levels = pd.Categorical.from_codes(loose_codes, pd.Index(strings), validate=False)
+        levels = _recoded(codes, np.append(loose.indices.to_numpy(), -1), pd.Index(strings))
         if (kind or infer_kind(pd.Series(levels))) != "nominal":
             errors = mask(pc.match_substring_regex(encoded.dictionary, f"^{SPREADSHEET_ERROR}$"))
             lost = np.append(errors, False)[codes]
@@ -46,7 +45,7 @@ def parse_labels(
             return Parsed(pd.array(text, dtype="str"), cells.note("read as missing", lost))
 
     written: list[str] = encoded.dictionary.to_pylist()
-    counts = np.bincount(codes[codes >= 0], minlength=len(written))
+    counts = np.bincount(codes + 1, minlength=len(written) + 1)[1:]
     spellings = _spellings(written, counts, known, match_case)
     present = sorted({label for label in spellings if label is not None} - set(known))
     if kind == "ordinal" and not known:
@@ -61,8 +60,15 @@ def parse_labels(
             *cells.note("joined to a level spelled otherwise", (changed & (new_codes >= 0))[codes]),
             *cells.note("read as missing", (changed & (new_codes < 0))[codes]),
         ]
-    values = pd.Categorical.from_codes(new_codes[codes], categories, ordered=kind == "ordinal")
+    values = _recoded(codes, new_codes, categories, ordered=kind == "ordinal")
     return Parsed(values, conversions)
+
+
+def _recoded(
+    codes: np.ndarray, lookup: np.ndarray, categories: pd.Index, ordered: bool = False
+) -> pd.Categorical:
+    narrow = lookup.astype(np.min_scalar_type(-len(categories) - 1))  # as pandas will store them
+    return pd.Categorical.from_codes(narrow.take(codes), categories, ordered, validate=False)
 
 
 def _spellings(
