@@ -92,7 +92,7 @@ class Lab:
 
     def noise_curve(self, recipe: Recipe) -> pd.DataFrame:
         """Training and cross-validated loss as random features are added to the recipe."""
-        return curse.noise_curve(self.columns, recipe)
+        return curse.noise_curve(self.columns, _checked(recipe))
 
 
 def _checked(recipe: Recipe) -> Recipe:

@@ -46,7 +46,7 @@ def _fault(attempt: Callable[[], object]) -> str | None:
 def _absent_columns(lab: Lab, recipe: Recipe) -> Iterator[str]:
     needs: dict[str, Sequence[str | None]] = {
         "as the target": [recipe.target],
-        "by the features": [column for feature in recipe.features for column in feature.columns],
+        "by the features": recipe.inputs,
         "by the filters": [condition.column for condition in recipe.filters],
         "for the folds": [recipe.split_by] * (recipe.split != "shuffle"),
         "for the clusters": [recipe.cluster_by] * (recipe.standard_errors == "cluster"),

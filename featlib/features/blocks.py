@@ -14,7 +14,7 @@ import numpy as np
 
 from featlib.errors import FeatlibError, counted
 from featlib.features.columns import Columns
-from featlib.features.registry import Transform
+from featlib.features.entries import Transform
 from featlib.features.rows import ALL, Rows
 from featlib.features.terms import Term, empty_column
 
@@ -200,6 +200,8 @@ def build_for(columns: Columns, term: Term, learned: Learned, fill: float) -> Bl
     values = term.values(columns)
     if term.encoding == "one_hot":
         return _one_hot(term, values)
+    if not len(values):  # scikit-learn refuses to transform no rows
+        return Dense(np.empty((len(term.names), 0)))
     if term.fills:
         values = np.where(np.isnan(values), fill, values)
     outside = outside_domain(term.transform, values)

@@ -21,6 +21,10 @@ class Cache:
         self._entries: OrderedDict[Hashable, tuple[Any, int]] = OrderedDict()
         self._lock = threading.Lock()
 
+    def __reduce__(self) -> tuple[type, tuple[int]]:
+        """A copy starts empty, so that a Lab or a Fit can be sent to another process."""
+        return Cache, (self.budget,)
+
     def get(self, key: Hashable, build: Callable[[], T]) -> T:
         value = self.peek(key)
         return self.put(key, build()) if value is None else value

@@ -6,9 +6,10 @@ import pandas as pd
 from featlib.features import registry
 from featlib.features.blocks import outside_domain
 from featlib.features.columns import Columns, Source
+from featlib.features.folds import MAX_CLASSES
 from featlib.features.pieces import MISSING
 from featlib.features.recipe import Feature, Recipe
-from featlib.features.rows import MAX_CLASSES, Rows, feature_values
+from featlib.features.rows import Rows
 from featlib.features.terms import MAX_DEFAULT_ONE_HOT_LEVELS, default_order
 from featlib.tables.kinds import Kind, infer_kind
 
@@ -59,16 +60,16 @@ def can_be_target(columns: Columns, recipe: Recipe, column: str) -> bool:
     if not source.is_category:
         return True
     levels = columns.levels(source)
-    counts = levels.counts[: len(levels.counts) - levels.absent.any()]
+    counts = levels.counts[levels.known]
     return 2 <= len(counts) <= MAX_CLASSES and counts.min() >= recipe.folds
 
 
 def transforms_for(columns: Columns, rows: Rows, recipe: Recipe, feature: Feature) -> list[str]:
     """The transforms that are defined on a numeric feature and do not degenerate on it."""
-    sources = [columns.source(column, recipe) for column in feature.columns]
+    sources = columns.sources(feature, recipe)
 
     def suitable() -> tuple[str, ...]:
-        values = feature_values(columns, sources, feature.operation)[rows.positions]
+        values = columns.feature_values(sources, feature.operation)[rows.positions]
         known = values[~np.isnan(values)]
         if not len(known):
             return ()

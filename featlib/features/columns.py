@@ -1,6 +1,7 @@
 """A table's columns as numbers, dates or levels, under a recipe's kinds and missing codes."""
 
 import difflib
+from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,9 +10,9 @@ import pandas as pd
 
 from featlib import limits
 from featlib.errors import FeatlibError, listed
-from featlib.features import pieces
+from featlib.features import pieces, registry
 from featlib.features.cache import Cache
-from featlib.features.recipe import Recipe
+from featlib.features.recipe import Feature, Recipe
 from featlib.tables.kinds import Kind, stored_kind
 
 
@@ -30,7 +31,6 @@ class Source(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Numbers:
     values: np.ndarray  # NaN where missing
-    complete: bool
     nbytes: int
 
 
@@ -48,8 +48,17 @@ class Levels:
         return self.codes.nbytes + 80 * len(self.labels)
 
     @property
+    def known(self) -> slice:
+        """Of `labels` and `counts`: all but the level for missing values."""
+        return slice(len(self.labels) - (pieces.MISSING in self.labels[-1:]))
+
+    @property
     def absent(self) -> np.ndarray:
         return self.among([pieces.MISSING])
+
+    def counts_in(self, positions: np.ndarray) -> np.ndarray:
+        """How many of some rows have each level."""
+        return np.bincount(self.codes[positions], minlength=len(self.labels))
 
     def among(self, labels: list[str] | tuple[str, ...]) -> np.ndarray:
         """Which rows have one of these levels."""
@@ -61,10 +70,18 @@ class Columns:
     """One table, never modified, and the cache of everything worked out from it."""
 
     def __init__(self, table: pd.DataFrame) -> None:
-        self.table = _with_plain_types(table)
+        _check_table(table)
+        self.table = pieces.plain_table(table)
+        self._given = table.columns, table.dtypes.to_numpy()
         # Room for one design as wide as the table, and half as much again for edits.
         self.cache = Cache(max(limits.current().cache_bytes, 12 * min(table.size, 10**8)))
         self._series: dict[str, pd.Series] = {}
+
+    @property
+    def converted(self) -> bool:
+        """Whether `table` has other names or dtypes than the table that was given."""
+        names, dtypes = self._given
+        return list(names) != list(self.table.columns) or list(dtypes) != list(self.table.dtypes)
 
     def close(self) -> None:
         """Let go of the rows, even if something still refers to this object."""
@@ -75,7 +92,8 @@ class Columns:
         if column not in self._series:
             if column not in self.table.columns:
                 close = difflib.get_close_matches(column, list(self.table.columns), n=1)
-                hint = f"Did you mean '{close[0]}'?" if close else f"It has {listed(self.table)}."
+                others = listed(self.table) or "no columns"
+                hint = f"Did you mean '{close[0]}'?" if close else f"It has {others}."
                 raise FeatlibError(f"The table has no column '{column}'. {hint}")
             self._series[column] = self.table[column]
         return self._series[column]
@@ -84,6 +102,9 @@ class Columns:
         stored = stored_kind(self.series(column))
         missing = dict(recipe.missing_codes).get(column, ())
         return Source(column, dict(recipe.kinds).get(column, stored), missing)
+
+    def sources(self, feature: Feature, recipe: Recipe) -> list[Source]:
+        return [self.source(column, recipe) for column in feature.columns]
 
     def dates(self, source: Source) -> pd.Series:
         return self.cache.get(
@@ -95,7 +116,7 @@ class Columns:
             column = self.dates(source) if source.kind == "date" else self.series(source.column)
             values = pieces.as_numbers(column, source.missing)[:, 0]
             shared = column.dtype == float and np.may_share_memory(values, column.to_numpy())
-            return Numbers(values, not np.isnan(values).any(), 0 if shared else values.nbytes)
+            return Numbers(values, 0 if shared else values.nbytes)
 
         return self.cache.get(("numbers", source), read)
 
@@ -119,6 +140,29 @@ class Columns:
             return self.levels(source).absent
         return np.isnan(self.numbers(source).values)
 
+    def feature_values(self, sources: list[Source], operation: str | None) -> np.ndarray:
+        """A numeric feature's values on the whole table, before any transform."""
+        values = [self.numbers(source).values for source in sources]
+        if operation is None:
+            return values[0]
+        return pieces.combine(np.column_stack(values), registry.OPERATIONS[operation].function)[
+            :, 0
+        ]
+
+    def feature_absent(self, sources: list[Source], operation: str | None) -> np.ndarray:
+        if operation is None:
+            return self.absent(sources[0])
+        return np.isnan(self.feature_values(sources, operation))
+
+    def is_ready(self, source: Source) -> bool:
+        """Whether pandas and scikit-learn, given the column as it stands, read it as a fit does."""
+        column = self.series(source.column)
+        if source.is_category:
+            values = getattr(column.dtype, "categories", column)
+            return pd.api.types.infer_dtype(values) == "string" and not self.absent(source).any()
+        is_plain = source.kind == "number" and column.dtype in (float, int)
+        return is_plain and not source.missing and not np.isinf(column).any()
+
 
 def _levels(column: pd.Series, missing: tuple[str, ...]) -> Levels:
     codes, found = pieces.level_codes(column, missing)
@@ -138,22 +182,11 @@ def _levels(column: pd.Series, missing: tuple[str, ...]) -> Levels:
     return Levels(codes, tuple(place)[:size], counts[:size], order)
 
 
-def _with_plain_types(table: pd.DataFrame) -> pd.DataFrame:
-    """A shallow copy with text for names, and with Python numbers and dates unboxed."""
+def _check_table(table: pd.DataFrame) -> None:
     if not isinstance(table, pd.DataFrame):
         raise FeatlibError(f"A table must be a pandas DataFrame, not a {type(table).__name__}.")
-    table = table.copy(deep=False)
-    if table.columns.dtype != "str":
-        table.columns = pd.Index([str(name) for name in table.columns], dtype="str")
-    if table.columns.has_duplicates:
-        repeated = table.columns[table.columns.duplicated()].unique()
+    if table.columns.dtype == "str" and table.columns.is_unique:
+        return
+    counts = Counter(map(str, table.columns))
+    if repeated := [name for name, count in counts.items() if count > 1]:
         raise FeatlibError(f"More than one column is called {listed(repeated)}. Rename them.")
-    for name in table.columns[(table.dtypes == np.dtype(object)).to_numpy()]:
-        holds = pd.api.types.infer_dtype(table[name])
-        if holds in ("integer", "floating", "mixed-integer-float", "decimal"):
-            table[name] = pd.to_numeric(table[name], errors="coerce")
-        elif holds in ("date", "datetime"):
-            table[name] = pd.to_datetime(table[name], errors="coerce", utc=True).dt.tz_localize(
-                None
-            )
-    return table

@@ -95,7 +95,7 @@ def sharing_levels(columns: Columns, recipe: Recipe, order: tuple[str, ...]) -> 
         if not source.is_category:
             return False
         levels = columns.levels(source)
-        return set(levels.labels[: len(levels.labels) - levels.absent.any()]) <= set(order)
+        return set(levels.labels[levels.known]) <= set(order)
 
     return [feature for feature in recipe.features if shares(feature)]
 

@@ -5,6 +5,8 @@ Exported scripts copy these definitions, so this module imports nothing of featl
 
 import operator
 from collections.abc import Sequence
+from datetime import date
+from decimal import Decimal
 from typing import Any, Self
 
 import numpy as np
@@ -22,6 +24,27 @@ def label(value: object) -> str:
     if isinstance(value, float | np.floating) and value.is_integer():
         return str(int(value))
     return str(value)
+
+
+def plain_table(table: pd.DataFrame) -> pd.DataFrame:
+    """A shallow copy with text for names, and with boxed numbers, dates and durations unboxed."""
+    table = table.copy(deep=False)
+    if table.columns.dtype != "str":
+        table.columns = pd.Index([str(name) for name in table.columns], dtype="str")
+    for name, dtype in zip(table.columns, table.dtypes, strict=True):
+        is_boxed = isinstance(dtype, pd.ArrowDtype) and dtype.type in (Decimal, date)
+        if isinstance(dtype, pd.SparseDtype):
+            table[name] = table[name].sparse.to_dense()
+        elif is_boxed or dtype == np.dtype(object):
+            values = table[name].astype(object)
+            holds = pd.api.types.infer_dtype(values)
+            if holds in ("integer", "floating", "mixed-integer-float", "decimal"):
+                table[name] = pd.to_numeric(values, errors="coerce")
+            elif holds in ("date", "datetime"):
+                table[name] = pd.to_datetime(values, errors="coerce", utc=True).dt.tz_localize(None)
+            elif holds == "timedelta":
+                table[name] = pd.to_timedelta(values, errors="coerce")
+    return table
 
 
 def as_numbers(column: pd.Series, missing: Sequence[str] = ()) -> np.ndarray:

@@ -2,15 +2,13 @@
 
 import dataclasses
 import json
-import math
-from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, Self, get_args
 
 from featlib.errors import FeatlibError, listed
-from featlib.features import registry
+from featlib.features import checks, registry
 from featlib.features.pieces import label
 from featlib.tables.kinds import Kind
 
@@ -43,30 +41,39 @@ class Feature:
 
     def __post_init__(self) -> None:
         of = f"of '{self.column}'"
-        _choice(f"transform {of}", self.transform, [*registry.TRANSFORMS, *registry.DATE_PARTS])
-        _choice(f"encoding {of}", self.encoding, registry.ENCODINGS)
-        _choice(f"scaler {of}", self.scaler, registry.SCALERS)
-        _choice(f"operation {of}", self.operation, registry.OPERATIONS)
+        checks.choice(
+            f"transform {of}",
+            self.transform,
+            [*registry.TRANSFORMS, *registry.DATE_PARTS],
+            or_none=True,
+        )
+        checks.choice(f"encoding {of}", self.encoding, registry.ENCODINGS, or_none=True)
+        checks.choice(f"scaler {of}", self.scaler, registry.SCALERS, or_none=True)
+        checks.choice(f"operation {of}", self.operation, registry.OPERATIONS, or_none=True)
         if (self.operation is None) != (self.other is None):
             raise FeatlibError(f"A new column {of} needs both an operation and the other column.")
+        if isinstance(self.order, set | frozenset):
+            raise FeatlibError(f"The order {of} is a set, which has no order. Give a list.")
         _store(
             self,
             column=str(self.column),
-            other=_optional(str, self.other),
-            degree=_whole(f"degree {of}", self.degree, 1, MAX_DEGREE),
-            order=_optional(lambda order: _labels(f"order {of}", order), self.order),
-            reference=_optional(label, self.reference),
-            min_count=_optional(lambda count: _whole(f"min_count {of}", count, 1), self.min_count),
-            setting=_optional(self._checked_setting, self.setting),
+            other=checks.optional(str, self.other),
+            degree=checks.whole(f"degree {of}", self.degree, 1, MAX_DEGREE),
+            order=checks.optional(lambda order: checks.labels(f"order {of}", order), self.order),
+            reference=checks.optional(label, self.reference),
+            min_count=checks.optional(
+                lambda count: checks.whole(f"min_count {of}", count, 1), self.min_count
+            ),
+            setting=checks.optional(self._checked_setting, self.setting),
         )
-        _store(self, name=str(self.name) or self.source_name)
-        _unique(f"The order {of} repeats", self.order or ())
+        _store(self, name=checks.optional(str, self.name) or self.source_name)
+        checks.unique(f"The order {of} repeats", self.order or ())
 
     def _checked_setting(self, value: float) -> float:
         transform = registry.TRANSFORMS.get(self.transform or "")
         if not (transform and (setting := transform.setting)):
             raise FeatlibError(f"The transform of '{self.column}' takes no setting. Leave it out.")
-        check = _whole if setting.whole else _number
+        check = checks.whole if setting.whole else checks.number
         return check(
             f"setting '{setting.label}' of '{self.column}'", value, setting.low, setting.high
         )
@@ -83,6 +90,7 @@ class Feature:
         return (self.column,) if self.other is None else (self.column, self.other)
 
     def update(self, **changes: Any) -> Self:
+        _check_fields(Feature, changes)
         return dataclasses.replace(self, **changes)
 
 
@@ -96,12 +104,12 @@ class Filter:
 
     def __post_init__(self) -> None:
         what = f"filter on '{self.column}'"
-        _choice(f"comparison in the {what}", self.comparison, registry.COMPARISONS, needed=True)
+        checks.choice(f"comparison in the {what}", self.comparison, registry.COMPARISONS)
         value: Any
         if self.comparison in ("in", "not in"):
-            value = _labels(what, self.value)
+            value = checks.labels(what, self.value)
         elif isinstance(self.value, Real) and not isinstance(self.value, bool):
-            value = _number(f"value in the {what}", self.value)
+            value = checks.number(f"value in the {what}", self.value)
         else:
             value = label(self.value)
         _store(self, column=str(self.column), value=value)
@@ -150,38 +158,39 @@ class Recipe:
         interactions: Iterable[Sequence[str]] = (),
         **options: Any,
     ) -> None:
-        if unknown := options.keys() - self.__dataclass_fields__.keys():
-            raise FeatlibError(f"A recipe has no field {listed(sorted(unknown))}.")
+        _check_fields(Recipe, options)
         _store(self, **options)
         _store(
             self,
             target=str(target),
-            features=tuple(map(_feature, _items("features", features))),
-            interactions=tuple(map(_pair, _items("interactions", interactions))),
-            alpha=_number("alpha", self.alpha, 0),
-            l1_ratio=_number("l1_ratio", self.l1_ratio, 0, 1),
-            threshold=_number("threshold", self.threshold, 0, 1),
-            intercept=_flag("intercept", self.intercept),
-            selected=_flag("selected", self.selected),
-            folds=_whole("number of folds", self.folds, 2),
-            seed=_whole("seed", self.seed, 0, 2**32 - 1),
-            positive=_optional(label, self.positive),
-            split_by=_optional(str, self.split_by),
-            cluster_by=_optional(str, self.cluster_by),
+            features=tuple(map(_feature, checks.items("features", features))),
+            interactions=tuple(map(_pair, checks.items("interactions", interactions))),
+            alpha=checks.number("alpha", self.alpha, 0),
+            l1_ratio=checks.number("l1_ratio", self.l1_ratio, 0, 1),
+            threshold=checks.number("threshold", self.threshold, 0, 1),
+            intercept=checks.flag("intercept", self.intercept),
+            selected=checks.flag("selected", self.selected),
+            folds=checks.whole("number of folds", self.folds, 2),
+            seed=checks.whole("seed", self.seed, 0, 2**32 - 1),
+            positive=checks.optional(label, self.positive),
+            split_by=checks.optional(str, self.split_by),
+            cluster_by=checks.optional(str, self.cluster_by),
             kinds=_by_column("kinds", self.kinds, _kind),
             missing_codes=_by_column("missing_codes", self.missing_codes, _codes),
-            filters=tuple(map(_filter, _items("filters", self.filters))),
+            filters=tuple(map(_filter, checks.items("filters", self.filters))),
             excluded=_positions(self.excluded),
         )
         self._check_choices()
         self._check_features()
 
     def _check_choices(self) -> None:
-        _choice("model", self.model, registry.MODELS, needed=True)
-        _choice("way to treat missing values", self.missing, ("impute", "drop"), needed=True)
-        _choice("target transform", self.target_transform, registry.TARGET_TRANSFORMS)
-        _choice("split", self.split, registry.SPLITS, needed=True)
-        _choice("standard errors", self.standard_errors, registry.STANDARD_ERRORS, needed=True)
+        checks.choice("model", self.model, registry.MODELS)
+        checks.choice("way to treat missing values", self.missing, ("impute", "drop"))
+        checks.choice(
+            "target transform", self.target_transform, registry.TARGET_TRANSFORMS, or_none=True
+        )
+        checks.choice("split", self.split, registry.SPLITS)
+        checks.choice("standard errors", self.standard_errors, registry.STANDARD_ERRORS)
         if self.split != "shuffle" and self.split_by is None:
             raise FeatlibError(f"Folds by {self.split} need a column. Name it in split_by.")
         if self.standard_errors == "cluster" and self.cluster_by is None:
@@ -189,7 +198,7 @@ class Recipe:
 
     def _check_features(self) -> None:
         names = self.names
-        _unique("Give each feature its own name: more than one is called", names)
+        checks.unique("Give each feature its own name: more than one is called", names)
         for feature in self.features:
             if self.target in feature.columns:
                 raise FeatlibError(
@@ -203,11 +212,16 @@ class Recipe:
                 )
             if left == right:
                 raise FeatlibError(f"'{left}' cannot interact with itself. Give it degree=2.")
-        _unique("The interactions repeat", [" × ".join(sorted(p)) for p in self.interactions])
+        checks.unique("The interactions repeat", [" × ".join(sorted(p)) for p in self.interactions])
 
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(feature.name for feature in self.features)
+
+    @property
+    def inputs(self) -> list[str]:
+        """The columns that the features read, each once."""
+        return list(dict.fromkeys(name for each in self.features for name in each.columns))
 
     @property
     def penalised(self) -> bool:
@@ -218,9 +232,13 @@ class Recipe:
         """How much of the penalty is the lasso's."""
         return {"lasso": 1.0, "elastic_net": self.l1_ratio}.get(self.model, 0.0)
 
+    def requires(self, feature: Feature) -> bool:
+        """Whether a row that lacks this feature's value is left out, and gets no prediction."""
+        return self.missing == "drop" and feature.transform != "missing"
+
     def feature(self, name: str) -> Feature:
         for feature in self.features:
-            if feature.name == name:
+            if feature.name == str(name):
                 return feature
         raise FeatlibError(f"The recipe has no feature '{name}'. It has {listed(self.names)}.")
 
@@ -230,13 +248,14 @@ class Recipe:
 
     def subset(self, names: Collection[str]) -> Self:
         """Only these features, and the interactions among them."""
+        kept = set(map(str, checks.items("names", names)))
         return self.update(
-            features=[feature for feature in self.features if feature.name in names],
-            interactions=[(a, b) for a, b in self.interactions if a in names and b in names],
+            features=[feature for feature in self.features if feature.name in kept],
+            interactions=[pair for pair in self.interactions if kept.issuperset(pair)],
         )
 
     def without(self, name: str) -> Self:
-        return self.subset(set(self.names) - {name})
+        return self.subset(set(self.names) - {str(name)})
 
     def with_feature(self, feature: Feature | str, replacing: str | None = None) -> Self:
         """Add a feature, or put it in the place of its namesake or of `replacing`."""
@@ -284,84 +303,55 @@ def _changed_fields(value: Any) -> dict[str, Any]:
     return fields
 
 
+def _check_fields(kind: Any, given: Mapping[str, Any]) -> None:
+    if unknown := given.keys() - kind.__dataclass_fields__.keys():
+        names = listed(sorted(map(str, unknown)))
+        raise FeatlibError(f"A {kind.__name__.lower()} has no field {names}.")
+
+
 def _store(frozen: object, **values: Any) -> None:
     vars(frozen).update(values)
 
 
-def _optional(convert: Any, value: Any) -> Any:
-    return None if value is None else convert(value)
-
-
-def _choice(what: str, value: Any, choices: Collection[str], needed: bool = False) -> None:
-    if (needed or value is not None) and not (isinstance(value, str) and value in choices):
-        raise FeatlibError(f"The {what} cannot be '{value}'. Choose from {listed(choices, 30)}.")
-
-
-def _number(what: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
-    if not isinstance(value, Real) or not math.isfinite(value):
-        raise FeatlibError(f"The {what} must be a number, not '{value}'.")
-    if not low <= float(value) <= high:
-        span = f"at least {low:.10g}" if high == math.inf else f"from {low:.10g} to {high:.10g}"
-        raise FeatlibError(f"The {what} must be {span}, not {value}.")
-    return float(value)
-
-
-def _whole(what: str, value: Any, low: float, high: float = math.inf) -> int:
-    if not isinstance(value, Integral) and not _number(what, value).is_integer():
-        raise FeatlibError(f"The {what} must be a whole number, not {value}.")
-    return int(_number(what, value, low, high))
-
-
-def _flag(what: str, value: Any) -> bool:
-    if value not in (True, False):
-        raise FeatlibError(f"'{what}' must be True or False, not '{value}'.")
-    return bool(value)
-
-
-def _items(what: str, values: Any) -> list[Any]:
-    if isinstance(values, str | bytes) or not isinstance(values, Iterable):
-        raise FeatlibError(f"The {what} must be a list, not {values!r}.")
-    return list(values)
-
-
-def _labels(what: str, values: Any) -> tuple[str, ...]:
-    return tuple(map(label, _items(what, values)))
-
-
-def _unique(complaint: str, values: Iterable[str]) -> None:
-    if repeated := [value for value, count in Counter(values).items() if count > 1]:
-        raise FeatlibError(f"{complaint} {listed(repeated)}.")
-
-
 def _feature(value: Any) -> Feature:
     if isinstance(value, Mapping):
+        _check_fields(Feature, value)
+        if "column" not in value:
+            raise FeatlibError(f"The feature {value} needs a column.")
         return Feature(**value)
     return value if isinstance(value, Feature) else Feature(value)
 
 
 def _filter(value: Any) -> Filter:
-    if isinstance(value, Mapping):
-        return Filter(**value)
-    return value if isinstance(value, Filter) else Filter(*value)
+    if isinstance(value, Filter):
+        return value
+    try:
+        return Filter(**value) if isinstance(value, Mapping) else Filter(*value)
+    except TypeError:
+        raise FeatlibError(
+            f"A filter needs a column, a comparison and a value, not {value!r}."
+        ) from None
 
 
 def _pair(value: Any) -> tuple[str, ...]:
-    if len(names := tuple(map(str, _items("interaction", value)))) != 2:
+    if len(names := tuple(map(str, checks.items("interaction", value)))) != 2:
         raise FeatlibError(f"An interaction joins two features, not {len(names)}: {listed(names)}.")
     return names
 
 
 def _positions(values: Any) -> tuple[int, ...]:
-    return tuple(sorted({_whole("excluded row", row, 0) for row in _items("excluded", values)}))
+    return tuple(
+        sorted({checks.whole("excluded row", row, 0) for row in checks.items("excluded", values)})
+    )
 
 
 def _kind(column: str, kind: Any) -> Any:
-    _choice(f"kind of '{column}'", kind, get_args(Kind), needed=True)
+    checks.choice(f"kind of '{column}'", kind, get_args(Kind))
     return kind
 
 
 def _codes(column: str, codes: Any) -> tuple[str, ...]:
-    return _labels(f"missing codes of '{column}'", codes)
+    return checks.labels(f"missing codes of '{column}'", codes)
 
 
 def _by_column(what: str, entries: Any, check: Any) -> tuple[tuple[str, Any], ...]:

@@ -5,8 +5,7 @@ give, and the widgets list their labels. A new one needs an entry here and nothi
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from typing import Any
 
 import numpy as np
 from sklearn import preprocessing as pre
@@ -14,61 +13,18 @@ from sklearn.impute import MissingIndicator
 from sklearn.model_selection import KFold
 
 from featlib.features import pieces
-
-
-class Context(NamedTuple):
-    """What an entry may need in order to make its transformer."""
-
-    setting: Any = None
-    levels: tuple[str, ...] = ()
-    reference: str | None = None
-    training_rows: int = 0  # in the smallest training set
-    classes: tuple[str, ...] = ()
-    seed: int = 0
-
-
-@dataclass(frozen=True)
-class Setting:
-    """A transform's one adjustable number."""
-
-    label: str
-    default: Callable[[np.ndarray], float]
-    low: float = -np.inf
-    high: float = np.inf
-    whole: bool = False
-
-
-@dataclass(frozen=True)
-class Domain:
-    accepts: Callable[[np.ndarray], np.ndarray]
-    rejected: str
-    way_out: str
-
-
-@dataclass(frozen=True)
-class Formula:
-    """What an entry makes of x, in LaTeX and in words. In `latex`, $setting is the setting, and
-    any other $name is one of the `numbers` that the entry's first step learned."""
-
-    latex: str
-    about: str
-    numbers: Callable[[Any], dict[str, Any]] = lambda step: {}
-
-
-@dataclass(frozen=True)
-class Transform:
-    label: str
-    steps: Callable[[Context], list[Any]]
-    names: Callable[[str, Any], list[str]]  # of the resulting columns, from a name and the setting
-    formula: Formula
-    learned: bool = False  # from the values, and so on each training set anew
-    indicator: bool = False  # gives 0/1 columns, which take no powers and no scaler
-    fills: bool = True  # missing values are filled before it runs
-    common: bool = False
-    domain: Domain | None = None
-    setting: Setting | None = None
-    degenerates: Callable[[np.ndarray, Any], bool] = lambda values, setting: _distinct(values) < 3
-    inverse: Callable[[np.ndarray], np.ndarray] | None = None  # given if it suits a target
+from featlib.features.entries import (
+    Context,
+    Domain,
+    Encoding,
+    Formula,
+    Operation,
+    Scaler,
+    Setting,
+    Statistics,
+    Transform,
+    distinct,
+)
 
 
 def _function(function: Callable[..., Any], **arguments: Any) -> list[Any]:
@@ -79,12 +35,8 @@ def _called(function: str) -> Callable[[str, Any], list[str]]:
     return lambda name, setting: [f"{function}({name})"]
 
 
-def _distinct(values: np.ndarray) -> int:
-    return len(np.unique(values[~np.isnan(values)]))
-
-
 def _tied_quantiles(values: np.ndarray, count: int) -> bool:
-    return _distinct(np.nanquantile(values, np.linspace(0, 1, count))) < count
+    return distinct(np.nanquantile(values, np.linspace(0, 1, count))) < count
 
 
 def _bins(strategy: str) -> Callable[[Context], list[Any]]:
@@ -109,8 +61,8 @@ def _middle_cut(values: np.ndarray) -> float:
 
 def _likely_period(values: np.ndarray) -> float:
     """Hours 0 to 23 repeat after 24: the range and one more step."""
-    distinct = np.unique(values[~np.isnan(values)])
-    return float(f"{np.ptp(distinct) + np.diff(distinct).min():.3g}") if len(distinct) > 1 else 1.0
+    known = np.unique(values[~np.isnan(values)])
+    return float(f"{np.ptp(known) + np.diff(known).min():.3g}") if len(known) > 1 else 1.0
 
 
 _BIN_COUNT = Setting("Bins", lambda values: 5, 2, 50, whole=True)
@@ -172,7 +124,7 @@ TRANSFORMS = {
         learned=True,
         common=True,
         setting=Setting("Knots", lambda values: 4, 2, 20, whole=True),
-        degenerates=lambda x, knots: _distinct(x) < knots + 3 or _tied_quantiles(x, knots),
+        degenerates=lambda x, knots: distinct(x) < knots + 3 or _tied_quantiles(x, knots),
     ),
     "reciprocal": Transform(
         "Reciprocal",
@@ -215,7 +167,7 @@ TRANSFORMS = {
         learned=True,
         setting=Setting("Share of each tail", lambda values: 0.01, 0.0001, 0.49),
         degenerates=lambda x, share: (
-            _distinct(np.clip(x, *np.nanquantile(x, [share, 1 - share]))) < 3
+            distinct(np.clip(x, *np.nanquantile(x, [share, 1 - share]))) < 3
         ),
     ),
     "threshold": Transform(
@@ -280,16 +232,6 @@ DATE_PARTS = {
     "weekend": "Weekend",
     "hour": "Hour",
 }
-
-
-@dataclass(frozen=True)
-class Encoding:
-    label: str
-    steps: Callable[[Context], list[Any]]
-    names: Callable[[str, Context], list[str]] = lambda name, context: [name]
-    formula: Formula = field(kw_only=True)
-    learned: bool = False
-    indicator: bool = False
 
 
 def _one_hot(context: Context) -> list[Any]:
@@ -365,23 +307,6 @@ ENCODINGS = {
 }
 
 
-class Statistics(Protocol):
-    """Cached facts about some columns on one training set, an entry a column."""
-
-    def moments(self) -> Sequence[np.ndarray]: ...  # mean, standard deviation
-    def extremes(self) -> Sequence[np.ndarray]: ...  # minimum, maximum
-    def quartiles(self) -> Sequence[np.ndarray]: ...  # lower, median, upper
-
-
-@dataclass(frozen=True)
-class Scaler:
-    label: str
-    transformer: Callable[[], Any]
-    centre_and_scale: Callable[[Statistics], Sequence[np.ndarray]]
-    zero_at: str | None  # the statistic that becomes 0, if the scaler moves the origin
-    formula: Formula
-
-
 def _or_one(scale: np.ndarray, least: float = 10 * np.finfo(float).eps) -> np.ndarray:
     """As in scikit-learn, a column with no spread is not divided."""
     return np.where(scale > least, scale, 1.0)
@@ -448,13 +373,6 @@ SCALERS = {
         ),
     ),
 }
-
-
-@dataclass(frozen=True)
-class Operation:
-    label: str
-    sign: str
-    function: np.ufunc
 
 
 OPERATIONS = {

@@ -5,24 +5,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, TimeSeriesSplit
 
 from featlib.errors import FeatlibError, counted, listed
-from featlib.features import pieces, registry
+from featlib.features import pieces
 from featlib.features.columns import Columns, Source
+from featlib.features.folds import Split, read_target, share_out
 from featlib.features.recipe import Feature, Filter, Recipe
 
 ALL = -1  # the last split, which trains on every row and holds none out
-MAX_CLASSES = 20
-
-
-class Split(NamedTuple):
-    training: tuple[int, ...]  # segments
-    held: int | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,9 +102,7 @@ def choose_rows(columns: Columns, recipe: Recipe) -> Rows:
         split_by = columns.source(recipe.split_by, recipe)
     filters = [(each, columns.source(each.column, recipe)) for each in recipe.filters]
     required = _required(columns, recipe)
-    needs = [
-        (f.name, f.operation, [columns.source(c, recipe) for c in f.columns]) for f in required
-    ]
+    needs = [(f.name, f.operation, columns.sources(f, recipe)) for f in required]
     settings = (target, recipe.folds, recipe.seed, recipe.split, split_by, recipe.excluded)
     key = _digest(settings, filters, sorted(needs, key=repr))
 
@@ -136,20 +127,6 @@ def rows_within(columns: Columns, recipe: Recipe, rows: Rows, indexes: np.ndarra
     which = hashlib.sha1(positions.data, usedforsecurity=False).hexdigest()
     key = _digest(rows.key, which, recipe.folds, recipe.seed)
     return columns.cache.get(("rows", key), lambda: _split(columns, recipe, key, positions, []))
-
-
-def feature_values(columns: Columns, sources: list[Source], operation: str | None) -> np.ndarray:
-    """A numeric feature's values on the whole table, before any transform."""
-    values = [columns.numbers(source).values for source in sources]
-    if operation is None:
-        return values[0]
-    return pieces.combine(np.column_stack(values), registry.OPERATIONS[operation].function)[:, 0]
-
-
-def feature_absent(columns: Columns, sources: list[Source], operation: str | None) -> np.ndarray:
-    if operation is None:
-        return columns.absent(sources[0])
-    return np.isnan(feature_values(columns, sources, operation))
 
 
 def filter_value(condition: Filter, source: Source) -> tuple[str, object]:
@@ -178,17 +155,15 @@ def _digest(*parts: object) -> str:
 
 def _required(columns: Columns, recipe: Recipe) -> list[Feature]:
     """The features whose missing values cost a row."""
-    if recipe.missing != "drop":
-        return []
 
     def has_gaps(feature: Feature) -> bool:
-        sources = [columns.source(column, recipe) for column in feature.columns]
+        sources = columns.sources(feature, recipe)
         return columns.cache.get(
             ("has gaps", *sources, feature.operation),
-            lambda: bool(feature_absent(columns, sources, feature.operation).any()),
+            lambda: bool(columns.feature_absent(sources, feature.operation).any()),
         )
 
-    return [f for f in recipe.features if f.transform != "missing" and has_gaps(f)]
+    return [f for f in recipe.features if recipe.requires(f) and has_gaps(f)]
 
 
 def _reasons(
@@ -217,8 +192,8 @@ def _reasons(
         source = columns.source(recipe.split_by, recipe)
         yield columns.absent(source), f"with no '{recipe.split_by}' to split by"
     for feature in sorted(required, key=lambda feature: feature.name):
-        sources = [columns.source(column, recipe) for column in feature.columns]
-        absent = feature_absent(columns, sources, feature.operation)
+        sources = columns.sources(feature, recipe)
+        absent = columns.feature_absent(sources, feature.operation)
         yield absent, f"where '{feature.name}' is missing"
 
 
@@ -227,103 +202,22 @@ def _split(columns: Columns, recipe: Recipe, key: str, used: np.ndarray, notes: 
         raise FeatlibError(
             f"A model needs at least 3 rows, and {len(used)} can be used. {' '.join(notes)}".strip()
         )
-    target, classes = _target(columns, recipe, used)
-    splitter, units, unit_of_row, what = _splitter(columns, recipe, used, target, classes)
-    timed = recipe.split == "time"
-    folds = min(recipe.folds, units - timed)
-    if folds < 2:
-        raise FeatlibError(
-            f"Cross-validation needs at least {2 + timed} {what}, and there are {units}. "
-            "Split by another column, or shuffle."
-        )
-    if folds < recipe.folds:
-        notes = [*notes, f"With {units:,} {what}, cross-validation uses {folds} folds."]
-
-    segment = np.zeros(units if timed else len(used), dtype=np.min_scalar_type(folds))
-    if timed:
-        held_out = TimeSeriesSplit(folds).split(segment)
-    else:
-        held_out = splitter(folds, shuffle=True, random_state=recipe.seed).split(
-            segment, target, unit_of_row
-        )
-    for number, (_, held) in enumerate(held_out, start=timed):
-        segment[held] = number
-    if timed:
-        segment = segment[unit_of_row]
-
+    target, classes = read_target(columns, recipe, used)
+    segment, splits, remarks = share_out(columns, recipe, used, target, classes)
     order = np.argsort(segment, kind="stable")
     bounds = [0, *np.cumsum(np.bincount(segment)).tolist()]
-    every = range(folds + timed)
-    splits = [
-        Split(tuple(s for s in every if (s < held if timed else s != held)), held)
-        for held in every[timed:]
-    ]
     rows = Rows(
         key,
         used[order],
         tuple(slice(*pair) for pair in pairwise(bounds)),
-        (*splits, Split(tuple(every), None)),
+        splits,
         target[order],
         classes,
-        tuple(notes),
+        (*notes, *remarks),
     )
     if classes:
         _check_training_classes(rows, recipe)
     return rows
-
-
-def _splitter(
-    columns: Columns, recipe: Recipe, used: np.ndarray, target: np.ndarray, classes: tuple[str, ...]
-) -> tuple[type, int, np.ndarray | None, str]:
-    """The splitter, how many units it shares out, each row's unit, and what the units are."""
-    if recipe.split == "shuffle" or recipe.split_by is None:
-        return StratifiedKFold if classes else KFold, len(used), None, "rows"
-    source = columns.source(recipe.split_by, recipe)
-    if recipe.split == "time" and source.is_category:
-        raise FeatlibError(
-            f"Time order needs a date or a number, and '{source.column}' is a category."
-        )
-    values = columns.levels(source).codes if source.is_category else columns.numbers(source).values
-    # Rows at one moment stay together, or a day would be used to predict itself.
-    distinct, unit_of_row = np.unique(values[used], return_inverse=True)
-    return GroupKFold, len(distinct), unit_of_row, f"distinct values of '{source.column}'"
-
-
-def _target(
-    columns: Columns, recipe: Recipe, used: np.ndarray
-) -> tuple[np.ndarray, tuple[str, ...]]:
-    source, name = columns.source(recipe.target, recipe), recipe.target
-    if not source.is_category:
-        values = columns.numbers(source).values[used]
-        low, high = values.min(), values.max()
-        if low == high:
-            raise FeatlibError(
-                f"The target '{name}' is always {low:g}, so there is nothing to predict."
-            )
-        if not 1e-140 < high / 2 - low / 2 < 1e140:
-            raise FeatlibError(f"The target '{name}' is too large or small to square. Rescale it.")
-        return values, ()
-
-    levels = columns.levels(source)
-    counts = np.bincount(levels.codes[used])
-    present = np.flatnonzero(counts)
-    classes = tuple(levels.labels[code] for code in present)
-    if len(classes) == 1:
-        raise FeatlibError(
-            f"The target '{name}' has the single class '{classes[0]}', so there is nothing to "
-            "predict."
-        )
-    if len(classes) > MAX_CLASSES:
-        raise FeatlibError(
-            f"The target '{name}' has {len(classes):,} classes, and the limit is {MAX_CLASSES}. "
-            "Choose another target, filter to fewer classes, or make it a number if it is one."
-        )
-    if rare := [levels.labels[code] for code in present if counts[code] < recipe.folds]:
-        raise FeatlibError(
-            f"In the target '{name}', class {listed(rare)} has fewer rows than the "
-            f"{recipe.folds} folds. Use fewer folds, or filter the class out."
-        )
-    return (np.cumsum(counts > 0) - 1)[levels.codes[used]], classes
 
 
 def _check_training_classes(rows: Rows, recipe: Recipe) -> None:

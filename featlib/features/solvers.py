@@ -58,6 +58,9 @@ class FiniteLogistic(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: np.ndarray, y: np.ndarray, start: np.ndarray | None = None) -> Self:
         """`start` is a first guess: a row for each logit, with the intercept (or 0) first."""
+        # As codes, because scikit-learn refuses some classes, such as intervals and boxed True.
+        self.classes_ = np.unique(y)
+        y = np.searchsorted(self.classes_, y)
         options = {"solver": "newton-cholesky", "tol": 1e-8, "fit_intercept": self.fit_intercept}
         model = LogisticRegression(C=np.inf, warm_start=True, **options)
         logits: Any = np.inf
@@ -78,14 +81,13 @@ class FiniteLogistic(ClassifierMixin, BaseEstimator):
             curvature = information(columns, probabilities(logits.T)) / len(X)
             self.separated_ = bool(np.linalg.eigvalsh(curvature)[0] < 1e-9)
         self.model_ = LogisticRegression(**options).fit(X, y) if self.separated_ else model
-        self.classes_ = self.model_.classes_
         return self
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
         return self.model_.predict_proba(X)
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        return self.model_.predict(X)
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]
 
 
 def probabilities(linear: np.ndarray) -> np.ndarray:
@@ -116,6 +118,8 @@ def least_squares_descent(
     start: np.ndarray | None = None,
 ) -> tuple[np.ndarray, bool]:
     """Slopes that minimise half the summed squared error plus the penalty; whether it converged."""
+    # The same sweeps run about twice as fast on cross-products, unless the columns are far more.
+    products = columns.T @ columns if columns.shape[1] < 2 * len(columns) else False
     with warnings.catch_warnings(action="ignore"):
         _, slopes, _, (sweeps,) = enet_path(
             np.asfortranarray(columns),
@@ -123,7 +127,8 @@ def least_squares_descent(
             l1_ratio=l1_share,
             alphas=[alpha / len(columns)],
             coef_init=None if start is None else start.copy(),
-            precompute=False,
+            precompute=products,
+            Xy=target @ columns,
             check_input=False,
             return_n_iter=True,
             **DESCENT,

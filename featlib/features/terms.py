@@ -13,10 +13,10 @@ from sklearn.preprocessing import FunctionTransformer, PolynomialFeatures, Stand
 from featlib.errors import FeatlibError, counted, listed
 from featlib.features import pieces, registry
 from featlib.features.columns import Columns, Levels, Source
+from featlib.features.entries import Context, Encoding, Transform
 from featlib.features.recipe import Feature, Recipe
-from featlib.features.registry import Context, Encoding, Transform
-from featlib.features.rows import Rows, feature_absent, feature_values
-from featlib.tables.kinds import natural_order, stored_kind
+from featlib.features.rows import Rows
+from featlib.tables.kinds import natural_order
 
 MAX_DEFAULT_ONE_HOT_LEVELS = 100
 
@@ -47,6 +47,15 @@ class Term:
     @property
     def is_indicator(self) -> bool:
         return self.entry is not None and self.entry.indicator
+
+    @property
+    def is_single(self) -> bool:
+        """Whether it gives one column, powers aside."""
+        return len(self.names) == self.feature.degree
+
+    @property
+    def takes_powers(self) -> bool:
+        return self.is_single and not self.is_indicator
 
     @property
     def fills(self) -> bool:
@@ -93,7 +102,7 @@ class Term:
         return columns.levels(self.sources[0], self.date_part)
 
     def absent(self, columns: Columns) -> np.ndarray:
-        return feature_absent(columns, self.sources, self.feature.operation)
+        return columns.feature_absent(self.sources, self.feature.operation)
 
     def values(self, columns: Columns) -> np.ndarray:
         """For every row of a table: the number, or the level's place in `context.levels`.
@@ -103,7 +112,7 @@ class Term:
         if self.start:
             return pieces.days_since(columns.dates(self.sources[0]), self.start)[:, 0]
         if not self.encoding:
-            return feature_values(columns, self.sources, self.feature.operation)
+            return columns.feature_values(self.sources, self.feature.operation)
         place = {level: index for index, level in enumerate(self.context.levels)}
         levels = self.levels(columns)
         if self.encoding == "ordinal":
@@ -118,7 +127,6 @@ class Term:
         Empty when scikit-learn can take the column as it stands.
         """
         source = self.sources[0]
-        column = columns.series(source.column)
         if source.kind == "date":
             steps = [_step(pieces.as_dates, missing=source.missing)]
             if self.start:
@@ -126,15 +134,10 @@ class Term:
             steps.append(_step(pieces.date_part, part=self.date_part))
             return [*steps, _step(pieces.as_labels, keep=self._kept())]
         if self.encoding:
-            categories = getattr(column.dtype, "categories", column)
-            is_text = pd.api.types.infer_dtype(categories) == "string"
-            if is_text and not self.pooled and not self.absent(columns).any():
+            if source.is_category and not self.pooled and columns.is_ready(source):
                 return []
             return [_step(pieces.as_labels, missing=source.missing, keep=self._kept())]
-        is_plain = stored_kind(column) == "number" and column.dtype in (float, int)
-        if is_plain and not source.missing and not np.isinf(column).any():
-            return []
-        return [number_step(source)]
+        return [] if columns.is_ready(source) else [number_step(source)]
 
     def steps(self, centre_powers: bool = False) -> list[Any]:
         """Unfitted steps from the read column to the resulting ones.
@@ -169,7 +172,7 @@ def _step(function: Any, **arguments: Any) -> Any:
 
 def settle(columns: Columns, rows: Rows, recipe: Recipe, feature: Feature) -> Term:
     """Fill in a feature's defaults, or say why it does not suit its column."""
-    sources = [columns.source(column, recipe) for column in feature.columns]
+    sources = columns.sources(feature, recipe)
     key = ("term", rows.key, feature, *sources, recipe.target_transform)
     return columns.cache.get(key, lambda: _settle(columns, rows, recipe, feature, sources))
 
@@ -182,7 +185,7 @@ def default_encoding(source: Source, levels: Levels, date_part: str | None = Non
 
 def default_order(levels: Levels) -> tuple[str, ...] | None:
     """The order that the column itself gives or implies, if any."""
-    implied = levels.order or natural_order([x for x in levels.labels if x != pieces.MISSING])
+    implied = levels.order or natural_order(levels.labels[levels.known])
     return tuple(implied) if implied else None
 
 
@@ -221,7 +224,7 @@ def _settle(
     elif (transform := registry.TRANSFORMS.get(feature.transform or "")) and transform.setting:
         setting = feature.setting
         if setting is None:
-            values = feature_values(columns, sources, feature.operation)
+            values = columns.feature_values(sources, feature.operation)
             if np.isnan(values).all():
                 raise empty_column(feature.name)
             setting = transform.setting.default(values)
@@ -233,7 +236,7 @@ def _settle(
         recipe.target_transform if encoding == "target" else None,
     )
     term = Term(feature, sources, date_part, start, encoding, context, pooled, repr(decisive))
-    if feature.degree > 1 and (term.is_indicator or len(term.names) != feature.degree):
+    if feature.degree > 1 and not term.takes_powers:
         raise FeatlibError(
             f"Powers need a single numeric column, which '{feature.name}' does not give. "
             "Set its degree to 1."
@@ -283,7 +286,7 @@ def _check_kind(
 def _present(levels: Levels, rows: Rows) -> np.ndarray:
     if len(rows) == len(levels.codes):
         return np.ones(len(levels.labels), dtype=bool)
-    return np.bincount(levels.codes[rows.positions], minlength=len(levels.labels)) > 0
+    return levels.counts_in(rows.positions) > 0
 
 
 def _order(feature: Feature, levels: Levels, rows: Rows) -> tuple[str, ...]:

@@ -73,7 +73,7 @@ class Classification(Family):
         rows = self.design.rows
         first = [np.argmax(rows.target == code) for code in range(len(self.classes))]
         values = self.design.columns.series(self.recipe.target).iloc[rows.positions[first]]
-        return pd.Index(values.tolist())
+        return pd.Index(values.tolist(), tupleize_cols=False)
 
     def solve(self) -> list[Solution]:
         design, recipe = self.design, self.recipe
@@ -82,7 +82,7 @@ class Classification(Family):
         splits = range(len(design.rows.splits))
         # Without a penalty the scalers change nothing, so a new scaler needs no new solve.
         free = recipe.intercept and not recipe.penalised and not recipe.interactions
-        scalers = None if free else tuple(term.scaler for term in design.terms.values())
+        scalers = None if free else design.scalers
         penalty = (recipe.alpha, recipe.l1_share) if recipe.penalised else None
         key = ("logistic", design.rows.key, *design.keys, recipe.intercept, scalers, penalty)
         if recipe.penalised:

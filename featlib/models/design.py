@@ -60,13 +60,12 @@ class Design:
         self._check_size()
 
         cache = columns.cache
-        target_key = f"target {recipe.target_transform}"
-        self.target = cache.get((target_key, rows.key), self._build_target)
+        self._target_key = f"target {recipe.target_transform}"
+        self.target = cache.get((self._target_key, rows.key), self._build_target)
         self.built = {name: self._built(term) for name, term in self.terms.items()}
         keys = [" × ".join(self.terms[name].key for name in part.features) for part in self.parts]
         self.keys = ["ones", *keys]
         self.stack = self._stack({name: each.block for name, each in self.built.items()}, len(rows))
-        self._target_key = target_key
         self._factors: dict[int, Factor] = {}
         self._bases: dict[tuple[int, bool], np.ndarray] = {}
         self._triangles: dict[tuple[int, int], np.ndarray] = {}
@@ -74,6 +73,16 @@ class Design:
     @property
     def width(self) -> int:
         return self.parts[-1].at.stop if self.parts else 1
+
+    @cached_property
+    def places(self) -> dict[str, slice]:
+        """Each feature's own columns."""
+        return {part.name: part.at for part in self.parts[: len(self.terms)]}
+
+    @property
+    def scalers(self) -> tuple[str | None, ...]:
+        """What `keys` leaves out: with them, it decides the resulting columns."""
+        return tuple(term.scaler for term in self.terms.values())
 
     @cached_property
     def names(self) -> list[str]:
@@ -133,6 +142,16 @@ class Design:
             )
         return self._bases.setdefault((split, scaled), basis)
 
+    def resulting(self, split: int) -> np.ndarray:
+        """A few rows with the cross-products of a training set's resulting columns. The first
+        holds the means, so the rest stand for the centred columns."""
+        return self.factor(split).columns @ self.basis(split)
+
+    def resulting_target(self, split: int) -> np.ndarray:
+        """The target, not centred, on the rows of `resulting`."""
+        found = self.factor(split)
+        return found.target + self.target.centre * found.columns[:, 0]
+
     def matrix(self, indexes: slice | np.ndarray = slice(None)) -> pd.DataFrame:
         """The resulting columns of the model fitted on all rows, for some rows in fold order."""
         positions = self.rows.positions[indexes]
@@ -144,9 +163,12 @@ class Design:
 
     def stack_for(self, columns: Columns) -> Stack:
         """The base columns of new rows, with all that was learned from the rows in use."""
-        needed = dict.fromkeys(name for f in self.recipe.features for name in f.columns)
-        if absent := [name for name in needed if name not in columns.table.columns]:
+        if absent := [name for name in self.recipe.inputs if name not in columns.table.columns]:
             raise FeatlibError(f"The new rows lack the model's column {listed(absent, 20)}.")
+        for name in self.recipe.inputs:
+            new, old = columns.series(name), self.columns.series(name)
+            if new.dtype.kind == "M" and old.dtype.kind in "iuf" and new.count():
+                raise FeatlibError(f"'{name}' holds dates in the new rows, and must hold numbers.")
         made = {
             name: blocks.build_for(columns, term, self.built[name].learned[ALL], self.fill(term))
             for name, term in self.terms.items()
@@ -204,7 +226,7 @@ class Design:
                 raise FeatlibError(f"The target '{name}' is a category, so it takes no transform.")
             transform = registry.TARGET_TRANSFORMS[self.recipe.target_transform]
             blocks.check_domain(transform, values, name, "Use another target transform")
-            values = transform.steps(registry.Context())[0].func(values)
+            values = transform.forward(values)
         centre = float(blocks.middle_sample(values[None])[0][0, 0])
         return Target(values, centre, Dense(values[None] - centre))
 

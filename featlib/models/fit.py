@@ -140,12 +140,17 @@ class Fit:
     def notes(self) -> list[str]:
         return notes.describe(self.design, self.solutions, self.redundant)
 
+    @property
+    def held_out_losses(self) -> np.ndarray:
+        """Each of the `rows.scored` rows' share of the cross-validated loss."""
+        scored = self.rows.scored
+        return self.family.losses(self.rows.target[scored], self.responses[1][scored])
+
     @cached_property
     def worst_rows(self) -> pd.Series:
         """The few rows that cause most of the cross-validated loss, with their shares of it.
         Empty when the loss is spread out."""
-        scored = self.rows.scored
-        losses = self.family.losses(self.rows.target[scored], self.responses[1][scored])
+        scored, losses = self.rows.scored, self.held_out_losses
         few, total = min(5, len(losses) // 20), losses.sum()
         worst, shares = np.arange(0), np.zeros(0)
         if 0 < total < 2 * few * losses.max() < np.inf:
@@ -181,15 +186,14 @@ class Fit:
             linear = self.design.stack_for(columns).combine(
                 self.solutions[ALL].weights, ALL, everything
             )
-            if self.recipe.missing == "drop":
-                for term in self.design.terms.values():
-                    if term.feature.transform != "missing":
-                        linear[:, term.absent(columns)] = np.nan
+            for term in self.design.terms.values():
+                if self.recipe.requires(term.feature):
+                    linear[:, term.absent(columns)] = np.nan
             return self.family.respond(linear)
 
     def to_sklearn(self) -> Any:
         """The same model as an unfitted scikit-learn estimator, to be fitted on the table."""
-        return build_estimator(self.family)
+        return build_estimator(self.family, converts=self.design.columns.converted)
 
     def to_script(self) -> str:
         """The source of a pandas and scikit-learn script that fits and scores the same model."""
@@ -200,7 +204,7 @@ class Fit:
     def _respond_and_warn(self, new_rows: pd.DataFrame) -> tuple[np.ndarray, pd.Index]:
         columns = Columns(new_rows)
         responses = self.respond(columns)
-        for sentence in notes.unseen_levels(self.design, columns):
+        for sentence in notes.about_new_rows(self.design, columns):
             warnings.warn(sentence, stacklevel=3)
         return responses, columns.table.index
 

@@ -72,7 +72,7 @@ def rows_at(inputs: Mapping[str, Input], values: Mapping[str, Any], count: int =
 
 def _levels(columns: Columns, rows: Rows, source: Source) -> Input:
     levels = columns.levels(source)
-    counts = np.bincount(levels.codes[rows.positions], minlength=len(levels.labels))
+    counts = levels.counts_in(rows.positions)
     present = [levels.labels[code] for code in np.argsort(-counts, kind="stable") if counts[code]]
     present.sort(key=MISSING.__eq__)
     return Input(source, "category", present[0], levels=tuple(present))

@@ -14,6 +14,7 @@ from featlib.models.span import Span
 
 _ROWS_PER_WEIGHT_TO_POLISH = 40
 _CHUNK = 2048
+_CACHED_CELLS = 2**16
 
 
 def training_rows(design: Design, split: int, mapping: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -126,14 +127,23 @@ class _Problem:
         together they leave scikit-learn just one to make."""
         inverse, last = np.linalg.pinv(curvature, hermitian=True) / len(self.target), 2.0
         for _ in range(12):
-            residuals = self.target - special.expit(self.columns @ start[1:] + start[0])
-            step = inverse @ np.append(residuals.sum(), residuals @ self.columns)
+            step = inverse @ self._gradient(start)
             if not (size := float(np.linalg.norm(step))) < last:
                 break
             start, last = start + step, size
             if size < 5e-4:
                 break
         return start
+
+    def _gradient(self, coordinates: np.ndarray) -> np.ndarray:
+        """Run by run, so that each run is still in the processor's cache for its second use."""
+        total, step = np.zeros(len(coordinates)), max(256, _CACHED_CELLS // len(coordinates))
+        for first in range(0, len(self.target), step):
+            columns, target = self.columns[first : first + step], self.target[first : first + step]
+            residuals = target - special.expit(columns @ coordinates[1:] + coordinates[0])
+            total[0] += residuals.sum()
+            total[1:] += residuals @ columns
+        return total
 
 
 def _unit(span: Span) -> float:

@@ -55,7 +55,7 @@ def identities(solution: Solution) -> dict[str, dict[str, float]]:
     }
 
 
-def unseen_mask(term: Term, columns: Columns) -> np.ndarray:
+def _unseen_mask(term: Term, columns: Columns) -> np.ndarray:
     """Which of a table's rows have a level that the model never saw."""
     levels = term.levels(columns)
     known = set(term.context.levels) | ({pieces.MISSING} if term.fills else set())
@@ -70,11 +70,29 @@ def unseen_treatment(term: Term) -> str:
     )
 
 
-def unseen_levels(design: Design, columns: Columns) -> Iterator[str]:
+def about_new_rows(design: Design, columns: Columns) -> list[str]:
+    return [*_unreadable(design, columns), *_unseen_levels(design, columns)]
+
+
+def _unreadable(design: Design, columns: Columns) -> Iterator[str]:
+    for source in dict.fromkeys(x for term in design.terms.values() for x in term.sources):
+        column = columns.series(source.column)
+        readable = "M" if source.kind == "date" else "biufmM"
+        if source.is_category or column.dtype.kind in readable:
+            continue
+        written = map(pieces.label, column[columns.absent(source)].dropna().tolist())
+        if lost := [text for text in written if text not in source.missing]:
+            yield (
+                f"'{source.column}' is not a {source.kind} ({listed(dict.fromkeys(lost))}) in "
+                f"{counted(len(lost), 'row')}, which counts as missing."
+            )
+
+
+def _unseen_levels(design: Design, columns: Columns) -> Iterator[str]:
     for term in design.terms.values():
         if not term.encoding:
             continue
-        unseen, levels = unseen_mask(term, columns), term.levels(columns)
+        unseen, levels = _unseen_mask(term, columns), term.levels(columns)
         if design.recipe.missing == "drop":  # such rows get no prediction at all
             unseen &= ~levels.absent
         if unseen.any():
@@ -109,9 +127,7 @@ def conditions(design: Design) -> dict[str, str]:
 def _zero_point(term: Term) -> str:
     if term.encoding == "one_hot":
         return f"{term.name} = {term.context.reference}"
-    name = (
-        term.names[0] if len(term.names) == term.feature.degree else f"each column of {term.name}"
-    )
+    name = term.names[0] if term.is_single else f"each column of {term.name}"
     if term.scaler and (statistic := registry.SCALERS[term.scaler].zero_at):
         return f"{name} at its {statistic}"
     return f"{name} = 0"

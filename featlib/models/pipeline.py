@@ -13,12 +13,15 @@ from featlib.models.design import Design
 from featlib.models.family import Family
 
 
-def build_estimator(family: Family, plain: bool = False) -> Any:
-    """Unfitted. A `plain` one leaves out the guards against redundant columns and separation."""
+def build_estimator(family: Family, plain: bool = False, converts: bool = False) -> Any:
+    """Unfitted. A `plain` one leaves out the guards against redundant columns and separation.
+    One that `converts` takes the table as the user gave it, as well as the Lab's own."""
     design = family.design
     if design.width == 1:
         return family.wrap(family.constant_estimator())
     steps = feature_steps(design, centres_powers(design.recipe))
+    if converts:
+        steps.insert(0, ("table", FunctionTransformer(pieces.plain_table)))
     *guards, model = family.estimator_steps(plain)
     return family.wrap(Pipeline([*steps, *(("condition", g) for g in guards), ("model", model)]))
 
@@ -37,7 +40,7 @@ def feature_steps(design: Design, centre_powers: bool = False) -> list[tuple[str
     ]
     steps = [("features", ColumnTransformer(transformers))]
     if design.recipe.interactions:
-        at = {part.name: range(part.at.start - 1, part.at.stop - 1) for part in design.parts}
+        at = {name: range(own.start - 1, own.stop - 1) for name, own in design.places.items()}
         pairs = [(at[left], at[right]) for left, right in design.recipe.interactions]
         multiply = FunctionTransformer(pieces.add_interactions, kw_args={"pairs": pairs})
         steps.append(("interactions", multiply))

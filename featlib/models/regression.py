@@ -122,9 +122,8 @@ class Regression(Family):
         if self.recipe.target_transform is None:
             return estimator
         transform = registry.TARGET_TRANSFORMS[self.recipe.target_transform]
-        forward = transform.steps(registry.Context())[0].func
         return TransformedTargetRegressor(
-            estimator, func=forward, inverse_func=transform.inverse, check_inverse=False
+            estimator, func=transform.forward, inverse_func=transform.inverse, check_inverse=False
         )
 
     def _least_squares(self, split: int) -> Solution:
@@ -140,17 +139,14 @@ class Regression(Family):
 
     def _penalised(self, split: int) -> Solution:
         design, recipe = self.design, self.recipe
-        factor, basis = design.factor(split), design.basis(split)
-        # The triangle has the training rows' cross-products, so it stands in for the rows. Its
-        # first row holds the means: leaving that out is what centres the columns.
-        columns = factor.columns @ basis[:, 1:]
-        target = factor.target + design.target.centre * factor.columns[:, 0]
+        resulting, target = design.resulting(split), design.resulting_target(split)
+        columns, basis = resulting[:, 1:], design.basis(split)
         first = int(recipe.intercept)
         slopes, converged = np.zeros(design.width - 1), True
         if columns[first:].size:
             count = design.rows.training_sizes[split]
             slopes, converged = self._slopes(columns[first:], target[first:], count)
-        intercept = (target[0] - columns[0] @ slopes) / factor.columns[0, 0] if first else 0.0
+        intercept = (target[0] - columns[0] @ slopes) / resulting[0, 0] if first else 0.0
         coefficients = np.append(intercept, slopes)
         return Solution((basis @ coefficients)[None], None, coefficients[None], converged)
 

@@ -59,7 +59,7 @@ def _flags(fit: Fit, columns: Columns, responses: np.ndarray) -> Found:
 
 
 def _obstacles(design: Design, term: Term, columns: Columns) -> Found:
-    if design.recipe.missing == "drop" and term.feature.transform != "missing":
+    if design.recipe.requires(term.feature):
         yield f"'{term.name}' is missing, and the model drops such rows", term.absent(columns)
     if (transform := term.transform) and transform.domain:
         yield (
@@ -104,7 +104,7 @@ def _stand_ins(design: Design, term: Term, columns: Columns) -> Found:
     if not term.encoding:
         return
     trained, levels = term.levels(design.columns), term.levels(columns)
-    counts = np.bincount(trained.codes[design.rows.positions])
+    counts = trained.counts_in(design.rows.positions)
     seen = {trained.labels[code] for code in np.flatnonzero(counts)}
     treatment = f"'{pieces.OTHER}'" if term.pooled else notes.unseen_treatment(term)
     if term.fills:  # an ordinal level that has a place in the order needs no stand-in

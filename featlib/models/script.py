@@ -38,10 +38,13 @@ def write_script(fit: Fit) -> str:
     if as_codes and isinstance(estimator, FixedThresholdClassifier):
         assert isinstance(fit.family, Classification)
         estimator.set_params(pos_label=fit.family.positive)
-    inputs = list(dict.fromkeys(c for feature in fit.recipe.features for c in feature.columns))
     sections = [
         [_LOAD, *rows.selection()],
-        [assign("inputs", printer.value(inputs)), "X = data[inputs]", *rows.target(as_codes)],
+        [
+            assign("inputs", printer.value(fit.recipe.inputs)),
+            "X = data[inputs]",
+            *rows.target(as_codes),
+        ],
         [*_model(fit, estimator, printer)],
         [*rows.folds(), *_predictions(fit, estimator, printer)],
         [*_scores(fit, estimator, printer), _PRINT],
@@ -96,8 +99,7 @@ def _estimator(fit: Fit) -> Any:
     design, first = fit.design, int(fit.recipe.intercept)
     worst, units_matter = 0.0, False
     for split, size in enumerate(design.rows.training_sizes):
-        # Without its first row, which holds the means, the triangle stands for centred columns.
-        columns = (design.factor(split).columns @ design.basis(split))[first:, 1:] / np.sqrt(size)
+        columns = design.resulting(split)[first:, 1:] / np.sqrt(size)
         spreads = np.linalg.norm(columns, axis=0)
         worst = max(worst, np.linalg.cond(columns / spreads))
         units_matter |= not (spreads.min() > 1e-2 and spreads.max() < 1e4)

@@ -32,9 +32,8 @@ class RowWriter:
         needed = [self._source(recipe.target)]
         if recipe.split != "shuffle":
             needed.append(self._source(str(recipe.split_by)))
-        terms = self.design.terms.values() if recipe.missing == "drop" else ()
-        for term in terms:
-            if term.feature.transform == "missing" or not term.absent(self.columns).any():
+        for term in self.design.terms.values():
+            if not recipe.requires(term.feature) or not term.absent(self.columns).any():
                 continue
             if term.feature.operation is None:
                 needed += term.sources
@@ -83,8 +82,8 @@ class RowWriter:
             return
         source = self._source(str(recipe.split_by))
         groups = self._read(source)
-        labels = list(self.columns.levels(source).labels) if source.is_category else []
-        if (order := [x for x in labels if x != pieces.MISSING]) != sorted(order):
+        levels = self.columns.levels(source) if source.is_category else None
+        if levels and (order := list(levels.labels[levels.known])) != sorted(order):
             # GroupKFold sorts the groups before it shuffles them.
             if self.columns.series(source.column).dtype.kind in "iuf":
                 groups = _column(source)
@@ -100,7 +99,7 @@ class RowWriter:
         values, written = self._read(source), self.printer.value(value)
         if isinstance(value, tuple):
             yield assign("chosen", self.printer.value(list(value)))
-            test = f"{values}.isin" if self._reads_itself(source) else f"pd.Index({values}).isin"
+            test = f"{values}.isin" if self.columns.is_ready(source) else f"pd.Index({values}).isin"
             yield f"data = data[{'~' * (comparison == 'not in')}{test}(chosen)]"
         elif source.kind == "date":
             moment = literal(pieces.as_dates(pd.Series([condition.value]))[0].isoformat())
@@ -117,17 +116,9 @@ class RowWriter:
             (self.columns.series(source.column).isna() == self.columns.absent(source)).all()
         )
 
-    def _reads_itself(self, source: Source) -> bool:
-        column = self.columns.series(source.column)
-        if source.is_category:
-            values = getattr(column.dtype, "categories", column)
-            is_text = pd.api.types.infer_dtype(values) == "string"
-            return is_text and not self.columns.absent(source).any()
-        return source.kind == "number" and column.dtype in (float, int) and self._is_plain(source)
-
     def _read(self, source: Source) -> str:
         """An expression for the column's labels or numbers; dates are days."""
-        if self._reads_itself(source):
+        if self.columns.is_ready(source):
             return _column(source)
         if source.kind == "date":
             return f"as_numbers({self._dates(source)})[:, 0]"

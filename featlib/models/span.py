@@ -30,10 +30,10 @@ class Span:
 
 def span_of(design: Design, split: int) -> Span:
     factor = design.factor(split)
-    target = factor.target + design.target.centre * factor.columns[:, 0]
+    target = design.resulting_target(split)
     if not design.recipe.intercept:
         basis = design.basis(split)
-        resulting = factor.columns @ basis
+        resulting = design.resulting(split)
         resulting[:, 0] = 0
         noise = 1e-14 * np.linalg.norm(np.abs(factor.columns) @ np.abs(basis), axis=0)
         rotation, kept = independent_columns(resulting, noise)

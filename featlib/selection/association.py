@@ -8,7 +8,6 @@ from featlib.features.blocks import Coded
 from featlib.features.rows import ALL
 from featlib.models.design import Design
 from featlib.models.stack import Stack
-from featlib.selection.candidates import feature_spans
 
 
 def with_target(design: Design) -> pd.DataFrame:
@@ -51,6 +50,13 @@ def with_target(design: Design) -> pd.DataFrame:
         )
 
 
+def share_by_luck(design: Design, p: float) -> float:
+    """The `single_r2` that a useless feature passes with probability p."""
+    outputs = max(1, len(design.rows.classes) - 1)
+    spare = max(len(design.rows) - 1 - outputs, 1)
+    return float(_share_with_tail(np.log([p]), outputs, spare)[0])
+
+
 def between_features(design: Design) -> np.ndarray:
     """From 0 to 1: |r| for two numbers, the correlation ratio for a number and a category, and
     Cramér's V for two categories, less what their extra columns would give by chance."""
@@ -70,7 +76,7 @@ def between_features(design: Design) -> np.ndarray:
 
 def _whiteners(design: Design) -> list[tuple[slice, np.ndarray]]:
     sums, count = design.products[0][ALL], len(design.rows)
-    return [(at, _whitener(sums[at, at], sums[0, at], count)) for at in feature_spans(design)]
+    return [(at, _whitener(sums[at, at], sums[0, at], count)) for at in design.places.values()]
 
 
 def _whitener(products: np.ndarray, totals: np.ndarray, count: int) -> np.ndarray:

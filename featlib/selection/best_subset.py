@@ -70,8 +70,7 @@ class _Search:
         if design.recipe.intercept:
             columns, target = factor.columns, factor.target
         else:
-            columns = factor.columns @ design.basis(ALL)
-            target = factor.target + design.target.centre * factor.columns[:, 0]
+            columns, target = design.resulting(ALL), design.resulting_target(ALL)
         whole = np.c_[columns, target]
         norms = np.linalg.norm(whole, axis=0)
         self.root = (whole / np.where(norms > 0, norms, 1))[int(design.recipe.intercept) :]

@@ -22,6 +22,8 @@ class Budget:
     def __init__(self, seconds: float | None = None, progress: Progress | None = None) -> None:
         if seconds is not None and not (isinstance(seconds, Real) and seconds > 0):
             raise FeatlibError(f"The time budget must be a positive number, not '{seconds}'.")
+        if progress is not None and not callable(progress):
+            raise FeatlibError(f"'progress' must be a function, not '{progress}'.")
         self.seconds = min(seconds or DEFAULT_SECONDS, limits.current().search_seconds)
         self.done = 0.0
         self.cancelled = False

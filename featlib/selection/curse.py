@@ -43,7 +43,7 @@ def noise_curve(columns: Columns, recipe: Recipe) -> pd.DataFrame:
     names = [f"{prefix}{number}" for number in range(most)]
     values = np.random.default_rng(recipe.seed).normal(size=(len(table), most))
     noisy = Columns(pd.concat([table, pd.DataFrame(values, columns=names)], axis=1))
-    recipe = design.recipe.update(excluded=())
+    recipe = design.recipe.update(excluded=(), alpha=recipe.alpha)
     rows, curve = choose_rows(noisy, recipe), {}
     for count in np.unique(np.linspace(0, most, _POINTS + 1).astype(int)):
         fit = Fit(Design(noisy, recipe.update(features=[*recipe.features, *names[:count]]), rows))

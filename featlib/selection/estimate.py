@@ -8,7 +8,7 @@ import numpy as np
 import sklearn
 
 from featlib.models.design import Design
-from featlib.selection.association import between_features
+from featlib.selection.association import between_features, share_by_luck, with_target
 from featlib.selection.budget import Budget
 from featlib.selection.candidates import target_matrix
 from featlib.selection.filters import level_numbers
@@ -17,6 +17,9 @@ from featlib.selection.truth_tables import Verdict
 
 _STANDARD_ERRORS = 2.33  # one-sided, at 1%
 _SMALLEST_GAIN = 0.002  # what a learner's own quirks can give a feature
+_FALSE_TRENDS = (
+    0.001  # the chance, over all features together, that the F test passes a useless one
+)
 
 
 class _Gain(NamedTuple):
@@ -85,7 +88,19 @@ class Estimate:
             if (gain := self._gain(index, given)).clear:
                 return Verdict(kind, given - {index}, *gain)
             gains.append(gain)
+        # On a small sample, trees miss what a straight line shows plainly.
+        if (trend := self._trends[index]).clear:
+            return Verdict("weak", frozenset(), *trend)
         return Verdict("irrelevant", (), *max(gains))
+
+    @cached_property
+    def _trends(self) -> list[_Gain]:
+        """What each feature alone explains in a linear model."""
+        design = self.design
+        outputs = max(1, len(design.rows.classes) - 1)
+        luck = share_by_luck(design, _FALSE_TRENDS / len(self.every)) / outputs
+        shares = with_target(design)["single_r2"] / outputs
+        return [_Gain(share, max(luck, _SMALLEST_GAIN)) for share in shares]
 
     @cached_property
     def _overlap(self) -> np.ndarray:

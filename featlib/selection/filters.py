@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from featlib.features import checks
 from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
 from featlib.features.rows import ALL
@@ -13,13 +14,7 @@ from featlib.models.design import Design
 from featlib.models.stack import Stack
 from featlib.models.threads import one_thread
 from featlib.selection import association
-from featlib.selection.candidates import (
-    check_choice,
-    check_recipe,
-    feature_spans,
-    lay_out,
-    target_matrix,
-)
+from featlib.selection.candidates import check_recipe, lay_out, target_matrix
 from featlib.selection.learners import make_tree, standard_columns
 
 MOST_BINS = 10
@@ -39,7 +34,7 @@ class Method:
 def rank(columns: Columns, recipe: Recipe, method: str) -> pd.DataFrame:
     """The column "score" and its workings, best first. `attrs["notes"]` tells of any sample."""
     check_recipe(recipe)
-    check_choice("filter", method, FILTERS)
+    checks.choice("filter", method, FILTERS)
     design, notes = lay_out(columns, recipe.update(interactions=()), FILTERS[method].most_rows)
     table = ranked(design, method)
     table = table.reindex([*table.index, *(n for n in recipe.names if n not in table.index)])
@@ -86,8 +81,8 @@ def _variance(design: Design) -> pd.DataFrame:
     sums, count = design.products[0][ALL], len(design.rows)
     variances = np.maximum(sums.diagonal() / count - (sums[0] / count) ** 2, 0)
     found = {}
-    for (name, term), at in zip(design.terms.items(), feature_spans(design), strict=True):
-        if term.is_indicator:
+    for name, at in design.places.items():
+        if (term := design.terms[name]).is_indicator:
             shares = np.append(sums[0, at], count - sums[0, at].sum()) / count
             found[name] = ((shares * (1 - shares)).mean(),) * 2
             continue
@@ -134,7 +129,7 @@ def _groups(design: Design, name: str, bins: int) -> np.ndarray:
     term, block = design.terms[name], design.built[name].block
     if term.is_indicator:
         return level_numbers(design, name)
-    if block.width == term.feature.degree or term.encoding:
+    if term.is_single or term.encoding:
         return _binned(block.take(ALL, slice(None))[0], bins)
     return _binned(term.values(design.columns)[design.rows.positions], bins)  # splines, cycles
 
@@ -158,7 +153,7 @@ def _entropy(counts: np.ndarray) -> np.ndarray:
 def _tree(design: Design) -> pd.DataFrame:
     """Held-out permutation importance: impurity would favour features with many ways to split."""
     rows, target = design.rows, target_matrix(design)
-    spans, random = feature_spans(design), np.random.default_rng(design.recipe.seed)
+    spans, random = design.places.values(), np.random.default_rng(design.recipe.seed)
     rises, splits = np.zeros(len(spans)), np.zeros(len(spans))
     for split in range(rows.folds):
         columns = standard_columns(design, split).astype(np.float32)

@@ -6,13 +6,11 @@ import numpy as np
 from scipy.linalg import lapack
 
 from featlib.models.design import Design
-from featlib.models.factor import REDUNDANT_PIVOT, cholesky
+from featlib.models.factor import cholesky
 from featlib.models.span import span_of
 
 # A column with less than this share of its square left over costs cross-products too many digits.
 SHAKY_PIVOT = 1e-8
-
-__all__ = ["REDUNDANT_PIVOT", "SHAKY_PIVOT", "Gram"]
 
 
 class Gram:
@@ -90,7 +88,7 @@ class Gram:
                 )
             )
 
-        scalers = first and tuple(term.scaler for term in design.terms.values())
+        scalers = first and design.scalers
         key = ("exact redundancy", design.rows.key, *design.keys, *self.splits, scalers)
         return not self.ridge and design.columns.cache.get(key, agrees)
 

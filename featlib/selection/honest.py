@@ -9,10 +9,8 @@ import pandas as pd
 from featlib import limits
 from featlib.errors import FeatlibError
 from featlib.models.design import Design
+from featlib.models.sampling import design_within
 from featlib.selection.budget import Budget, Progress
-from featlib.selection.candidates import (
-    design_within,
-)
 from featlib.selection.learners import scorer_for
 from featlib.selection.plan import Plan, best_step, run_search
 from featlib.selection.scorer import Subset

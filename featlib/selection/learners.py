@@ -10,7 +10,7 @@ import sklearn
 from featlib.features.recipe import Recipe
 from featlib.models.design import Design
 from featlib.selection.budget import Budget
-from featlib.selection.candidates import feature_spans, target_matrix
+from featlib.selection.candidates import target_matrix, target_unit
 from featlib.selection.least_squares import LeastSquaresScorer
 from featlib.selection.logistic import LogisticScorer
 from featlib.selection.scorer import Scorer, Subset
@@ -19,18 +19,24 @@ NEIGHBOURS = 10
 FLEXIBLE_ROWS, LOGISTIC_ROWS, ROW_BY_ROW_ROWS = 2_000, 10_000, 100_000
 
 
+def leaf_size(rows: int) -> int:
+    return int(np.clip(rows // 20, 2, 20))
+
+
+def neighbour_count(rows: int) -> int:
+    return min(NEIGHBOURS, max(1, rows // 3))
+
+
 def make_tree(rows: int, seed: int) -> Any:
     from sklearn.tree import DecisionTreeRegressor
 
-    return DecisionTreeRegressor(
-        min_samples_leaf=int(np.clip(rows // 20, 2, 20)), random_state=seed
-    )
+    return DecisionTreeRegressor(min_samples_leaf=leaf_size(rows), random_state=seed)
 
 
 def _make_neighbours(rows: int, seed: int) -> Any:
     from sklearn.neighbors import KNeighborsRegressor
 
-    return KNeighborsRegressor(min(NEIGHBOURS, max(1, rows // 3)))
+    return KNeighborsRegressor(neighbour_count(rows))
 
 
 @dataclass(frozen=True)
@@ -71,8 +77,8 @@ def standard_columns(design: Design, split: int) -> np.ndarray:
     """(rows, columns), numbers standardised on the training rows and 0/1 columns left alone."""
     columns = design.stack.matrix(split, slice(None))
     training = design.rows.training_mask(split)
-    for term, at in zip(design.terms.values(), feature_spans(design), strict=True):
-        if not term.is_indicator:
+    for name, at in design.places.items():
+        if not design.terms[name].is_indicator:
             spread = columns[at, training].std(axis=1, keepdims=True)
             columns[at] /= np.where(spread > 0, spread, 1)
     return columns.T
@@ -84,7 +90,7 @@ class FlexibleScorer(Scorer):
     def __init__(self, design: Design, budget: Budget, make: Callable[[int, int], Any]) -> None:
         super().__init__(design, "cv", budget)
         self.joint = []
-        self._make, self._target = make, target_matrix(design)
+        self._make, self._target, self._unit = make, target_matrix(design), target_unit(design)
         design.check_cells(design.rows.folds * len(design.rows) * design.width)
         self._columns = [standard_columns(design, split) for split in self.splits]
 
@@ -102,7 +108,7 @@ class FlexibleScorer(Scorer):
         if rows.classes:
             # One imaginary average row among the voters keeps every probability above zero.
             return (NEIGHBOURS * predicted + average) / (NEIGHBOURS + 1)
-        return self.family.respond(predicted.T)
+        return self.family.respond(predicted.T * self._unit + self.design.target.centre)
 
     def _one(self, subset: Subset) -> float:
         return self.pooled([subset] * len(self.splits))[self.family.loss]

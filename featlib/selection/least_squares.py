@@ -11,9 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from featlib.models.design import Design
-from featlib.models.factor import invert_upper, solve_upper
+from featlib.models.factor import REDUNDANT_PIVOT, invert_upper, solve_upper
 from featlib.selection.budget import Budget
-from featlib.selection.gram import REDUNDANT_PIVOT, SHAKY_PIVOT, Gram
+from featlib.selection.gram import SHAKY_PIVOT, Gram
 from featlib.selection.scorer import ROUNDING, Scorer, Subset
 
 _MOST_SWEEPS = 64  # past this, solving afresh is quicker
@@ -153,6 +153,9 @@ class LeastSquaresScorer(Scorer):
         else:
             weights[..., -1] = -1
             sums = gram.held if self.criterion == "cv" else gram.training
+            used = np.flatnonzero(weights.any(axis=(0, 1)))
+            if 2 * len(used) < weights.shape[-1]:  # a few of very many candidates
+                weights, sums = weights[..., used], sums[:, used[:, None], used]
             squares = gram.norms[:, -1] ** 2 @ ((weights @ sums) * weights).sum(axis=2)
             if self.criterion != "cv":
                 return self.penalise(squares, rank)

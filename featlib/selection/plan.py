@@ -8,16 +8,13 @@ from numbers import Integral
 import numpy as np
 
 from featlib.errors import FeatlibError
+from featlib.features import checks
 from featlib.features.recipe import Recipe
 from featlib.models.design import Design
+from featlib.models.sampling import sampled_design
 from featlib.selection import searches
 from featlib.selection.best_subset import best_subset
 from featlib.selection.budget import Budget, Stopped
-from featlib.selection.candidates import (
-    check_choice,
-    design_within,
-    sample_of,
-)
 from featlib.selection.filters import FILTERS, ranked
 from featlib.selection.learners import LEARNERS, scorer_for
 from featlib.selection.scorer import CRITERIA, Scorer, Subset
@@ -89,9 +86,9 @@ def criteria_for(recipe: Recipe, learner: str = "linear") -> list[str]:
 
 
 def checked(plan: Plan, recipe: Recipe, has_classes: bool) -> Plan:
-    check_choice("method", plan.method, [*WRAPPERS, *FILTERS])
-    check_choice("criterion", plan.criterion, CRITERIA)
-    check_choice("learner", plan.learner, LEARNERS)
+    checks.choice("method", plan.method, [*WRAPPERS, *FILTERS])
+    checks.choice("criterion", plan.criterion, CRITERIA)
+    checks.choice("learner", plan.learner, LEARNERS)
     if plan.method in WRAPPERS and plan.method not in methods_for(has_classes, plan.learner):
         cause = f"'{recipe.target}' is a category" if has_classes else "the learner is not linear"
         raise FeatlibError(
@@ -146,8 +143,7 @@ def _top(method: str, scorer: Scorer, space: Space) -> Iterator[Step]:
     """A filter as a search of one step: keep its best-ranked features."""
     design, most = scorer.design, FILTERS[method].most_rows
     if most and len(design.rows) > most:
-        sample = sample_of(design.rows, most)
-        design = design_within(design.columns, design.recipe, design.rows, sample)
+        design = sampled_design(design.columns, design.recipe, design.rows, most)
     order = [scorer.names.index(name) for name in ranked(design, method).index]
     others = [index for index in order if index not in space.keep]
     subset = space.keep.union(others[: space.most - len(space.keep)])

@@ -11,10 +11,7 @@ from featlib.features.recipe import Recipe
 from featlib.models.design import Design
 from featlib.models.threads import one_thread
 from featlib.selection.budget import Budget, Progress
-from featlib.selection.candidates import (
-    check_recipe,
-    lay_out,
-)
+from featlib.selection.candidates import check_recipe, lay_out
 from featlib.selection.filters import FILTERS
 from featlib.selection.honest import Honest, cross_validate
 from featlib.selection.learners import most_rows

@@ -1,6 +1,5 @@
 """Training and cross-validated error as one feature's degree rises."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import pandas as pd
@@ -8,9 +7,8 @@ import pandas as pd
 from featlib.errors import FeatlibError
 from featlib.features.recipe import MAX_DEGREE
 from featlib.models.fit import Fit
-from featlib.selection.budget import Budget
+from featlib.selection.budget import Budget, Progress
 from featlib.studies.feature_trials import trial_design, try_recipe
-from featlib.studies.suggestions_edits import takes_powers
 
 _USUAL_HIGHEST = 10
 _SECONDS = 15
@@ -27,13 +25,11 @@ class DegreeCurve:
         return int(self.losses["cv"].idxmin())
 
 
-def degree_curve(
-    fit: Fit, name: str, progress: Callable[[float], object] | None = None
-) -> DegreeCurve:
+def degree_curve(fit: Fit, name: str, progress: Progress | None = None) -> DegreeCurve:
     """The rest of the model stays as it is. The curve ends early at a degree that cannot be
     fitted, or when time runs out."""
     feature, loss = fit.recipe.feature(name), fit.family.loss
-    if not takes_powers(fit.design.terms[name]):
+    if not fit.design.terms[name].takes_powers:
         raise FeatlibError(f"Powers need a single numeric column, which '{name}' does not give.")
     budget, trial, scores = Budget(_SECONDS), trial_design(fit), {}
     highest = min(MAX_DEGREE, max(_USUAL_HIGHEST, feature.degree + 2))

@@ -10,7 +10,7 @@ from featlib.features.recipe import Recipe
 from featlib.features.rows import ALL
 from featlib.models.design import Design
 from featlib.models.fit import Fit
-from featlib.selection.candidates import design_within, sample_of
+from featlib.models.sampling import sampled_design
 
 _MOST_ROWS = {"regression": 25_000, "classification": 10_000}
 _MOST_CELLS = {"regression": 3_000_000, "classification": 400_000}
@@ -34,16 +34,10 @@ def trial_design(fit: Fit, most_rows: int | None = None) -> Design:
     dozens of times."""
     columns = copy.copy(fit.design.columns)
     columns.cache = _Scratch(columns.cache)
-    recipe, rows, family = fit.recipe.update(standard_errors="classical"), fit.rows, fit.family.name
+    family = fit.family.name
     affordable = min(_MOST_ROWS[family], _MOST_CELLS[family] // fit.design.width)
     most = most_rows or max(_FEWEST_ROWS, affordable // len(fit.solutions[ALL].weights))
-    if len(rows) <= most:
-        return Design(columns, recipe, rows)
-    sample = sample_of(rows, most)
-    if rows.classes or recipe.model == "ridge":
-        # These sum their losses, so on fewer rows the same balance takes a smaller penalty.
-        recipe = recipe.update(alpha=recipe.alpha * len(sample) / len(rows))
-    return design_within(columns, recipe, rows, sample)
+    return sampled_design(columns, fit.recipe, fit.rows, most)
 
 
 def try_recipe(trial: Design, recipe: Recipe) -> Fit:

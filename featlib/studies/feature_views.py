@@ -22,7 +22,7 @@ _MATRIX_SHARE = 4  # a download holds the matrix, its text and a copy of that
 
 def resulting_columns(design: Design, name: str, indexes: np.ndarray) -> pd.DataFrame:
     """One feature's columns of `design.matrix`, in the order of `indexes`."""
-    at = next(part.at for part in design.parts if part.features == (name,))
+    at = design.places[name]
     basis, base = design.basis(ALL), design.built[name].block.take(ALL, indexes)
     return pd.DataFrame(base.T @ basis[at, at] + basis[0, at], columns=design.names[at])
 
@@ -161,7 +161,7 @@ def level_values(design: Design, name: str, most: int) -> tuple[dict[str, np.nda
 
 def scaler_numbers(design: Design, name: str) -> tuple[np.ndarray, np.ndarray]:
     """What the feature's scaler takes from each column, and what it then divides by."""
-    at = next(part.at for part in design.parts if part.features == (name,))
+    at = design.places[name]
     plain, scaled = design.basis(ALL, scaled=False), design.basis(ALL)
     scale = plain.diagonal()[at] / scaled.diagonal()[at]
     centre = plain[0, at] - scaled[0, at] * scale

@@ -1,16 +1,17 @@
 """The range of penalties that matters for a recipe, and the fits along it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from featlib.errors import FeatlibError
-from featlib.features.rows import ALL, rows_within
+from featlib.features.rows import ALL
 from featlib.models.design import Design
 from featlib.models.fit import Fit
+from featlib.models.sampling import penalty_share, sampled_design
 from featlib.models.threads import one_thread
+from featlib.selection.budget import Progress
 
 _STEPS = (1, 2, 5)
 _MOST_ROWS = {"classification": 5000, "regression": 10**7}
@@ -32,9 +33,8 @@ class PenaltyPath:
 def alpha_grid(design: Design) -> list[float]:
     """Round values from "next to no penalty" to "next to nothing left"."""
     recipe, count = design.recipe, len(design.rows)
-    factor, first = design.factor(ALL), int(recipe.intercept)
-    columns = (factor.columns @ design.basis(ALL))[first:, 1:]
-    target = (factor.target + design.target.centre * factor.columns[:, 0])[first:]
+    first = int(recipe.intercept)
+    columns, target = design.resulting(ALL)[first:, 1:], design.resulting_target(ALL)[first:]
     sizes = np.square(columns).sum(axis=0)
     if not (sizes > 0).any():
         return [1.0]
@@ -59,20 +59,18 @@ def alpha_grid(design: Design) -> list[float]:
     return grid[::-1][:: len(grid) // 40 + 1][::-1]
 
 
-def penalty_path(design: Design, progress: Callable[[float], object] | None = None) -> PenaltyPath:
+def penalty_path(design: Design, progress: Progress | None = None) -> PenaltyPath:
     """Coefficients and errors at each alpha. Logistic fits use a sample of a large table."""
     recipe, rows = design.recipe, design.rows
     if recipe.model == "ols":
         raise FeatlibError("A penalty path needs the model ridge, lasso or elastic_net.")
     grid = alpha_grid(design)
     most = _MOST_ROWS["classification" if rows.classes else "regression"]
-    if len(rows) > most:
-        rows = rows_within(design.columns, recipe, rows, rows.sample(most))
+    trial = sampled_design(design.columns, recipe, rows, most)
+    share = penalty_share(recipe, rows, len(trial.rows))
     coefficients, losses = {}, {}
     for done, alpha in enumerate(grid[::-1], start=1):
-        # A summed loss shrinks with the sample, so the penalty must shrink with it.
-        scaled = recipe.update(alpha=alpha * len(rows) / len(design.rows))
-        fit = Fit(Design(design.columns, scaled, rows))
+        fit = Fit(Design(design.columns, trial.recipe.update(alpha=alpha * share), trial.rows))
         estimates = fit.coefficients["estimate"]
         per_class = np.arange(len(estimates)) % fit.design.width
         coefficients[alpha] = estimates[per_class > 0] if recipe.intercept else estimates
@@ -82,4 +80,4 @@ def penalty_path(design: Design, progress: Callable[[float], object] | None = No
     by_alpha = (
         pd.DataFrame(each).T.sort_index().rename_axis("alpha") for each in (coefficients, losses)
     )
-    return PenaltyPath(next(by_alpha), next(by_alpha), len(rows))
+    return PenaltyPath(next(by_alpha), next(by_alpha), len(trial.rows))

@@ -118,7 +118,7 @@ def _facts(columns: Columns, source: Source, is_label: bool) -> tuple[float, int
         missing = float(columns.absent(source).mean())
         if source.is_category:
             levels = columns.levels(source)
-            counts = levels.counts[: len(levels.counts) - (missing > 0)]
+            counts = levels.counts[levels.known]
             order = np.arange(len(counts)) if levels.order else np.argsort(-counts, kind="stable")
             first = tuple(levels.labels[code] for code in order[:4])
             return missing, len(counts), counts[order[:_BARS]].tolist(), first

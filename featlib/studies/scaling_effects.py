@@ -1,7 +1,7 @@
 """What a scaler does to clusters, scores and decision regions, on a model's own columns."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,11 +13,11 @@ from sklearn import metrics
 from sklearn.cluster import KMeans
 
 from featlib.errors import FeatlibError, listed
-from featlib.features import registry
+from featlib.features import checks, registry
 from featlib.features.rows import ALL
 from featlib.models.fit import Fit
 from featlib.models.threads import one_thread
-from featlib.selection.candidates import check_choice
+from featlib.selection.budget import Progress
 from featlib.studies.feature_trials import trial_design
 from featlib.studies.scaling_learners import LEARNERS
 
@@ -93,9 +93,7 @@ class ScalingStudy:
         return Clusters(labels, float(np.mean(before == after)), float(rand))
 
     @one_thread
-    def scores(
-        self, scaler: str, progress: Callable[[float], object] | None = None
-    ) -> pd.DataFrame:
+    def scores(self, scaler: str, progress: Progress | None = None) -> pd.DataFrame:
         """By learner: the cross-validated R² or accuracy on each side, and the share of held-out
         predictions that the scaler `moved`."""
         if self.numbers.empty:
@@ -139,7 +137,7 @@ class ScalingStudy:
 
     def _chosen(self, names: Sequence[str]) -> pd.DataFrame:
         for name in names:
-            check_choice("column", name, list(self.numbers))
+            checks.choice("column", name, list(self.numbers))
         return self.numbers[list(names)]
 
     def _columns(self, split: int) -> np.ndarray:
@@ -177,5 +175,5 @@ class ScalingStudy:
 
 
 def _scaler(key: str) -> Any:
-    check_choice("scaler", key, registry.SCALERS)
+    checks.choice("scaler", key, registry.SCALERS)
     return registry.SCALERS[key].transformer()

@@ -15,7 +15,7 @@ from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from featlib.features.solvers import FiniteLogistic, Orthonormal
-from featlib.selection.learners import NEIGHBOURS
+from featlib.selection.learners import leaf_size, neighbour_count
 
 _ROWS_PER_ALPHA = 20  # a penalty strong enough to show at any number of rows
 
@@ -39,17 +39,11 @@ class Learner:
     make: Callable[[int], Any]  # from the number of training rows
 
 
-def _neighbours(rows: int) -> int:
-    return min(NEIGHBOURS, max(1, rows // 3))
-
-
 def _tree(kind: type) -> Learner:
     return Learner(
         "Decision tree",
         "Asks only which values are larger, and scaling keeps their order.",
-        lambda rows: make_pipeline(
-            Ranks(), kind(min_samples_leaf=int(np.clip(rows // 20, 2, 20)), random_state=0)
-        ),
+        lambda rows: make_pipeline(Ranks(), kind(min_samples_leaf=leaf_size(rows), random_state=0)),
     )
 
 
@@ -64,7 +58,7 @@ LEARNERS = {
         "svm": Learner(
             *_MACHINE, lambda rows: TransformedTargetRegressor(SVR(), transformer=StandardScaler())
         ),
-        "knn": Learner(*_NEAREST, lambda rows: KNeighborsRegressor(_neighbours(rows))),
+        "knn": Learner(*_NEAREST, lambda rows: KNeighborsRegressor(neighbour_count(rows))),
         "ridge": Learner(
             "Ridge", _PENALTY, lambda rows: Ridge(rows / _ROWS_PER_ALPHA, solver="svd")
         ),
@@ -75,7 +69,7 @@ LEARNERS = {
     },
     "classification": {
         "svm": Learner(*_MACHINE, lambda rows: SVC()),
-        "knn": Learner(*_NEAREST, lambda rows: KNeighborsClassifier(_neighbours(rows))),
+        "knn": Learner(*_NEAREST, lambda rows: KNeighborsClassifier(neighbour_count(rows))),
         "ridge": Learner(
             "Ridge logistic regression",
             _PENALTY,

@@ -173,10 +173,7 @@ def clear_gain(current: Fit, changed: Fit, tried: int) -> float | None:
         return None
 
     rows = current.rows
-    was, now = (
-        each.family.losses(rows.target[rows.scored], each.responses[1][rows.scored])
-        for each in (current, changed)
-    )
+    was, now = current.held_out_losses, changed.held_out_losses
     with np.errstate(all="ignore"):
         saved, count = (was - now) / was.mean(), len(was)
         deviance, over_constant = (

@@ -93,7 +93,7 @@ class _Maker:
 
     def powers(self, term: Term) -> Iterator[Edit]:
         degree = term.feature.degree
-        if takes_powers(term):
+        if term.takes_powers:
             for other in sorted({1, 2, 3, degree - 1, degree + 1} - {0, degree, MAX_DEGREE + 1}):
                 title = f"Lower '{term.name}' to degree {other}"
                 if other > degree:
@@ -179,7 +179,7 @@ class _Maker:
 
 
 def takes_powers(term: Term) -> bool:
-    return not term.is_indicator and len(term.names) == term.feature.degree
+    return term.takes_powers
 
 
 def _label(transform: str) -> str:

@@ -79,7 +79,7 @@ class Diagnostics(ABC):
         # Past two classes, the table runs through the design's columns once for each class.
         column = np.resize(np.arange(int(not self.recipe.intercept), design.width), len(table))
         if per_deviation:
-            centred = (design.factor(ALL).columns @ design.basis(ALL))[1:]
+            centred = design.resulting(ALL)[1:]
             deviations = np.linalg.norm(centred, axis=0) / np.sqrt(len(self.rows))
             table = table.mul(deviations[column], axis=0).assign(t=table["t"])
         return table[(column > 0) & table["estimate"].notna()]
@@ -126,7 +126,7 @@ class Diagnostics(ABC):
         if self.recipe.standard_errors != "cluster":
             return 0
         levels = self.design.columns.levels(self.source(str(self.recipe.cluster_by)))
-        return int(np.count_nonzero(np.bincount(levels.codes[self.rows.positions])))
+        return int(np.count_nonzero(levels.counts_in(self.rows.positions)))
 
     def likely_cluster(self) -> str:
         """A first choice of column to cluster by: the folds' own, or the one with most groups."""
@@ -167,9 +167,7 @@ class Diagnostics(ABC):
 
     def worst(self, most: int) -> np.ndarray:
         """The rows with the largest out-of-fold loss, worst first."""
-        scored = self.rows.scored
-        losses = self.fit.family.losses(self.rows.target[scored], self.fit.responses[1][scored])
-        return largest(losses, most) + scored.start
+        return largest(self.fit.held_out_losses, most) + self.rows.scored.start
 
     def excluding(self, indexes: np.ndarray) -> Recipe:
         """The recipe without these rows as well."""

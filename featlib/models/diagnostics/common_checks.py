@@ -45,7 +45,7 @@ def squares(found: Diagnostics, residuals: np.ndarray) -> Iterator[Remedy]:
     sample, gains = found.rows.sample(_SAMPLE), {}
     for name, term in found.design.terms.items():
         degree = term.feature.degree
-        if not term.encoding and not term.is_indicator and len(term.names) == degree < 3:
+        if not term.encoding and term.takes_powers and degree < 3:
             values = found.design.built[name].block.take(ALL, sample)[0]
             axes, triangle = np.linalg.qr(np.vander(values, degree + 2, increasing=True))
             if len(sample) > degree + 2 and abs(triangle[-1, -1]) > 1e-8 * abs(triangle[0, 0]):

@@ -16,10 +16,8 @@ _NEGLIGIBLE = 1e-7
 
 def column_inflation(design: Design) -> pd.Series:
     """Each column's variance inflation factor among those kept; infinite for a redundant one."""
-    factor = design.factor(ALL)
-    kept = factor.kept[1:]
-    # The triangle's first row holds the means, so the rest stands for the centred columns.
-    centred = _unit((factor.columns @ design.basis(ALL))[1:, 1:][:, kept])
+    kept = design.factor(ALL).kept[1:]
+    centred = _unit(design.resulting(ALL)[1:, 1:][:, kept])
     factors = np.full(len(kept), np.inf)
     factors[kept] = np.square(invert_upper(centred)).sum(axis=1)
     return pd.Series(factors, design.names[1:], name="vif")

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from featlib.features.blocks import Block, Coded
-from featlib.features.rows import ALL, Rows, Split
+from featlib.features.folds import Split
+from featlib.features.rows import ALL, Rows
 from featlib.features.terms import Term
 from featlib.models import notes
 from featlib.models.design import Design, Target

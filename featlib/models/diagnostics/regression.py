@@ -82,7 +82,7 @@ class RegressionDiagnostics(Diagnostics):
         if span is None:
             return np.full(len(self.rows), np.nan)
         # With an intercept no scaler changes the span, so its leverages can be used again.
-        scalers = None if self.recipe.intercept else tuple(t.scaler for t in design.terms.values())
+        scalers = None if self.recipe.intercept else design.scalers
         key = "leverage", self.rows.key, *design.keys, scalers
         return design.columns.cache.get(key, lambda: inference.leverage(span))
 

@@ -1,0 +1,105 @@
+"""What each sort of entry in the registry must supply."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+
+class Context(NamedTuple):
+    """What an entry may need in order to make its transformer."""
+
+    setting: Any = None
+    levels: tuple[str, ...] = ()
+    reference: str | None = None
+    training_rows: int = 0  # in the smallest training set
+    classes: tuple[str, ...] = ()
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Setting:
+    """A transform's one adjustable number."""
+
+    label: str
+    default: Callable[[np.ndarray], float]
+    low: float = -np.inf
+    high: float = np.inf
+    whole: bool = False
+
+
+@dataclass(frozen=True)
+class Domain:
+    accepts: Callable[[np.ndarray], np.ndarray]
+    rejected: str
+    way_out: str
+
+
+@dataclass(frozen=True)
+class Formula:
+    """What an entry makes of x, in LaTeX and in words. In `latex`, $setting is the setting, and
+    any other $name is one of the `numbers` that the entry's first step learned."""
+
+    latex: str
+    about: str
+    numbers: Callable[[Any], dict[str, Any]] = lambda step: {}
+
+
+@dataclass(frozen=True)
+class Transform:
+    label: str
+    steps: Callable[[Context], list[Any]]
+    names: Callable[[str, Any], list[str]]  # of the resulting columns, from a name and the setting
+    formula: Formula
+    learned: bool = False  # from the values, and so on each training set anew
+    indicator: bool = False  # gives 0/1 columns, which take no powers and no scaler
+    fills: bool = True  # missing values are filled before it runs
+    common: bool = False
+    domain: Domain | None = None
+    setting: Setting | None = None
+    degenerates: Callable[[np.ndarray, Any], bool] = lambda values, setting: distinct(values) < 3
+    inverse: Callable[[np.ndarray], np.ndarray] | None = None  # given if it suits a target
+
+    @property
+    def forward(self) -> Callable[[np.ndarray], np.ndarray]:
+        """The function that `inverse` undoes."""
+        return self.steps(Context())[0].func
+
+
+@dataclass(frozen=True)
+class Encoding:
+    label: str
+    steps: Callable[[Context], list[Any]]
+    names: Callable[[str, Context], list[str]] = lambda name, context: [name]
+    formula: Formula = field(kw_only=True)
+    learned: bool = False
+    indicator: bool = False
+
+
+class Statistics(Protocol):
+    """Cached facts about some columns on one training set, an entry a column."""
+
+    def moments(self) -> Sequence[np.ndarray]: ...  # mean, standard deviation
+    def extremes(self) -> Sequence[np.ndarray]: ...  # minimum, maximum
+    def quartiles(self) -> Sequence[np.ndarray]: ...  # lower, median, upper
+
+
+@dataclass(frozen=True)
+class Scaler:
+    label: str
+    transformer: Callable[[], Any]
+    centre_and_scale: Callable[[Statistics], Sequence[np.ndarray]]
+    zero_at: str | None  # the statistic that becomes 0, if the scaler moves the origin
+    formula: Formula
+
+
+@dataclass(frozen=True)
+class Operation:
+    label: str
+    sign: str
+    function: np.ufunc
+
+
+def distinct(values: np.ndarray) -> int:
+    return len(np.unique(values[~np.isnan(values)]))
