@@ -32,10 +32,11 @@ def plain_table(table: pd.DataFrame) -> pd.DataFrame:
     if table.columns.dtype != "str":
         table.columns = pd.Index([str(name) for name in table.columns], dtype="str")
     for name, dtype in zip(table.columns, table.dtypes, strict=True):
-        is_boxed = isinstance(dtype, pd.ArrowDtype) and dtype.type in (Decimal, date)
         if isinstance(dtype, pd.SparseDtype):
             table[name] = table[name].sparse.to_dense()
-        elif is_boxed or dtype == np.dtype(object):
+        elif isinstance(dtype, pd.ArrowDtype) and dtype.type is date:
+            table[name] = table[name].astype("timestamp[s][pyarrow]").astype("datetime64[s]")
+        elif dtype == np.dtype(object) or dtype.type is Decimal:
             values = table[name].astype(object)
             holds = pd.api.types.infer_dtype(values)
             if holds in ("integer", "floating", "mixed-integer-float", "decimal"):

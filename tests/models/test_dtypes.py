@@ -46,6 +46,8 @@ def test_every_way_to_store_a_number_gives_the_same_line(storage):
     line = np.polyfit(X, TABLE.y, 1)
     assert_allclose(fit.coefficients.estimate, line[::-1])
     assert_allclose(fit.predict(table), np.polyval(line, X))
+    blank = table[:1].assign(x=table.x[:1].shift())
+    assert_allclose(fit.predict(blank), np.polyval(line, np.median(X)))
     assert_allclose(out_of_fold(fit, table, table.y), fit.cv_predictions)
 
 
