@@ -2,7 +2,6 @@
 
 import streamlit as st
 
-from featlib.charts import typeset
 from featlib.ui import model_tabs, scores, surface_panel, toolbar
 from featlib.ui.camera import keep_camera
 from featlib.ui.navigation import open_page
@@ -16,15 +15,12 @@ scores.headline(bench, fit)
 chart, facts = st.columns([3, 2], gap="medium")
 with facts:
     scores.metrics_table(fit)
-    for equation in typeset.equations(fit)[:3]:
-        st.latex(equation, width="content")
     scores.cautions(bench, fit)
+    scores.equations(fit)
     scores.notes(bench, fit)
     scores.pinned(bench)
 with chart:
-    surface = surface_panel.draw(bench, fit)
-with st.container(gap="xsmall"):
-    surface_panel.explain(fit, surface)
+    surface_panel.draw(bench, fit)
 
 model_tabs.draw(bench, fit)
 keep_camera()

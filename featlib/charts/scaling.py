@@ -80,7 +80,7 @@ def score_chart(scores: pd.DataFrame, metric: str) -> alt.LayerChart:
     base = alt.Chart(points).encode(
         x=alt.X(
             "drawn:Q",
-            title=f"Cross-validated {metric}",
+            title=f"{metric}, cross-validated",
             scale=alt.Scale(zero=False, padding=16),
             axis=alt.Axis(tickCount=8),
         ),

@@ -36,9 +36,10 @@ def describe(surface: Surface) -> str:
 
 
 def surface_figure(surface: Surface, height: int = 480) -> go.Figure:
-    titles = [plotly_text(name) for name in (*(axis.name for axis in surface.axes), surface.title)]
+    names = [*(axis.name for axis in surface.axes), surface.title]
     hover = "<br>".join(
-        f"{title}: %{{{axis}:{FIGURE}}}" for title, axis in zip(titles, "xyz", strict=True)
+        f"{plotly_text(name)}: %{{{axis}:{FIGURE}}}"
+        for name, axis in zip(names, "xyz", strict=True)
     )
     traces: list[dict[str, Any]] = []
     for index, (level, heights) in enumerate(zip(surface.levels, surface.heights, strict=True)):
@@ -78,7 +79,7 @@ def surface_figure(surface: Surface, height: int = 480) -> go.Figure:
     spans = [*(axis.bulk for axis in surface.axes), surface.height_range]
     scene = {
         f"{axis}axis": {
-            "title": {"text": title},
+            "title": {"text": _axis_title(name)},
             "range": _padded(span),
             "showbackground": False,
             "gridcolor": _GRID_LINE,
@@ -87,7 +88,7 @@ def surface_figure(surface: Surface, height: int = 480) -> go.Figure:
             "showspikes": False,
             "nticks": 6,
         }
-        for axis, title, span in zip("xyz", titles, spans, strict=True)
+        for axis, name, span in zip("xyz", names, spans, strict=True)
     }
     camera = {"eye": {"x": -0.8, "y": -1.7, "z": 0.5}, "center": {"x": 0, "y": 0, "z": -0.13}}
     layout = {
@@ -158,6 +159,11 @@ def flat_chart(surface: Surface, height: int = 440) -> Any:
         model = alt.Chart(ends).mark_line(strokeWidth=4, clip=True).encode(xOffset=JITTER)
         dots = dots.properties(data=jittered(surface.points)).encode(x=x, xOffset=JITTER)
     return alt.layer(dots, model.encode(x=x, y=y, color=colour, tooltip=tooltip), height=height)
+
+
+def _axis_title(name: str) -> str:
+    """WebGL draws entities as they are written, but it does read tags."""
+    return shortened(name, 24).translate(str.maketrans("<>", "‹›"))
 
 
 def _mesh(surface: Surface, colour: str, index: int) -> dict[str, Any]:

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Mapping
+from functools import partial
 
-from featlib.charts.style import number, shortened
+from featlib.charts.style import number
 from featlib.models.classification import Classification
 from featlib.models.design import INTERCEPT
 from featlib.models.fit import Fit
 
+_NAME_IN_EQUATION = 28  # characters, so that a term fits beside the chart
 _SPECIAL = {
     "\\": r"\textbackslash{}",
     "$": r"\textdollar{}",
@@ -25,13 +27,15 @@ _SPECIAL = {
 } | {sign: "\\" + sign for sign in "{}&#_%"}
 
 
-def text(name: str) -> str:
+def text(name: str, most: int = 48) -> str:
     r"""
     >>> print(text("$_{"))
     \text{\textdollar{}\_\{}
     """
     # KaTeX refuses control characters and stray combining marks.
-    safe = re.sub(r"[\x00-\x1f\x7f-\x9f\u0300-\u036f\ue000-\uf8ff]", "", shortened(name, 48))
+    safe = re.sub(r"[\x00-\x1f\x7f-\x9f\u0300-\u036f\ue000-\uf8ff]", "", " ".join(name.split()))
+    if len(safe) > most:  # the end stays, since a level or a bin is named there
+        safe = f"{safe[: most * 2 // 3 - 1]}…{safe[-(most // 3) :]}"
     return r"\text{" + "".join(_SPECIAL.get(sign, sign) for sign in safe) + "}"
 
 
@@ -47,7 +51,9 @@ def figure(value: float) -> str:
 def column(name: str) -> str:
     """A design column's name, with its powers raised and its products signed."""
     factors = [re.fullmatch(r"(.*?)(?:\^(\d+))?", part, re.DOTALL) for part in name.split(" × ")]
-    return r" \cdot ".join(text(m[1]) + (f"^{{{m[2]}}}" if m[2] else "") for m in factors if m)
+    return r" \cdot ".join(
+        text(m[1], _NAME_IN_EQUATION) + (f"^{{{m[2]}}}" if m[2] else "") for m in factors if m
+    )
 
 
 def terms(multiples: Mapping[str, float], most: int) -> list[str]:
@@ -63,7 +69,7 @@ def terms(multiples: Mapping[str, float], most: int) -> list[str]:
 
 def left_side(fit: Fit, level: str | None = None, latex: bool = True) -> str:
     """What the linear part predicts; for classes, the log odds of `level` or the positive one."""
-    family, write = fit.family, text if latex else str
+    family, write = fit.family, partial(text, most=_NAME_IN_EQUATION) if latex else str
     if isinstance(family, Classification):
         level = family.classes[family.positive] if level is None else level
         other = family.classes[1 - family.positive if family.binary else 0]

@@ -50,6 +50,7 @@ def columns(bench: Bench, rows: Rows | None) -> None:
             "Kind": st.column_config.Column(width=75),
             "Missing": st.column_config.TextColumn(alignment="right", width=65),
             "Distinct": st.column_config.Column(width=65),
+            "Remark": st.column_config.Column(width=340),
             "Values": st.column_config.Column(width=160),
             "Distribution": st.column_config.BarChartColumn(
                 y_min=0, y_max=1, color=BLUE, width=100

@@ -69,7 +69,7 @@ def degrees(bench: Bench, fit: Fit) -> None:
     with facts:
         simpler = f" Degree **{curve.best}** is within fold-to-fold noise of that, and simpler."
         st.markdown(
-            f"Cross-validated {metric.label} is lowest at degree **{curve.least}**."
+            f"{metric.label}, cross-validated, is lowest at degree **{curve.least}**."
             + simpler * (curve.best != curve.least)
         )
         if curve.best != feature.degree:

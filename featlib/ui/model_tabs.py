@@ -36,7 +36,9 @@ def draw(bench: Bench, fit: Fit) -> None:
 def _coefficients(bench: Bench, fit: Fit) -> None:
     table = coefficient_table(fit)
     about = "Coefficients with standard errors and intervals"
-    show_table(table, about, most_rows=16, headings=COEFFICIENT_COLUMNS)
+    heading, meaning = COEFFICIENT_COLUMNS["note"]
+    wide = {heading: st.column_config.Column(width="medium", help=meaning)}
+    show_table(table, about, most_rows=16, headings=COEFFICIENT_COLUMNS, column_config=wide)
     if "complete_rows" in table:
         st.caption(
             "Filling missing values moved some estimates outside their own intervals, so both are "
@@ -114,6 +116,6 @@ def _penalty_path(bench: Bench, fit: Fit) -> None:
     right.altair_chart(penalty.loss_path_chart(path, alpha, metric), alt=f"{metric} at each α")
     sample = f" Traced on a sample of {counted(path.rows, 'row')}." * (path.rows < len(fit.rows))
     st.caption(
-        f"The dashed line is the current α. Cross-validated {metric} is lowest at "
+        f"The dashed line is the current α. {metric}, cross-validated, is lowest at "
         f"α = {number(path.best_alpha)}; a score chosen that way is slightly optimistic.{sample}"
     )

@@ -52,7 +52,8 @@ def draw(bench: Bench, scorer: Scorer, level: float) -> None:
         "They describe the model, and are not causes.",
     )
     st.caption(
-        f"From the average ({number(found.average)}, dashed) to this case ({number(found.total)})."
+        f"How {plain(found.scale, 60)} gets from the average ({number(found.average)}, dashed) to "
+        f"this case ({number(found.total)})."
     )
     st.altair_chart(contribution_chart(found), alt="What each feature adds to the prediction")
 

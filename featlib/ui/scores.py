@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from featlib.charts import tables
+from featlib.charts import tables, typeset
 from featlib.charts.style import format_for, number
 from featlib.errors import counted, listed
 from featlib.features import edits
@@ -20,7 +20,7 @@ _CROSS_VALIDATED = (
     "**Cross-validated** means that each row is predicted by a model that did not see it. The "
     "small figure is the change since your last edit, grey when it is within fold-to-fold noise."
 )
-_NOTES_SHOWN = 3
+_NOTES_SHOWN, _EQUATIONS_SHOWN = 3, 2
 
 
 def headline(bench: Bench, fit: Fit) -> None:
@@ -65,6 +65,15 @@ def metrics_table(fit: Fit) -> None:
     show_table(table, about, tables.metric_help(fit.family, table.columns))
 
 
+def equations(fit: Fit) -> None:
+    """Shorter when there are several, so that the notes stay in view."""
+    found = typeset.equations(fit, most=4 if len(fit.rows.classes) > 2 else 9)
+    for equation in found[:_EQUATIONS_SHOWN]:
+        st.latex(equation, width="content")
+    if rest := found[_EQUATIONS_SHOWN:]:
+        st.caption(f"The coefficient table has {counted(len(rest), 'more equation')}.")
+
+
 def cautions(bench: Bench, fit: Fit) -> None:
     """What could make the scores mislead."""
     recipe, columns = fit.recipe, bench.columns
@@ -77,8 +86,8 @@ def cautions(bench: Bench, fit: Fit) -> None:
     if leaks := likely_leaks(columns, fit.rows, recipe, used):
         st.warning(
             plain(
-                f"Likely leak: {listed(leaks)} all but equals the target. If it would not be "
-                "known when you predict, remove it."
+                f"Likely leak: {listed(leaks)} all but equal{'s' * (len(leaks) == 1)} the target. "
+                "Remove what would not be known when you predict."
             )
         )
     if len(worst := fit.worst_rows):
@@ -86,7 +95,7 @@ def cautions(bench: Bench, fit: Fit) -> None:
             plain(
                 f"{counted(len(worst), 'row')} ({', '.join(map(str, worst.index))}) "
                 f"cause{'s' * (len(worst) == 1)} {worst.sum():.0%} of the cross-validated error. "
-                "Look at them on the Diagnostics page."
+                "See the Diagnostics page."
             )
         )
     dates = [name for name in columns.table.columns if columns.source(name, recipe).kind == "date"]

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from featlib.errors import counted
+from featlib.errors import FeatlibError, counted
 from featlib.features import choices, edits
 from featlib.features.recipe import Recipe
 from featlib.models.design import Design
@@ -28,17 +28,21 @@ def candidates(bench: Bench) -> Recipe:
         if scope == "all":
             more = choices.usable_features(bench.columns, recipe)
             recipe = edits.with_features(bench.columns, recipe, more)
-        if recipe.features:
-            with st.spinner("Preparing the candidates…", show_time=True):
-                width = Design(bench.columns, recipe).width - 1
-            st.caption(
-                f"{counted(len(recipe.features), 'candidate')} in {counted(width, 'column')}, to "
-                f"predict {plain(recipe.target, 30)}. Each is engineered as in the sidebar, and a "
-                "category enters whole."
-            )
+        line = st.empty()
     if not recipe.features:
         st.info("There are no features to choose from. Add some in the sidebar.")
         st.stop()
+    try:
+        with line, st.spinner("Preparing the candidates…", show_time=True):
+            width = Design(bench.columns, recipe).width - 1
+    except FeatlibError as error:
+        st.error(plain(f"These candidates cannot be used together. {error}"))
+        st.stop()
+    line.caption(
+        f"{counted(len(recipe.features), 'candidate')} in {counted(width, 'column')}, to predict "
+        f"{plain(recipe.target, 30)}. Each is engineered as in the sidebar, and a category enters "
+        "whole."
+    )
     return recipe
 
 

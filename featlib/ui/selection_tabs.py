@@ -6,7 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from featlib.charts import selection as charts
-from featlib.errors import counted
+from featlib.errors import FeatlibError, counted
 from featlib.features.recipe import Recipe
 from featlib.models.family import Family
 from featlib.selection.comparison import SECONDS_EACH, compare
@@ -98,13 +98,17 @@ def comparison(bench: Bench, recipe: Recipe, family: Family) -> None:
             "A filter ranks features without fitting the model, and keeps this many. A wrapper "
             "fits the model to subset after subset, and keeps at most this many."
         )
-    entries = watch(
-        bench,
-        "comparison",
-        (recipe, size),
-        "Running every method on every training set…",
-        lambda progress: compare(bench.columns, recipe, size, progress),
-    )
+    try:
+        entries = watch(
+            bench,
+            "comparison",
+            (recipe, size),
+            "Running every method on every training set…",
+            lambda progress: compare(bench.columns, recipe, size, progress),
+        )
+    except FeatlibError as error:
+        st.warning(plain(error))
+        return
     if not entries:
         return
     loss, headline = (family.metrics[key].label for key in (family.loss, family.headline))

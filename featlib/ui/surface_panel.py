@@ -17,7 +17,7 @@ from featlib.ui.widgets import MOST_LISTED_LEVELS, pick, setting
 from featlib.ui.workspace import Bench
 
 
-def draw(bench: Bench, fit: Fit) -> Surface:
+def draw(bench: Bench, fit: Fit) -> None:
     inputs = inputs_of(fit.design)
     with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
         axes, split = _pick_view(bench, inputs)
@@ -36,14 +36,10 @@ def draw(bench: Bench, fit: Fit) -> Surface:
         st.plotly_chart(surface_figure(surface, 440), key=CHART_KEY, config=config, alt=about)
     else:
         st.altair_chart(flat_chart(surface, 440), alt=about)
-    return surface
-
-
-def explain(fit: Fit, surface: Surface) -> None:
-    """Each level's equation, and what was held still or left out."""
-    _equations(fit, surface)
-    if caption := describe(surface):
-        st.caption(plain(caption))
+    with st.container(gap="xsmall"):
+        _equations(fit, surface)
+        if caption := describe(surface):
+            st.caption(plain(caption))
 
 
 def current_surface(bench: Bench, fit: Fit) -> Surface:

@@ -22,6 +22,7 @@ T = TypeVar("T")
 MOST_LISTED_LEVELS = 300
 _NONE = "\u2205"  # Streamlit takes None for "nothing chosen", so as an option it goes by this
 _MOST_STYLED_CELLS = 20_000
+_HUGE = 2.0**53
 _ROW_HEIGHT = 30
 _COUNTS = ("Rows", "Distinct", "Cells", "Models tried")  # other whole numbers may be years
 
@@ -191,13 +192,19 @@ def show_table(
     """A table of results in the house number format. A column named p holds p-values."""
     if headings:
         table, help = headed(table, headings), dict(headings.values())
+    columns = {name: st.column_config.Column(help=text) for name, text in (help or {}).items()}
     data: Any = table
     if table.size <= _MOST_STYLED_CELLS:
         floats = [name for name, dtype in table.dtypes.items() if dtype.kind == "f"]
+        # The browser's grid marks so large a number as an error, so its column goes as text.
+        for name in [name for name in floats if (abs(table[name].to_numpy(float)) >= _HUGE).any()]:
+            table = table.copy(deep=False)
+            table[name] = table[name].map(format_for(name))
+            columns[name] = st.column_config.Column(help=(help or {}).get(name), alignment="right")
+            floats.remove(name)
         formats: dict[Any, Any] = {name: "{:,}" for name in table if name in _COUNTS}
         data = table.style.format(formats | {name: format_for(name) for name in floats}, na_rep="–")
-    explained = {name: st.column_config.Column(help=text) for name, text in (help or {}).items()}
-    options["column_config"] = explained | options.get("column_config", {})
+    options["column_config"] = columns | options.get("column_config", {})
     options.setdefault("hide_index", True)
     options.setdefault(
         "height", "content" if len(table) <= most_rows else (most_rows + 1) * _ROW_HEIGHT + 8

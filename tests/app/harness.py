@@ -1,7 +1,9 @@
 """The app under AppTest."""
 
 from pathlib import Path
+from unittest.mock import patch
 
+from streamlit.runtime.pages_manager import PagesManager
 from streamlit.testing.v1 import AppTest
 
 from featlib.ui.workspace import Workspace
@@ -25,7 +27,9 @@ def open_app(page="model", data="tips", recipe=None):
 
 def run(changed):
     """Rerun after a change to the app or a widget, and insist that nothing broke."""
-    app = changed.run()
+    # AppTest would run each page without app.py, as a server does only on its first request.
+    with patch.object(PagesManager, "is_pages_directory_enabled", False):
+        app = changed.run()
     assert not app.exception, "\n".join([app.exception[0].message, *app.exception[0].stack_trace])
     return app
 

@@ -6,6 +6,8 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 import featlib as fl
+from featlib.charts import typeset
+from featlib.charts.style import number
 from featlib.export import link
 from featlib.studies.examples import EXAMPLES
 from tests.app.harness import ROOT, bench_of, open_app, run, widget
@@ -171,3 +173,22 @@ def test_a_damaged_link_gives_a_message_and_the_opening_model(parameters):
     app.query_params.update(parameters)
     assert "The link could not be opened" in run(app).error[0].value
     assert values(app) == values(open_app())
+
+
+def test_long_names_and_huge_odds_ratios_are_readable():
+    app = open_app(data="penguins", recipe=fl.Recipe("sex", ["body_mass_g", "year"]))
+    fit = bench_of(app).fit()
+    assert fit.coefficients["odds_ratio"].iloc[0] > 2**53
+    assert app.dataframe[-1].value["Odds ratio"][0] == number(
+        fit.coefficients["odds_ratio"].iloc[0]
+    )
+    assert typeset.column("a very long name for a column[its level]").endswith(
+        r"…ts level\rbrack{}}"
+    )
+
+
+def test_a_3d_axis_title_has_no_entities_or_tags():
+    table = fl.load_dataset("tips").rename(columns={"size": "<b>a & b ($, %)"})
+    app = open_app(data=table, recipe=fl.Recipe("tip", ["total_bill", "<b>a & b ($, %)"]))
+    scene = json.loads(app.get("plotly_chart")[0].proto.spec)["layout"]["scene"]
+    assert scene["yaxis"]["title"]["text"] == "‹b›a & b ($, %)"

@@ -97,3 +97,17 @@ def test_no_candidates():
     app = open_app("select", recipe=fl.Recipe("tip"))
     run(widget(app, "segmented_control", "Candidates").set_value("model"))
     assert "no features" in app.info[0].value
+
+
+def test_too_few_rows_to_compare_methods_gives_the_reason():
+    table = fl.load_dataset("tips")[["total_bill", "tip"]].head(3)
+    app = open_app("select", table, fl.Recipe("tip", ["total_bill"], folds=3))
+    app.session_state["select tab"] = "Filters against wrappers"
+    assert "too small" in run(app).warning[0].value
+
+
+def test_candidates_that_leave_no_rows_are_named_as_the_cause():
+    table = fl.load_dataset("tips")
+    table["gaps"] = table["size"].head(2)
+    app = open_app("select", table, fl.Recipe("tip", ["total_bill"], missing="drop"))
+    assert "candidates cannot be used together" in app.error[0].value

@@ -77,6 +77,8 @@ def act(app, chance, files):
         widget.set_value(
             (options if chance.random() < 0.1 else chosen)[: widget.max_selections or 40]
         )
+    elif kind == "select_slider":  # it takes a value, where the others take a label
+        widget.set_value(float(chance.choice(options).replace(",", "").replace("−", "-")))
     elif kind == "menu_button":
         widget.click(chance.choice(options))
     else:

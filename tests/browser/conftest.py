@@ -5,7 +5,7 @@ import pytest
 from tests.browser import driver
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")  # while Playwright is open, no other test can start its own
 def browser():
     if not driver.CHROMIUM:
         refuse = pytest.fail if os.environ.get("FEATLIB_REQUIRE_BROWSER") else pytest.skip
@@ -14,7 +14,7 @@ def browser():
         yield running
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def url(browser):
     with driver.serve() as (address, _):
         yield address
