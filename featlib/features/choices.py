@@ -5,7 +5,7 @@ import pandas as pd
 
 from featlib.features import registry
 from featlib.features.blocks import outside_domain
-from featlib.features.columns import Columns, Source
+from featlib.features.columns import Columns, Levels, Source
 from featlib.features.folds import MAX_CLASSES
 from featlib.features.pieces import MISSING
 from featlib.features.recipe import Feature, Recipe
@@ -103,6 +103,13 @@ def date_parts_for(columns: Columns, source: Source) -> list[str]:
         for part in registry.DATE_PARTS
         if part == "trend" or len(set(columns.levels(source, part).labels) - {MISSING}) > 1
     ]
+
+
+def default_min_count(levels: Levels) -> int | None:
+    """The pooling that keeps a one-hot encoding of very many levels to the most frequent."""
+    if len(levels.labels) <= MAX_DEFAULT_ONE_HOT_LEVELS:
+        return None
+    return int(np.sort(levels.counts)[-MAX_DEFAULT_ONE_HOT_LEVELS]) + 1
 
 
 def can_be_category(columns: Columns, source: Source) -> bool:

@@ -37,3 +37,17 @@ def annotated_coefficients(fit: Fit) -> pd.DataFrame:
     )
     result.insert(0, "term", [prefix + name for prefix in prefixes for name, _ in layout])
     return result
+
+
+def other_drops(fit: Fit) -> list[tuple[str, str, str]]:
+    """Each of the first redundant columns, with one that could go instead, and its feature."""
+    design = fit.design
+    owner = {
+        c: part.name for part in design.parts[: len(design.terms)] for c in design.names[part.at]
+    }
+    return [
+        (dropped, other, owner[other])
+        for dropped, identity in list(fit.redundant.items())[:10]
+        for other in list(identity)[:6]
+        if {dropped, other} <= owner.keys() and owner[other] != owner[dropped]
+    ]

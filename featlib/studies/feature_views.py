@@ -13,6 +13,7 @@ from featlib.features.rows import ALL
 from featlib.models.classification import Classification
 from featlib.models.design import Design
 from featlib.models.fit import Fit
+from featlib.studies.profile import bin_edges
 
 MOST_ROWS, MOST_POINTS, MOST_LEVELS = 20_000, 1200, 24
 OTHERS = "(all others)"
@@ -131,7 +132,7 @@ def distribution(values: pd.Series) -> pd.DataFrame:
         span = np.ptp(distinct) if len(distinct) > 1 else 1
         half = 0.4 * max(np.diff(distinct).min(initial=span / 4), span / (4 * _BARS))
         return pd.DataFrame({"low": distinct - half, "high": distinct + half, "rows": counts})
-    edges = np.linspace(distinct[0], distinct[-1], _BARS + 1)
+    edges = bin_edges(distinct, _BARS)
     return pd.DataFrame(
         {"low": edges[:-1], "high": edges[1:], "rows": np.histogram(known, edges)[0]}
     )

@@ -107,6 +107,15 @@ def correlations(columns: Columns, recipe: Recipe, rows: Rows) -> pd.DataFrame:
         return numbers.iloc[:, :MOST_CORRELATED].corr(min_periods=3)
 
 
+def bin_edges(ascending: np.ndarray, most: int) -> np.ndarray:
+    """Of equal bins. Whole numbers get a whole width, or some bins would hold one value more."""
+    low, high, sample = ascending[0], ascending[-1], ascending[:: len(ascending) // 1000 + 1]
+    if high - low > 100 * most or (sample % 1).any() or low % 1:
+        return np.linspace(low, high, most + 1)
+    width = np.ceil((high - low + 1) / most)
+    return low - 0.5 + width * np.arange(np.ceil((high - low + 1) / width) + 1)
+
+
 def _facts(columns: Columns, source: Source, is_label: bool) -> tuple[float, int, list[int], tuple]:
     """The missing share, the distinct values, bar heights, and the extremes or first levels."""
 
@@ -127,7 +136,7 @@ def _facts(columns: Columns, source: Source, is_label: bool) -> tuple[float, int
         if not len(known):
             return missing, 0, [], ()
         distinct = 1 + int(np.count_nonzero(np.diff(known)))
-        edges = np.linspace(known[0], known[-1], min(_BARS, distinct) + 1)[:-1]
+        edges = bin_edges(known, min(_BARS, distinct))[:-1]
         bars = np.diff(np.searchsorted(known, edges), append=len(known)).tolist()
         ends = (
             columns.dates(source).agg(["min", "max"]) if source.kind == "date" else known[[0, -1]]

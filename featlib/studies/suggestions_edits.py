@@ -178,10 +178,6 @@ class _Maker:
         return Feature(edits.free_name(self.columns, self.recipe, "new"))
 
 
-def takes_powers(term: Term) -> bool:
-    return term.takes_powers
-
-
 def _label(transform: str) -> str:
     label = registry.TRANSFORMS[transform].label
     return label if label[1:] != label[1:].lower() else label.lower()  # Yeo-Johnson is a name

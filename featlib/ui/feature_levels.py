@@ -3,10 +3,10 @@
 import streamlit as st
 
 from featlib.errors import counted
-from featlib.features import edits, registry
+from featlib.features import choices, edits, registry
 from featlib.features.columns import Levels
 from featlib.features.pieces import MISSING
-from featlib.features.terms import MAX_DEFAULT_ONE_HOT_LEVELS, Term, default_order
+from featlib.features.terms import Term, default_order
 from featlib.ui.feature_controls import NO_LEVELS, Controls
 from featlib.ui.text import plain
 from featlib.ui.widgets import MOST_LISTED_LEVELS, guarded
@@ -104,8 +104,7 @@ def _encode(controls: Controls, key: str) -> None:
     if key == "ordinal" and not default_order(levels):
         view[draft] = []  # the model waits until the order is given
         return
-    many = key == "one_hot" and len(levels.labels) > MAX_DEFAULT_ONE_HOT_LEVELS
-    cut = int(sorted(levels.counts)[-MAX_DEFAULT_ONE_HOT_LEVELS]) + 1 if many else None
+    cut = choices.default_min_count(levels) if key == "one_hot" else None
     controls.change(**NO_LEVELS | {"encoding": key, "min_count": cut, "degree": 1})
 
 

@@ -11,7 +11,6 @@ from featlib.models.fit import Fit
 from featlib.studies import feature_views
 from featlib.studies.feature_degrees import degree_curve
 from featlib.studies.feature_views import FeatureView, distribution, skewness
-from featlib.studies.suggestions_edits import takes_powers
 from featlib.ui.text import plain
 from featlib.ui.widgets import choose, guarded, pick, progress_bar, show_table
 from featlib.ui.workspace import Bench
@@ -48,7 +47,7 @@ def inspect(bench: Bench, fit: Fit) -> None:
 def degrees(bench: Bench, fit: Fit) -> None:
     if (name := _chosen_feature(bench, fit)) is None:
         return
-    if not takes_powers(fit.design.terms[name]):
+    if not fit.design.terms[name].takes_powers:
         st.info(f"Powers need a single numeric column, which '{plain(name)}' does not give.")
         return
     feature, metric = fit.recipe.feature(name), fit.family.metrics[fit.family.loss]

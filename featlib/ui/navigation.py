@@ -1,5 +1,6 @@
 """The pages, and what happens before each one runs."""
 
+import warnings
 from pathlib import Path
 
 import streamlit as st
@@ -29,6 +30,8 @@ def page_file(name: str) -> Path:
 
 
 def route() -> None:
+    # Visitors' threads can leave the warning filters empty, which scikit-learn takes for misuse.
+    warnings.filterwarnings("ignore", "`sklearn.utils.parallel.delayed` should be used")
     try:
         _register().run()
     except FeatlibError as error:

@@ -9,8 +9,8 @@ from featlib.charts import tables, typeset
 from featlib.charts.style import format_for, number
 from featlib.errors import counted, listed
 from featlib.features import edits
-from featlib.models.design import INTERCEPT
 from featlib.models.fit import Fit
+from featlib.studies.coefficients import other_drops
 from featlib.studies.starter import likely_leaks
 from featlib.ui.text import bullets, plain
 from featlib.ui.widgets import guarded, show_table
@@ -130,18 +130,9 @@ def notes(bench: Bench, fit: Fit) -> None:
     if rest := fit.notes[_NOTES_SHOWN:]:
         with st.popover(counted(len(rest), "more note"), type="tertiary", size="small"):
             st.markdown(bullets(rest))
-    owner = {
-        column: part.name
-        for part in fit.design.parts[: len(fit.design.terms)]
-        for column in fit.design.names[part.at]
-    }
     swaps = {
-        f"Drop {plain(other, 30)} instead of {plain(dropped, 30)}": owner[other]
-        for dropped, identity in list(fit.redundant.items())[:10]
-        for other in list(identity)[:6]
-        if other != INTERCEPT
-        and {dropped, other} <= owner.keys()
-        and owner[other] != owner[dropped]
+        f"Drop {plain(other, 30)} instead of {plain(dropped, 30)}": feature
+        for dropped, other, feature in other_drops(fit)
     }
     if swaps and (swap := st.menu_button("Drop another instead", list(swaps), size="small")):
         bench.edit(edits.moved_last(bench.recipe, swaps[swap]))

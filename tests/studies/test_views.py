@@ -146,3 +146,10 @@ def test_date_features_flatter_shuffled_folds_only(reference_data):
         return after - before
 
     assert gain() > 0 > gain(split="time", split_by="Date")
+
+
+def test_evenly_spread_whole_numbers_get_even_bars():
+    lab = fl.Lab(pd.DataFrame({"hour": np.arange(240) % 24, "y": np.arange(240.0)}))
+    assert (
+        profile.column_summary(lab.columns, fl.Recipe("y"), None).distribution["hour"] == [20] * 12
+    )
