@@ -60,10 +60,11 @@ class ScalingStudy:
 
     @cached_property
     def numbers(self) -> pd.DataFrame:
-        """The columns that a scaler would change, widest first."""
+        """The columns that a scaler would change, widest first, and mostly constant ones last."""
         table = pd.DataFrame(self._columns(ALL), columns=self._names).loc[:, self._scalable]
         spread = table.std(ddof=0)[table.max() > table.min()]
-        return table[spread.sort_values(ascending=False, kind="stable").index]
+        varied = table.quantile(0.75) > table.quantile(0.25)
+        return table[sorted(spread.index, key=lambda name: (not varied[name], -spread[name]))]
 
     def variance_shares(self, names: Sequence[str]) -> pd.Series:
         """Each column's share of the unscaled squared distances between rows."""
