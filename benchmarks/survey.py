@@ -1,13 +1,12 @@
 """Seconds for every library call and page, on five tables: python -m benchmarks.survey [TABLE ...]
 
-Each model has all usable features. Page times are the server's, from a run's start to its end; a
-page's action is the slowest of its tabs, primary buttons and a refit. Ames needs
+Each model has all usable features. Pages are timed in Chromium. Ames needs
 FEATLIB_REFERENCE_DATA.
 """
 
-import logging
 import os
 import sys
+import tempfile
 import warnings
 from collections.abc import Iterator
 from functools import partial
@@ -23,7 +22,7 @@ from featlib.export.report import write_report
 from featlib.features.choices import usable_features
 from featlib.selection.filters import FILTERS
 from featlib.ui.navigation import PAGES
-from tests.app.harness import bench_of, open_app, run
+from tests.browser import driver
 
 
 def many_levels(rows: int = 100_000) -> pd.DataFrame:
@@ -74,38 +73,45 @@ def library_calls(table: pd.DataFrame, recipe: fl.Recipe) -> Iterator[tuple[str,
         yield f"select, {method}", seconds(partial(lab.select, recipe, method, seconds=10))
 
 
-def pages(table: pd.DataFrame, recipe: fl.Recipe) -> Iterator[tuple[str, float]]:
-    app = open_app("export", table, recipe)
-    for name, (title, *_) in PAGES.items():
-        yield (
-            f"{title} page, first view",
-            seconds(partial(run, app.switch_page(f"pages/{name}.py"))),
-        )
-        actions, labels = [], [tab.label for tab in app.tabs]
-        keys = [key for key in app.session_state if key.endswith("tab")]
-        for label in [*labels[1:], *labels[:1]] or [None]:
-            for key in keys * bool(label):
-                app.session_state[key] = label
-            actions.append(seconds(partial(run, app)))
-            primary = [b for b in app.main.button if b.proto.type == "primary" and not b.disabled]
-            if primary and "Apply" not in primary[0].label:
-                actions.append(seconds(partial(run, primary[0].click())))
-        bench = bench_of(app)
-        bench.edit(recipe.without(recipe.names[0]))
-        actions.append(seconds(partial(run, app)))
-        yield f"{title} page, slowest action", max(actions)
-        bench.edit(recipe)
-        bench.fit().scorecard  # noqa: B018
+# Timed inside the page: from a click until the script has run and the next frame is drawn.
+CLICK_AND_TIME = """async (element) => {
+  const app = document.querySelector("[data-testid=stApp]");
+  const start = performance.now();
+  const finished = new Promise((done) => new MutationObserver(() => {
+    if (app.dataset.testScriptState === "notRunning") done();
+  }).observe(app, {attributeFilter: ["data-test-script-state"]}));
+  element.click();
+  await finished;
+  await new Promise(requestAnimationFrame);
+  return (performance.now() - start) / 1000;
+}"""
+
+
+def pages(table: pd.DataFrame) -> Iterator[tuple[str, float]]:
+    def click(element) -> float:
+        taken = element.evaluate(CLICK_AND_TIME)
+        assert not driver.faults(driver.settle(page))
+        return taken
+
+    with tempfile.TemporaryDirectory() as folder, driver.chromium() as browser:
+        table.to_parquet(path := Path(folder) / "table.parquet")
+        with driver.serve(path) as (url, _):
+            page = driver.click(driver.visit(browser, f"{url}/export"), "Add all")
+            for title, *_ in PAGES.values():
+                link = page.get_by_test_id("stTopNavLink").filter(has_text=title).last
+                yield f"{title} page, first view", click(link)
+                tabs = page.get_by_role("tab")
+                times = [click(tabs.nth(index)) for index in range(1, tabs.count())]
+                yield f"{title} page, slowest tab", max(times)
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    logging.disable(logging.WARNING)
     wanted = [n for n in TABLES if n != "Ames" or "FEATLIB_REFERENCE_DATA" in os.environ]
     results = {}
     for name in sys.argv[1:] or wanted:
         load, target = TABLES[name]
         data, bare = load(), fl.Recipe(target)
         everything = bare.update(features=usable_features(fl.Lab(data).columns, bare))
-        results[name] = dict([*library_calls(data, everything), *pages(data, everything)])
+        results[name] = dict([*library_calls(data, everything), *pages(data)])
     print(pd.DataFrame(results).round(2).to_string())
