@@ -73,24 +73,26 @@ def library_calls(table: pd.DataFrame, recipe: fl.Recipe) -> Iterator[tuple[str,
         yield f"select, {method}", seconds(partial(lab.select, recipe, method, seconds=10))
 
 
-# Timed inside the page: from a click until the script has run and the next frame is drawn.
+# Timed inside the page: from a click to the last change before the page falls quiet.
 CLICK_AND_TIME = """async (element) => {
   const app = document.querySelector("[data-testid=stApp]");
   const start = performance.now();
-  const finished = new Promise((done) => new MutationObserver(() => {
-    if (app.dataset.testScriptState === "notRunning") done();
-  }).observe(app, {attributeFilter: ["data-test-script-state"]}));
+  let last = start;
+  const watcher = new MutationObserver(() => (last = performance.now()));
+  watcher.observe(app.querySelector("[data-testid=stMain]"), {childList: true, subtree: true});
   element.click();
-  await finished;
-  await new Promise(requestAnimationFrame);
-  return (performance.now() - start) / 1000;
+  while (app.dataset.testScriptState !== "notRunning" || performance.now() - last < 800) {
+    await new Promise((done) => setTimeout(done, 50));
+  }
+  watcher.disconnect();
+  return (last - start) / 1000;
 }"""
 
 
 def pages(table: pd.DataFrame) -> Iterator[tuple[str, float]]:
     def click(element) -> float:
         taken = element.evaluate(CLICK_AND_TIME)
-        assert not driver.faults(driver.settle(page))
+        assert not driver.faults(page)
         return taken
 
     with tempfile.TemporaryDirectory() as folder, driver.chromium() as browser:
