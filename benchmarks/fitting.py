@@ -6,7 +6,6 @@ Each of our times is the median over new Labs, so no refit has seen its recipe b
 import sys
 from statistics import median
 
-import numpy as np
 import pandas as pd
 from sklearn.linear_model import Lasso, LogisticRegression, Ridge
 
@@ -21,6 +20,7 @@ from benchmarks.workload import (
     report,
     seconds,
 )
+from featlib.features.solvers import logistic_penalty
 
 FEATURES = NUMBERS + CATEGORIES
 FULL = fl.Recipe("y", [*(fl.Feature(name, scaler="standard") for name in NUMBERS), *CATEGORIES])
@@ -81,7 +81,7 @@ def learned_by_fold(table: pd.DataFrame) -> None:
 
 
 def logistic(table: pd.DataFrame) -> None:
-    model = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-8)
+    model = LogisticRegression(solver="newton-cholesky", tol=1e-8, **logistic_penalty(0))
     theirs = median_seconds(
         lambda: fit_pipeline(make_pipeline_for(FEATURES, model), table, "won"), 3
     )

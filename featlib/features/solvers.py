@@ -49,6 +49,13 @@ class Orthonormal(TransformerMixin, BaseEstimator):
         return (np.asarray(X, dtype=float) - self.mean_) @ self.weights_
 
 
+def logistic_penalty(alpha: float) -> dict[str, float]:
+    """As LogisticRegression takes it: C before scikit-learn 1.10, and alpha from then on."""
+    if "alpha" in LogisticRegression().get_params():
+        return {"alpha": alpha}
+    return {"C": 1 / alpha if alpha else np.inf}
+
+
 class FiniteLogistic(ClassifierMixin, BaseEstimator):
     """Unpenalised logistic regression, unless the classes separate. Then no best fit exists, and
     scikit-learn's default ridge penalty keeps the coefficients finite. For Orthonormal columns."""
@@ -62,7 +69,7 @@ class FiniteLogistic(ClassifierMixin, BaseEstimator):
         self.classes_ = np.unique(y)
         y = np.searchsorted(self.classes_, y)
         options = {"solver": "newton-cholesky", "tol": 1e-8, "fit_intercept": self.fit_intercept}
-        model = LogisticRegression(C=np.inf, warm_start=True, **options)
+        model = LogisticRegression(warm_start=True, **logistic_penalty(0), **options)
         logits: Any = np.inf
         if start is not None:
             model.intercept_, model.coef_ = start[:, 0], start[:, 1:]

@@ -17,6 +17,7 @@ from featlib.features.solvers import (
     Orthonormal,
     PenalisedLogistic,
     logistic_descent,
+    logistic_penalty,
     probabilities,
 )
 from featlib.models import inference
@@ -157,11 +158,14 @@ class Classification(Family):
         recipe, intercept = self.recipe, self.recipe.intercept
         newton = {"solver": "newton-cholesky", "tol": 1e-8, "fit_intercept": intercept}
         if recipe.penalised and plain and not recipe.l1_share:
-            return [LogisticRegression(C=1 / recipe.alpha, **newton)]
+            return [LogisticRegression(**logistic_penalty(recipe.alpha), **newton)]
         if recipe.penalised:
             return [PenalisedLogistic(recipe.alpha, recipe.l1_share, intercept)]
         if plain:
-            return [StandardScaler(with_mean=intercept), LogisticRegression(C=np.inf, **newton)]
+            return [
+                StandardScaler(with_mean=intercept),
+                LogisticRegression(**logistic_penalty(0), **newton),
+            ]
         return [Orthonormal(centre=intercept), FiniteLogistic(fit_intercept=intercept)]
 
     def constant_estimator(self) -> Any:

@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from featlib.features.solvers import FiniteLogistic, Orthonormal
+from featlib.features.solvers import FiniteLogistic, Orthonormal, logistic_penalty
 from featlib.selection.learners import leaf_size, neighbour_count
 
 _ROWS_PER_ALPHA = 20  # a penalty strong enough to show at any number of rows
@@ -73,7 +73,9 @@ LEARNERS = {
         "ridge": Learner(
             "Ridge logistic regression",
             _PENALTY,
-            lambda rows: LogisticRegression(C=_ROWS_PER_ALPHA / rows, solver="newton-cholesky"),
+            lambda rows: LogisticRegression(
+                solver="newton-cholesky", **logistic_penalty(rows / _ROWS_PER_ALPHA)
+            ),
         ),
         "linear": Learner(
             "Logistic regression",

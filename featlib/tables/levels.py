@@ -37,7 +37,7 @@ def parse_labels(
         # Case is ignored here too, so that careless typing does not make labels look unique.
         loose = pc.utf8_lower(encoded.dictionary).dictionary_encode()
         strings = pd.array(loose.dictionary, dtype="str")
-        levels = _recoded(codes, np.append(loose.indices.to_numpy(), -1), pd.Index(strings))
+        levels = _recoded(codes, np.append(loose.indices.to_numpy(), [-1]), pd.Index(strings))
         if (kind or infer_kind(pd.Series(levels))) != "nominal":
             errors = mask(pc.match_substring_regex(encoded.dictionary, f"^{SPREADSHEET_ERROR}$"))
             lost = np.append(errors, False)[codes]

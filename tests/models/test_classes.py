@@ -10,6 +10,7 @@ from sklearn.model_selection import StratifiedKFold
 
 import featlib as fl
 from featlib.features import registry
+from featlib.features.solvers import logistic_penalty
 from tests.generate import random_table, sklearn_out_of_fold
 
 PENGUINS = fl.load_dataset("penguins")
@@ -101,7 +102,7 @@ def test_penalised_fits_are_scikit_learns(model, l1_ratio, target, intercept):
     table = PENGUINS.dropna()
     fit = fl.Lab(table).fit(fl.Recipe(target, features, model=model, alpha=8, intercept=intercept))
     oracle = LogisticRegression(
-        C=1 / 8,
+        **logistic_penalty(8),
         l1_ratio=l1_ratio,
         solver="saga",
         tol=1e-10,

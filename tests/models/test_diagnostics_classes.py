@@ -31,7 +31,7 @@ def test_out_of_fold_results_equal_scikit_learn(recipe):
     found, chances = diagnose(fit), fit.cv_probabilities.dropna()
     actual, predicted = TABLE.loc[chances.index, recipe.target], fit.cv_predictions.dropna()
     assert_allclose(found.confusion, metrics.confusion_matrix(actual, predicted))
-    scores = metrics.precision_recall_fscore_support(actual, predicted)
+    scores = metrics.precision_recall_fscore_support(actual, predicted, average=None)
     assert_allclose(found.by_class[["precision", "recall", "f1", "rows"]].T, scores)
     assert_allclose(
         found.summary["Balanced accuracy"], metrics.balanced_accuracy_score(actual, predicted)
