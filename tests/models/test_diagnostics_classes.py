@@ -39,7 +39,9 @@ def test_out_of_fold_results_equal_scikit_learn(recipe):
     assert_allclose(found.summary["Brier score"], metrics.brier_score_loss(actual, chances))
     assert recipe.positive is None or list(found.curve_classes.values()) == [recipe.positive]
     for name in found.curve_classes.values():
-        observed, given = calibration_curve(actual == name, chances[name], n_bins=10)
+        observed, given = calibration_curve(
+            actual == name, chances[name], n_bins=10, strategy="uniform"
+        )
         bins = found.calibration[found.calibration["class"] == name]
         assert_allclose(bins[["observed", "predicted"]].T, [observed, given])
 
