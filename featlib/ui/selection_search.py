@@ -1,5 +1,6 @@
 """The Select page's first tab: one wrapper's search, its honest score and its path."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -139,23 +140,17 @@ def _controls(bench: Bench, recipe: Recipe) -> Plan:
             plan = _limits(bench, recipe)
     with method_slot:
         methods = {key: WRAPPERS[key] for key in methods_for(has_classes, learner)}
-        method = pick(
-            bench,
-            "method",
-            "Search",
-            {key: each.label for key, each in methods.items()},
-            help="\n\n".join(f"**{each.label}.** {each.help}" for each in methods.values()),
-        )
+        method = _pick_explained(bench, "method", "Search", methods)
     with criterion_slot:
         criteria = {key: CRITERIA[key] for key in criteria_for(recipe, learner)}
-        criterion = pick(
-            bench,
-            "criterion",
-            "Judged by",
-            {key: each.label for key, each in criteria.items()},
-            help="\n\n".join(f"**{each.label}.** {each.help}" for each in criteria.values()),
-        )
+        criterion = _pick_explained(bench, "criterion", "Judged by", criteria)
     return replace(plan, method=method, criterion=criterion, learner=learner)
+
+
+def _pick_explained(bench: Bench, name: str, label: str, entries: Mapping[str, Any]) -> str:
+    """One of some entries that each have a label and help."""
+    about = "\n\n".join(f"**{each.label}.** {each.help}" for each in entries.values())
+    return pick(bench, name, label, {key: each.label for key, each in entries.items()}, help=about)
 
 
 def _limits(bench: Bench, recipe: Recipe) -> Plan:
