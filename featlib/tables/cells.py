@@ -1,15 +1,19 @@
 """Columns of text cells, and what the parsers of numbers, dates and levels share."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import DTypeLike
 
 from featlib.tables.report import Ambiguity, Conversion
+
+Values: TypeAlias = np.ndarray | pd.api.extensions.ExtensionArray
 
 SPREADSHEET_ERROR = (
     r"#(DIV/0!|N/A|NAME\?|NULL!|NUM!|REF!|VALUE!|SPILL!|CALC!|NV|WERT!|ZAHL!|BEZUG!|VALEUR!|##+)"
@@ -21,6 +25,8 @@ MISSING = re.compile(
 )
 _PADDING = " \t\r\n\0\xa0\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
 _SAMPLE = 200
+_PROBE = 20_000
+_RUN = 1 << 17
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,28 @@ class Cells:
     text: pa.Array | pa.ChunkedArray
     lines: np.ndarray
     typed: np.ndarray | None = None  # cells that a spreadsheet stores as numbers
+    repeats: np.ndarray | None = None  # how many rows each cell stands for, if not one
+
+    def count(self, where: np.ndarray) -> int:
+        """How many rows the cells that the mask picks stand for."""
+        return int(np.count_nonzero(where) if self.repeats is None else self.repeats[where].sum())
+
+    def is_repetitive(self) -> bool:
+        """Whether reading each distinct cell once would save time, judging by the first rows."""
+        head = self.text[:_PROBE]
+        return is_text(head) and self.typed is None and 2 * len(head.unique()) < len(head)
+
+    def distinct(self) -> tuple["Cells", np.ndarray]:
+        """Each cell once, where it first occurs, and every row's position among those."""
+        encoded = self.text.dictionary_encode("encode")
+        text = encoded.chunks[-1].dictionary
+        codes = joined([chunk.indices for chunk in encoded.chunks], np.min_scalar_type(len(text)))
+        repeats = np.zeros(len(text), int)
+        for run in runs(len(codes), len(text)):
+            repeats += np.bincount(codes[run], minlength=len(text))
+        # Codes are given out in order of appearance.
+        firsts = np.maximum.accumulate(codes).searchsorted(np.arange(len(text), dtype=codes.dtype))
+        return Cells(self.name, pa.chunked_array([text]), self.lines[firsts], None, repeats), codes
 
     def sample(self) -> list[str]:
         """Some of the filled cells, from all over the column."""
@@ -49,18 +77,54 @@ class Cells:
         if not len(rows):
             return []
         examples = tuple(dict.fromkeys(cell[:60] for cell in self._at(rows[:_SAMPLE])))[:3]
-        return [Conversion(self.name, change, len(rows), examples, int(self.lines[rows[0]]), lossy)]
+        first_line = int(self.lines[rows[0]])
+        return [Conversion(self.name, change, self.count(where), examples, first_line, lossy)]
 
 
 @dataclass(frozen=True)
 class Parsed:
     """One column as read."""
 
-    values: np.ndarray | pd.api.extensions.ExtensionArray
+    values: Values
     conversions: list[Conversion] = field(default_factory=list)
     proves: dict[str, set] = field(default_factory=dict)  # option: the settings its cells require
     doubt: Ambiguity | None = None
     sensible: str | bool | None = None  # the one choice in the doubt that suits the column
+
+
+def empty_array(length: int, dtype: DTypeLike) -> np.ndarray:
+    """NumPy and Arrow's usual allocator claim huge pages, which are slow on virtual machines."""
+    size = length * np.dtype(dtype).itemsize
+    return np.frombuffer(pa.allocate_buffer(size, pa.system_memory_pool()), dtype)
+
+
+def runs(length: int, least: int = 0) -> Iterator[slice]:
+    """Work on a run of rows stays in the processor's cache, and reuses the last run's memory."""
+    size = max(_RUN, least)
+    return (slice(start, start + size) for start in range(0, length, size))
+
+
+def joined(chunks: Sequence[pa.Array], dtype: DTypeLike) -> np.ndarray:
+    """Raises ArrowInvalid if a cell is not of that type."""
+    values, start = empty_array(sum(map(len, chunks)), dtype), 0
+    for chunk in chunks:
+        cast = chunk.cast(pa.from_numpy_dtype(values.dtype))
+        values[start : start + len(chunk)] = cast.to_numpy(zero_copy_only=False)
+        start += len(chunk)
+    return values
+
+
+def spread(values: Values, codes: np.ndarray) -> Values:
+    """From the values of distinct cells, those of the rows."""
+    if isinstance(values, pd.Categorical):
+        level_codes = np.asarray(spread(values.codes, codes))
+        return pd.Categorical.from_codes(level_codes, dtype=values.dtype, validate=False)
+    if not isinstance(values, np.ndarray):
+        return values.take(codes.astype(np.intp))
+    result = empty_array(len(codes), values.dtype)
+    for run in runs(len(codes)):
+        result[run] = values.take(codes[run])
+    return result
 
 
 def is_text(column: pa.Array) -> bool:
@@ -110,14 +174,19 @@ def are_plain_integers(text: pa.Array) -> bool:
 
 
 def by_shape(text: pa.Array) -> Iterator[tuple[str, np.ndarray]]:
-    """Each shape among the cells, with its rows. Digits become 9, but for a zero leading a run.
+    """Shapes among the cells, with their rows. Digits become 9, but for a zero leading a run.
 
-    A million prices or dates have a few dozen shapes. So a pattern is matched once a shape, and
-    its groups give the positions at which to cut all those cells in one call.
+    A million prices or dates have a few dozen shapes. So a pattern is matched once a shape and
+    run of rows, and its groups give the positions at which to cut all those cells in one call.
 
     >>> [(shape, rows.tolist()) for shape, rows in by_shape(pa.array(["$1.05", "?", "$2.07"]))]
     [('$9.09', [0, 2]), ('?', [1])]
     """
+    for run in runs(len(text)):
+        yield from ((shape, rows + run.start) for shape, rows in _shapes(text[run]))
+
+
+def _shapes(text: pa.Array) -> Iterator[tuple[str, np.ndarray]]:
     if text.null_count == len(text):
         return
     offsets, characters = _bytes(text)

@@ -11,8 +11,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from featlib.errors import FeatlibError, listed
-from featlib.tables.cells import MISSING, Cells, Parsed, mask, trimmed
-from featlib.tables.dates import dates_from_numbers, is_date, named_as_date, parse_dates
+from featlib.tables.cells import MISSING, Cells, Parsed, mask, spread, stripped, trimmed
+from featlib.tables.dates import (
+    are_seasons,
+    dates_from_numbers,
+    is_date,
+    named_as_date,
+    parse_dates,
+)
 from featlib.tables.kinds import Kind, infer_kind, stored_kind
 from featlib.tables.levels import folded, parse_labels
 from featlib.tables.numbers import are_plain_fractions, is_number, parse_numbers, parse_plain
@@ -120,13 +126,24 @@ def needs_no_text(name: str, sample: Sequence[str]) -> bool:
 
 
 def _parse(cells: Cells, options: Options, expected: Expected) -> Parsed:
+    if not cells.is_repetitive():
+        return _parse_cells(cells, cells, options, expected)
+    distinct, codes = cells.distinct()
+    parsed = _parse_cells(distinct, cells, options, expected)
+    return replace(parsed, values=spread(parsed.values, codes))
+
+
+def _parse_cells(cells: Cells, column: Cells, options: Options, expected: Expected) -> Parsed:
+    """`cells` may be just the distinct ones of the column."""
     kind = expected.kind
     numbers = parse_plain(cells) if kind in (None, "number", "date") else None
     dated = kind == "date" or (kind is None and named_as_date(cells.name))
     if numbers and not dated:
         return numbers
     cells = replace(cells, text=trimmed(cells.text).combine_chunks())
-    sample = [cell for cell in cells.sample() if not MISSING.fullmatch(cell)]
+    sample = [
+        cell for cell in map(stripped, column.sample()) if cell and not MISSING.fullmatch(cell)
+    ]
 
     def mostly(test: Callable[[str], bool]) -> bool:
         return sum(map(test, sample)) >= 0.4 * len(sample)
@@ -139,7 +156,7 @@ def _parse(cells: Cells, options: Options, expected: Expected) -> Parsed:
         return replace(dates, conversions=dates.conversions + lost)
     if numbers and kind != "date":
         return numbers
-    if kind == "date" or (kind is None and sample and mostly(is_date)):
+    if kind == "date" or (kind is None and sample and mostly(is_date) and not are_seasons(sample)):
         dates = parse_dates(cells, bool(options.day_first), forced=kind is not None)
         if dates:
             return dates

@@ -1,6 +1,7 @@
 """Dates in the usual spellings, with or without a time of day."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -53,6 +54,12 @@ def is_date(cell: str) -> bool:
     return _match(cell) is not None
 
 
+def are_seasons(sample: Sequence[str]) -> bool:
+    """Whether all are spans such as 2008-09 and 2009/10, which would pass for months."""
+    spans = [re.fullmatch(r"(\d{4})[-/](\d\d)", cell) for cell in set(sample)]
+    return len(spans) > 1 and all(s and (int(s[1]) + 1) % 100 == int(s[2]) for s in spans)
+
+
 def parse_dates(cells: Cells, day_first: bool, forced: bool = False) -> Parsed | None:
     """The column as dates, or None if too much of it is something else and it is not `forced`.
 
@@ -75,7 +82,7 @@ def parse_dates(cells: Cells, day_first: bool, forced: bool = False) -> Parsed |
     valid = {order: ~np.isnat(dates) for order, dates in readings.items()}
     dated = valid[True] | valid[False]
     words = text.is_valid().to_numpy(zero_copy_only=False) & ~dated & ~missing
-    if not forced and words.sum() > dated.sum() / 4:
+    if not forced and cells.count(words) > cells.count(dated) / 4:
         return None
 
     proven = {order for order in valid if (valid[order] & ~valid[not order]).any()}

@@ -5,22 +5,22 @@ import io
 import mmap
 import re
 from collections import Counter, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow import csv as arrow_csv
 
 from featlib.errors import FeatlibError
 from featlib.tables.cells import is_text
 from featlib.tables.columns import needs_no_text
 from featlib.tables.grid import Grid
 from featlib.tables.header import HEAD_ROWS, NO_ROWS, Header, find_header, is_value
+from featlib.tables.records import parse_records, pieces_of
 from featlib.tables.report import SEPARATOR_NAMES, Options
-from featlib.tables.source import SAVE_AS, Content, as_utf8, check_shape
+from featlib.tables.source import SAVE_AS, Content, as_utf8, check_shape, in_pieces
 
 _NO_SEPARATOR = "\x1f"  # for a file of one column
 _OTHER_FORMATS = {
@@ -28,7 +28,6 @@ _OTHER_FORMATS = {
     "a web page or XML": rb"\s*<(?i:!doctype|html|\?xml|table)",
     "JSON": rb'\s*(\[\s*[\[{]|\{\s*")',
 }
-_BLOCK = 1 << 22
 
 
 def read_delimited(data: Content, options: Options, all_text: bool) -> tuple[Grid, Options]:
@@ -58,22 +57,12 @@ def read_delimited(data: Content, options: Options, all_text: bool) -> tuple[Gri
     return grid, replace(options, encoding=encoding, separator=used)
 
 
-def _blocks(data: Content, overlap: int = 0) -> Iterator[np.ndarray]:
-    """The bytes in pieces that fit the processor's cache."""
-    characters, size = np.frombuffer(data, np.uint8), 1 << 18
-    return (characters[start : start + size + overlap] for start in range(0, len(data), size))
-
-
 def _has_lone_returns(data: Content) -> bool:
-    return data.find(b"\r", 0) >= 0 and (
-        data[-1:] == b"\r"
-        or any(((b[:-1] == ord("\r")) & (b[1:] != ord("\n"))).any() for b in _blocks(data, 1))
-    )
+    def has_one(piece: pa.Buffer) -> bool:
+        characters = np.frombuffer(piece, np.uint8)
+        return bool(((characters[:-1] == ord("\r")) & (characters[1:] != ord("\n"))).any())
 
-
-def _count_lines(data: Content) -> int:
-    ends = sum(int(np.count_nonzero(block == ord("\n"))) for block in _blocks(data))
-    return ends + (data[-1:] != b"\n")
+    return data.find(b"\r", 0) >= 0 and (data[-1:] == b"\r" or any(in_pieces(has_one, data)))
 
 
 def _stream(data: Content, offset: int = 0) -> io.BytesIO | mmap.mmap:
@@ -128,6 +117,7 @@ def _separator(data: Content) -> str:
         if len(rows[0]) == 1 and (
             all(is_value(separator.join(row).strip()) for row in split)  # 1,5 or 1 234
             or (separator in ", " and len(split) < len(rows) / 3)
+            or (separator == "," and _are_phrases(data, rows))
         ):
             continue
         if separator == " " and not _are_spaced_columns(rows):
@@ -136,6 +126,13 @@ def _separator(data: Content) -> str:
         if score > best_score:
             best, best_score = separator, score
     return best
+
+
+def _are_phrases(data: Content, rows: list[list[str]]) -> bool:
+    """Whether the lines under a single name are like "Lee, Ann", with commas as in prose."""
+    _, *lines = data[:100_000].lstrip().splitlines()[:HEAD_ROWS]
+    in_prose = all(line and not re.search(rb',\S|"', line) for line in lines[:-1])
+    return in_prose and not any(is_value(cell) for row in rows for cell in row)
 
 
 def _are_spaced_columns(rows: list[list[str]]) -> bool:
@@ -173,9 +170,10 @@ def _body(
     if header.rows and usual > max(named, header_line.count(separator.encode()) + 1):
         header = _with_row_names(header, rows, data[offset : offset + 1] == b'"', first_line)
     width = max(usual, len(header.names))
-    line_count = _count_lines(data) - first_line + 1
+    pieces = pieces_of(data, offset)
+    line_count = sum(piece.lines for piece in pieces)
     # Cells with line breaks make rows fewer than lines, but by no great factor.
-    quoted = data.find(b'"', offset) >= 0
+    quoted = any(piece.quoted for piece in pieces)
     check_shape(line_count // 4 if quoted else line_count, width, HEAD_ROWS)
 
     # In a short file there is nothing to gain, and the sample may include totals and notes.
@@ -186,15 +184,15 @@ def _body(
         if not all_text and line_count > 2 * HEAD_ROWS and needs_no_text(name, cells)
     ]
     try:
-        table, ragged = _parse(pa.py_buffer(data).slice(offset), separator, usual, quoted, floats)
-    except pa.ArrowInvalid as error:  # a record longer than a block
+        table, ragged = parse_records(pieces, pa.py_buffer(data)[offset:], separator, usual, floats)
+    except pa.ArrowInvalid as error:  # a record of megabytes
         last = deque(_records(data, separator), maxlen=1).pop()
         raise _open_quote(last[0]) from error
     check_shape(len(table) + len(ragged), width, HEAD_ROWS)
     grid = _merge(table, ragged, separator, header, width)
     grid.lines += first_line
     if len(grid.lines) < line_count:
-        breaks = np.zeros(len(grid.lines), int)
+        breaks = np.zeros_like(grid.lines)
         for position, column in enumerate(grid.columns):
             if (
                 is_text(column)
@@ -223,57 +221,16 @@ def _with_row_names(header: Header, rows: list[list[str]], quoted: bool, line: i
     )
 
 
-def _parse(
-    body: pa.Buffer, separator: str, fields: int, quoted: bool, floats: list[int]
-) -> tuple[pa.Table, dict[int, str]]:
-    """The records with the usual number of fields, and the text of the others by position."""
-    names = [str(position) for position in range(fields)]
-    ragged = {}
-
-    def set_aside(record: arrow_csv.InvalidRow) -> str:
-        ragged[record.number - 1] = record.text
-        return "skip"
-
-    def read(
-        floats: list[int], handler: Callable[[arrow_csv.InvalidRow], str] | None = None
-    ) -> pa.Table:
-        types = dict.fromkeys(names, pa.string()) | {names[at]: pa.float64() for at in floats}
-        # Arrow tells a record's position only without threads, and with empty lines kept.
-        return arrow_csv.read_csv(
-            body,
-            arrow_csv.ReadOptions(use_threads=not handler, column_names=names, block_size=_BLOCK),
-            arrow_csv.ParseOptions(
-                delimiter=separator,
-                newlines_in_values=quoted,  # allowing them makes Arrow cut blocks on one thread
-                ignore_empty_lines=False,
-                invalid_row_handler=handler,
-            ),
-            arrow_csv.ConvertOptions(
-                check_utf8=False,
-                column_types=types,
-                null_values=[""],
-                strings_can_be_null=True,
-            ),
-        )
-
-    try:
-        return read(floats), ragged
-    except pa.ArrowInvalid as error:
-        if floats and "conversion error" in str(error):  # the rows may be regular, so keep threads
-            return _parse(body, separator, fields, quoted, [])
-    return read([], set_aside), ragged
-
-
 def _merge(
     table: pa.Table, ragged: dict[int, str], separator: str, header: Header, width: int
 ) -> Grid:
     """Put the ragged records back in their places, cut or padded to the table's width."""
     count = len(table) + len(ragged)
-    fields = np.full(count, table.num_columns, np.int32)
+    fields = np.broadcast_to(np.int32(table.num_columns), count)
     blanks = (pa.nulls(len(table), pa.string()) for _ in range(width - table.num_columns))
     columns = table.columns + [pa.chunked_array([blank]) for blank in blanks]
     if ragged:
-        rows = []
+        rows, fields = [], fields.copy()
         for position, text in ragged.items():
             row = next(_records(text.encode(), separator), (0, 0, []))[2]
             if "".join(row[width:]).strip():
@@ -289,7 +246,7 @@ def _merge(
             extra = pa.array([cell or None for cell in cells], pa.string())
             column = pa.chunked_array([*columns[position].chunks, extra])
             columns[position] = column if aside[len(table) :].all() else column.take(order)
-    return Grid(header, columns, np.arange(count), fields)
+    return Grid(header, columns, np.arange(count, dtype=np.int32), fields)
 
 
 def _check_quotes(data: Content, separator: str, lines: np.ndarray) -> None:

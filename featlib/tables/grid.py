@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -38,7 +39,7 @@ class Grid:
 
     def row(self, position: int) -> list[str]:
         cells = (column[position].as_py() for column in self.columns)
-        return ["" if cell is None else stripped(str(cell)) for cell in cells]
+        return ["" if pd.isna(cell) else stripped(str(cell)) for cell in cells]
 
     def rows_where(self, test: Callable[[int, pa.Array], pa.Array]) -> np.ndarray:
         """The rows that pass a test in every column."""
@@ -53,7 +54,7 @@ class Grid:
 
 
 def _is_blank(_: int, cells: pa.Array) -> pa.Array:
-    return trimmed(cells).is_null()
+    return trimmed(cells).is_null(nan_is_null=True)
 
 
 def data_cells(grid: Grid) -> tuple[list[Cells], list[Lines], list[str]]:
@@ -72,7 +73,7 @@ def data_cells(grid: Grid) -> tuple[list[Cells], list[Lines], list[str]]:
     for position, name in enumerate(written):
         text = grid.columns.pop(0)
         text = text.slice(first, count) if unbroken else text.filter(keep)
-        if name or trimmed(text).null_count < count:
+        if name or not pc.all(_is_blank(position, text)).as_py():
             kept.append((name, text, grid.typed[position][keep] if grid.typed else None))
     check_shape(count, len(kept))
     names, remarks = unique_names([name for name, _, _ in kept])
@@ -145,9 +146,16 @@ def _is_remark(grid: Grid, row: int) -> bool:
     return bool(re.match(r"#(?!\d)|//", grid.row(row)[0]))
 
 
+def _ends(keep: np.ndarray, span: int = 50_000) -> np.ndarray:
+    """The positions of the rows kept, less the middle of a long table."""
+    tail = max(span, len(keep) - span)
+    rows = np.append(np.flatnonzero(keep[:span]), tail + np.flatnonzero(keep[tail:]))
+    return rows if keep[:span].any() and keep[tail:].any() else np.flatnonzero(keep)
+
+
 def _footnotes(grid: Grid, keep: np.ndarray) -> tuple[list[int], bool]:
     """The closing rows that are notes, and whether any of them could be a sparse row of data."""
-    rows = np.flatnonzero(keep)
+    rows = _ends(keep)
     model = [grid.row(row) for row in rows[: min(5, len(rows) // 2)]]
     numeric = {
         position
@@ -183,8 +191,7 @@ def _footnotes(grid: Grid, keep: np.ndarray) -> tuple[list[int], bool]:
 def _totals(grid: Grid, keep: np.ndarray) -> list[int]:
     """The closing rows that sum up the others. A label that rows above also have is a level."""
     totals: list[int] = []
-    rows = np.flatnonzero(keep)
-    for row in rows[:0:-1][:3]:
+    for row in _ends(keep)[:0:-1][:3]:
         cells = grid.row(row)
         labels = [(i, cell) for i, cell in enumerate(cells) if cell and not is_value(cell)]
         labels = [(position, cell) for position, cell in labels if not MISSING.fullmatch(cell)]
@@ -194,9 +201,11 @@ def _totals(grid: Grid, keep: np.ndarray) -> list[int]:
         if _TOTAL.fullmatch(label):
             if any(cells[:position]) or mask(pc.equal(grid.columns[position], label)).sum() > 1:
                 break
-        else:  # with a vaguer label, or a gap in place of one, the arithmetic has to agree
-            hinted = _PERHAPS_TOTAL.fullmatch(label) if label else not all(cells)
-            if not hinted or not _sums_up(grid, rows[rows <= row]):
+        else:  # with a vaguer label or none, the arithmetic has to agree
+            if label and not _PERHAPS_TOTAL.fullmatch(label):
+                break
+            hinted = label or not all(cells)
+            if not _sums_up(grid, keep & (grid.lines <= grid.lines[row]), 2 if hinted else None):
                 break
         totals.append(row)
         if label:
@@ -206,12 +215,14 @@ def _totals(grid: Grid, keep: np.ndarray) -> list[int]:
     return sorted(set(totals))
 
 
-def _sums_up(grid: Grid, rows: np.ndarray) -> bool:
-    """Whether the last of the rows holds the sums of the others, judging by its first numbers."""
-    cells = grid.row(rows[-1])
-    positions = [position for position, cell in enumerate(cells) if is_number(cell)][:2]
+def _sums_up(grid: Grid, keep: np.ndarray, enough: int | None) -> bool:
+    """Whether the last row kept holds the sums of the others, in `enough` columns or in all."""
+    cells = grid.row(_ends(keep)[-1])
+    positions = [position for position, cell in enumerate(cells) if is_number(cell)][:enough]
+    if enough is None and len(positions) < 2:
+        return False  # one column can add up by chance
     for position in positions:
-        column = Cells("", trimmed(grid.columns[position].take(rows)), rows)
+        column = Cells("", trimmed(grid.columns[position].filter(keep)), grid.lines[keep])
         numbers = parse_plain(column) or parse_numbers(
             replace(column, text=column.text.combine_chunks()), ".", forced=True
         )

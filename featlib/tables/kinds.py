@@ -53,7 +53,12 @@ def infer_kind(column: pd.Series) -> Kind:
     kind = stored_kind(column)
     if kind == "number" and _numbers_identify(column):
         return "identifier"
-    return _kind_of_labels(column) if kind == "nominal" else kind
+    if kind != "nominal":
+        return kind
+    try:
+        return kind_of_labels(column.dropna().unique(), int(column.count()))
+    except TypeError:  # lists or dicts in the cells
+        return "text"
 
 
 def name_words(name: object) -> str:
@@ -81,12 +86,8 @@ def _numbers_identify(column: pd.Series) -> bool:
     return len(column) >= _FEWEST_COUNTED_ROWS and bool((steps == 1).all())
 
 
-def _kind_of_labels(column: pd.Series) -> Kind:
-    filled = int(column.count())
-    try:
-        labels = column.dropna().unique()
-    except TypeError:  # lists or dicts in the cells
-        return "text"
+def kind_of_labels(labels: np.ndarray | pd.api.extensions.ExtensionArray, filled: int) -> Kind:
+    """From a column's distinct labels, and the number of rows that have one."""
     distinct = len(labels)
     if distinct < _FEWEST_ROWS or (distinct <= _SURELY_LEVELS and distinct < filled):
         return "nominal"

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from featlib.tables.cells import MISSING, SPREADSHEET_ERROR, Cells, Parsed, mask, nulled
-from featlib.tables.kinds import ANSWERS, Kind, infer_kind, natural_order
+from featlib.tables.kinds import ANSWERS, Kind, kind_of_labels, natural_order
 
 
 def folded(label: str, match_case: bool = False) -> str:
@@ -35,17 +35,15 @@ def parse_labels(
     codes = encoded.indices.fill_null(-1).to_numpy()
     if kind not in ("nominal", "ordinal"):
         # Case is ignored here too, so that careless typing does not make labels look unique.
-        loose = pc.utf8_lower(encoded.dictionary).dictionary_encode()
-        strings = pd.array(loose.dictionary, dtype="str")
-        levels = _recoded(codes, np.append(loose.indices.to_numpy(), [-1]), pd.Index(strings))
-        if (kind or infer_kind(pd.Series(levels))) != "nominal":
+        loose = pd.array(pc.utf8_lower(encoded.dictionary).unique(), dtype="str")
+        if (kind or kind_of_labels(loose, cells.count(codes >= 0))) != "nominal":
             errors = mask(pc.match_substring_regex(encoded.dictionary, f"^{SPREADSHEET_ERROR}$"))
             lost = np.append(errors, False)[codes]
             text = nulled(cells.text, lost)
             return Parsed(pd.array(text, dtype="str"), cells.note("read as missing", lost))
 
     written: list[str] = encoded.dictionary.to_pylist()
-    counts = np.bincount(codes + 1, minlength=len(written) + 1)[1:]
+    counts = np.bincount(codes + 1, cells.repeats, len(written) + 1)[1:]
     spellings = _spellings(written, counts, known, match_case)
     present = sorted({label for label in spellings if label is not None} - set(known))
     if kind == "ordinal" and not known:
@@ -60,15 +58,8 @@ def parse_labels(
             *cells.note("joined to a level spelled otherwise", (changed & (new_codes >= 0))[codes]),
             *cells.note("read as missing", (changed & (new_codes < 0))[codes]),
         ]
-    values = _recoded(codes, new_codes, categories, ordered=kind == "ordinal")
+    values = pd.Categorical.from_codes(new_codes[codes], categories, ordered=kind == "ordinal")
     return Parsed(values, conversions)
-
-
-def _recoded(
-    codes: np.ndarray, lookup: np.ndarray, categories: pd.Index, ordered: bool = False
-) -> pd.Categorical:
-    narrow = lookup.astype(np.min_scalar_type(-len(categories) - 1))  # as pandas will store them
-    return pd.Categorical.from_codes(narrow.take(codes), categories, ordered, validate=False)
 
 
 def _spellings(

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +18,7 @@ from featlib.tables.cells import (
     by_shape,
     cut,
     is_text,
+    joined,
     mask,
     nulled,
 )
@@ -102,7 +103,7 @@ def are_plain_fractions(sample: Sequence[str]) -> bool:
 def parse_plain(cells: Cells) -> Parsed | None:
     """The quick way, for a column that a program wrote. None if it needs a closer look."""
     if not is_text(cells.text):
-        return Parsed(_narrowed(_joined(cells.text)), proves={"decimal": {"."}})
+        return Parsed(_narrowed(_in_place(cells.text)), proves={"decimal": {"."}})
     sample = cells.sample()
     odd = {cell for cell in sample if not _PLAIN.fullmatch(cell)}
     if not all(map(MISSING.fullmatch, odd)):
@@ -112,7 +113,7 @@ def parse_plain(cells: Cells) -> Parsed | None:
         missing = pc.is_in(text, pa.array(list(odd)))
         text, notes = nulled(text, missing), cells.note("read as missing", mask(missing))
     try:
-        values = _joined(text)
+        values = joined(text.chunks, np.float64)
     except pa.ArrowInvalid:
         return None
     if cells.typed is not None:
@@ -125,14 +126,10 @@ def parse_plain(cells: Cells) -> Parsed | None:
     return None
 
 
-def _joined(column: pa.ChunkedArray) -> np.ndarray:
-    """As floats. Arrow's allocator has the memory of columns already done; NumPy's asks for new."""
-    values = np.frombuffer(pa.allocate_buffer(8 * len(column)), np.float64)
-    start = 0
-    for chunk in column.chunks:
-        values[start : start + len(chunk)] = chunk.cast(pa.float64()).to_numpy(zero_copy_only=False)
-        start += len(chunk)
-    return values
+def _in_place(floats: pa.ChunkedArray) -> np.ndarray:
+    """Arrow's own conversion would be read-only, or a copy."""
+    chunk = floats.chunk(0) if floats.num_chunks == 1 else floats.combine_chunks()
+    return np.frombuffer(chunk.buffers()[1], np.float64, len(chunk), 8 * chunk.offset)
 
 
 def _too_long(values: np.ndarray) -> bool:
@@ -172,7 +169,7 @@ def parse_numbers(cells: Cells, decimal: str, forced: bool = False) -> Parsed | 
             spelling.two_way and decimal == ","
         ):
             groups["formatted"][rows] = True
-    if not forced and _are_labels(values, text.filter(groups["words"])):
+    if not forced and _are_labels(replace(cells, text=text), values, groups["words"]):
         return None
 
     signs = {spelling.sign for spelling, _ in spelled}
@@ -231,14 +228,14 @@ def _are_codes(shapes: list[str]) -> bool:
     return too_long or any(re.match(r"0\d", shape) for shape in shapes)
 
 
-def _are_labels(values: np.ndarray, words: pa.Array) -> bool:
+def _are_labels(cells: Cells, values: np.ndarray, words: np.ndarray) -> bool:
     """Whether the words among the numbers are too many, or too like them, to be stray remarks."""
-    if not len(words):
+    if not words.any():
         return False
     numbers = values[~np.isnan(values)]
-    share = len(words) / (len(words) + len(numbers))
+    share = cells.count(words) / cells.count(words | ~np.isnan(values))
     few_values = len(np.unique(numbers[:10_000])) < 10 and (numbers == numbers.round()).all()
-    distinct = words.unique()
+    distinct = cells.text.filter(words).unique()
     if few_values and pc.all(pc.match_substring_regex(distinct, _BOUND)).as_py():
         return True  # 0, 1, 2, 3+
     if len(distinct) > 3:

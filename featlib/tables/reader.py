@@ -1,14 +1,11 @@
 """Reading a file, as a spreadsheet or a portal saved it, into a table whose dtypes are kinds."""
 
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import fields, replace
 from numbers import Integral
 from typing import Any
 
 import pandas as pd
-import pyarrow as pa
 
 from featlib.errors import FeatlibError, listed
 from featlib.tables.cells import Parsed
@@ -39,19 +36,6 @@ def read_table(source: Source, *, like: Like | None = None, **options: Any) -> p
     return reading.table
 
 
-@contextmanager
-def _system_allocator() -> Iterator[None]:
-    """Arrow's own allocator claims memory in huge pages, and clearing those doubles the time of a
-    first read. Memory from either allocator is valid anywhere, so a race here does no harm."""
-    usual = pa.default_memory_pool()
-    pa.set_memory_pool(pa.system_memory_pool())
-    try:
-        yield
-    finally:
-        pa.set_memory_pool(usual)
-
-
-@_system_allocator()
 def read_file(source: Source, *, like: Like | None = None, **options: Any) -> Reading:
     """The table in a local path or binary file, with an account of how it was read.
 

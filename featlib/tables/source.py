@@ -10,10 +10,11 @@ import os
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 import pyarrow as pa
 
@@ -23,12 +24,14 @@ from featlib.tables.report import Format
 
 Source = str | os.PathLike[str] | IO[bytes]
 Content = bytes | mmap.mmap  # mapping a file costs neither the time nor the memory of a copy
+T = TypeVar("T")
 
 SAVE_AS = "Save the table as CSV, xlsx, xls, ods or Parquet."
 ARCHIVE_ERRORS = (EOFError, OSError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 # Left to choose among all encodings, chardet takes short Western files for something else.
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _WINDOW = 1 << 16
+_PIECE = 1 << 20
 _PACKERS: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh\d1AY": bz2, rb"\xfd7zXZ": lzma}
 
 
@@ -75,7 +78,7 @@ def as_utf8(data: Content, given: str | None) -> tuple[Content, str]:
         )
     try:
         encoding = codecs.lookup(encoding).name.replace("ascii", "utf-8")
-        if encoding != "utf-8" or not _is_utf8(data):
+        if encoding != "utf-8" or not all(in_pieces(_is_utf8, data)):
             data = str(data, encoding).encode()
     except LookupError:
         raise FeatlibError(f"There is no text encoding '{encoding}'. Try 'utf-8'.") from None
@@ -88,12 +91,22 @@ def as_utf8(data: Content, given: str | None) -> tuple[Content, str]:
     return data[3:] if data[:3] == codecs.BOM_UTF8 else data, encoding
 
 
-def _is_utf8(data: Content) -> bool:
+def in_pieces(task: Callable[[pa.Buffer], T], data: Content, offset: int = 0) -> list[T]:
+    """Run a task on runs of whole lines, each of which fits the processor's cache, in threads."""
+    whole, pieces = pa.py_buffer(data), []
+    while offset < len(data):
+        stop = data.find(b"\n", offset + _PIECE) + 1 or len(data)
+        pieces.append(whole[offset:stop])
+        offset = stop
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        return list(pool.map(task, pieces))
+
+
+def _is_utf8(piece: pa.Buffer) -> bool:
     """Validates in place, where decoding would make a copy of up to four times the size."""
-    bounds = pa.array([0, len(data)], pa.int64()).buffers()[1]
-    text = pa.Array.from_buffers(pa.large_string(), 1, [None, bounds, pa.py_buffer(data)])
+    bounds = pa.array([0, len(piece)], pa.int64()).buffers()[1]
     try:
-        text.validate(full=True)
+        pa.Array.from_buffers(pa.large_string(), 1, [None, bounds, piece]).validate(full=True)
     except pa.ArrowInvalid:
         return False
     return True
@@ -121,16 +134,17 @@ def check_bytes(size: int, what: str) -> None:
         )
 
 
-def check_shape(rows: int, columns: int, spare_rows: int = 0) -> None:
+def check_shape(rows: int, columns: int, spare_rows: int = 0, other_cells: int = 0) -> None:
     """`spare_rows` allows for headers and footnotes that are still among the rows."""
     most = limits.current()
     if rows - spare_rows > most.rows:
         raise FeatlibError(
             f"The table has {rows:,} rows, and the limit is {most.rows:,}. Use a sample of them."
         )
-    if (rows - min(spare_rows, rows // 10)) * columns > most.table_cells:
+    if (rows - min(spare_rows, rows // 10)) * columns + other_cells > most.table_cells:
+        beside = f", beside {other_cells:,} cells on other sheets" * bool(other_cells)
         raise FeatlibError(
-            f"The table spans {rows:,} rows and {columns:,} columns, and the limit is "
+            f"The table spans {rows:,} rows and {columns:,} columns{beside}, and the limit is "
             f"{most.table_cells:,} cells. Keep fewer rows or columns."
         )
     # Each column costs time and memory of its own, however few rows it has.

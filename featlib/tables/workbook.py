@@ -2,10 +2,8 @@
 
 import datetime as dt
 import io
-import re
-import zipfile
 from dataclasses import replace
-from typing import IO, Any
+from typing import Any
 from xml.parsers import expat
 
 import numpy as np
@@ -13,19 +11,17 @@ import pyarrow as pa
 import python_calamine as calamine
 
 from featlib.errors import FeatlibError, listed
+from featlib.tables.extents import check_extents
 from featlib.tables.grid import Grid
 from featlib.tables.header import HEAD_ROWS, find_header
 from featlib.tables.report import Format, Lines, Options
 from featlib.tables.source import ARCHIVE_ERRORS, check_shape, damaged
 
-_FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Z]+)(\d+)["'][^>]*(?<!/)>""")
-
 
 def read_workbook(data: bytes, kind: Format, options: Options) -> tuple[Grid, Options, list[str]]:
     """The chosen sheet, the options with its name, and the names of all the sheets."""
     with damaged("workbook", calamine.CalamineError, expat.ExpatError, ValueError, *ARCHIVE_ERRORS):
-        if kind != "xls":
-            _check_extents(data)
+        check_extents(data, kind)
         try:
             book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
         except calamine.PasswordError as error:
@@ -100,54 +96,3 @@ def _as_text(cell: Any) -> str:
         minutes, seconds = divmod(round(cell.total_seconds()), 60)
         return f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
     return str(cell.value if isinstance(cell, calamine.CellError) else cell)
-
-
-def _check_extents(data: bytes) -> None:
-    """Calamine allocates the whole rectangle around a sheet's cells, however few they are."""
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        for name in archive.namelist():
-            if name == "content.xml" or re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
-                with archive.open(name) as part:
-                    (_check_ods if name == "content.xml" else _check_xlsx)(part)
-
-
-def _check_xlsx(part: IO[bytes]) -> None:
-    # The sheet's own <dimension> is optional, and often wrong.
-    rows = columns = 0
-    tail = b""
-    while block := part.read(1 << 20):
-        if cells := _FILLED_CELL.findall(tail + block):
-            letters, numbers = map(set, zip(*cells, strict=True))
-            rows = max(rows, *map(int, numbers))
-            columns = max(columns, *map(_column_number, letters))
-            check_shape(rows, columns, HEAD_ROWS)
-        tail = block[-200:]
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - ord("@")) * 26**place for place, letter in enumerate(letters[::-1]))
-
-
-def _check_ods(part: IO[bytes]) -> None:
-    rows = columns = position = 0
-    extents = [(0, 0)]
-
-    def start(tag: str, attributes: dict[str, str]) -> None:
-        nonlocal rows, columns, position
-        if tag == "table:table":
-            rows = columns = 0
-            extents.append((0, 0))
-        elif tag == "table:table-row":
-            rows += int(attributes.get("table:number-rows-repeated", 1))
-            position = 0
-        elif tag in ("table:table-cell", "table:covered-table-cell"):
-            position += int(attributes.get("table:number-columns-repeated", 1))
-            if "office:value-type" in attributes:
-                columns = max(columns, position)
-                extents[-1] = rows, columns
-
-    parser = expat.ParserCreate()
-    parser.StartElementHandler = start
-    parser.ParseFile(part)
-    for extent in extents:
-        check_shape(*extent, HEAD_ROWS)

@@ -289,3 +289,20 @@ def test_percentages_are_the_same_in_text_and_in_a_workbook(read):
     text = "share\n" + "".join(f"{share:.1%}\n" for share in shares)
     book = xlsx(data=[["share"], *([share] for share in shares)])
     assert read(text).table["share"].tolist() == read(book).table["share"].tolist() == shares
+
+
+def test_far_flung_xls_cells_are_refused_before_they_are_loaded(read, set_limits, monkeypatch):
+    def workbook(sheets):
+        book, file = xlwt.Workbook(), BytesIO()
+        for number in range(sheets):
+            sheet = book.add_sheet(str(number))
+            for row, column in [(0, 0), (0, 98), (0, 99), (999, 98), (999, 99)]:
+                sheet.write(row, column, 1 if row else f"x{column}")
+        book.save(file)
+        return file.getvalue()
+
+    set_limits(table_cells=250_000)
+    assert read(workbook(2)).table["x99"].tolist() == [1]
+    monkeypatch.delattr("python_calamine.CalamineWorkbook")
+    with pytest.raises(FeatlibError, match="1,000 rows and 100 columns, beside 200,000 cells"):
+        read(workbook(3))

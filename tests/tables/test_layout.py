@@ -110,7 +110,7 @@ def test_ragged_rows_are_reported_by_line_even_after_multi_line_cells(read):
 
 
 def test_line_numbers_hold_across_parser_blocks(read, monkeypatch):
-    monkeypatch.setattr("featlib.tables.delimited._BLOCK", 256)
+    monkeypatch.setattr("featlib.tables.source._PIECE", 256)
     reading = read(HEADER + ROWS * 100 + "\na,1,2,3\n" + ROWS * 100 + "b,ask,1\n")
     assert [lines.numbers for lines in reading.skipped] == [(403,), (402,)]
     assert reading.conversions[0].first_line == 804
@@ -218,3 +218,21 @@ def test_subtotals_go_with_the_total(read):
     reading = read(f"{CLEAN}Mon Total,12,18\n{ROWS}Tue Total,12,18\nGrand Total,24,36\n")
     assert reading.table["count"].sum() == 36
     assert reading.skipped[0].numbers == (6, 11, 12)
+
+
+def test_a_total_with_no_label_must_add_up_in_every_column(read):
+    rows = "a,b,c\n1,2.5,7\n4,1.5,1\n2,3,1\n5,1,2\n"
+    reading = read(f"{rows}12,8,11\n")
+    assert len(reading.table) == 4
+    assert reading.warnings == ["1 line of totals left out (line 6)."]
+    assert len(read(f"{rows}12,8,3\n").table) == 5
+    assert len(read("a\n1\n1\n2\n4\n8\n").table) == 5
+
+
+def test_a_single_column_keeps_the_commas_of_its_cells(read):
+    names = ["Lee, Ann", "Roy, Bo", "Cher", "Diaz, Eva"]
+    text = "\n".join(["name", *names, ""])
+    assert read(text).table.to_dict("list") == {"name": names}
+    assert read(text, separator=",").table.shape[1] == 2
+    assert list(read("Staff\nname, age\nAnn, 31\nBo, 45\n").table) == ["name", "age"]
+    assert list(read("Staff\nname,town\nAnn,Oslo\nBo,Lyon\n").table) == ["name", "town"]

@@ -13,7 +13,8 @@ LINES = ["x,n,note"] + [f"{x},{100 + i % 7},a" for i, x in enumerate(VALUES)]
 
 @pytest.fixture(params=["\n", "\r\n", "\r"])
 def read_lines(request, tmp_path, monkeypatch):
-    monkeypatch.setattr("featlib.tables.delimited._BLOCK", 2048)
+    monkeypatch.setattr("featlib.tables.source._PIECE", 2048)
+    monkeypatch.setattr("featlib.tables.cells._RUN", 128)
 
     def read_lines(lines, **options):
         path = tmp_path / "table.csv"
@@ -65,3 +66,34 @@ def test_the_table_outlives_its_file(read_lines):
     with pytest.raises(FeatlibError, match="empty"):
         read_lines([])
     assert table["x"].tolist() == VALUES
+
+
+POOLS = [
+    ["1.5", "-2.25", "", "3", "n/a"],
+    ["7", "12", " 3", "", "?", "on request"],
+    ["007", "120", "5"],
+    ['"$1,200.50"', "(3.5)", "$4", ""],
+    ["Yes", "yes", "No ", "", "#N/A"],
+    ["13/01/2024", "02/03/2024", "", "soon"],
+    ["2024-01-31", "2023-05-06"],
+    ['"two\nlines"', '"ends\n"', '"a ""b"", c"', '5" disk', "é"],
+]
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_the_shortcuts_for_long_files_change_nothing(read_lines, monkeypatch, seed):
+    random = np.random.default_rng(seed)
+    pools = [POOLS[at] for at in random.permutation(len(POOLS))[:3]]
+    columns = [random.choice(x, 600, p=random.dirichlet(np.ones(len(x)))) for x in pools]
+    lines = ["x,a,b,c", *map(",".join, zip(map(str, VALUES), *columns, strict=True))]
+    for odd in random.choice(["", "1,2", "1,2,3,4,5", '1,"b\nc"'], seed % 3):
+        lines.insert(random.integers(300, 590), odd)
+    quick = read_lines(lines)
+    monkeypatch.setattr("featlib.tables.source._PIECE", 1 << 20)
+    monkeypatch.setattr("featlib.tables.cells.Cells.is_repetitive", lambda _: False)
+    careful = read_lines(lines, like={})
+    pd.testing.assert_frame_equal(quick.table, careful.table, check_exact=True)
+    assert quick.options == careful.options
+    counts = [[(x.change, x.count, x.first_line) for x in y.conversions] for y in (quick, careful)]
+    assert counts[0] == counts[1]
+    assert (quick.skipped, quick.repaired) == (careful.skipped, careful.repaired)

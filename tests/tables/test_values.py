@@ -245,3 +245,10 @@ def test_an_option_beats_the_sensible_reading(read_cells):
 def test_measures_are_numbers_only_in_one_unit(read_cells):
     assert read_cells(["39.1 mm", "40mm", "7"]).table["x"].tolist() == [39.1, 40, 7]
     assert read_cells(["500 g", "1 kg"]).table["x"].tolist() == ["500 g", "1 kg"]
+
+
+@pytest.mark.parametrize("mark", "-/")
+def test_seasons_are_not_months(read_cells, mark):
+    seasons = [f"{year}{mark}{(year + 1) % 100:02}" for year in range(2004, 2013)]
+    assert read_cells(seasons * 3).table["x"].tolist() == seasons * 3
+    assert read_cells([*seasons[:4], f"2008{mark}10"]).table["x"].dtype.kind == "M"

@@ -1,0 +1,126 @@
+"""Splitting the body of a delimited file into fields, a piece of it on each thread."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from featlib.tables.cells import empty_array
+from featlib.tables.source import Content, in_pieces
+
+_LONGEST_RECORD = 1 << 22
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Whole lines of a file."""
+
+    text: pa.Buffer
+    lines: int
+    quoted: bool
+
+
+class _NeedsTextError(Exception):
+    """A piece has records, or values, that do not fit a column of floats."""
+
+
+class _CutCellError(Exception):
+    """A piece may end within a cell that has line breaks."""
+
+
+def pieces_of(data: Content, offset: int) -> list[Piece]:
+    def measure(text: pa.Buffer) -> Piece:
+        characters = np.frombuffer(text, np.uint8)
+        lines = np.count_nonzero(characters[:-1] == ord("\n")) + 1
+        return Piece(text, int(lines), bool((characters == ord('"')).any()))
+
+    return in_pieces(measure, data, offset)
+
+
+def parse_records(
+    pieces: list[Piece], whole: pa.Buffer, separator: str, fields: int, floats: list[int]
+) -> tuple[pa.Table, dict[int, str]]:
+    """The records with the usual number of fields, and the text of the others by position.
+
+    The columns at `floats` come as floats, with NaN for blanks, if every record allows that.
+    """
+    with suppress(_CutCellError):
+        with suppress(_NeedsTextError):
+            return _parse_pieces(pieces, separator, fields, floats)
+        return _parse_pieces(pieces, separator, fields, [])
+    return _parse(whole, separator, fields, [])
+
+
+def _parse_pieces(
+    pieces: list[Piece], separator: str, fields: int, floats: list[int]
+) -> tuple[pa.Table, dict[int, str]]:
+    # Floats go straight to their places, so that each piece can reuse the last one's memory.
+    starts = np.cumsum([0, *(piece.lines for piece in pieces)]).tolist()
+    values = {str(position): empty_array(starts[-1], np.float64) for position in floats}
+
+    def parse(index: int) -> tuple[pa.Table, dict[int, str]]:
+        piece = pieces[index]
+        try:
+            table, ragged = _parse(piece.text, separator, fields, floats)
+        except pa.ArrowInvalid as error:
+            raise _NeedsTextError if floats else _CutCellError from error
+        if floats and len(table) < piece.lines:
+            raise _NeedsTextError
+        if piece.quoted and piece is not pieces[-1] and _may_end_in_cell(table, ragged):
+            raise _CutCellError
+        for name, column in values.items():
+            column[starts[index] : starts[index + 1]] = table[name].to_numpy()
+        return table.drop_columns(list(values)), ragged
+
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        # Notes and totals come last, and are best met before the other work is done.
+        results = list(pool.map(parse, reversed(range(len(pieces)))))[::-1]
+    ragged: dict[int, str] = {}
+    before = 0
+    for table, others in results:
+        ragged |= {before + position: text for position, text in others.items()}
+        before += len(table) + len(others)
+    texts = pa.concat_tables(table for table, _ in results)
+    names = _names(fields)
+    return pa.table({n: values[n] if n in values else texts[n] for n in names}), ragged
+
+
+def _may_end_in_cell(table: pa.Table, ragged: dict[int, str]) -> bool:
+    if (last := ragged.get(len(table) + len(ragged) - 1)) is not None:
+        return '"' in last
+    return str(table.columns[-1][-1].as_py()).endswith("\n")
+
+
+def _names(fields: int) -> list[str]:
+    return [str(position) for position in range(fields)]
+
+
+def _parse(
+    text: pa.Buffer, separator: str, fields: int, floats: list[int]
+) -> tuple[pa.Table, dict[int, str]]:
+    names = _names(fields)
+    ragged: dict[int, str] = {}
+
+    def set_aside(record: arrow_csv.InvalidRow) -> str:
+        ragged[record.number - 1] = record.text
+        return "skip"
+
+    types = dict.fromkeys(names, pa.string()) | {names[at]: pa.float64() for at in floats}
+    # Arrow tells a record's position only without its own threads, and with empty lines kept.
+    table = arrow_csv.read_csv(
+        text,
+        arrow_csv.ReadOptions(use_threads=False, column_names=names, block_size=_LONGEST_RECORD),
+        arrow_csv.ParseOptions(
+            delimiter=separator,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        ),
+        arrow_csv.ConvertOptions(
+            check_utf8=False, column_types=types, null_values=[""], strings_can_be_null=True
+        ),
+    )
+    return table, ragged
