@@ -11,6 +11,25 @@ from featlib.ui.widgets import bound, choose, guarded, show_table
 from featlib.ui.workspace import Bench, OwnFile, workspace
 
 _ENCODINGS = ("utf-8", "utf-16", "cp1252", "cp1250", "cp1251", "mac-roman", "shift_jis", "gb18030")
+_SEPARATORS = {mark: name.capitalize() for mark, name in SEPARATOR_NAMES.items()}
+_ABOUT_HEADER = "The line with the column names, from 1. With 0 there are no names."
+
+
+def options_in_advance(key: str) -> dict[str, Any]:
+    """For a file that is refused when these are detected, and so never reaches the Data page."""
+    detected: dict[str, Any] = {"placeholder": "Detect"}
+    with st.expander("If a file is refused"):
+        st.caption("Set what its message asks for, then upload it again.")
+        options = {
+            "encoding": st.selectbox("Encoding", _ENCODINGS, None, key=f"{key} text", **detected),
+            "separator": st.selectbox(
+                "Separator", _SEPARATORS, None, _SEPARATORS.__getitem__, f"{key} mark", **detected
+            ),
+            "header": st.number_input(
+                "Header row", 0, value=None, key=f"{key} row", help=_ABOUT_HEADER, **detected
+            ),
+        }
+    return {name: value for name, value in options.items() if value is not None}
 
 
 def read_again(bench: Bench, **changes: Any) -> None:
@@ -61,12 +80,10 @@ def _options(bench: Bench, file: OwnFile) -> None:
         control(choose, "sheet", "Sheet", reading.sheets)
     if reading.format == "text":
         control(choose, "encoding", "Encoding", _ENCODINGS)
-        separators = {mark: name.capitalize() for mark, name in SEPARATOR_NAMES.items()}
         one = {None: "One column"} if reading.options.separator is None else {}
-        control(choose, "separator", "Separator", separators | one)
+        control(choose, "separator", "Separator", _SEPARATORS | one)
     if reading.format != "parquet":
-        where = "The line with the column names, from 1. With 0 there are no names."
-        control(bound, "header", st.number_input, "Header row", 0, default=0, help=where)
+        control(bound, "header", st.number_input, "Header row", 0, default=0, help=_ABOUT_HEADER)
         control(bound, "header_rows", st.number_input, "Rows in the header", 1, default=1)
     control(choose, "decimal", "Decimal mark", {".": "Point: 1.5", ",": "Comma: 1,5"}, default=".")
     if reading.options.day_first is not None:

@@ -5,6 +5,7 @@ import streamlit as st
 from featlib import limits
 from featlib.errors import FeatlibError
 from featlib.tables.datasets import DATASETS
+from featlib.ui import reading
 from featlib.ui.text import plain
 from featlib.ui.widgets import choose
 from featlib.ui.workspace import OWN, Workspace
@@ -39,12 +40,13 @@ def _uploader(space: Workspace) -> None:
     with st.form(f"paste {space.uploads}", border=False):
         pasted = st.text_area("Or paste cells from a spreadsheet, with their header row")
         submitted = st.form_submit_button("Use these cells")
+    options = reading.options_in_advance(f"options {space.uploads}")
     if not file and not submitted:
         return
     name, data = (file.name, file.getvalue()) if file else ("pasted cells", pasted.encode())
     try:
         with st.spinner(f"Reading {plain(name, 40)}…", show_time=True):
-            space.open_file(name, data)
+            space.open_file(name, data, **options)
     except FeatlibError as error:
         space.say("error", f"{name} was not loaded. {error}")
     space.uploads += 1
