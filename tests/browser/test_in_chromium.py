@@ -13,6 +13,7 @@ from playwright.sync_api import expect
 from featlib.ui.navigation import PAGES
 from tests.browser import driver
 from tests.browser.driver import choose, click, faults, go_to, metrics, settle, upload
+from tests.browser.walk import walk
 
 CAMERA = "document.querySelector('.js-plotly-plot')._fullLayout.scene._scene.getCamera().eye"
 PATIENT = {"timeout": 60_000}
@@ -142,3 +143,8 @@ def test_the_installed_command_opens_a_file_on_loopback_only(browser, tmp_path):
         requested = page.evaluate("performance.getEntriesByType('resource').map(r => r.name)")
         assert [name for name in requested if not name.startswith(url)] == []
         page.context.close()
+
+
+def test_no_clicks_in_tables_and_charts_reach_a_traceback(visit):
+    steps = walk(visit("/data"), seed=0, steps=15)
+    assert any(" in st" in step for step in steps)
