@@ -45,37 +45,29 @@ def surface_figure(surface: Surface, height: int = 480) -> go.Figure:
     for index, (level, heights) in enumerate(zip(surface.levels, surface.heights, strict=True)):
         colour = PALETTE[index]
         points, name = surface.points[surface.points["level"] == level], plotly_text(level)
-        traces.append(
-            {
-                "type": "surface",
-                "x": surface.grids[0].to_numpy(),
-                "y": surface.grids[1].to_numpy(),
-                "z": heights.T,
-                "name": name,
-                "legendgroup": name,
-                "colorscale": [[0, colour], [1, colour]],
-                "showscale": False,
-                "opacity": 0.5 / len(surface.levels) ** 0.7,
-                "lighting": {"ambient": 0.85, "diffuse": 0.4, "specular": 0},
-                "contours": _mesh(surface, colour, index),
-                "hovertemplate": f"{hover}<extra>predicted {name}</extra>",
-            }
-        )
-        traces.append(
-            {
-                "type": "scatter3d",
-                "mode": "markers",
-                **{
-                    axis: points[field].to_numpy()
-                    for axis, field in zip("xyz", ("x", "y", "height"), strict=True)
-                },
-                "text": [plotly_text(row) for row in points["row"]],
-                "name": name,
-                "legendgroup": name,
-                "marker": {"size": 3 if surface.sampled < 600 else 2, "color": colour},
-                "hovertemplate": f"{hover}<extra>row %{{text}}</extra>",
-            }
-        )
+        grid = np.stack([*np.meshgrid(*surface.grids, indexing="ij"), heights])
+        sheet = _triangles(grid) | {
+            "type": "mesh3d",
+            "color": colour,
+            "opacity": 0.5 / len(surface.levels) ** 0.7,
+            "lighting": {"ambient": 0.85, "diffuse": 0.4, "specular": 0},
+            "hovertemplate": f"{hover}<extra>predicted {name}</extra>",
+        }
+        lines = _lines(grid, index, len(surface.levels)) | {
+            "type": "scatter3d",
+            "mode": "lines",
+            "line": {"color": colour, "width": 2},
+            "hoverinfo": "skip",
+            "showlegend": False,
+        }
+        dots = _xyz(points[["x", "y", "height"]].to_numpy(float).T) | {
+            "type": "scatter3d",
+            "mode": "markers",
+            "text": [plotly_text(row) for row in points["row"]],
+            "marker": {"size": 3 if surface.sampled < 600 else 2, "color": colour},
+            "hovertemplate": f"{hover}<extra>row %{{text}}</extra>",
+        }
+        traces += [trace | {"name": name, "legendgroup": name} for trace in (sheet, lines, dots)]
     spans = [*(axis.bulk for axis in surface.axes), surface.height_range]
     scene = {
         f"{axis}axis": {
@@ -99,6 +91,8 @@ def surface_figure(surface: Surface, height: int = 480) -> go.Figure:
             "aspectratio": {"x": 1.15, "y": 1.0, "z": 0.85},
         },
         "height": height,
+        # Streamlit hands a figure to plotly several times over, and without this it is redrawn.
+        "datarevision": 0,
         "margin": {"l": 0, "r": 0, "t": 0, "b": 0},
         "showlegend": surface.split is not None,
         "legend": {
@@ -166,16 +160,34 @@ def _axis_title(name: str) -> str:
     return shortened(name, 24).translate(str.maketrans("<>", "‹›"))
 
 
-def _mesh(surface: Surface, colour: str, index: int) -> dict[str, Any]:
-    """Lines in the level's colour, staggered so that surfaces lying close can be told apart."""
-    mesh: dict[str, Any] = {"z": {"highlight": False}}
-    for name, axis in zip("xy", surface.axes, strict=True):
-        low, high = axis.bulk
-        step = (high - low) / max(3, 7 - len(surface.levels)) or 1
-        start = low + step * (index + 0.5) / len(surface.levels)
-        lines = {"show": True, "start": start, "end": high, "size": step, "color": colour}
-        mesh[name] = lines | {"highlight": False}
-    return mesh
+def _xyz(coordinates: np.ndarray) -> dict[str, Any]:
+    return {axis: values.ravel() for axis, values in zip("xyz", coordinates, strict=True)}
+
+
+def _triangles(grid: np.ndarray) -> dict[str, Any]:
+    """Two for each square with a prediction at every corner.
+
+    Plotly's own surface trace refines any grid to 120 points a side, and draws half as fast.
+    """
+    known = np.isfinite(grid[2])
+    at = np.arange(known.size).reshape(known.shape)
+    squares = np.stack([at[:-1, :-1], at[1:, :-1], at[1:, 1:], at[:-1, 1:]]).reshape(4, -1)
+    squares = squares[:, known.ravel()[squares].all(axis=0)]
+    corners = np.hstack([squares[[0, 1, 2]], squares[[0, 2, 3]]])
+    return _xyz(np.where(np.isfinite(grid), grid, 0)) | dict(zip("ijk", corners, strict=True))
+
+
+def _lines(grid: np.ndarray, level: int, levels: int) -> dict[str, Any]:
+    """Staggered by level, so that surfaces lying close can be told apart."""
+    count = max(3, 7 - levels)
+    shares = (np.arange(count) + (level + 0.5) / levels) / count
+    runs = [
+        side[:, round(share * (side.shape[1] - 1))]
+        for side in (grid, grid.swapaxes(1, 2))
+        for share in shares
+    ]
+    gap = np.full((3, 1), np.nan)
+    return _xyz(np.hstack([part for run in runs for part in (run, gap)]))
 
 
 def _padded(span: tuple[float, float]) -> list[float]:

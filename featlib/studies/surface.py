@@ -18,7 +18,6 @@ from featlib.models.inputs import Input, describe_input, inputs_of, rows_at
 
 MOST_POINTS = 1500
 FEW_LEVELS = 4
-# plotly doubles a grid until it has 120 points a side, so 30 draws far fewer triangles than 25.
 _GRID_POINTS = {1: 200, 2: 30}
 
 

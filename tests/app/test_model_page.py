@@ -35,7 +35,7 @@ def test_it_opens_fitted_on_tips():
     app = run(AppTest.from_file(ROOT / "app.py", default_timeout=120))
     assert widget(app, "multiselect", "Features").value == ["total_bill", "size", "smoker"]
     assert values(app) == ["1.045", "0.7585", "0.4270"]
-    assert [trace["type"] for trace in traces(app)] == ["surface", "scatter3d"] * 2
+    assert [trace["type"] for trace in traces(app)] == ["mesh3d", "scatter3d", "scatter3d"] * 2
     assert "0.09389" in app.latex[0].value
     coefficients = app.dataframe[-1].value.set_index("Term")
     assert coefficients.loc["smoker[No]", ["Estimate", "Note"]].tolist() == [0, "baseline"]
