@@ -5,7 +5,7 @@ import streamlit as st
 from featlib.tables.datasets import DATASETS
 from featlib.ui import cleaning, data_tabs, reading
 from featlib.ui.navigation import open_page
-from featlib.ui.widgets import open_tab
+from featlib.ui.widgets import lazy_tabs
 
 bench = open_page("data")
 if bench.file:
@@ -20,9 +20,6 @@ views = {
     "Preview": data_tabs.preview,
     "Correlations": data_tabs.correlations,
 }
-label, tab = open_tab([*views, "How it was read"] if bench.file else list(views), "data tab")
-with tab:
-    if label in views:
-        views[label](bench, rows)
-    elif bench.file:
-        reading.options_and_account(bench, bench.file)
+if bench.file:
+    views["How it was read"] = data_tabs.how_it_was_read
+lazy_tabs(views, "data tab", bench, rows)

@@ -2,11 +2,9 @@
 
 from featlib.ui import export
 from featlib.ui.navigation import open_page
-from featlib.ui.widgets import open_tab
+from featlib.ui.widgets import lazy_tabs
 
 TABS = {"Script": export.script, "Report": export.report, "Recipe and link": export.recipe}
 
 bench = open_page("export")
-label, tab = open_tab(list(TABS), "export tab")
-with tab:
-    TABS[label](bench)
+lazy_tabs(TABS, "export tab", bench)

@@ -2,7 +2,7 @@
 
 from featlib.ui import features_inspect, features_matrix, features_suggestions
 from featlib.ui.navigation import open_page
-from featlib.ui.widgets import open_tab, require_fit
+from featlib.ui.widgets import lazy_tabs, require_fit
 
 TABS = {
     "One feature": features_inspect.inspect,
@@ -12,6 +12,4 @@ TABS = {
 }
 
 bench = open_page("features")
-label, tab = open_tab(list(TABS), "features tab")
-with tab:
-    TABS[label](bench, require_fit(bench))
+lazy_tabs(TABS, "features tab", bench, require_fit(bench))

@@ -5,7 +5,7 @@ import streamlit as st
 from featlib.models.scoring import Scorer
 from featlib.ui import predict_case, predict_table
 from featlib.ui.navigation import open_page
-from featlib.ui.widgets import open_tab, pick, require_fit
+from featlib.ui.widgets import lazy_tabs, pick, require_fit
 
 TABS = {"One case": predict_case.draw, "A table": predict_table.draw}
 LEVELS = {level: f"{level:.0%}" for level in (0.8, 0.9, 0.95, 0.99)}
@@ -28,6 +28,4 @@ if not scorer.why_no_intervals:
             widget=st.segmented_control,
             label_visibility="collapsed",
         )
-label, tab = open_tab(list(TABS), "predict tab")
-with tab:
-    TABS[label](bench, scorer, level)
+lazy_tabs(TABS, "predict tab", bench, scorer, level)

@@ -2,12 +2,10 @@
 
 from featlib.ui import relevance
 from featlib.ui.navigation import open_page
-from featlib.ui.widgets import open_tab
+from featlib.ui.widgets import lazy_tabs
 
 TABS = {"This table": relevance.own_table, "Truth tables": relevance.truth_tables}
 
 bench = open_page("relevance")
 relevance.definitions()
-label, tab = open_tab(list(TABS), "relevance tab")
-with tab:
-    TABS[label](bench)
+lazy_tabs(TABS, "relevance tab", bench)

@@ -2,7 +2,7 @@
 
 from featlib.ui import scaling_effects, scaling_numbers
 from featlib.ui.navigation import open_page
-from featlib.ui.widgets import open_tab
+from featlib.ui.widgets import lazy_tabs
 
 TABS = {
     "The scalers": scaling_numbers.draw,
@@ -12,6 +12,4 @@ TABS = {
 }
 
 bench = open_page("scaling")
-label, tab = open_tab(list(TABS), "scaling tab")
-with tab:
-    TABS[label](bench)
+lazy_tabs(TABS, "scaling tab", bench)

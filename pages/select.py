@@ -2,7 +2,7 @@
 
 from featlib.ui import selection, selection_search, selection_tabs
 from featlib.ui.navigation import open_page
-from featlib.ui.widgets import open_tab, require_fit
+from featlib.ui.widgets import lazy_tabs, require_fit
 
 TABS = {
     "Search": selection_search.draw,
@@ -14,6 +14,4 @@ TABS = {
 bench = open_page("select")
 family = require_fit(bench).family
 recipe = selection.candidates(bench)
-label, tab = open_tab(list(TABS), "select tab")
-with tab:
-    TABS[label](bench, recipe, family)
+lazy_tabs(TABS, "select tab", bench, recipe, family)

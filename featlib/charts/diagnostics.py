@@ -11,6 +11,7 @@ from featlib.charts.parts import (
     DASHED,
     JITTER,
     TOP_LEGEND,
+    dashed_rule,
     jittered,
     layered,
     rows_tip,
@@ -97,9 +98,7 @@ def coefficient_chart(found: Diagnostics, per_deviation: bool = False) -> alt.La
             alt.X("ci_low:Q", title=title), x2="ci_high:Q"
         ),
         base.mark_circle(color=BLUE, size=70, opacity=1).encode(alt.X("estimate:Q", title=title)),
-        alt.Chart(pd.DataFrame({"zero": [0]}))
-        .mark_rule(**DASHED)
-        .encode(alt.X("zero:Q", title=title)),
+        dashed_rule(alt.X("zero:Q", title=title), "zero", 0),
         height=_AXIS_ROOM + 26 * len(table),
     )
 
@@ -207,7 +206,7 @@ def _x_axis(plot: Plot) -> tuple[alt.X, alt.Tooltip]:
 
 
 def _zero_and_trend(plot: Plot, x: alt.X, y: alt.Y) -> list[alt.Chart]:
-    zero = alt.Chart(pd.DataFrame({"y": [0]})).mark_rule(**DASHED).encode(y)
+    zero = dashed_rule(y, "y", 0)
     trend = plot.trend
     if plot.levels:
         levels = np.array(plot.levels)[trend["x"].round().astype(int)]
@@ -234,7 +233,7 @@ def _cook_contours(plot: Plot, x: alt.X, y: alt.Y) -> list[alt.Chart]:
     contours = alt.Chart(pd.concat(sides, ignore_index=True)).mark_line(
         color=RED, strokeDash=[4, 4]
     )
-    zero = alt.Chart(pd.DataFrame({"y": [0]})).mark_rule(**DASHED).encode(y)
+    zero = dashed_rule(y, "y", 0)
     return [zero, *[contours.encode(x, y, detail="side:N")] * bool(len(hat))]
 
 

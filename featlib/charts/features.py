@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from featlib.charts.parts import (
-    DASHED,
     JITTER,
     coloured,
+    dashed_rule,
     jittered,
     layered,
     loss_lines,
@@ -68,8 +68,7 @@ def degree_chart(curve: DegreeCurve, current: int, metric: str) -> alt.LayerChar
     lines = loss_lines(
         losses, degree, "Degree", metric, alt.Scale(domain=[low - room, high + room])
     )
-    here = alt.Chart(pd.DataFrame({"x": [current]})).mark_rule(**DASHED).encode(x=degree)
-    return layered(lines, here, height=380)
+    return layered(lines, dashed_rule(degree, "x", current), height=380)
 
 
 def _level_axis(field: str, title: str, levels: Any) -> alt.X:

@@ -44,6 +44,11 @@ def layered(*layers: alt.Chart, height: int) -> alt.LayerChart:
     return alt.LayerChart(layer=list(layers), height=height)
 
 
+def dashed_rule(channel: alt.X | alt.Y, field: str, *values: float) -> alt.Chart:
+    """Across the whole chart, where `field`, which the channel reads, has each value."""
+    return alt.Chart(pd.DataFrame({field: values})).mark_rule(**DASHED).encode(channel)
+
+
 def loss_lines(
     losses: pd.DataFrame, x: alt.X, x_title: str, metric: str, scale: alt.Scale | None = None
 ) -> alt.Chart:

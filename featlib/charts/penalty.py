@@ -1,16 +1,8 @@
 """Coefficients and errors along a penalty path."""
 
 import altair as alt
-import pandas as pd
 
-from featlib.charts.parts import (
-    DASHED,
-    TOP_LEGEND,
-    layered,
-    loss_lines,
-    scale_of,
-    tip,
-)
+from featlib.charts.parts import TOP_LEGEND, dashed_rule, layered, loss_lines, scale_of, tip
 from featlib.charts.style import PALETTE
 from featlib.studies.penalty import PenaltyPath
 
@@ -54,5 +46,4 @@ def loss_path_chart(path: PenaltyPath, alpha: float, metric: str) -> alt.LayerCh
 
 
 def _marker(alpha: float) -> alt.Chart:
-    here = pd.DataFrame({"x": [alpha] if alpha > 0 else []})
-    return alt.Chart(here).mark_rule(**DASHED).encode(x=_ALPHA)
+    return dashed_rule(_ALPHA, "x", *[alpha] * (alpha > 0))  # a log axis has no 0

@@ -6,12 +6,7 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from featlib.charts.parts import (
-    DASHED,
-    layered,
-    tip,
-    titled,
-)
+from featlib.charts.parts import dashed_rule, layered, tip, titled
 from featlib.charts.style import BLUE, GREY, ORANGE, number
 from featlib.models.scoring_case import Contributions, Profile
 
@@ -51,8 +46,7 @@ def contribution_chart(found: Contributions) -> alt.LayerChart:
         tooltip=[alt.Tooltip("name:N", title="Feature"), tip("amount", "Adds")],
     )
     labels = base.mark_text(align="left", dx=5, color=GREY).encode(x="right:Q", text="label:N")
-    start = alt.Chart(pd.DataFrame({"start": [found.average]}))
-    average = start.mark_rule(**DASHED).encode(x=x)
+    average = dashed_rule(x, "start", found.average)
     return layered(bars, labels, average, height=30 * len(steps) + 70)
 
 

@@ -5,12 +5,7 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
-from featlib.charts.parts import (
-    rows_tip,
-    scale_of,
-    tip,
-    titled,
-)
+from featlib.charts.parts import rows_tip, scale_of, tip, titled
 from featlib.charts.style import BLUE, ORANGE, PALETTE
 from featlib.studies.profile import Against
 

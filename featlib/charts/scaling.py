@@ -6,12 +6,7 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from featlib.charts.parts import (
-    TOP_LEGEND,
-    scale_of,
-    tip,
-    titled,
-)
+from featlib.charts.parts import TOP_LEGEND, layered, scale_of, tip, titled
 from featlib.charts.style import BLUE, GREY, ORANGE, PALETTE
 from featlib.studies.scaling_effects import Regions
 
@@ -68,7 +63,7 @@ def region_chart(
         .mark_rect(opacity=0.22, strokeWidth=0)
         .encode(x="x:Q", x2="x2:Q", y="y:Q", y2="y2:Q", fill=alt.Fill("colour:N", scale=None))
     )
-    return alt.LayerChart(layer=[fills, _points(x, y, target, classes, padding=0)], height=380)
+    return layered(fills, _points(x, y, target, classes, padding=0), height=380)
 
 
 def score_chart(scores: pd.DataFrame, metric: str) -> alt.LayerChart:
@@ -98,7 +93,7 @@ def score_chart(scores: pd.DataFrame, metric: str) -> alt.LayerChart:
         tooltip=[alt.Tooltip("learner:N", title="Learner"), tip("value", metric)],
     )
     links = base.mark_line(color=GREY).encode(detail="learner:N")
-    return alt.LayerChart(layer=[links, dots], height=290)
+    return layered(links, dots, height=290)
 
 
 def _points(

@@ -9,7 +9,7 @@ from featlib.errors import FeatlibError, counted
 from featlib.features import choices
 from featlib.features.rows import Rows, choose_rows
 from featlib.studies import profile
-from featlib.ui import cleaning
+from featlib.ui import cleaning, reading
 from featlib.ui.text import plain
 from featlib.ui.widgets import pick, show_table
 from featlib.ui.workspace import Bench
@@ -123,3 +123,8 @@ def correlations(bench: Bench, rows: Rows | None) -> None:
     st.caption(
         f"Pearson's r: ±1 is a perfect straight line, and 0 is no straight line.{cut}{sample}"
     )
+
+
+def how_it_was_read(bench: Bench, rows: Rows | None) -> None:
+    if bench.file:
+        reading.options_and_account(bench, bench.file)

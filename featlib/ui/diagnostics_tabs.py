@@ -1,6 +1,7 @@
 """The Diagnostics page's tabs."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -12,7 +13,7 @@ from featlib.features import registry
 from featlib.models.diagnostics import ClassificationDiagnostics, Diagnostics
 from featlib.ui import diagnostics_residuals, diagnostics_rows
 from featlib.ui.text import plain
-from featlib.ui.widgets import choose, guarded, pick, show_table, undo_button
+from featlib.ui.widgets import choose, guarded, lazy_tabs, pick, show_table, undo_button
 from featlib.ui.workspace import Bench
 
 _ERRORS = (
@@ -40,13 +41,17 @@ _BY_CLASS = {
 }
 
 
-def tabs_for(found: Diagnostics) -> dict[str, Callable[[Bench, Any], None]]:
-    by_family: dict[str, dict[str, Callable[[Bench, Any], None]]] = {
-        "regression": {"Residuals": diagnostics_residuals.draw},
-        "classification": {"Classes": _classes},
-    }
-    own = by_family[found.fit.family.name]
-    return {"Checks": _checks, **own, "Coefficients": _coefficients, "Error by group": _groups}
+def draw(bench: Bench, found: Diagnostics) -> None:
+    own: dict[str, Callable[..., None]]
+    own = {"Classes": _classes} if found.rows.classes else {"Residuals": diagnostics_residuals.draw}
+    views = {"Checks": _checks, **own, "Coefficients": _coefficients, "Error by group": _groups}
+    waiting = {label: partial(_with_spinner, view) for label, view in views.items()}
+    lazy_tabs(waiting, "diagnostics tab", bench, found)
+
+
+def _with_spinner(view: Callable[..., None], *arguments: Any) -> None:
+    with st.spinner("Checking the model…", show_time=True):
+        view(*arguments)
 
 
 def _checks(bench: Bench, found: Diagnostics) -> None:

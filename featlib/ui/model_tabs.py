@@ -11,7 +11,7 @@ from featlib.models.fit import Fit
 from featlib.studies import r_squared
 from featlib.studies.comparison import Pin, comparison_table
 from featlib.ui.model_settings import current_path
-from featlib.ui.widgets import bound, guarded, open_tab, pick, show_table
+from featlib.ui.widgets import bound, guarded, lazy_tabs, pick, show_table
 from featlib.ui.workspace import Bench
 
 _R_SQUARED = {
@@ -28,9 +28,7 @@ def draw(bench: Bench, fit: Fit) -> None:
         tabs["R² explained"] = _r_squared
     if fit.recipe.model != "ols" and fit.design.width > 1:
         tabs["Penalty path"] = _penalty_path
-    label, tab = open_tab(list(tabs), "model tab")
-    with tab:
-        tabs[label](bench, fit)
+    lazy_tabs(tabs, "model tab", bench, fit)
 
 
 def _coefficients(bench: Bench, fit: Fit) -> None:

@@ -163,12 +163,12 @@ def require_fit(bench: Bench) -> Fit:
         st.stop()
 
 
-def open_tab(labels: Sequence[str], key: str) -> tuple[str, Any]:
-    """Draw tabs, and give the open one's label and container. The others compute nothing."""
-    tabs = st.tabs(labels, key=key, on_change="rerun")
-    return next(
-        ((x, tab) for x, tab in zip(labels, tabs, strict=True) if tab.open), (labels[0], tabs[0])
-    )
+def lazy_tabs(views: Mapping[str, Callable[..., object]], key: str, *arguments: Any) -> None:
+    """A tab for each view. Only the open one is called, with the arguments."""
+    tabs = dict(zip(views, st.tabs(list(views), key=key, on_change="rerun"), strict=True))
+    label = next((label for label, tab in tabs.items() if tab.open), next(iter(tabs)))
+    with tabs[label]:
+        views[label](*arguments)
 
 
 @contextmanager
