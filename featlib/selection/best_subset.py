@@ -38,7 +38,7 @@ def best_subset(scorer: Scorer, space: Space) -> Iterator[Step]:
     for size in range(len(space.keep), max(search.subsets) + 1 if not finished else space.most + 1):
         subset = search.subsets.get(size, subset)
         while len(subset) < size:  # where nothing more helps, any other feature ties
-            subset = space.additions(subset)[0]
+            subset = subset.union(space.additions(subset)[0])
         yield Step(subset, scorer.loss(subset))
     if not finished:
         raise Stopped
@@ -96,13 +96,8 @@ class _Search:
                 pending.append((self._fix(residual, fixed, more), more, rest, share / 2))
             scorer.budget.done = 1 - sum(node[-1] for node in pending)
 
-    def _new_columns(self, before: Subset, after: Subset) -> list[int]:
-        own = [column for index in after - before for column in self.scorer.own[index]]
-        joint = (span for pair, span in self.scorer.joint if pair <= after and not pair <= before)
-        return own + [column for span in joint for column in span]
-
     def _basis(self, residual: np.ndarray, before: Subset, after: Subset) -> np.ndarray:
-        columns = residual[:, self._new_columns(before, after)]
+        columns = residual[:, self.scorer.change(before, after - before)[1]]
         return independent_columns(columns, np.full(columns.shape[1], 1e-9))[0]
 
     def _fix(self, residual: np.ndarray, before: Subset, after: Subset) -> np.ndarray:
@@ -128,7 +123,7 @@ class _Search:
             if pair.issubset(free) and len(fixed) + 2 <= self.space.most:
                 return min(pair, key=free.index)
         last = len(fixed) + 1 == self.space.most
-        if not last and len(self._new_columns(fixed, fixed.union(free))) > 2 * len(residual):
+        if not last and len(self.scorer.change(fixed, free)[1]) > 2 * len(residual):
             return free[0]  # far more columns than rows: no bound can help yet
         bases = {index: self._basis(residual, fixed, fixed | {index}) for index in free}
         bases = {index: basis for index, basis in bases.items() if len(basis)}

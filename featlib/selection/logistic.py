@@ -13,7 +13,7 @@ from featlib.models.design import Design
 from featlib.models.factor import invert_upper
 from featlib.selection.budget import Budget
 from featlib.selection.gram import Gram
-from featlib.selection.scorer import Scorer, Subset
+from featlib.selection.scorer import Move, Scorer, Subset
 
 _MOST_STEPS = 60
 
@@ -38,11 +38,11 @@ class LogisticScorer(Scorer):
             self._training.append((base.compress(mask, axis=1), indicators.compress(mask, axis=1)))
             self._held.append(base[:, rows.held(split)].copy())
 
-    def _many(self, subsets: list[Subset], near: Subset | None) -> Iterable[float]:
-        starts = None if near is None or len(subsets) < 3 else self._solve(near)
-        for subset in subsets:
+    def _many(self, origin: Subset, moves: list[Move]) -> Iterable[float]:
+        starts = self._solve(origin) if len(moves) > 2 else None
+        for move in moves:
             self.budget.check()
-            yield self._one(subset, starts, grown=near is not None and near <= subset)
+            yield self._one(origin.symmetric_difference(move), starts, origin.isdisjoint(move))
 
     def _one(
         self, subset: Subset, starts: list[_Solved] | None = None, grown: bool = False

@@ -85,7 +85,7 @@ def _usefulness_held_out(columns: Columns, recipe: Recipe, has_classes: bool) ->
     scorer = scorer_for(design, "linear", "cv", Budget())
     every = frozenset(range(len(scorer.names)))
     try:
-        losses = np.array(scorer.losses([every - {i} for i in sorted(every)], near=every))
+        losses = np.array(scorer.losses(every, [(index,) for index in sorted(every)]))
     except Stopped:
         return pd.Series(np.nan, scorer.names)
     rises = losses - scorer.loss(every)

@@ -1,7 +1,7 @@
 """What every search is written against: something that gives a subset of features a loss."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,6 +14,7 @@ from featlib.models.fit import Fit
 from featlib.selection.budget import Budget
 
 Subset = frozenset[int]  # places among the recipe's features
+Move = tuple[int, ...]  # those that go in, if they are out, or else go out
 
 # Below this share of the target's variation, what is left is rounding. Exact fits then tie.
 ROUNDING = 1e-13
@@ -55,20 +56,19 @@ class Scorer:
             for pair, span in zip(design.recipe.interactions, spans[len(self.names) :], strict=True)
         ]
 
-    def losses(self, subsets: Sequence[Subset], near: Subset | None = None) -> list[float]:
-        """`near` is a subset that they all differ little from. Raises Stopped when time is up."""
+    def losses(self, origin: Subset, moves: Sequence[Move]) -> list[float]:
+        """After each of these moves from one subset. Raises Stopped when time is up."""
         self.budget.check()
-        shared = near or frozenset()
-        shared_bits = _bits(shared)
-        keys = [shared_bits ^ _bits(subset ^ shared) for subset in subsets]
-        if new := {k: s for k, s in zip(keys, subsets, strict=True) if k not in self._known}:
-            for key, loss in zip(new, self._many(list(new.values()), near), strict=True):
+        bits = _toggled(0, origin)
+        keys = [_toggled(bits, move) for move in moves]
+        if new := {k: move for k, move in zip(keys, moves, strict=True) if k not in self._known}:
+            for key, loss in zip(new, self._many(origin, list(new.values())), strict=True):
                 self._remember(key, loss)
         return [self._known[key] for key in keys]
 
     def loss(self, subset: Subset) -> float:
         """Of one subset, whatever the time."""
-        if (key := _bits(subset)) not in self._known:
+        if (key := _toggled(0, subset)) not in self._known:
             self._remember(key, self._one(subset))
         return self._known[key]
 
@@ -82,6 +82,17 @@ class Scorer:
         """In the design's order, the column of ones aside."""
         columns = [column for index in sorted(subset) for column in self.own[index]]
         return columns + [c for pair, span in self.joint if pair <= subset for c in span]
+
+    def change(self, origin: Subset, move: Collection[int]) -> tuple[list[int], list[int]]:
+        """The columns that leave, and those that enter."""
+        leaving: list[int] = []
+        entering: list[int] = []
+        for index in move:
+            (leaving if index in origin else entering).extend(self.own[index])
+        for pair, span in self.joint:
+            if (was_in := pair <= origin) != all((i in origin) != (i in move) for i in pair):
+                (leaving if was_in else entering).extend(span)
+        return leaving, entering
 
     def fit(self, subset: Subset) -> Fit:
         design, recipe = self.design, self.design.recipe.subset(self.named(subset))
@@ -139,10 +150,10 @@ class Scorer:
         scores = family.score(rows.target[rows.scored], np.concatenate(responses))
         return dict(zip(family.metrics, scores, strict=True))
 
-    def _many(self, subsets: list[Subset], near: Subset | None) -> Iterable[float]:
-        for subset in subsets:
+    def _many(self, origin: Subset, moves: list[Move]) -> Iterable[float]:
+        for move in moves:
             self.budget.check()
-            yield self._one(subset)
+            yield self._one(origin.symmetric_difference(move))
 
     def _one(self, subset: Subset) -> float:
         fit = self.fit(subset)
@@ -161,5 +172,7 @@ class Scorer:
         self._known[key] = np.inf if math.isnan(loss) else loss
 
 
-def _bits(subset: Subset) -> int:
-    return sum(1 << int(index) for index in subset)
+def _toggled(bits: int, indexes: Iterable[int]) -> int:
+    for index in indexes:
+        bits ^= 1 << int(index)  # a numpy integer would overflow
+    return bits

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
 
 from featlib.selection.budget import Stopped
-from featlib.selection.scorer import Scorer, Subset
+from featlib.selection.scorer import Move, Scorer, Subset
 
 RESTARTS = 5
 _MOST_SWAPS = 2000
@@ -28,29 +29,29 @@ class Space:
     def free(self) -> list[int]:
         return [index for index in range(self.count) if index not in self.keep]
 
-    def additions(self, subset: Subset) -> list[Subset]:
+    def additions(self, subset: Subset) -> list[Move]:
         if len(subset) >= self.most:
             return []
-        return [subset | {index} for index in range(self.count) if index not in subset]
+        return [(index,) for index in range(self.count) if index not in subset]
 
-    def removals(self, subset: Subset) -> list[Subset]:
+    def removals(self, subset: Subset) -> list[Move]:
         """The last first, so that of two equal features the later one goes."""
-        return [subset - {index} for index in sorted(subset - self.keep, reverse=True)]
+        return [(index,) for index in sorted(subset - self.keep, reverse=True)]
 
-    def swaps(self, subset: Subset, random: np.random.Generator, most: int) -> list[Subset]:
+    def swaps(self, subset: Subset, random: np.random.Generator, most: int) -> list[Move]:
         inside = sorted(subset - self.keep)
         outside = [index for index in range(self.count) if index not in subset]
         total = len(inside) * len(outside)
         picks = range(total) if total <= most else random.choice(total, most, replace=False)
         pairs = (divmod(pick, len(outside)) for pick in picks)
-        return [subset ^ {inside[leaves], outside[enters]} for leaves, enters in pairs]
+        return [(inside[leaves], outside[enters]) for leaves, enters in pairs]
 
 
 class Step(NamedTuple):
     subset: Subset
     loss: float
     origin: Subset | None = None  # None where a search starts or jumps
-    rivals: Sequence[tuple[tuple[int, ...], float]] = ()  # each move weighed: who goes in or out
+    rivals: Sequence[tuple[Move, float]] = ()  # each move weighed, and its loss
 
 
 def improves(loss: float, other: float) -> bool:
@@ -94,7 +95,7 @@ def backward(scorer: Scorer, space: Space) -> Iterator[Step]:
                 # Still too large to be an answer: drop at once those that were missed least.
                 ranked = sorted(step.rivals, key=lambda rival: rival[1])
                 excess = len(step.origin) - space.most
-                cut = step.origin.difference(*(change for change, _ in ranked[:excess]))
+                cut = step.origin.difference(*(move for move, _ in ranked[:excess]))
                 yield Step(cut, scorer.loss(cut))
             raise
 
@@ -118,22 +119,22 @@ def anneal(scorer: Scorer, space: Space) -> Iterator[Step]:
     if space.most == len(space.keep):
         return
     step, free, harms = best, space.free, []
-    moves = min(100 + 30 * len(free), 1500)
-    for move in range(moves):
-        scorer.budget.done = move / moves
-        proposal = step.subset ^ {free[random.integers(len(free))]}
-        if len(proposal) > space.most or random.random() < 0.25:
-            proposal = next(iter(space.swaps(step.subset, random, 1)), proposal)
-        loss = scorer.losses([proposal])[0]
+    turns = min(100 + 30 * len(free), 1500)
+    for turn in range(turns):
+        scorer.budget.done = turn / turns
+        move: Move = (free[random.integers(len(free))],)
+        if len(step.subset.symmetric_difference(move)) > space.most or random.random() < 0.25:
+            move = next(iter(space.swaps(step.subset, random, 1)), move)
+        loss = scorer.losses(step.subset, [move])[0]
         if improves(step.loss, loss):
             if loss == math.inf:
                 continue
             # The typical harm of a move sets the temperature, so the score's units do not matter.
             harms.append(loss - step.loss)
-            temperature = float(np.median(harms[-50:])) * 0.01 ** (move / moves)
+            temperature = median(harms[-50:]) * 0.01 ** (turn / turns)
             if random.random() > math.exp(-harms[-1] / temperature):
                 continue
-        yield (step := Step(proposal, loss, step.subset))
+        yield (step := Step(step.subset.symmetric_difference(move), loss, step.subset))
         best = step if improves(loss, best.loss) else best
     if step.subset != best.subset:
         yield (step := Step(best.subset, best.loss))
@@ -155,8 +156,7 @@ def _climb(scorer: Scorer, space: Space, step: Step, random: np.random.Generator
     return None
 
 
-def _best_move(scorer: Scorer, origin: Subset, moves: list[Subset]) -> Step:
-    losses = scorer.losses(moves, near=origin)
-    best = first_best(losses)
-    rivals = [(tuple(move ^ origin), loss) for move, loss in zip(moves, losses, strict=True)]
-    return Step(moves[best], losses[best], origin, rivals)
+def _best_move(scorer: Scorer, origin: Subset, moves: list[Move]) -> Step:
+    losses = scorer.losses(origin, moves)
+    best, rivals = first_best(losses), list(zip(moves, losses, strict=True))
+    return Step(origin.symmetric_difference(moves[best]), losses[best], origin, rivals)

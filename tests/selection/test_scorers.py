@@ -14,16 +14,23 @@ from featlib.selection.searches import Space
 from tests.generate import random_recipe, random_table
 
 
-def assert_agrees(table, recipe, criterion, seed, rtol=1e-6):
+def assert_agrees(table, recipe, criterion, seed, rtol=1e-6, steps=1):
     design = Design(fl.Lab(table).columns, recipe)
     random, count = np.random.default_rng(seed), len(recipe.features)
     space = Space(count, frozenset(), count)
     here = frozenset(np.flatnonzero(random.random(count) < 0.6).tolist())
-    moves = [here, *space.additions(here), *space.removals(here), *space.swaps(here, random, 3)]
-    expected = Scorer(design, criterion, Budget()).losses(moves)
-    for near in (here, None):
-        found = scorer_for(design, "linear", criterion, Budget()).losses(moves, near)
-        np.testing.assert_allclose(found, expected, rtol=rtol, atol=1e-9)
+    quick, plain = (
+        scorer_for(design, "linear", criterion, Budget()),
+        Scorer(design, criterion, Budget()),
+    )
+    for _ in range(steps):
+        moves = [(), *space.additions(here), *space.removals(here), *space.swaps(here, random, 3)]
+        subsets = [here.symmetric_difference(move) for move in moves]
+        expected = pytest.approx([plain.loss(subset) for subset in subsets], rel=rtol, abs=1e-9)
+        assert quick.losses(here, moves) == expected
+        here = subsets[random.integers(len(subsets))]
+    alone = scorer_for(design, "linear", criterion, Budget())
+    assert [alone.loss(subset) for subset in subsets] == expected
 
 
 def tangled_table(seed, rows):
@@ -52,7 +59,17 @@ def test_least_squares_with_redundant_columns_and_too_few_rows(seed):
     names = np.random.default_rng(seed).permutation(table.columns[:-1]).tolist()
     pairs = [("sum", "group"), ("a", "almost")] if seed % 3 == 1 else []
     recipe = fl.Recipe("y", names, pairs, intercept=seed % 7 != 2)
-    assert_agrees(table, recipe, "bic" if seed % 8 == 3 else "cv", seed)
+    assert_agrees(table, recipe, "bic" if seed % 8 == 3 else "cv", seed, steps=3)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_least_squares_stays_exact_along_a_walk_among_rare_levels(seed):
+    """Rare levels coincide in some training sets, so which column is dropped shows when held out."""
+    random = np.random.default_rng(seed)
+    table = pd.DataFrame(random.choice(list("abcd"), (30, 7), p=[0.8, 0.1, 0.05, 0.05]))
+    table[:4] = random.choice(list("bcd"), (4, 7))
+    table = table.add_prefix("x").assign(y=random.normal(size=30))
+    assert_agrees(table, fl.Recipe("y", table.columns[:-1]), "cv", seed, rtol=1e-9, steps=12)
 
 
 @pytest.mark.parametrize("seed", range(8))

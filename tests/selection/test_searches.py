@@ -243,3 +243,14 @@ def test_noise_lowers_training_error_and_raises_held_out_error():
     assert list(curve.loc[0]) == pytest.approx(list(lab.fit(recipe).metrics.rmse))
     assert curve.train.is_monotonic_decreasing
     assert curve.cv.iloc[-1] > 1.3 * curve.cv.iloc[0]
+
+
+def test_updates_do_not_drift_on_ill_conditioned_rows(reference_data):
+    """Sixty houses leave many columns all but redundant. A drift of 1e-9 would break ties."""
+    table = fl.read_table(reference_data / "tables" / "AmesHousing.csv")
+    names = np.random.default_rng(0).choice(table.columns[2:-1], 28, replace=False).tolist()
+    lab = fl.Lab(table.sample(60, random_state=0).dropna(axis=1, how="all"))
+    recipe = fl.Recipe("SalePrice", [name for name in names if name in lab.table])
+    path = lab.select(recipe, "hill_climb", max_features=28).path
+    fitted = [lab.fit(recipe.subset(features)).metrics.rmse["cv"] for features in path.features]
+    assert list(path.score) == pytest.approx(fitted, rel=1e-10)
