@@ -9,9 +9,11 @@ from featlib.selection.budget import Progress
 from featlib.selection.filters import FILTERS
 from featlib.selection.honest import Honest
 from featlib.selection.plan import Plan, methods_for
-from featlib.selection.select import Selection
+from featlib.selection.select import Selection, honest_scores
 
 SECONDS_EACH = 3
+# Searches that take this long in all share a pass over the outer folds. A stop loses only that pass.
+_BATCH_SECONDS = 1
 
 
 class Entry(NamedTuple):
@@ -26,20 +28,30 @@ def compare(
     the comparison, the methods that are done are returned."""
     methods = [*FILTERS, *methods_for(columns.source(recipe.target, recipe).is_category)]
     entries: list[Entry] = []
+    batch: list[Selection] = []
     stopped = False
 
-    def report(share: float) -> bool:
+    def report(methods_done: float) -> bool:
         nonlocal stopped
-        stopped |= bool(progress and progress((len(entries) + share) / len(methods)) is True)
+        stopped |= bool(progress and progress(methods_done / len(methods)) is True)
         return stopped
 
-    for method in methods:
-        plan = Plan(method, max_features=size, seconds=SECONDS_EACH)
-        found = Selection(columns, recipe, plan, lambda share: report(share / 6))
-        try:
-            entries.append(Entry(found, found.honest(lambda share: report((1 + 5 * share) / 6))))
-        except FeatlibError:
+    def score_batch() -> None:
+        scores = honest_scores(batch, lambda share: report(len(entries) + share * len(batch)))
+        entries.extend(map(Entry, batch, scores))
+        batch.clear()
+
+    try:
+        for method in methods:
+            plan = Plan(method, max_features=size, seconds=SECONDS_EACH)
+            found = Selection(columns, recipe, plan, lambda share: report(len(entries) + share / 6))
             if stopped:
-                break
+                return entries
+            if batch and sum(each.seconds for each in [*batch, found]) > _BATCH_SECONDS:
+                score_batch()
+            batch.append(found)
+        score_batch()
+    except FeatlibError:
+        if not stopped:
             raise
     return entries

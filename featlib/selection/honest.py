@@ -1,7 +1,9 @@
 """The honest score: the whole selection repeated inside outer folds."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -25,32 +27,46 @@ class Honest:
     finished: bool  # no fold's search ran out of time
 
 
-def cross_validate(design: Design, plan: Plan, choice: Subset, progress: Progress | None) -> Honest:
+def cross_validate(
+    design: Design, choices: Sequence[tuple[Plan, Subset]], progress: Progress | None
+) -> list[Honest]:
+    """For each plan, given with what it chose on all the rows. The plans have one learner, and
+    share the work of laying out each training set."""
     rows, recipe = design.rows, design.recipe
-    outer = scorer_for(design, plan.learner, "cv", Budget.unlimited())
-    seconds = min(Budget(plan.seconds).seconds, limits.current().search_seconds / rows.folds)
-    subsets, finished = [], True
+    outer = scorer_for(design, choices[0][0].learner, "cv", Budget.unlimited())
+    picks: list[list[tuple[str, ...]]] = [[] for _ in choices]
+    finished = [True] * len(choices)
+
+    def report(share: float) -> object:
+        return progress and progress((sum(map(len, picks)) + share) / rows.folds / len(choices))
+
     for split in range(rows.folds):
-
-        def report(share: float, split: int = split) -> object:
-            return progress and progress((split + share) / rows.folds)
-
         training = np.flatnonzero(rows.training_mask(split))
         try:
             inner = design_within(design.columns, recipe, rows, training)
         except FeatlibError as error:
             raise FeatlibError(f"A training set is too small to select within. {error}") from None
-        scorer, _, steps, whole = run_search(inner, plan, budget := Budget(seconds, report))
-        if budget.cancelled or report(1) is True:
-            raise FeatlibError("The honest score was stopped before every fold had been tried.")
-        subsets.append(scorer.named(steps[best_step(steps)].subset))
-        finished &= whole
-    times = Counter(name for subset in subsets for name in subset)
-    frequency = pd.Series({name: times[name] / rows.folds for name in recipe.names})
-    return Honest(
-        pd.Series(outer.pooled([frozenset(map(outer.names.index, s)) for s in subsets])),
-        pd.Series(outer.pooled([choice] * rows.folds)),
-        frequency.sort_values(ascending=False, kind="stable"),
-        subsets,
-        finished,
-    )
+        for index, (plan, _) in enumerate(choices):
+            seconds = min(
+                Budget(plan.seconds).seconds, limits.current().search_seconds / rows.folds
+            )
+            scorer, _, steps, whole = run_search(inner, plan, budget := Budget(seconds, report))
+            if budget.cancelled or report(1) is True:
+                raise FeatlibError("The honest score was stopped before every fold had been tried.")
+            picks[index].append(scorer.named(steps[best_step(steps)].subset))
+            finished[index] &= whole
+
+    pooled = cache(outer.pooled)  # methods often agree
+
+    def summary(choice: Subset, subsets: list[tuple[str, ...]], whole: bool) -> Honest:
+        times = Counter(name for subset in subsets for name in subset)
+        frequency = pd.Series({name: times[name] / rows.folds for name in recipe.names})
+        return Honest(
+            pd.Series(pooled(tuple(frozenset(map(outer.names.index, s)) for s in subsets))),
+            pd.Series(pooled((choice,) * rows.folds)),
+            frequency.sort_values(ascending=False, kind="stable"),
+            subsets,
+            whole,
+        )
+
+    return list(map(summary, (choice for _, choice in choices), picks, finished))

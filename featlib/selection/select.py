@@ -1,6 +1,6 @@
 """A selection: the path that a search took, and the model that it chose."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import pandas as pd
@@ -36,7 +36,8 @@ class Selection:
         design, self.notes = lay_out(columns, recipe, self._most_rows)
         scorer, space, self._steps, self.finished = run_search(design, plan, budget)
 
-        self._names, self._honest = scorer.names, list[Honest]()
+        self._names = scorer.names
+        self._honest: Honest | None = None
         self.max_features = space.most
         self.path = pd.DataFrame(
             {
@@ -86,17 +87,11 @@ class Selection:
         ]
         return pd.DataFrame(moves, columns=["move", "score", "taken"])
 
-    @one_thread
     def honest(self, progress: Progress | None = None) -> Honest:
         """Repeat the whole selection on each training set, and score its choice on the rows held
         out. Worked out once. Raises FeatlibError if `progress` stops it."""
-        if not self._honest:
-            design = lay_out(self._columns, self._candidates, self._most_rows)[0]
-            plan = replace(self.plan, max_features=self.max_features)
-            self._honest.append(
-                cross_validate(design, plan, self._steps[self.best].subset, progress)
-            )
-        return self._honest[0]
+        self._honest = self._honest or honest_scores([self], progress)[0]
+        return self._honest
 
     def _move(self, origin: Subset | None, subset: Subset) -> str:
         if origin is None:
@@ -120,3 +115,15 @@ class Selection:
             yield "There are too many columns to fit at once, so a forward search gave the start."
         if plan.method == "best_subset" and design.recipe.penalised:
             yield "Each size's subset is the best without the penalty, and is scored with it."
+
+
+@one_thread
+def honest_scores(selections: Sequence[Selection], progress: Progress | None) -> list[Honest]:
+    """Of selections with the same candidates, learner and criterion."""
+    first = selections[0]
+    design = lay_out(first._columns, first._candidates, first._most_rows)[0]
+    choices = [
+        (replace(each.plan, max_features=each.max_features), each._steps[each.best].subset)
+        for each in selections
+    ]
+    return cross_validate(design, choices, progress)

@@ -11,7 +11,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import featlib as fl
-from featlib.selection import best_subset
+from featlib.features.choices import usable_features
+from featlib.selection import best_subset, comparison
+from featlib.selection.filters import FILTERS
 from featlib.selection.plan import WRAPPERS
 from tests.generate import random_recipe, random_table
 
@@ -248,9 +250,34 @@ def test_noise_lowers_training_error_and_raises_held_out_error():
 def test_updates_do_not_drift_on_ill_conditioned_rows(reference_data):
     """Sixty houses leave many columns all but redundant. A drift of 1e-9 would break ties."""
     table = fl.read_table(reference_data / "tables" / "AmesHousing.csv")
-    names = np.random.default_rng(0).choice(table.columns[2:-1], 28, replace=False).tolist()
-    lab = fl.Lab(table.sample(60, random_state=0).dropna(axis=1, how="all"))
-    recipe = fl.Recipe("SalePrice", [name for name in names if name in lab.table])
+    recipe = fl.Recipe("SalePrice", target_transform="log")
+    recipe = recipe.update(features=usable_features(fl.Lab(table).columns, recipe))
+    recipe = recipe.subset(np.random.default_rng(0).choice(recipe.names, 28, False).tolist())
+    lab = fl.Lab(table.sample(60, random_state=0))
     path = lab.select(recipe, "hill_climb", max_features=28).path
     fitted = [lab.fit(recipe.subset(features)).metrics.rmse["cv"] for features in path.features]
     assert list(path.score) == pytest.approx(fitted, rel=1e-10)
+
+
+@pytest.mark.parametrize("batch_seconds", [0, 100])
+def test_methods_compared_together_score_as_each_does_alone(batch_seconds, monkeypatch):
+    monkeypatch.setattr(comparison, "_BATCH_SECONDS", batch_seconds)
+    table, recipe = correlated(4, 80, 8)
+    entries = comparison.compare(fl.Lab(table).columns, recipe, 3)
+    assert [found.plan.method for found, _ in entries] == [*FILTERS, *WRAPPERS]
+    for found, honest in entries:
+        alone = fl.Lab(table).select(recipe, found.plan.method, max_features=3)
+        assert found.models_tried == alone.models_tried
+        assert honest.subsets == alone.honest().subsets
+        assert list(honest.metrics) == pytest.approx(list(alone.honest().metrics))
+        assert list(honest.optimistic) == pytest.approx(list(alone.honest().optimistic))
+
+
+def test_a_stopped_comparison_gives_the_methods_that_are_done(monkeypatch):
+    monkeypatch.setattr(comparison, "_BATCH_SECONDS", 0)
+    table, recipe = correlated(4, 80, 8)
+    columns = fl.Lab(table).columns
+    assert comparison.compare(columns, recipe, 3, lambda share: True) == []
+    entries = comparison.compare(columns, recipe, 3, lambda share: share > 0.5)
+    assert 0 < len(entries) < len(FILTERS)
+    assert all(found.finished and honest.finished for found, honest in entries)
