@@ -1,5 +1,6 @@
 """Filters against wrappers, on the same rows and outer folds."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from featlib.errors import FeatlibError
@@ -12,7 +13,7 @@ from featlib.selection.plan import Plan, methods_for
 from featlib.selection.select import Selection, honest_scores
 
 SECONDS_EACH = 3
-# Searches that take this long in all share a pass over the outer folds. A stop loses only that pass.
+# Searches that take up to this long in all share one pass over the outer folds.
 _BATCH_SECONDS = 1
 
 
@@ -20,38 +21,39 @@ class Entry(NamedTuple):
     selection: Selection
     honest: Honest
 
+    @property
+    def finished(self) -> bool:
+        return self.selection.finished and self.honest.finished
+
 
 def compare(
     columns: Columns, recipe: Recipe, size: int, progress: Progress | None = None
-) -> list[Entry]:
-    """Filters keep their top `size` features, and wrappers at most that many. If `progress` stops
-    the comparison, the methods that are done are returned."""
+) -> Iterator[Entry]:
+    """Filters keep their top `size` features, and wrappers at most that many. Entries come as they
+    are done, until `progress` stops the comparison."""
     methods = [*FILTERS, *methods_for(columns.source(recipe.target, recipe).is_category)]
-    entries: list[Entry] = []
     batch: list[Selection] = []
-    stopped = False
+    done, stopped = 0, False
 
-    def report(methods_done: float) -> bool:
+    def report(more: float) -> bool:
         nonlocal stopped
-        stopped |= bool(progress and progress(methods_done / len(methods)) is True)
+        stopped |= bool(progress and progress((done + more) / len(methods)) is True)
         return stopped
 
-    def score_batch() -> None:
-        scores = honest_scores(batch, lambda share: report(len(entries) + share * len(batch)))
-        entries.extend(map(Entry, batch, scores))
-        batch.clear()
+    def scored() -> Iterator[Entry]:
+        return map(Entry, batch, honest_scores(batch, lambda share: report(share * len(batch))))
 
     try:
         for method in methods:
             plan = Plan(method, max_features=size, seconds=SECONDS_EACH)
-            found = Selection(columns, recipe, plan, lambda share: report(len(entries) + share / 6))
+            found = Selection(columns, recipe, plan, lambda share: report(share / 6))
             if stopped:
-                return entries
+                return
             if batch and sum(each.seconds for each in [*batch, found]) > _BATCH_SECONDS:
-                score_batch()
+                yield from scored()
+                done, batch = done + len(batch), []
             batch.append(found)
-        score_batch()
+        yield from scored()
     except FeatlibError:
         if not stopped:
             raise
-    return entries

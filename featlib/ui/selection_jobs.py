@@ -6,7 +6,7 @@ watches. Work that nobody watches gives up by itself.
 
 import threading
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from typing import Any, TypeVar
 
 import streamlit as st
@@ -25,11 +25,17 @@ class _Job(threading.Thread):
         self.share, self.watched = 0.0, time.monotonic()
         self.stopped = self.abandoned = False
         self.result: Any = None
+        self.parts: list[Any] = []  # so far, of work that yields its results
         self.error: Exception | None = None
 
     def run(self) -> None:
         try:
-            self.result = self.work(self._report)
+            result = self.work(self._report)
+            if isinstance(result, Iterator):
+                for part in result:
+                    self.parts.append(part)
+                result = self.parts
+            self.result = result
         except Exception as error:  # raised again in the page's own thread
             self.error = error
 
@@ -39,8 +45,16 @@ class _Job(threading.Thread):
         return self.stopped or self.abandoned
 
 
-def watch(bench: Bench, slot: str, key: Hashable, text: str, work: Callable[[Progress], T]) -> T:
-    """The work's result, kept until the slot is given another key. Shows progress meanwhile."""
+def watch(
+    bench: Bench,
+    slot: str,
+    key: Hashable,
+    text: str,
+    work: Callable[[Progress], T],
+    preview: Callable[[list[Any]], object] | None = None,
+) -> T:
+    """The work's result, kept until the slot is given another key. Shows progress meanwhile.
+    Of work that yields its results, `preview` is given those so far whenever there are more."""
     jobs = _jobs(bench)
     job = jobs.get(slot)
     if job is None or job.key != key or job.abandoned:
@@ -60,7 +74,11 @@ def watch(bench: Bench, slot: str, key: Hashable, text: str, work: Callable[[Pro
                 on_click=_stop,
                 args=(bench, slot),
             )
+        shown = 0
         while job.is_alive():
+            if preview and len(parts := job.parts[:]) > shown:
+                preview(parts)
+                shown = len(parts)
             job.watched = time.monotonic()
             bar.progress(job.share, text)
             job.join(0.2)

@@ -1,5 +1,6 @@
 """The Select page's other tabs: filters, filters against wrappers, and the curse."""
 
+from collections.abc import Iterable
 from decimal import Decimal
 
 import pandas as pd
@@ -9,7 +10,7 @@ from featlib.charts import selection as charts
 from featlib.errors import FeatlibError, counted
 from featlib.features.recipe import Recipe
 from featlib.models.family import Family
-from featlib.selection.comparison import SECONDS_EACH, compare
+from featlib.selection.comparison import SECONDS_EACH, Entry, compare
 from featlib.selection.curse import search_sizes
 from featlib.selection.filters import FILTERS
 from featlib.ui.selection import announce, feature_list, offer, top_k
@@ -98,51 +99,61 @@ def comparison(bench: Bench, recipe: Recipe, family: Family) -> None:
             "A filter ranks features without fitting the model, and keeps this many. A wrapper "
             "fits the model to subset after subset, and keeps at most this many."
         )
-    try:
-        entries = watch(
-            bench,
-            "comparison",
-            (recipe, size),
-            "Running every method on every training set…",
-            lambda progress: compare(bench.columns, recipe, size, progress),
-        )
-    except FeatlibError as error:
-        st.warning(plain(error))
+    status, table = st.container(), st.empty()
+
+    def show(entries: Iterable[Entry]) -> list[Entry]:
+        ordered = sorted(entries, key=lambda e: float(f"{e.honest.metrics[family.loss]:.9g}"))
+        if ordered:
+            with table:
+                _comparison_table(ordered, family)
+        return ordered
+
+    with status:
+        try:
+            entries = watch(
+                bench,
+                "comparison",
+                (recipe, size),
+                "Running every method on every training set…",
+                lambda progress: compare(bench.columns, recipe, size, progress),
+                preview=show,
+            )
+        except FeatlibError as error:
+            st.warning(plain(error))
+            return
+    if not (ordered := show(entries)):
         return
-    if not entries:
-        return
-    loss, headline = (family.metrics[key].label for key in (family.loss, family.headline))
-    entries = sorted(entries, key=lambda entry: float(f"{entry.honest.metrics[family.loss]:.9g}"))
-    cut = [not (found.finished and honest.finished) for found, honest in entries]
-    rows = [
-        {
-            "Method": found.plan.label + " *" * short,
-            "Kind": "Filter" if found.plan.method in FILTERS else "Wrapper",
-            f"{loss}, honest": honest.metrics[family.loss],
-            f"{headline}, honest": honest.metrics[family.headline],
-            "Models tried": found.models_tried,
-            "Seconds": round(found.seconds, 3),
-            "Features": feature_list(found.features),
-        }
-        for (found, honest), short in zip(entries, cut, strict=True)
-    ]
-    show_table(
-        pd.DataFrame(rows),
-        "Filters and wrappers, best honest score first",
-        help={
-            f"{loss}, honest": HONEST,
-            f"{headline}, honest": HONEST,
-            "Seconds": "For one selection on all the rows.",
-        },
-    )
-    if any(cut):
+    if not all(entry.finished for entry in ordered):
         st.caption(f"\\* Cut short after {SECONDS_EACH} seconds a search, so not proven.")
-    if notes := [note for note in entries[0].selection.notes if "sample" in note]:
+    if notes := [note for note in ordered[0].selection.notes if "sample" in note]:
         st.caption(plain(" ".join(notes)))
-    results = {found.plan.label: found.recipe for found, _ in entries}
+    results = {found.plan.label: found.recipe for found, _ in ordered}
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = pick(bench, "compared", "Use the result of", list(results), width=220)
         offer(bench, results[name], name, "compared")
+
+
+def _comparison_table(entries: list[Entry], family: Family) -> None:
+    titles = {key: f"{family.metrics[key].label}, honest" for key in (family.loss, family.headline)}
+    rows = []
+    for entry in entries:
+        found = entry.selection
+        rows.append(
+            {
+                "Method": found.plan.label + ("" if entry.finished else " *"),
+                "Kind": "Filter" if found.plan.method in FILTERS else "Wrapper",
+                **{title: entry.honest.metrics[key] for key, title in titles.items()},
+                "Models tried": found.models_tried,
+                "Seconds": round(found.seconds, 3),
+                "Features": feature_list(found.features),
+            }
+        )
+    show_table(
+        pd.DataFrame(rows),
+        "Filters and wrappers, best honest score first",
+        help=dict.fromkeys(titles.values(), HONEST)
+        | {"Seconds": "For one selection on all the rows."},
+    )
 
 
 def curse(bench: Bench, recipe: Recipe, family: Family) -> None:

@@ -263,7 +263,7 @@ def test_updates_do_not_drift_on_ill_conditioned_rows(reference_data):
 def test_methods_compared_together_score_as_each_does_alone(batch_seconds, monkeypatch):
     monkeypatch.setattr(comparison, "_BATCH_SECONDS", batch_seconds)
     table, recipe = correlated(4, 80, 8)
-    entries = comparison.compare(fl.Lab(table).columns, recipe, 3)
+    entries = list(comparison.compare(fl.Lab(table).columns, recipe, 3))
     assert [found.plan.method for found, _ in entries] == [*FILTERS, *WRAPPERS]
     for found, honest in entries:
         alone = fl.Lab(table).select(recipe, found.plan.method, max_features=3)
@@ -277,7 +277,7 @@ def test_a_stopped_comparison_gives_the_methods_that_are_done(monkeypatch):
     monkeypatch.setattr(comparison, "_BATCH_SECONDS", 0)
     table, recipe = correlated(4, 80, 8)
     columns = fl.Lab(table).columns
-    assert comparison.compare(columns, recipe, 3, lambda share: True) == []
-    entries = comparison.compare(columns, recipe, 3, lambda share: share > 0.5)
+    assert not list(comparison.compare(columns, recipe, 3, lambda share: True))
+    entries = list(comparison.compare(columns, recipe, 3, lambda share: share > 0.5))
     assert 0 < len(entries) < len(FILTERS)
     assert all(found.finished and honest.finished for found, honest in entries)
