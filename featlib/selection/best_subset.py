@@ -14,7 +14,7 @@ import numpy as np
 from featlib.features.rows import ALL
 from featlib.features.solvers import independent_columns
 from featlib.models.design import Design
-from featlib.models.factor import invert_upper
+from featlib.models.factor import invert_upper, upper_triangle
 from featlib.selection.budget import Stopped
 from featlib.selection.least_squares import LeastSquaresScorer
 from featlib.selection.scorer import Scorer, Subset
@@ -137,7 +137,7 @@ class _Search:
         owners = np.repeat(list(bases), widths)
         if len(owners) > len(residual):
             return int(owners[0])
-        triangle = np.asarray(np.linalg.qr(np.vstack([*bases.values(), target]).T, mode="r"))
+        triangle = upper_triangle(np.vstack([*bases.values(), target]).T)
         square, side = triangle[: len(owners), :-1], triangle[: len(owners), -1]
         if (squares := total - side @ side) >= self.record[len(fixed) + 2]:
             return None

@@ -46,7 +46,7 @@ class Budget:
 
     def check(self) -> None:
         spent = self.elapsed / self.seconds
-        if self._progress and self._progress(min(1.0, max(self.done, spent))) is True:
+        if self._progress and self._progress(float(min(1, max(self.done, spent)))) is True:
             self.cancelled = True
         if self.cancelled or spent > 1:
             raise Stopped

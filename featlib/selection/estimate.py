@@ -17,9 +17,8 @@ from featlib.selection.truth_tables import Verdict
 
 _STANDARD_ERRORS = 2.33  # one-sided, at 1%
 _SMALLEST_GAIN = 0.002  # what a learner's own quirks can give a feature
-_FALSE_TRENDS = (
-    0.001  # the chance, over all features together, that the F test passes a useless one
-)
+# The chance, over all features together, that the F test passes a useless one.
+_FALSE_TRENDS = 0.001
 
 
 class _Gain(NamedTuple):
@@ -59,12 +58,13 @@ class Estimate:
         errors = []
         for split in range(rows.folds):
             model, held = self._fit(self.every, split), rows.held(split)
-            own = [columns[held] for columns in self._columns[split]]
-            versions = [np.hstack(own)] + [
-                np.hstack([*own[:i], random.permutation(own[i]), *own[i + 1 :]])
-                for i in range(len(own))
-            ]
-            errors.append([self._error(model, version, held) for version in versions])
+            columns, start = self._matrix(self.every, split)[held], 0
+            errors.append([self._error(model, columns, held)])
+            for own in self._columns[split]:
+                at = slice(start, start := start + own.shape[1])
+                columns[:, at] = random.permutation(own[held])
+                errors[-1].append(self._error(model, columns, held))
+                columns[:, at] = own[held]
         self._errors[self.every], *shuffled = np.hstack(errors)
         gains = [self._compare(each, self._errors[self.every]) for each in shuffled]
         used = sorted((i for i in self.every if gains[i].clear), key=lambda i: gains[i].amount)

@@ -142,8 +142,9 @@ def run_search(
 def _top(method: str, scorer: Scorer, space: Space) -> Iterator[Step]:
     """A filter as a search of one step: keep its best-ranked features."""
     design, most = scorer.design, FILTERS[method].most_rows
-    if most and len(design.rows) > most:
-        design = sampled_design(design.columns, design.recipe, design.rows, most)
+    if design.recipe.interactions or (most and len(design.rows) > most):
+        recipe = design.recipe.update(interactions=())  # filters rank the features alone
+        design = sampled_design(design.columns, recipe, design.rows, most)
     order = [scorer.names.index(name) for name in ranked(design, method).index]
     others = [index for index in order if index not in space.keep]
     subset = space.keep.union(others[: space.most - len(space.keep)])

@@ -56,7 +56,9 @@ def relevance(
         names, verdicts = sample.recipe.names, estimate.verdicts
         if len(verdicts) < len(names):
             notes.append(f"The estimate {budget.reason}, so some features are undecided.")
-        usefulness = _usefulness_held_out(columns, recipe, bool(sample.rows.classes))
+        # Logistic models of many features can take a minute, so this too must hear a stop.
+        rest = Budget(1) if budget.cancelled else Budget(None, progress and (lambda _: progress(1)))
+        usefulness = _usefulness_held_out(columns, recipe, bool(sample.rows.classes), rest)
 
     found = {
         names[index]: v._replace(given=tuple(names[other] for other in sorted(v.given)))
@@ -80,9 +82,11 @@ def _usefulness_on_whole(design: Design) -> pd.Series:
     return pd.Series(rises * (np.abs(rises) > 1e-7 * losses.max()), scorer.names)
 
 
-def _usefulness_held_out(columns: Columns, recipe: Recipe, has_classes: bool) -> pd.Series:
+def _usefulness_held_out(
+    columns: Columns, recipe: Recipe, has_classes: bool, budget: Budget
+) -> pd.Series:
     design = lay_out(columns, recipe, most_rows(recipe, has_classes, "linear", "cv"))[0]
-    scorer = scorer_for(design, "linear", "cv", Budget())
+    scorer = scorer_for(design, "linear", "cv", budget)
     every = frozenset(range(len(scorer.names)))
     try:
         losses = np.array(scorer.losses(every, [(index,) for index in sorted(every)]))

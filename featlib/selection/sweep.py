@@ -19,6 +19,7 @@ _NEGLIGIBLE = 1e-7  # as a multiple of a unit-length column
 # An update's rounding error grows with the largest variance inflation. Past this sum of those,
 # the matrix is swept afresh, so that subsets which fit alike still tie.
 _MOST_WEAR = 1e4
+_AT_ONCE = 64  # columns, so that a fresh sweep needs little memory beside the matrix
 
 # The columns that leave, and those that enter or may cease to be redundant.
 Change = tuple[tuple[int, ...], tuple[int, ...]]
@@ -38,7 +39,9 @@ class Swept:
         self.gram, self.matrix = gram, gram.training.copy()
         self.kept = np.zeros_like(kept)  # (splits, columns)
         self._wear = 0.0
-        self._sweep(columns, kept)
+        for last in columns[_AT_ONCE::_AT_ONCE]:
+            self._sweep(kept & (np.arange(kept.shape[1]) < last))
+        self._arrive(columns, kept)
 
     @classmethod
     def afresh(cls, gram: Gram, columns: np.ndarray) -> "Swept | None":
@@ -65,7 +68,7 @@ class Swept:
         changes, kept, doubtful = next(each for each in self._tried if change in each[0])
         if doubtful[place := changes.index(change)]:
             return False
-        self._sweep(columns, kept[:, place])
+        self._arrive(columns, kept[:, place])
         return self._wear <= _MOST_WEAR
 
     def fits(self, changes: list[Change]) -> Fits:
@@ -110,9 +113,8 @@ class Swept:
             return weights
 
         split, change = np.divmod(np.arange(splits * len(changes)), len(changes))
-        fits = Fits(
-            regress(split, change, np.full(len(split), last)).reshape(kept.shape), kept, doubtful
-        )
+        weights = regress(split, change, np.full(len(split), last)).reshape(kept.shape)
+        fits = Fits(weights, kept, doubtful)
         if spare.any():
             split, change, step = np.nonzero(spare)
             if gram.redundancy_is_exact:
@@ -128,7 +130,7 @@ class Swept:
         self, fits: Fits, identities: np.ndarray, split: np.ndarray, change: np.ndarray
     ) -> None:
         """The engine drops the last column of a redundant set, and a sweep drops the newcomer.
-        Change along each identity until its last column has no weight."""
+        Move along each identity until its last column has no weight."""
         fit = split * len(fits.doubtful) + change
         turns = np.arange(len(fit)) - np.searchsorted(fit, fit)
         for turn in range(turns.max() + 1):
@@ -145,7 +147,7 @@ class Swept:
                 unsure |= self.gram.lower_terms[column]
             fits.doubtful[change[now[unsure]]] = True
 
-    def _sweep(self, columns: np.ndarray, kept: np.ndarray) -> None:
+    def _sweep(self, kept: np.ndarray) -> None:
         """Sweep in or out each column whose state differs from `kept`, in all splits at once."""
         differs = kept != self.kept
         at = differs.any(axis=0).nonzero()[0]
@@ -163,6 +165,10 @@ class Swept:
             for matrix, left, right in zip(self.matrix, solved, rows, strict=True):
                 blas.dgemm(-1, left.T, right.T, 1, matrix.T, trans_b=True, overwrite_c=True)
         self.kept = kept
+
+    def _arrive(self, columns: np.ndarray, kept: np.ndarray) -> None:
+        self._sweep(kept)
+        # What `fits` has found from here, so that making one of those changes need not repeat it.
         self._tried: list[tuple[list[Change], np.ndarray, np.ndarray]] = []
         self._wear -= self.matrix.diagonal(0, 1, 2).min()
 

@@ -69,3 +69,10 @@ def test_limits():
     stopped = fl.Lab(tips).relevance(recipe, progress=lambda share: True)
     assert set(stopped.relevance) == {"undecided"}
     assert "was stopped" in stopped.attrs["notes"][0]
+
+
+def test_a_stop_is_heard_while_usefulness_is_worked_out():
+    lab, recipe = fl.Lab(fl.load_dataset("tips")), fl.Recipe("time", ["total_bill", "size"])
+    found = lab.relevance(recipe, progress=lambda share: share == 1)
+    assert "undecided" not in set(found.relevance)
+    assert found.usefulness.isna().all()

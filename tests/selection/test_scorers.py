@@ -64,7 +64,7 @@ def test_least_squares_with_redundant_columns_and_too_few_rows(seed):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_least_squares_stays_exact_along_a_walk_among_rare_levels(seed):
-    """Rare levels coincide in some training sets, so which column is dropped shows when held out."""
+    """Rare levels coincide in some training sets, so it matters which column is dropped."""
     random = np.random.default_rng(seed)
     table = pd.DataFrame(random.choice(list("abcd"), (30, 7), p=[0.8, 0.1, 0.05, 0.05]))
     table[:4] = random.choice(list("bcd"), (4, 7))

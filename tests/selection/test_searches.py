@@ -281,3 +281,18 @@ def test_a_stopped_comparison_gives_the_methods_that_are_done(monkeypatch):
     entries = list(comparison.compare(columns, recipe, 3, lambda share: share > 0.5))
     assert 0 < len(entries) < len(FILTERS)
     assert all(found.finished and honest.finished for found, honest in entries)
+
+
+@pytest.mark.parametrize("method", FILTERS)
+def test_a_filter_keeps_the_top_of_its_ranking_despite_interactions(method):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(600, 3)), columns=["a", "b", "c"])
+    table["y"] = 3 * table.a * table.b + table.c
+    lab, recipe = fl.Lab(table), fl.Recipe("y", ["a", "b", "c"], [("a", "b")])
+    found = lab.select(recipe, method, max_features=2)
+    assert set(found.features) == set(lab.rank(recipe, method).index[:2])
+
+
+def test_progress_is_a_plain_float_so_that_comparing_it_stops_a_search():
+    table, recipe = correlated(0, 200, 20)
+    found = fl.Lab(table).select(recipe, "best_subset", progress=lambda share: share > 0.01)
+    assert found.cancelled
