@@ -178,9 +178,9 @@ class _Search:
 
     def _expand(self, nodes: _Nodes, widths: np.ndarray) -> Iterator[_Nodes]:
         """Child i drops the i-th free feature and fixes those before it."""
-        nodes = nodes.take(nodes.squares < self.record[nodes.sizes + 1])
-        if not len(nodes.sizes):
+        if not (hopeful := nodes.squares < self.record[nodes.sizes + 1]).any():
             return
+        nodes = nodes if hopeful.all() else nodes.take(hopeful)
         count, starts = len(widths), np.cumsum(widths) - widths
         nodes, costs = _strongest_first(nodes, widths, starts)
         self.tried += 2 * costs.size
@@ -189,9 +189,9 @@ class _Search:
         # A child's smallest subset is a leading one, just offered, so it must beat the next size.
         squares = nodes.squares[:, None] + costs
         alive = squares < self.record[nodes.sizes[:, None] + np.arange(1, count + 1)]
-        for place in np.flatnonzero(alive[:, :-1].any(axis=0)):
-            which, start = np.flatnonzero(alive[:, place]), starts[place]
-            width = widths[place]
+        for place in np.flatnonzero(alive[:, :-1].any(axis=0)).tolist():
+            which, start = alive[:, place].nonzero()[0], int(starts[place])
+            width = int(widths[place])
             inverse, weights = nodes.inverse[which, start:, start:], nodes.weights[which, start:]
             pivot, side = inverse[:, :width, :width], inverse[:, :width, width:]
             if width == 1:
@@ -201,7 +201,7 @@ class _Search:
                 ratios = np.linalg.solve(pivot, side)
                 update = side.swapaxes(1, 2) @ ratios
             fixed, free = nodes.fixed[which], nodes.free[which]
-            np.put_along_axis(fixed, free[:, :place], True, axis=1)
+            fixed[np.arange(len(which))[:, None], free[:, :place]] = True
             yield _Nodes(
                 np.subtract(inverse[:, width:, width:], update, out=update),
                 weights[:, width:] - np.einsum("ni,nij->nj", weights[:, :width], ratios),
@@ -223,7 +223,7 @@ class _Search:
         rises[:, 1:] = np.square(np.linalg.cholesky(bordered)[:, -1, :-1]).cumsum(axis=1)
         squares = nodes.squares[:, None] + rises[:, np.append(width - starts[1:], 0)]
         sizes = nodes.sizes[:, None] + np.arange(1, len(starts) + 1)
-        for node, place in np.argwhere(squares < self.record[sizes]):
+        for node, place in np.argwhere(squares < self.record[sizes]).tolist():
             if squares[node, place] < self.record[sizes[node, place]]:
                 members = np.append(
                     np.flatnonzero(nodes.fixed[node]), nodes.free[node, : place + 1]
