@@ -14,7 +14,7 @@ import numpy as np
 from featlib.features.rows import ALL
 from featlib.features.solvers import independent_columns
 from featlib.models.design import Design
-from featlib.models.factor import invert_upper
+from featlib.models.factor import invert_upper, upper_triangle
 from featlib.selection.budget import Stopped
 from featlib.selection.least_squares import LeastSquaresScorer
 from featlib.selection.scorer import Scorer, Subset
@@ -38,7 +38,7 @@ def best_subset(scorer: Scorer, space: Space) -> Iterator[Step]:
     for size in range(len(space.keep), max(search.subsets) + 1 if not finished else space.most + 1):
         subset = search.subsets.get(size, subset)
         while len(subset) < size:  # where nothing more helps, any other feature ties
-            subset = space.additions(subset)[0]
+            subset = subset.union(space.additions(subset)[0])
         yield Step(subset, scorer.loss(subset))
     if not finished:
         raise Stopped
@@ -96,13 +96,8 @@ class _Search:
                 pending.append((self._fix(residual, fixed, more), more, rest, share / 2))
             scorer.budget.done = 1 - sum(node[-1] for node in pending)
 
-    def _new_columns(self, before: Subset, after: Subset) -> list[int]:
-        own = [column for index in after - before for column in self.scorer.own[index]]
-        joint = (span for pair, span in self.scorer.joint if pair <= after and not pair <= before)
-        return own + [column for span in joint for column in span]
-
     def _basis(self, residual: np.ndarray, before: Subset, after: Subset) -> np.ndarray:
-        columns = residual[:, self._new_columns(before, after)]
+        columns = residual[:, self.scorer.change(before, after - before)[1]]
         return independent_columns(columns, np.full(columns.shape[1], 1e-9))[0]
 
     def _fix(self, residual: np.ndarray, before: Subset, after: Subset) -> np.ndarray:
@@ -128,7 +123,7 @@ class _Search:
             if pair.issubset(free) and len(fixed) + 2 <= self.space.most:
                 return min(pair, key=free.index)
         last = len(fixed) + 1 == self.space.most
-        if not last and len(self._new_columns(fixed, fixed.union(free))) > 2 * len(residual):
+        if not last and len(self.scorer.change(fixed, free)[1]) > 2 * len(residual):
             return free[0]  # far more columns than rows: no bound can help yet
         bases = {index: self._basis(residual, fixed, fixed | {index}) for index in free}
         bases = {index: basis for index, basis in bases.items() if len(basis)}
@@ -142,7 +137,7 @@ class _Search:
         owners = np.repeat(list(bases), widths)
         if len(owners) > len(residual):
             return int(owners[0])
-        triangle = np.asarray(np.linalg.qr(np.vstack([*bases.values(), target]).T, mode="r"))
+        triangle = upper_triangle(np.vstack([*bases.values(), target]).T)
         square, side = triangle[: len(owners), :-1], triangle[: len(owners), -1]
         if (squares := total - side @ side) >= self.record[len(fixed) + 2]:
             return None
@@ -183,9 +178,9 @@ class _Search:
 
     def _expand(self, nodes: _Nodes, widths: np.ndarray) -> Iterator[_Nodes]:
         """Child i drops the i-th free feature and fixes those before it."""
-        nodes = nodes.take(nodes.squares < self.record[nodes.sizes + 1])
-        if not len(nodes.sizes):
+        if not (hopeful := nodes.squares < self.record[nodes.sizes + 1]).any():
             return
+        nodes = nodes if hopeful.all() else nodes.take(hopeful)
         count, starts = len(widths), np.cumsum(widths) - widths
         nodes, costs = _strongest_first(nodes, widths, starts)
         self.tried += 2 * costs.size
@@ -194,9 +189,9 @@ class _Search:
         # A child's smallest subset is a leading one, just offered, so it must beat the next size.
         squares = nodes.squares[:, None] + costs
         alive = squares < self.record[nodes.sizes[:, None] + np.arange(1, count + 1)]
-        for place in np.flatnonzero(alive[:, :-1].any(axis=0)):
-            which, start = np.flatnonzero(alive[:, place]), starts[place]
-            width = widths[place]
+        for place in np.flatnonzero(alive[:, :-1].any(axis=0)).tolist():
+            which, start = alive[:, place].nonzero()[0], int(starts[place])
+            width = int(widths[place])
             inverse, weights = nodes.inverse[which, start:, start:], nodes.weights[which, start:]
             pivot, side = inverse[:, :width, :width], inverse[:, :width, width:]
             if width == 1:
@@ -206,7 +201,7 @@ class _Search:
                 ratios = np.linalg.solve(pivot, side)
                 update = side.swapaxes(1, 2) @ ratios
             fixed, free = nodes.fixed[which], nodes.free[which]
-            np.put_along_axis(fixed, free[:, :place], True, axis=1)
+            fixed[np.arange(len(which))[:, None], free[:, :place]] = True
             yield _Nodes(
                 np.subtract(inverse[:, width:, width:], update, out=update),
                 weights[:, width:] - np.einsum("ni,nij->nj", weights[:, :width], ratios),
@@ -228,7 +223,7 @@ class _Search:
         rises[:, 1:] = np.square(np.linalg.cholesky(bordered)[:, -1, :-1]).cumsum(axis=1)
         squares = nodes.squares[:, None] + rises[:, np.append(width - starts[1:], 0)]
         sizes = nodes.sizes[:, None] + np.arange(1, len(starts) + 1)
-        for node, place in np.argwhere(squares < self.record[sizes]):
+        for node, place in np.argwhere(squares < self.record[sizes]).tolist():
             if squares[node, place] < self.record[sizes[node, place]]:
                 members = np.append(
                     np.flatnonzero(nodes.fixed[node]), nodes.free[node, : place + 1]
