@@ -32,9 +32,10 @@ def test_a_part_imports_only_the_parts_above_it():
             assert top != "streamlit" or layer == "ui", f"{path} imports Streamlit"
 
 
-@pytest.mark.parametrize("module", ["features/pieces.py", "features/solvers.py"])
+@pytest.mark.parametrize("module", ["pieces.py", "lasso.py", "solvers.py"])
 def test_the_pieces_that_scripts_copy_need_no_featlib(module):
-    assert not [name for name in imports_of(PACKAGE / module) if "featlib" in name]
+    own = [name for name in imports_of(PACKAGE / "features" / module) if "featlib" in name]
+    assert all(name.startswith("featlib.features.lasso") for name in own)
 
 
 @pytest.mark.parametrize(

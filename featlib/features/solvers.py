@@ -1,6 +1,6 @@
 """The model steps that scikit-learn lacks.
 
-Exported scripts copy these definitions, so this module imports nothing of featlib.
+Exported scripts copy these definitions, so this module imports only others that they copy.
 """
 
 import warnings
@@ -9,9 +9,9 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import expit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
-from sklearn.linear_model import LogisticRegression, enet_path
+from sklearn.linear_model import LogisticRegression
 
-DESCENT = {"tol": 1e-9, "max_iter": 20_000}
+from featlib.features.lasso import elastic_net
 
 
 def independent_columns(columns: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -117,32 +117,6 @@ def information(columns: np.ndarray, chances: np.ndarray) -> np.ndarray:
     return result
 
 
-def least_squares_descent(
-    columns: np.ndarray,
-    target: np.ndarray,
-    alpha: float,
-    l1_share: float,
-    start: np.ndarray | None = None,
-) -> tuple[np.ndarray, bool]:
-    """Slopes that minimise half the summed squared error plus the penalty; whether it converged."""
-    # The same sweeps run about twice as fast on cross-products, unless the columns are far more.
-    products = columns.T @ columns if columns.shape[1] < 2 * len(columns) else False
-    with warnings.catch_warnings(action="ignore"):
-        _, slopes, _, (sweeps,) = enet_path(
-            np.asfortranarray(columns),
-            target.copy(),
-            l1_ratio=l1_share,
-            alphas=[alpha / len(columns)],
-            coef_init=None if start is None else start.copy(),
-            precompute=products,
-            Xy=target @ columns,
-            check_input=False,
-            return_n_iter=True,
-            **DESCENT,
-        )
-    return slopes[:, 0], sweeps < DESCENT["max_iter"]
-
-
 def logistic_descent(
     columns: np.ndarray,
     target: np.ndarray,
@@ -155,34 +129,35 @@ def logistic_descent(
     scikit-learn's saga needs hundreds of passes over the rows, and columns of like size; this
     needs about five. `start` is (outputs, columns). The first column is not penalised.
     """
-    outputs, weights = len(start), start
+    outputs, weights, truth = len(start), start, (target, np.arange(len(target)))
     actual = target == np.arange(max(outputs, 2))[-outputs:, None]
     unpenalised = np.tile(np.arange(columns.shape[1]) == 0, outputs)
 
     def cost(weights: np.ndarray) -> tuple[float, np.ndarray]:
         chances, slopes = probabilities(weights @ columns.T), weights[:, 1:]
         penalty = l1_share * np.abs(slopes).sum() + (1 - l1_share) * np.square(slopes).sum() / 2
-        loss = -np.log(chances[target, np.arange(len(target))].clip(1e-300)).sum()
+        loss = -np.log(chances[truth].clip(1e-300)).sum()
         return loss + alpha * penalty, chances
 
     current, chances = cost(weights)
-    for _ in range(50):
+    # A start that is sure of a wrong class has no curvature there to steer by.
+    while chances[truth].min() < 1e-6 and (half := cost(weights / 2))[0] < current:
+        weights, (current, chances) = weights / 2, half
+    for _ in range(100):
         # `information` passes over its first class, and here every class has weights.
         padded = chances if outputs == 1 else np.vstack([chances[:1], chances])
         runs = (slice(first, first + 4096) for first in range(0, len(target), 4096))
         curvature = np.asarray(sum(information(columns[run].T, padded[:, run]) for run in runs))
         pull = ((actual - chances[-outputs:]) @ columns).ravel() + curvature @ weights.ravel()
-        best, converged = penalised_step(
-            curvature, pull, weights.ravel(), unpenalised, alpha, l1_share
-        )
+        best = penalised_step(curvature, pull, weights.ravel(), unpenalised, alpha, l1_share)
         step = best.reshape(weights.shape) - weights
         for share in 0.5 ** np.arange(30):
             lower, chances = cost(weights + share * step)
             if lower <= current * (1 + 1e-14):
                 break
         weights, gain, current = weights + share * step, current - lower, lower
-        if gain < 1e-10 * current or not converged:
-            return weights, converged
+        if gain < 1e-10 * current:
+            return weights, True
     return weights, False
 
 
@@ -193,7 +168,7 @@ def penalised_step(
     free: np.ndarray,
     alpha: float,
     l1_share: float,
-) -> tuple[np.ndarray, bool]:
+) -> np.ndarray:
     """Minimise ½ wᵀ curvature w − pullᵀ w plus the penalty, with the free weights solved out."""
     inverse = np.linalg.pinv(curvature[np.ix_(free, free)], rtol=1e-10, hermitian=True)
     link = curvature[np.ix_(free, ~free)]
@@ -204,18 +179,16 @@ def penalised_step(
     sizes[sizes == 0] = 1
     values, vectors = np.linalg.eigh(reduced / sizes / sizes[:, None])
     roots, vectors = np.sqrt(values[values > 1e-12]), vectors[:, values > 1e-12]
-    weights, converged = np.zeros(len(start)), True
+    weights = np.zeros(len(start))
     if len(roots):
         target = ((pull[~free] - pull[free] @ inverse @ link) / sizes) @ vectors / roots
         if l1_share:
             columns, lasso = (vectors * roots).T * sizes, alpha * l1_share
-            weights[~free], converged = least_squares_descent(
-                columns, target, lasso, 1, start[~free]
-            )
+            weights[~free] = elastic_net(columns, target, lasso, 0, start[~free])
         else:
             weights[~free] = vectors @ (target / roots) / sizes
     weights[free] = inverse @ (pull[free] - link @ weights[~free])
-    return weights, converged
+    return weights
 
 
 class PenalisedLogistic(ClassifierMixin, BaseEstimator):

@@ -6,6 +6,7 @@ users see, with raw powers and scalers, are B @ basis(split) for an upper triang
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
@@ -69,6 +70,12 @@ class Design:
         self._factors: dict[int, Factor] = {}
         self._bases: dict[tuple[int, bool], np.ndarray] = {}
         self._triangles: dict[tuple[int, int], np.ndarray] = {}
+
+    def with_alpha(self, alpha: float) -> "Design":
+        """The same columns under another penalty, sharing what either has worked out."""
+        other = copy(self)
+        other.recipe = self.recipe.update(alpha=alpha)
+        return other
 
     @property
     def width(self) -> int:

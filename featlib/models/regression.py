@@ -4,20 +4,25 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import lapack
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, Ridge
 from sklearn.preprocessing import StandardScaler
 
 from featlib.features import registry
+from featlib.features.lasso import ExactElasticNet, elastic_net
 from featlib.features.rows import ALL
-from featlib.features.solvers import DESCENT, Orthonormal, least_squares_descent
+from featlib.features.solvers import Orthonormal
 from featlib.models import inference
-from featlib.models.factor import solve_upper, upper_triangle
+from featlib.models.factor import solve_upper
 from featlib.models.family import Family, Metric, Solution
 from featlib.models.span import Span, span_of
+from featlib.models.threads import one_thread
 
 _REFINED_CELLS = 100_000
+_DESCENT = {"tol": 1e-9, "max_iter": 20_000}
+_DESCENT_CONDITION = 2000  # of the cross-products: roughly the sweeps that each digit takes
 
 
 class Regression(Family):
@@ -49,8 +54,19 @@ class Regression(Family):
     }
 
     def solve(self) -> list[Solution]:
-        solve = self._penalised if self.recipe.penalised else self._least_squares
-        return [solve(split) for split in range(len(self.design.rows.splits))]
+        design, splits = self.design, range(len(self.design.rows.splits))
+        if not self.recipe.penalised:
+            return [self._least_squares(split) for split in splits]
+        # A start changes no answer: each split's own at the last alpha, or else its neighbour's.
+        memo = "last slopes", design.rows.key, *design.keys, design.scalers, self.recipe.model
+        last, slopes = design.columns.cache.peek(memo), np.zeros((len(splits), design.width - 1))
+        solutions = []
+        for split in splits:
+            start = slopes[split - 1] if last is None else last[split]
+            solutions.append(self._penalised(split, start))
+            slopes[split] = solutions[-1].coefficients[0, 1:]
+        design.columns.cache.put(memo, slopes)
+        return solutions
 
     def respond(self, linear: np.ndarray) -> np.ndarray:
         transform = registry.TARGET_TRANSFORMS.get(self.recipe.target_transform or "")
@@ -108,10 +124,12 @@ class Regression(Family):
             return [Orthonormal(centre=intercept), LinearRegression(fit_intercept=intercept)]
         if recipe.model == "ridge":
             return [Ridge(recipe.alpha, fit_intercept=intercept)]
+        if not self._descent_suffices():
+            return [ExactElasticNet(recipe.alpha, recipe.l1_share, intercept)]
         if recipe.model == "lasso":
-            return [Lasso(recipe.alpha, fit_intercept=intercept, **DESCENT)]
+            return [Lasso(recipe.alpha, fit_intercept=intercept, **_DESCENT)]
         mix = recipe.l1_ratio
-        return [ElasticNet(recipe.alpha, l1_ratio=mix, fit_intercept=intercept, **DESCENT)]
+        return [ElasticNet(recipe.alpha, l1_ratio=mix, fit_intercept=intercept, **_DESCENT)]
 
     def constant_estimator(self) -> Any:
         if self.recipe.intercept:
@@ -137,27 +155,42 @@ class Regression(Family):
             weights += span.whitener @ (gradient.astype(float) @ span.whitener)
         return Solution(weights[None], span)
 
-    def _penalised(self, split: int) -> Solution:
-        design, recipe = self.design, self.recipe
+    def _penalised(self, split: int, start: np.ndarray) -> Solution:
+        design, first = self.design, int(self.recipe.intercept)
         resulting, target = design.resulting(split), design.resulting_target(split)
-        columns, basis = resulting[:, 1:], design.basis(split)
-        first = int(recipe.intercept)
-        slopes, converged = np.zeros(design.width - 1), True
-        if columns[first:].size:
-            count = design.rows.training_sizes[split]
-            slopes, converged = self._slopes(columns[first:], target[first:], count)
-        intercept = (target[0] - columns[0] @ slopes) / resulting[0, 0] if first else 0.0
+        columns, slopes = resulting[first:, 1:], np.zeros(design.width - 1)
+        lasso, ridge = self._penalties(split)
+        if columns.size and lasso:
+            slopes = elastic_net(columns, target[first:], lasso, ridge, start)
+        elif columns.size:
+            slopes = _ridge(columns, target[first:], ridge)
+        intercept = (target[0] - resulting[0, 1:] @ slopes) / resulting[0, 0] if first else 0.0
         coefficients = np.append(intercept, slopes)
-        return Solution((basis @ coefficients)[None], None, coefficients[None], converged)
+        return Solution((design.basis(split) @ coefficients)[None], None, coefficients[None])
 
-    def _slopes(
-        self, columns: np.ndarray, target: np.ndarray, count: int
-    ) -> tuple[np.ndarray, bool]:
-        recipe, width = self.recipe, columns.shape[1]
-        if recipe.l1_share == 0:
-            # scikit-learn's Ridge sums the squared errors, while its ElasticNet averages them.
-            alpha = recipe.alpha * (1 if recipe.model == "ridge" else count)
-            stacked = np.vstack([np.c_[columns, target], np.sqrt(alpha) * np.eye(width, width + 1)])
-            triangle = upper_triangle(stacked)
-            return solve_upper(triangle[:width, :width], triangle[:width, width]), True
-        return least_squares_descent(columns, target, recipe.alpha * count, recipe.l1_share)
+    def _penalties(self, split: int) -> tuple[float, float]:
+        """The lasso's and the ridge's, beside summed squared errors, which ElasticNet averages."""
+        recipe, count = self.recipe, self.design.rows.training_sizes[split]
+        total = recipe.alpha * (1 if recipe.model == "ridge" else count)
+        return total * recipe.l1_share, total * (1 - recipe.l1_share)
+
+    @one_thread
+    def _descent_suffices(self) -> bool:
+        """Whether each training set has one solution, which scikit-learn's own solver reaches."""
+        for split in range(len(self.design.rows.splits)):
+            columns = self.design.resulting(split)[int(self.recipe.intercept) :, 1:]
+            columns = columns[:, columns.any(axis=0)]
+            products = columns.T @ columns + self._penalties(split)[1] * np.eye(columns.shape[1])
+            sizes = np.sqrt(products.diagonal())
+            spread = np.linalg.eigvalsh(products / sizes / sizes[:, None])
+            if len(spread) and spread[-1] > _DESCENT_CONDITION * spread[0]:
+                return False
+        return True
+
+
+def _ridge(columns: np.ndarray, target: np.ndarray, alpha: float) -> np.ndarray:
+    """By QR of √alpha I over the columns. Below their first row those are a triangle already."""
+    count, width = columns.shape
+    penalty = np.diag(np.append(np.full(width, np.sqrt(alpha)), 0))
+    triangle = lapack.dtpqrt(count - 1, min(width, 16), penalty, np.c_[columns, target])[0]
+    return solve_upper(triangle[:width, :width], triangle[:width, width])

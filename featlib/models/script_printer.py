@@ -14,9 +14,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from sklearn.pipeline import Pipeline, make_pipeline
 
-from featlib.features import pieces, solvers
+from featlib.features import lasso, pieces, solvers
 
 WIDTH = 88
+_COPIED = pieces, lasso, solvers
 Node: TypeAlias = "str | Brackets"
 
 
@@ -92,7 +93,7 @@ class Printer:
         """Of a class or a function."""
         if isinstance(thing, np.ufunc):
             return f"np.{thing.__name__}"
-        if thing.__module__ not in (pieces.__name__, solvers.__name__):
+        if inspect.getmodule(thing) not in _COPIED:
             self._modules[thing.__name__] = thing.__module__.split("._")[0]
         return thing.__name__
 
@@ -160,14 +161,15 @@ def _names_in(source: str) -> set[str]:
 
 
 def _pieces_source() -> str:
-    return inspect.getsource(pieces) + inspect.getsource(solvers)
+    return "".join(map(inspect.getsource, _COPIED))
 
 
 @cache
 def _pieces_imports() -> dict[str, str]:
     statements = ast.parse(_pieces_source()).body
     imports = [each for each in statements if isinstance(each, ast.ImportFrom)]
-    return {alias.name: str(each.module) for each in imports for alias in each.names}
+    modules = {alias.name: str(each.module) for each in imports for alias in each.names}
+    return {name: modules[name] for name in modules.keys() - _pieces_definitions().keys()}
 
 
 @cache

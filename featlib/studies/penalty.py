@@ -70,7 +70,7 @@ def penalty_path(design: Design, progress: Progress | None = None) -> PenaltyPat
     share = penalty_share(recipe, rows, len(trial.rows))
     coefficients, losses = {}, {}
     for done, alpha in enumerate(grid[::-1], start=1):
-        fit = Fit(Design(design.columns, trial.recipe.update(alpha=alpha * share), trial.rows))
+        fit = Fit(trial.with_alpha(alpha * share))
         estimates = fit.coefficients["estimate"]
         per_class = np.arange(len(estimates)) % fit.design.width
         coefficients[alpha] = estimates[per_class > 0] if recipe.intercept else estimates

@@ -1,0 +1,128 @@
+"""The lasso and the elastic net, solved exactly. Exported scripts copy these definitions."""
+
+import warnings
+from typing import Self
+
+import numpy as np
+from scipy.linalg import qr, qr_delete, solve_triangular
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.linear_model import enet_path
+
+
+class ActiveSet:
+    """A lasso's non-zero slopes, with the QR of their columns, which have length 1 and are kept
+    independent. While no slope changes sign, the best ones solve a linear system."""
+
+    def __init__(self, columns: np.ndarray, target: np.ndarray, start: np.ndarray) -> None:
+        self.columns, self.target = columns, target
+        self.slopes, self.signs = start.copy(), np.sign(start)
+        self.active = np.argsort(-np.abs(start))[: min(np.count_nonzero(start), len(columns))]
+        self.basis, self.triangle = qr(columns[:, self.active], mode="economic")
+        for place in np.flatnonzero(np.abs(self.triangle.diagonal()) < 1e-9)[::-1]:
+            self.drop(place)
+
+    def minimise(self, prices: np.ndarray, slack: float) -> np.ndarray:
+        """Admit columns until the residuals pull on none by more than its price."""
+        seen, rounding = set(), 1e-14 * np.linalg.norm(self.target)
+        while True:
+            reach = self.target @ self.basis
+            shrinkage = self.solve((prices * self.signs)[self.active], "T")
+            if self.move(self.solve(reach - shrinkage) - self.slopes[self.active], 1.0) < 1:
+                continue
+            unmet = (self.target - self.basis @ reach) @ self.columns
+            pull = unmet * (np.abs(unmet) > rounding) + (self.basis @ shrinkage) @ self.columns
+            excess = np.abs(pull) - prices * (1 + slack)
+            excess[self.active] = 0
+            # Each round lowers the cost, so only rounding error can bring one back.
+            state = frozenset((self.active + 1) * self.signs[self.active])
+            if excess.max() <= 0 or state in seen:
+                return np.bincount(self.active, self.slopes[self.active], len(prices))
+            seen.add(state)
+            self.admit(excess.argmax(), np.sign(pull[excess.argmax()]))
+
+    def admit(self, index: np.intp, sign: float) -> None:
+        column, self.slopes[index], self.signs[index] = self.columns[:, index], 0, sign
+        while True:
+            along = column @ self.basis
+            rest = column - self.basis @ along
+            rest -= self.basis @ (rest @ self.basis)
+            if (size := np.linalg.norm(rest)) > 1e-9:
+                break
+            # The active columns add up to this one, so it takes the place of one of them.
+            if np.isinf(share := self.move(-sign * self.solve(along), np.inf)):
+                return
+            self.slopes[index] += sign * share
+        self.active = np.append(self.active, index)
+        self.basis = np.vstack([self.basis.T, rest / size]).T
+        self.triangle = np.block([[self.triangle, along[:, None]], [0 * along, size]])
+
+    def move(self, step: np.ndarray, most: float) -> float:
+        """Take `most` steps, or stop where a slope reaches zero and drop it. Gives the steps."""
+        falling = np.flatnonzero(step * self.signs[self.active] < 0)
+        shares = -self.slopes[self.active[falling]] / step[falling]
+        if np.isfinite(share := shares.min(initial=most)):
+            self.slopes[self.active] += share * step
+        if share < most:
+            self.drop(falling[shares.argmin()])
+        return share
+
+    def drop(self, place: int) -> None:
+        self.active = np.delete(self.active, place)
+        q, r = qr_delete(self.basis, self.triangle, place, which="col", check_finite=False)
+        self.basis, self.triangle = q[:, : len(self.active)], r[: len(self.active)]
+
+    def solve(self, right: np.ndarray, transposed: str = "N") -> np.ndarray:
+        return solve_triangular(self.triangle, right, transposed, check_finite=False)
+
+
+def elastic_net(
+    columns: np.ndarray, target: np.ndarray, lasso: float, ridge: float, start: np.ndarray
+) -> np.ndarray:
+    """The w that minimises ½ |target − columns w|² + lasso |w|₁ + ½ ridge |w|²."""
+    # Coordinate descent soon finds roughly which slopes are not zero, and then crawls.
+    with warnings.catch_warnings(action="ignore"):
+        rough = enet_path(
+            np.asfortranarray(columns),
+            target.copy(),
+            l1_ratio=lasso / (lasso + ridge) if ridge else 1.0,
+            alphas=[(lasso + ridge) / len(columns)],
+            coef_init=start.copy(),
+            precompute=False,
+            check_input=False,
+            max_iter=30,
+            tol=1e-9,
+        )[1][:, 0]
+    if ridge:
+        columns = np.vstack([columns, np.sqrt(ridge) * np.eye(len(start))])
+        target = np.append(target, np.zeros(len(start)))
+    sizes = np.linalg.norm(columns, axis=0)
+    sizes[sizes == 0] = 1
+    problem = ActiveSet(columns / sizes, target, rough * sizes)
+    if not ridge:
+        # Later columns cost a shade more at first, so that ties go the same way from any start.
+        shade = 1e-4 * np.linspace(0, 1, len(start)) ** 0.9
+        problem.minimise(lasso * (1 + shade) / sizes, slack=0)
+    return problem.minimise(lasso / sizes, slack=1e-6) / sizes
+
+
+class ExactElasticNet(RegressorMixin, BaseEstimator):
+    """ElasticNet, solved exactly where columns overlap too much for its coordinate descent.
+    Of solutions that are equally good, it takes the one that leans on the earliest columns."""
+
+    def __init__(
+        self, alpha: float = 1.0, l1_ratio: float = 0.5, fit_intercept: bool = True
+    ) -> None:
+        self.alpha, self.l1_ratio, self.fit_intercept = alpha, l1_ratio, fit_intercept
+
+    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
+        both = np.column_stack([X, y]).astype(float)
+        mean, total = both.mean(axis=0) * self.fit_intercept, self.alpha * len(both)
+        triangle = np.asarray(np.linalg.qr(both - mean, mode="r"))
+        lasso, ridge = total * self.l1_ratio, total * (1 - self.l1_ratio)
+        start = np.zeros(len(mean) - 1)
+        self.coef_ = elastic_net(triangle[:, :-1], triangle[:, -1], lasso, ridge, start)
+        self.intercept_ = mean[-1] - mean[:-1] @ self.coef_
+        return self
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return X @ self.coef_ + self.intercept_
