@@ -175,7 +175,7 @@ def build(columns: Columns, rows: Rows, term: Term, target: np.ndarray) -> Built
         check_domain(term.transform, values, term.name)
     fills = _medians(values, gaps, rows, count) if term.fills else [None] * len(splits)
 
-    if term.entry and term.entry.learned:
+    if term.learns:
         learned, versions = zip(
             *(_learn(term, values, fills[s], rows, s, target) for s in splits), strict=True
         )

@@ -75,14 +75,15 @@ def transforms_for(columns: Columns, rows: Rows, recipe: Recipe, feature: Featur
             return ()
         # The extremes and the gaps are what a sample would miss.
         rare = [known.min(), known.max(), known[np.abs(known).argmin()]]
-        rare += [np.nan] * (len(known) < len(values))
-        sample = known if len(known) <= _SAMPLE else known[:: len(known) // _SAMPLE]
-        sample = np.append(sample, rare if len(known) > _SAMPLE else rare[3:])
+        gap = [np.nan] * (len(known) < len(values))
+        if len(known) > _SAMPLE:
+            known = np.append(known[:: len(known) // _SAMPLE], rare)
+        sample = np.append(known, gap)
         return tuple(
             key
             for key, entry in registry.TRANSFORMS.items()
             if not outside_domain(entry, sample).any()
-            and not entry.degenerates(sample, entry.setting and entry.setting.default(sample))
+            and not entry.degenerates(sample, entry.setting and entry.setting.default(known))
         )
 
     return list(columns.cache.get(("transforms", rows.key, *sources, feature.operation), suitable))

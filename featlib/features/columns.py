@@ -72,16 +72,12 @@ class Columns:
     def __init__(self, table: pd.DataFrame) -> None:
         _check_table(table)
         self.table = pieces.plain_table(table)
-        self._given = table.columns, table.dtypes.to_numpy()
+        self.renamed = list(table.columns) != list(self.table.columns)
+        dtypes = zip(self.table.columns, self.table.dtypes, table.dtypes, strict=True)
+        self.retyped = {name for name, new, old in dtypes if new is not old and new != old}
         # Room for one design as wide as the table, and half as much again for edits.
         self.cache = Cache(max(limits.current().cache_bytes, 12 * min(table.size, 10**8)))
         self._series: dict[str, pd.Series] = {}
-
-    @property
-    def converted(self) -> bool:
-        """Whether `table` has other names or dtypes than the table that was given."""
-        names, dtypes = self._given
-        return list(names) != list(self.table.columns) or list(dtypes) != list(self.table.dtypes)
 
     def close(self) -> None:
         """Let go of the rows, even if something still refers to this object."""

@@ -11,6 +11,7 @@ class Context(NamedTuple):
     """What an entry may need in order to make its transformer."""
 
     setting: Any = None
+    learns_setting: bool = False  # from each training set; `setting` is that of all rows in use
     levels: tuple[str, ...] = ()
     reference: str | None = None
     training_rows: int = 0  # in the smallest training set
@@ -23,10 +24,12 @@ class Setting:
     """A transform's one adjustable number."""
 
     label: str
-    default: Callable[[np.ndarray], float]
+    default: Callable[[np.ndarray], float]  # from values without gaps
     low: float = -np.inf
     high: float = np.inf
     whole: bool = False
+    # Given a whole column, whether its default is for each training set to learn.
+    learned: Callable[[np.ndarray], bool] = lambda values: False
 
 
 @dataclass(frozen=True)

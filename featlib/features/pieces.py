@@ -135,6 +135,20 @@ def sine_and_cosine(values: np.ndarray, period: float) -> np.ndarray:
     return np.hstack([np.sin(angle), np.cos(angle)]).round(14)
 
 
+def middle_cut(values: np.ndarray) -> float:
+    """The median, unless nothing lies above it."""
+    middle = np.median(values)
+    return float(middle if middle < values.max() else values.min())
+
+
+def likely_period(values: np.ndarray) -> float:
+    """Hours 0 to 23 repeat after 24: the range and one more step."""
+    distinct = np.unique(values)
+    if len(distinct) > 3:  # the median may be no value of the column's, but what filled its gaps
+        distinct = distinct[distinct != np.median(values)]
+    return float(f"{np.ptp(values) + np.diff(distinct).min():.3g}") if len(distinct) > 1 else 1.0
+
+
 def clipped_square(root: np.ndarray) -> np.ndarray:
     """Undo a square root. A negative root stands for zero."""
     return np.maximum(root, 0) ** 2
@@ -160,6 +174,28 @@ class QuantileClipper(TransformerMixin, BaseEstimator):
 
     def transform(self, X: np.ndarray) -> np.ndarray:
         return np.clip(X, self.low_, self.high_)
+
+
+class MiddleThreshold(TransformerMixin, BaseEstimator):
+    """1 above the middle of the training values, and otherwise 0."""
+
+    def fit(self, X: np.ndarray, y: object = None) -> Self:
+        self.cut_ = middle_cut(X)
+        return self
+
+    def transform(self, X: np.ndarray) -> np.ndarray:
+        return np.greater(X, self.cut_).astype(float)
+
+
+class RangeCycle(TransformerMixin, BaseEstimator):
+    """Sine and cosine, with one turn across the training values."""
+
+    def fit(self, X: np.ndarray, y: object = None) -> Self:
+        self.period_ = likely_period(X)
+        return self
+
+    def transform(self, X: np.ndarray) -> np.ndarray:
+        return sine_and_cosine(X, self.period_)
 
 
 class FrequencyEncoder(TransformerMixin, BaseEstimator):

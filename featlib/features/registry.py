@@ -53,16 +53,23 @@ def _bin_names(name: str, bins: int) -> list[str]:
     return [f"{name}[bin {number}]" for number in range(2, bins + 1)]
 
 
-def _middle_cut(values: np.ndarray) -> float:
-    """The median, unless nothing lies above it."""
-    middle = np.nanmedian(values)
-    return float(middle if middle < np.nanmax(values) else np.nanmin(values))
+def _threshold(context: Context) -> list[Any]:
+    if context.learns_setting:
+        return [pieces.MiddleThreshold()]
+    return [pre.Binarizer(threshold=context.setting)]
 
 
-def _likely_period(values: np.ndarray) -> float:
-    """Hours 0 to 23 repeat after 24: the range and one more step."""
-    known = np.unique(values[~np.isnan(values)])
-    return float(f"{np.ptp(known) + np.diff(known).min():.3g}") if len(known) > 1 else 1.0
+def _cyclic(context: Context) -> list[Any]:
+    if context.learns_setting:
+        return [pieces.RangeCycle()]
+    return _function(pieces.sine_and_cosine, period=context.setting)
+
+
+def _is_dial(values: np.ndarray) -> bool:
+    """Whether evenly spaced values recur, as hours and months do. They are then a list of levels,
+    and their period belongs to the column, whichever of them a training set has."""
+    steps = np.diff(np.unique(values))
+    return 0 < len(steps) < len(values) // 2 and bool(np.ptp(steps) < 1e-9 * steps[0])
 
 
 _BIN_COUNT = Setting("Bins", lambda values: 5, 2, 50, whole=True)
@@ -172,13 +179,13 @@ TRANSFORMS = {
     ),
     "threshold": Transform(
         "Threshold",
-        lambda context: [pre.Binarizer(threshold=context.setting)],
+        _threshold,
         lambda name, cut: [f"{name} > {cut:.10g}"],
         formula=Formula(
             r"\mathbf{1}[x > $setting]", "1 where x is strictly greater than the cut, else 0."
         ),
         indicator=True,
-        setting=Setting("Greater than", _middle_cut),
+        setting=Setting("Greater than", pieces.middle_cut, learned=lambda values: True),
     ),
     "bins": Transform(
         "Equal-width bins",
@@ -202,13 +209,15 @@ TRANSFORMS = {
     ),
     "cyclic": Transform(
         "Sine and cosine",
-        lambda context: _function(pieces.sine_and_cosine, period=context.setting),
+        _cyclic,
         lambda name, period: [f"sin({name})", f"cos({name})"],
         formula=Formula(
             r"\left(\sin\frac{2\pi x}{$setting},\ \cos\frac{2\pi x}{$setting}\right)",
             "Puts x on a circle, so that the end of a period lies beside its start.",
         ),
-        setting=Setting("Period", _likely_period, low=1e-9),
+        setting=Setting(
+            "Period", pieces.likely_period, low=1e-9, learned=lambda x: not _is_dial(x)
+        ),
     ),
     "missing": Transform(
         "Is missing",

@@ -65,9 +65,7 @@ class FiniteLogistic(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: np.ndarray, y: np.ndarray, start: np.ndarray | None = None) -> Self:
         """`start` is a first guess: a row for each logit, with the intercept (or 0) first."""
-        # As codes, because scikit-learn refuses some classes, such as intervals and boxed True.
         self.classes_ = np.unique(y)
-        y = np.searchsorted(self.classes_, y)
         options = {"solver": "newton-cholesky", "tol": 1e-8, "fit_intercept": self.fit_intercept}
         model = LogisticRegression(warm_start=True, **logistic_penalty(0), **options)
         logits: Any = np.inf

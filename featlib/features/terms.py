@@ -45,6 +45,11 @@ class Term:
         return registry.ENCODINGS[self.encoding] if self.encoding else self.transform
 
     @property
+    def learns(self) -> bool:
+        """Whether each training set fits the transform or encoding anew."""
+        return self.context.learns_setting or (self.entry is not None and self.entry.learned)
+
+    @property
     def is_indicator(self) -> bool:
         return self.entry is not None and self.entry.indicator
 
@@ -222,17 +227,26 @@ def _settle(
             raise empty_column(feature.name)
         start = first.date().isoformat()
     elif (transform := registry.TRANSFORMS.get(feature.transform or "")) and transform.setting:
-        setting = feature.setting
+        setting, learns = feature.setting, False
         if setting is None:
             values = columns.feature_values(sources, feature.operation)
-            if np.isnan(values).all():
+            known = values[~np.isnan(values)]
+            if learns := transform.setting.learned(known):
+                known = values[rows.positions][~np.isnan(values[rows.positions])]
+            if not len(known):
                 raise empty_column(feature.name)
-            setting = transform.setting.default(values)
-        context = context._replace(setting=setting)
+            setting = transform.setting.default(known)
+        context = context._replace(setting=setting, learns_setting=learns)
 
     decisive = (
         *(rows.key, sources, feature.operation, feature.transform, context.setting, encoding),
-        *(feature.order, context.reference, feature.min_count, feature.degree),
+        *(
+            feature.order,
+            context.reference,
+            feature.min_count,
+            feature.degree,
+            context.learns_setting,
+        ),
         recipe.target_transform if encoding == "target" else None,
     )
     term = Term(feature, sources, date_part, start, encoding, context, pooled, repr(decisive))

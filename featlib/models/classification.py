@@ -76,6 +76,17 @@ class Classification(Family):
         values = self.design.columns.series(self.recipe.target).iloc[rows.positions[first]]
         return pd.Index(values.tolist(), tupleize_cols=False)
 
+    @property
+    def needs_codes(self) -> bool:
+        """Whether scikit-learn would refuse the labels, or be misled by their order."""
+        labels = self.labels
+        if labels.inferred_type == "floating" and not (labels % 1 == 0).all():
+            return True
+        if labels.inferred_type not in ("string", "boolean", "integer", "floating"):
+            return True
+        order_matters = self.design.encodes_target or self.design.width == 1
+        return order_matters and not labels.is_monotonic_increasing
+
     def solve(self) -> list[Solution]:
         design, recipe = self.design, self.recipe
         outputs = 1 if self.binary else len(self.classes)

@@ -91,6 +91,10 @@ class Design:
         """What `keys` leaves out: with them, it decides the resulting columns."""
         return tuple(term.scaler for term in self.terms.values())
 
+    @property
+    def encodes_target(self) -> bool:
+        return any(term.encoding == "target" for term in self.terms.values())
+
     @cached_property
     def names(self) -> list[str]:
         """Of every column, the intercept's first."""
@@ -211,7 +215,7 @@ class Design:
                 "target-encode it."
             )
         stored = sum(
-            len(term.names) * (len(rows.splits) if term.entry and term.entry.learned else 1)
+            len(term.names) * (len(rows.splits) if term.learns else 1)
             for term in self.terms.values()
             if term.encoding != "one_hot"
         )

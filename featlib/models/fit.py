@@ -14,7 +14,7 @@ from featlib.models import notes
 from featlib.models.classification import Classification
 from featlib.models.design import Design
 from featlib.models.family import Family
-from featlib.models.pipeline import build_estimator
+from featlib.models.pipeline import table_estimator
 from featlib.models.regression import Regression
 from featlib.models.scorecard import Scorecard
 from featlib.models.threads import one_thread
@@ -193,7 +193,7 @@ class Fit:
 
     def to_sklearn(self) -> Any:
         """The same model as an unfitted scikit-learn estimator, to be fitted on the table."""
-        return build_estimator(self.family, converts=self.design.columns.converted)
+        return table_estimator(self.family)
 
     def to_script(self) -> str:
         """The source of a pandas and scikit-learn script that fits and scores the same model."""

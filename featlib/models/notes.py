@@ -167,6 +167,11 @@ def _treatment(design: Design, term: Term) -> Iterator[str]:
             f"Filled {counted(gaps, 'missing value')} of '{name}' with the median "
             f"({design.fill(term):.6g}; in cross-validation, each training set's own)."
         )
+    if term.context.learns_setting and term.transform and term.transform.setting:
+        yield (
+            f"The setting '{term.transform.setting.label}' of '{name}' is taken from its values "
+            f"({term.context.setting:.6g}; in cross-validation, each training set's own)."
+        )
     if term.encoding in (None, "ordinal"):
         return
     if absent := np.count_nonzero(term.absent(design.columns)[rows.positions]):

@@ -2,15 +2,20 @@
 
 from typing import Any
 
+import numpy as np
+from pandas.api.types import infer_dtype
 from sklearn.compose import ColumnTransformer
+from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from featlib.features import pieces, registry
 from featlib.features.recipe import Recipe
 from featlib.features.terms import Term, number_step
+from featlib.models.classification import Classification
 from featlib.models.design import Design
 from featlib.models.family import Family
+from featlib.models.targets import CodedTarget, NumericTarget, sorted_classes
 
 
 def build_estimator(family: Family, plain: bool = False, converts: bool = False) -> Any:
@@ -24,6 +29,29 @@ def build_estimator(family: Family, plain: bool = False, converts: bool = False)
         steps.insert(0, ("table", FunctionTransformer(pieces.plain_table)))
     *guards, model = family.estimator_steps(plain)
     return family.wrap(Pipeline([*steps, *(("condition", g) for g in guards), ("model", model)]))
+
+
+def table_estimator(family: Family) -> Any:
+    """One that takes the features and the target as the user's table holds them."""
+    columns, name = family.design.columns, family.recipe.target
+    estimator = build_estimator(family, converts=columns.renamed or bool(columns.retyped))
+    target = columns.series(name)
+    if not isinstance(family, Classification):
+        is_plain = target.dtype.kind in "biuf" and name not in columns.retyped
+        return estimator if is_plain else NumericTarget(estimator)
+    held = infer_dtype(getattr(target.dtype, "categories", target))
+    is_plain = held == "string" or (isinstance(target.dtype, np.dtype) and target.dtype.kind != "O")
+    if is_plain and name not in columns.retyped and not family.needs_codes:
+        return estimator
+    codes = sorted_classes(family.labels)[1].argsort().tolist()
+    return CodedTarget(for_codes(family, estimator), codes)
+
+
+def for_codes(family: Classification, estimator: Any) -> Any:
+    """The estimator, for a target that gives each class as its place in `family.classes`."""
+    if isinstance(estimator, FixedThresholdClassifier):
+        estimator.set_params(pos_label=family.positive)
+    return estimator
 
 
 def centres_powers(recipe: Recipe) -> bool:

@@ -16,7 +16,7 @@ from featlib.features import registry
 from featlib.features.terms import Term
 from featlib.models.classification import Classification
 from featlib.models.fit import Fit
-from featlib.models.pipeline import build_estimator, centres_powers
+from featlib.models.pipeline import build_estimator, centres_powers, for_codes
 from featlib.models.script_printer import Printer, assign
 from featlib.models.script_rows import RowWriter
 
@@ -34,10 +34,9 @@ _GUARDS = {
 def write_script(fit: Fit) -> str:
     """It reads `lab.table` from a Parquet file, prints the metrics and leaves a fitted `model`."""
     printer = Printer()
-    rows, estimator, as_codes = RowWriter(fit.design, printer), _estimator(fit), _needs_codes(fit)
-    if as_codes and isinstance(estimator, FixedThresholdClassifier):
-        assert isinstance(fit.family, Classification)
-        estimator.set_params(pos_label=fit.family.positive)
+    rows, estimator, as_codes = RowWriter(fit.design, printer), _estimator(fit), False
+    if isinstance(fit.family, Classification) and fit.family.needs_codes:
+        estimator, as_codes = for_codes(fit.family, estimator), True
     sections = [
         [_LOAD, *rows.selection()],
         [
@@ -116,23 +115,6 @@ def _unwrapped(estimator: Any) -> Any:
     return estimator.estimator if isinstance(estimator, FixedThresholdClassifier) else estimator
 
 
-def _needs_codes(fit: Fit) -> bool:
-    """Whether scikit-learn would refuse the classes as they are, or be misled by their order."""
-    if not isinstance(fit.family, Classification):
-        return False
-    labels = fit.family.labels
-    if labels.inferred_type == "floating" and not (labels % 1 == 0).all():
-        return True
-    if labels.inferred_type not in ("string", "boolean", "integer", "floating"):
-        return True
-    order_matters = _cross_fits(fit) or (fit.design.width == 1)
-    return order_matters and not labels.is_monotonic_increasing
-
-
-def _cross_fits(fit: Fit) -> bool:
-    return any(term.encoding == "target" for term in fit.design.terms.values())
-
-
 def _shortened(fit: Fit, transformers: list[tuple[str, Any, Any]]) -> Iterator[Any]:
     """Neighbouring numbers that are only filled and scaled, and alike, share one entry."""
 
@@ -182,7 +164,7 @@ def _predictions(fit: Fit, estimator: Any, printer: Printer) -> Iterator[str]:
         option = f', method="{method}"' * bool(fit.rows.classes)
         yield f"held_out = {printer.name(cross_val_predict)}(model, X, y, cv=folds{option})"
     yield "model.fit(X, y)"
-    if not _cross_fits(fit):
+    if not fit.design.encodes_target:
         yield f"fitted = model.{method}(X)"
         return
     yield "# Target encoding gives training rows values that were learned from other rows."

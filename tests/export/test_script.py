@@ -55,6 +55,7 @@ def awkward_table():
         zoned=table.when.dt.tz_localize("Asia/Tokyo"),
         mixed=np.resize(np.array([1, "a", 2.5], dtype=object), len(table)),
         nullable=table["count"].astype("Int64").mask(table["count"] == 7),
+        wait=pd.to_timedelta(table.y, "h"),
         halves=yes + 0.5,
         boxed=yes.astype(object).mask(table["count"] == 9),
         ranked=pd.Categorical(np.where(yes, "high", "low"), ["low", "high"], ordered=True),
@@ -92,6 +93,12 @@ AWKWARD = {
     "ordered classes": fl.Recipe("ranked", ["plain"], threshold=0.4),
     "ordered classes, encoded": fl.Recipe("ranked", ["plain", ENCODED], intercept=False),
     "encoded, log target": fl.Recipe("y", [ENCODED], target_transform="log"),
+    "learned settings": fl.Recipe(
+        "y", [fl.Feature("gappy", transform="threshold"), fl.Feature("plain", transform="cyclic")]
+    ),
+    "durations": fl.Recipe("wait", [ENCODED], target_transform="sqrt"),
+    "mixed classes": fl.Recipe("mixed", ["plain", ENCODED]),
+    "lasso, redundant": fl.Recipe("y", ["plain", "skewed", "copy"], model="lasso", alpha=0.01),
     "tiny errors": fl.Recipe("rate", ["plain"]),
 }
 CASES = {

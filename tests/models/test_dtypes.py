@@ -8,10 +8,12 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.metrics import r2_score
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 import featlib as fl
 from featlib.features import registry
+from featlib.features.pieces import label
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.integers(0, 400, 60).astype(float)
@@ -63,14 +65,82 @@ def test_column_names_need_not_be_text(names):
     assert recipe.without(x) == recipe.subset([g]) == fl.Recipe(y, [g])
 
 
+ENCODED = ["x", fl.Feature("g", encoding="target")]
+AMOUNTS = (TABLE.y * 100).round() + 1000
+NUMERIC_TARGETS = {
+    "duration": pd.to_timedelta(AMOUNTS, "D"),
+    "boxed duration": pd.to_timedelta(AMOUNTS, "D").astype(object),
+    "Arrow duration": pd.to_timedelta(AMOUNTS, "D").astype("duration[us][pyarrow]"),
+    "date": pd.Timestamp("1970-01-01") + pd.to_timedelta(AMOUNTS, "D"),
+    "boxed decimal": AMOUNTS.map(Decimal),
+    "digits": AMOUNTS.astype(str),
+    "numbers among digits": AMOUNTS.astype(object).mask(X > 200, AMOUNTS.astype(str)),
+    "categorical": AMOUNTS.astype("category"),
+    "nullable": AMOUNTS.astype("Int64"),
+    "sparse": AMOUNTS.astype(pd.SparseDtype(float, 0)),
+}
+HIGH, THIRDS = TABLE.y > 2, pd.qcut(TABLE.y, 3, labels=False)
+CLASS_TARGETS = {
+    "flags": HIGH,
+    "boxed flags": HIGH.astype(object),
+    "nullable flags": HIGH.astype("boolean"),
+    "boxed numbers": (THIRDS * 5).astype(object),
+    "intervals": pd.qcut(TABLE.y, 2),
+    "fractions": pd.Categorical(HIGH / 2),
+    "durations": pd.to_timedelta(HIGH * 8 + 2, "D"),
+    "tuples": [(high, 1) for high in HIGH],
+    "ordered": pd.Categorical.from_codes(HIGH.astype(int), ["low", "high"], ordered=True),
+    "three ordered": pd.Categorical.from_codes(THIRDS, ["low", "mid", "high"], ordered=True),
+    "mixed": HIGH.map({False: 1, True: "a"}),
+    "three mixed": THIRDS.map({0: 10, 1: "a", 2: 2.5}),
+    "one class spelt two ways": HIGH.map({False: "4", True: "a"})
+    .astype(object)
+    .mask(~HIGH & (X > 99), 4),
+}
+
+
+@pytest.mark.parametrize("storage", NUMERIC_TARGETS)
 @pytest.mark.parametrize(
-    "classes",
-    [(TABLE.y > 2).astype(object), pd.qcut(TABLE.y, 2), pd.Categorical((TABLE.y > 2) / 2)],
+    "options", [{"features": []}, {"model": "lasso"}, {"target_transform": "log"}]
 )
-def test_the_estimator_takes_classes_as_the_table_holds_them(classes):
-    table = TABLE.assign(y=classes)
-    fit = fl.Lab(table).fit(fl.Recipe("y", ["x"]))
-    assert list(fit.to_sklearn().fit(table, table.y).predict(table)) == list(fit.predict(table))
+def test_the_estimator_takes_numbers_as_the_table_holds_them(storage, options):
+    table = TABLE.assign(y=NUMERIC_TARGETS[storage])
+    recipe = fl.Recipe("y", ENCODED, kinds={"y": "number"}).update(**options)
+    expected = fl.Lab(TABLE.assign(y=AMOUNTS)).fit(recipe)
+    fit = fl.Lab(table).fit(recipe)
+    assert_allclose(out_of_fold(fit, table, table.y), expected.cv_predictions)
+    score = fit.to_sklearn().fit(table, table.y).score(table, table.y)
+    assert score == pytest.approx(r2_score(AMOUNTS, expected.predict(TABLE)))
+
+
+@pytest.mark.parametrize("storage", CLASS_TARGETS)
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"features": []},
+        {"features": ["x"], "threshold": 0.3},
+        {"model": "ridge", "intercept": False},
+    ],
+)
+def test_the_estimator_takes_classes_as_the_table_holds_them(storage, options):
+    table = TABLE.assign(y=CLASS_TARGETS[storage])
+    fit = fl.Lab(table).fit(fl.Recipe("y", ENCODED, kinds={"y": "nominal"}).update(**options))
+    model, predicted = fit.to_sklearn().fit(table, table.y), fit.predict(table)
+    assert list(model.predict(table)) == list(predicted)
+    chances = fit.predict_proba(table)
+    order = [list(chances.columns).index(each) for each in model.classes_]
+    assert_allclose(model.predict_proba(table), chances.iloc[:, order], atol=1e-6)
+    assert model.score(table, table.y) == np.mean(
+        predicted.map(label) == table.y.astype(object).map(label)
+    )
+
+
+def test_scikit_learn_may_number_the_classes_itself():
+    table = TABLE.assign(y=CLASS_TARGETS["ordered"])
+    fit = fl.Lab(table).fit(fl.Recipe("y", ENCODED, intercept=False))
+    folds = PredefinedSplit(fit.folds)
+    chances = cross_val_predict(fit.to_sklearn(), table, table.y, cv=folds, method="predict_proba")
+    assert_allclose(chances, fit.cv_probabilities[["high", "low"]], atol=1e-6)
 
 
 def test_classes_can_be_tuples():

@@ -151,3 +151,46 @@ def test_recipes_survive_json(seed):
     recipe = random_recipe(seed, kinds={"count": "nominal"}, filters=[("plain", "<", 5)])
     assert fl.Recipe.from_json(recipe.to_json()) == recipe
     assert hash(fl.Recipe.from_json(recipe.to_json())) == hash(recipe)
+
+
+@pytest.mark.parametrize("transform", [None, *registry.TRANSFORMS])
+def test_a_held_out_rows_values_never_reach_the_rest_of_its_fold(transform):
+    table = random_table(0)
+    recipe = fl.Recipe(
+        "y", [fl.Feature("gappy", transform=transform, scaler="robust")], model="ridge"
+    )
+    before = fl.Lab(table).fit(recipe)
+    changed, kept = np.array_split(before.index[before.folds == 0].to_numpy(), 2)
+    table.loc[changed, "gappy"] = 50.0
+    after = fl.Lab(table).fit(recipe)
+    assert_allclose(after.cv_predictions[kept], before.cv_predictions[kept], rtol=1e-9)
+    assert_allclose(after.cv_predictions, sklearn_out_of_fold(after, table), rtol=1e-6)
+
+
+def test_a_default_threshold_is_named_for_the_rows_in_use():
+    table = pd.DataFrame({"x": np.arange(100.0), "y": np.arange(100) % 7})
+    feature, lab = fl.Feature("x", transform="threshold"), fl.Lab(table)
+    fit = lab.fit(fl.Recipe("y", [feature], filters=[("x", "<", 40)]))
+    fixed = lab.fit(fit.recipe.with_feature(feature.update(setting=19.5)))
+    assert fit.design.names == ["Intercept", "x > 19.5"]
+    pd.testing.assert_frame_equal(fit.coefficients, fixed.coefficients)
+    assert not np.allclose(fit.cv_predictions, fixed.cv_predictions)
+    assert "(19.5; in cross-validation, each training set's own)" in fit.notes[-1]
+
+
+def test_months_keep_their_period_whichever_a_training_set_has():
+    day = np.arange(120)
+    table = pd.DataFrame({"day": day, "month": day // 10 + 1})
+    table["y"] = np.sin(2 * np.pi * table.month / 12)
+    feature = fl.Feature("month", transform="cyclic")
+    fit = fl.Lab(table).fit(fl.Recipe("y", [feature], split="time", split_by="day", folds=2))
+    assert fit.metrics.at["cv", "r2"] == pytest.approx(1)
+
+
+def test_a_filled_gap_does_not_shorten_a_learned_period():
+    hours = np.tile([*range(5), *range(6, 18), *range(19, 24), np.nan], 6)  # the median is 11.5
+    table = pd.DataFrame({"hour": hours, "y": np.arange(len(hours)) % 5})
+    feature, lab = fl.Feature("hour", transform="cyclic"), fl.Lab(table)
+    learned, fixed = (lab.fit(fl.Recipe("y", [f])) for f in (feature, feature.update(setting=24)))
+    assert learned.design.terms["hour"].context[:2] == (24, True)
+    pd.testing.assert_frame_equal(learned.coefficients, fixed.coefficients)
