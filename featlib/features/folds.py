@@ -1,6 +1,6 @@
 """Sharing rows out among folds, and reading the target that stratifies them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, TimeSeriesSplit
@@ -17,16 +17,11 @@ class Split(NamedTuple):
     held: int | None
 
 
-class Folds(NamedTuple):
-    segment: np.ndarray  # each row's
-    splits: tuple[Split, ...]  # the last trains on every row
-    notes: list[str]
-
-
 def share_out(
     columns: Columns, recipe: Recipe, used: np.ndarray, target: np.ndarray, classes: tuple[str, ...]
-) -> Folds:
-    splitter, units, unit_of_row, what = _splitter(columns, recipe, used, target, classes)
+) -> tuple[np.ndarray, tuple[Split, ...], list[str]]:
+    """Each row's segment, the splits (the last trains on every row), and any notes."""
+    units, unit_of_row, what = _units(columns, recipe, used)
     timed = recipe.split == "time"
     folds = min(recipe.folds, units - timed)
     if folds < 2:
@@ -34,17 +29,11 @@ def share_out(
             f"Cross-validation needs at least {2 + timed} {what}, and there are {units}. "
             "Split by another column, or shuffle."
         )
-    notes = [f"With {units:,} {what}, cross-validation uses {folds} folds."] * (
-        folds < recipe.folds
-    )
+    notes = [f"With {units:,} {what}, cross-validation uses {folds} folds."]
 
     segment = np.zeros(units if timed else len(used), dtype=np.min_scalar_type(folds))
-    if timed:
-        held_out = TimeSeriesSplit(folds).split(segment)
-    else:
-        held_out = splitter(folds, shuffle=True, random_state=recipe.seed).split(
-            segment, target, unit_of_row
-        )
+    by_row = () if timed else (target, unit_of_row)
+    held_out = splitter(recipe, folds, classes).split(segment, *by_row)
     for number, (_, held) in enumerate(held_out, start=timed):
         segment[held] = number
     if timed:
@@ -55,16 +44,23 @@ def share_out(
         Split(tuple(s for s in every if (s < held if timed else s != held)), held)
         for held in every[timed:]
     ]
-    return Folds(segment, (*splits, Split(tuple(every), None)), notes)
+    return segment, (*splits, Split(tuple(every), None)), notes if folds < recipe.folds else []
 
 
-def _splitter(
-    columns: Columns, recipe: Recipe, used: np.ndarray, target: np.ndarray, classes: tuple[str, ...]
-) -> tuple[type, int, np.ndarray | None, str]:
-    """The splitter, how many units it shares out, each row's unit, and what the units are."""
-    if recipe.split == "shuffle" or recipe.split_by is None:
-        return StratifiedKFold if classes else KFold, len(used), None, "rows"
-    source = columns.source(recipe.split_by, recipe)
+def splitter(recipe: Recipe, folds: int, classes: tuple[str, ...]) -> Any:
+    if recipe.split == "time":
+        return TimeSeriesSplit(folds)
+    kind = GroupKFold if recipe.split == "group" else StratifiedKFold if classes else KFold
+    return kind(folds, shuffle=True, random_state=recipe.seed)
+
+
+def _units(
+    columns: Columns, recipe: Recipe, used: np.ndarray
+) -> tuple[int, np.ndarray | None, str]:
+    """How many units are shared out, each row's unit, and what the units are."""
+    if recipe.split_column is None:
+        return len(used), None, "rows"
+    source = columns.source(recipe.split_column, recipe)
     if recipe.split == "time" and source.is_category:
         raise FeatlibError(
             f"Time order needs a date or a number, and '{source.column}' is a category."
@@ -72,7 +68,7 @@ def _splitter(
     values = columns.levels(source).codes if source.is_category else columns.numbers(source).values
     # Rows at one moment stay together, or a day would be used to predict itself.
     distinct, unit_of_row = np.unique(values[used], return_inverse=True)
-    return GroupKFold, len(distinct), unit_of_row, f"distinct values of '{source.column}'"
+    return len(distinct), unit_of_row, f"distinct values of '{source.column}'"
 
 
 def read_target(

@@ -224,6 +224,11 @@ class Recipe:
         return list(dict.fromkeys(name for each in self.features for name in each.columns))
 
     @property
+    def split_column(self) -> str | None:
+        """`split_by`, unless the folds are shuffled, which leaves it unused."""
+        return None if self.split == "shuffle" else self.split_by
+
+    @property
     def penalised(self) -> bool:
         return self.model != "ols" and self.alpha > 0
 

@@ -44,6 +44,11 @@ class Rows:
     def folds(self) -> int:
         return len(self.splits) - 1
 
+    @property
+    def outputs(self) -> int:
+        """How many linear functions a model has: one, or past two classes one for each."""
+        return len(self.classes) if len(self.classes) > 2 else 1
+
     @cached_property
     def table_order(self) -> np.ndarray:
         """Indexes that put an array in fold order back into table order."""
@@ -97,9 +102,7 @@ class Rows:
 
 def choose_rows(columns: Columns, recipe: Recipe) -> Rows:
     target = columns.source(recipe.target, recipe)
-    split_by = None
-    if recipe.split != "shuffle" and recipe.split_by is not None:
-        split_by = columns.source(recipe.split_by, recipe)
+    split_by = None if recipe.split_column is None else columns.source(recipe.split_column, recipe)
     filters = [(each, columns.source(each.column, recipe)) for each in recipe.filters]
     required = _required(columns, recipe)
     needs = [(f.name, f.operation, columns.sources(f, recipe)) for f in required]
@@ -188,9 +191,8 @@ def _reasons(
         yield ~kept, f"by the filter {condition}"
     target = columns.source(recipe.target, recipe)
     yield columns.absent(target), f"with no value of the target '{recipe.target}'"
-    if recipe.split != "shuffle" and recipe.split_by is not None:
-        source = columns.source(recipe.split_by, recipe)
-        yield columns.absent(source), f"with no '{recipe.split_by}' to split by"
+    if (column := recipe.split_column) is not None:
+        yield columns.absent(columns.source(column, recipe)), f"with no '{column}' to split by"
     for feature in sorted(required, key=lambda feature: feature.name):
         sources = columns.sources(feature, recipe)
         absent = columns.feature_absent(sources, feature.operation)
@@ -206,15 +208,8 @@ def _split(columns: Columns, recipe: Recipe, key: str, used: np.ndarray, notes: 
     segment, splits, remarks = share_out(columns, recipe, used, target, classes)
     order = np.argsort(segment, kind="stable")
     bounds = [0, *np.cumsum(np.bincount(segment)).tolist()]
-    rows = Rows(
-        key,
-        used[order],
-        tuple(slice(*pair) for pair in pairwise(bounds)),
-        splits,
-        target[order],
-        classes,
-        (*notes, *remarks),
-    )
+    segments = tuple(slice(*pair) for pair in pairwise(bounds))
+    rows = Rows(key, used[order], segments, splits, target[order], classes, (*notes, *remarks))
     if classes:
         _check_training_classes(rows, recipe)
     return rows

@@ -13,6 +13,8 @@ from sklearn.linear_model import LogisticRegression
 
 from featlib.features.lasso import elastic_net
 
+NEWTON = {"solver": "newton-cholesky", "tol": 1e-8}
+
 
 def independent_columns(columns: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """An orthonormal basis, and which columns add something beyond `noise` to the earlier ones."""
@@ -66,7 +68,7 @@ class FiniteLogistic(ClassifierMixin, BaseEstimator):
     def fit(self, X: np.ndarray, y: np.ndarray, start: np.ndarray | None = None) -> Self:
         """`start` is a first guess: a row for each logit, with the intercept (or 0) first."""
         self.classes_ = np.unique(y)
-        options = {"solver": "newton-cholesky", "tol": 1e-8, "fit_intercept": self.fit_intercept}
+        options = {**NEWTON, "fit_intercept": self.fit_intercept}
         model = LogisticRegression(warm_start=True, **logistic_penalty(0), **options)
         logits: Any = np.inf
         if start is not None:
@@ -116,11 +118,7 @@ def information(columns: np.ndarray, chances: np.ndarray) -> np.ndarray:
 
 
 def logistic_descent(
-    columns: np.ndarray,
-    target: np.ndarray,
-    start: np.ndarray,
-    alpha: float,
-    l1_share: float,
+    columns: np.ndarray, target: np.ndarray, start: np.ndarray, alpha: float, l1_share: float
 ) -> tuple[np.ndarray, bool]:
     """Proximal Newton: each step is a lasso on the loss's quadratic approximation.
 

@@ -13,6 +13,7 @@ from sklearn.preprocessing import StandardScaler
 
 from featlib.errors import FeatlibError, listed
 from featlib.features.solvers import (
+    NEWTON,
     FiniteLogistic,
     Orthonormal,
     PenalisedLogistic,
@@ -89,9 +90,8 @@ class Classification(Family):
 
     def solve(self) -> list[Solution]:
         design, recipe = self.design, self.recipe
-        outputs = 1 if self.binary else len(self.classes)
-        design.check_cells(2 * len(design.rows) * design.width + 3 * (outputs * design.width) ** 2)
-        splits = range(len(design.rows.splits))
+        weights = design.rows.outputs * design.width
+        design.check_cells(2 * len(design.rows) * design.width + 3 * weights**2)
         # Without a penalty the scalers change nothing, so a new scaler needs no new solve.
         free = recipe.intercept and not recipe.penalised and not recipe.interactions
         scalers = None if free else design.scalers
@@ -99,7 +99,7 @@ class Classification(Family):
         key = ("logistic", design.rows.key, *design.keys, recipe.intercept, scalers, penalty)
         if recipe.penalised:
             return design.columns.cache.get(key, self._penalised)
-        spans = [span_of(design, split) for split in splits]
+        spans = [span_of(design, split) for split in range(len(design.rows.splits))]
         solved = design.columns.cache.get(key, lambda: solve_unpenalised(design, spans))
         return [replace(each, span=span) for each, span in zip(solved, spans, strict=True)]
 
@@ -167,16 +167,14 @@ class Classification(Family):
 
     def estimator_steps(self, plain: bool) -> list[Any]:
         recipe, intercept = self.recipe, self.recipe.intercept
-        newton = {"solver": "newton-cholesky", "tol": 1e-8, "fit_intercept": intercept}
+        newton = {**NEWTON, "fit_intercept": intercept}
         if recipe.penalised and plain and not recipe.l1_share:
             return [LogisticRegression(**logistic_penalty(recipe.alpha), **newton)]
         if recipe.penalised:
             return [PenalisedLogistic(recipe.alpha, recipe.l1_share, intercept)]
         if plain:
-            return [
-                StandardScaler(with_mean=intercept),
-                LogisticRegression(**logistic_penalty(0), **newton),
-            ]
+            scaler = StandardScaler(with_mean=intercept)
+            return [scaler, LogisticRegression(**logistic_penalty(0), **newton)]
         return [Orthonormal(centre=intercept), FiniteLogistic(fit_intercept=intercept)]
 
     def constant_estimator(self) -> Any:
@@ -193,12 +191,8 @@ class Classification(Family):
         )
 
     def _penalised(self) -> list[Solution]:
-        design, solutions = self.design, []
-        if design.width == 1:
-            spans = [span_of(design, split) for split in range(len(design.rows.splits))]
-            return [replace(s, penalised=s.weights) for s in solve_unpenalised(design, spans)]
-        recipe = self.recipe
-        found = np.zeros((1 if self.binary else len(self.classes), design.width))
+        design, recipe, solutions = self.design, self.recipe, []
+        found = np.zeros((design.rows.outputs, design.width))
         for split in range(len(design.rows.splits)):
             # Columns keep their centred form, and the intercept takes up the difference afterwards.
             basis = design.basis(split)

@@ -24,7 +24,7 @@ class Solution:
 
     weights: np.ndarray  # on the base columns
     span: Span | None = None  # if unpenalised
-    penalised: np.ndarray | None = None  # coefficients of the resulting columns, if penalised
+    resulting: np.ndarray | None = None  # coefficients of the resulting columns, if it has no span
     converged: bool = True
     separated: bool = False
     information: np.ndarray | None = None  # Fisher's, in the span's orthonormal coordinates
@@ -32,8 +32,8 @@ class Solution:
     @property
     def coefficients(self) -> np.ndarray:
         if self.span is None:
-            assert self.penalised is not None
-            return self.penalised
+            assert self.resulting is not None
+            return self.resulting
         return self.span.coefficients(self.weights.T).T
 
 

@@ -35,15 +35,14 @@ def solve_unpenalised(design: Design, spans: list[Span]) -> list[Solution]:
     each training set's starts from that."""
     cache, memo, rows = design.columns.cache, ("last logistic", design.rows.key), design.rows
     placed = {key: at for key, (_, at) in zip(design.keys, design.stack.placed, strict=True)}
-    outputs = 1 if len(rows.classes) == 2 else len(rows.classes)
     # On a small table a start saves little, and a fresh one makes the result repeatable.
-    large = len(rows) > _ROWS_PER_WEIGHT_TO_POLISH * outputs * design.width
-    polishes = large and outputs == 1
+    large = len(rows) > _ROWS_PER_WEIGHT_TO_POLISH * rows.outputs * design.width
+    polishes = large and rows.outputs == 1
     everything = _Problem.of(spans[ALL])
 
     guess, rough = None, None
     if large and (last := cache.peek(memo)):
-        guess = np.zeros((outputs, design.width))
+        guess = np.zeros((rows.outputs, design.width))
         for key, at in placed.items():
             guess[:, at] = last.get(key, 0)
         rough = everything.information(guess, every=4) if polishes else None

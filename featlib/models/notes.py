@@ -55,14 +55,20 @@ def identities(solution: Solution) -> dict[str, dict[str, float]]:
     }
 
 
-def _unseen_mask(term: Term, columns: Columns) -> np.ndarray:
-    """Which of a table's rows have a level that the model never saw."""
-    levels = term.levels(columns)
-    known = set(term.context.levels) | ({pieces.MISSING} if term.fills else set())
-    return levels.among([] if term.pooled else [x for x in levels.labels if x not in known])
+def unseen_rows(design: Design, term: Term, columns: Columns) -> np.ndarray:
+    """Which of a table's rows have a level that no row in use has."""
+    trained = term.levels(design.columns)
+    seen = [
+        trained.labels[code] for code in np.flatnonzero(trained.counts_in(design.rows.positions))
+    ]
+    if term.fills:  # an ordinal level that has a place in the order needs no stand-in
+        seen += [pieces.MISSING, *term.context.levels]
+    return ~term.levels(columns).among(seen)
 
 
 def unseen_treatment(term: Term) -> str:
+    if term.pooled:
+        return f"'{pieces.OTHER}'"
     if term.encoding == "one_hot":
         return f"the reference level '{term.context.reference}'"
     return {"ordinal": "the median level", "target": "an average row"}.get(
@@ -90,9 +96,9 @@ def _unreadable(design: Design, columns: Columns) -> Iterator[str]:
 
 def _unseen_levels(design: Design, columns: Columns) -> Iterator[str]:
     for term in design.terms.values():
-        if not term.encoding:
+        if not term.encoding or term.pooled:
             continue
-        unseen, levels = _unseen_mask(term, columns), term.levels(columns)
+        unseen, levels = unseen_rows(design, term, columns), term.levels(columns)
         if design.recipe.missing == "drop":  # such rows get no prediction at all
             unseen &= ~levels.absent
         if unseen.any():

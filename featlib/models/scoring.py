@@ -53,7 +53,7 @@ class Scorer:
     @property
     def why_no_intervals(self) -> str | None:
         solution = self.fit.solutions[ALL]
-        if solution.span is None or self.fit.recipe.penalised:
+        if solution.span is None:
             return "A penalty pulls the predictions in, so classical intervals do not apply."
         if solution.separated:
             return "The classes separate perfectly, so no intervals can be estimated."

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from featlib.features import blocks, pieces
+from featlib.features import blocks
 from featlib.features.columns import Columns
 from featlib.features.terms import Term
 from featlib.models import notes
@@ -103,15 +103,7 @@ def _stand_ins(design: Design, term: Term, columns: Columns) -> Found:
         yield f"'{term.name}' is missing, filled with the median", term.absent(columns)
     if not term.encoding:
         return
-    trained, levels = term.levels(design.columns), term.levels(columns)
-    counts = trained.counts_in(design.rows.positions)
-    seen = {trained.labels[code] for code in np.flatnonzero(counts)}
-    treatment = f"'{pieces.OTHER}'" if term.pooled else notes.unseen_treatment(term)
-    if term.fills:  # an ordinal level that has a place in the order needs no stand-in
-        seen |= {pieces.MISSING, *term.context.levels}
-    unseen = ~levels.among(list(seen))
-    yield f"'{term.name}' is missing, predicted as {treatment}", unseen & levels.absent
-    yield (
-        f"'{term.name}' has a level not seen in training, predicted as {treatment}",
-        unseen & ~levels.absent,
-    )
+    unseen, absent = notes.unseen_rows(design, term, columns), term.levels(columns).absent
+    treatment = f"predicted as {notes.unseen_treatment(term)}"
+    yield f"'{term.name}' is missing, {treatment}", unseen & absent
+    yield f"'{term.name}' has a level not seen in training, {treatment}", unseen & ~absent

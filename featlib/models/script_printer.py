@@ -134,7 +134,8 @@ class Printer:
         arguments: list[Node] = []
         for name, parameter in inspect.signature(type(estimator)).parameters.items():
             value, default = getattr(estimator, name), parameter.default
-            if value is default or (isinstance(value, int | float | str) and value == default):
+            usual = value is default or (isinstance(value, int | float | str) and value == default)
+            if usual and name != "n_splits":  # a reader looks for the number of folds
                 continue
             leads = default is parameter.empty or name in ("func", "regressor")
             keyword = "" if leads and not arguments else f"{name}="

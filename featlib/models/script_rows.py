@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, TimeSeriesSplit
 
 from featlib.features import pieces, registry
 from featlib.features.columns import Source
+from featlib.features.folds import splitter
 from featlib.features.recipe import Filter
 from featlib.features.rows import filter_value
 from featlib.models.design import Design
-from featlib.models.script_printer import Node, Printer, assign, call, literal, prefixed
+from featlib.models.script_printer import Brackets, Printer, assign, call, literal, prefixed
 
 
 class RowWriter:
@@ -30,8 +30,8 @@ class RowWriter:
             yield from self._filter(condition)
 
         needed = [self._source(recipe.target)]
-        if recipe.split != "shuffle":
-            needed.append(self._source(str(recipe.split_by)))
+        if recipe.split_column is not None:
+            needed.append(self._source(recipe.split_column))
         for term in self.design.terms.values():
             if not recipe.requires(term.feature) or not term.absent(self.columns).any():
                 continue
@@ -39,7 +39,10 @@ class RowWriter:
                 needed += term.sources
                 continue
             operation = self.printer.name(registry.OPERATIONS[term.feature.operation].function)
-            yield assign("pair", call("np.column_stack", _list(*map(self._read, term.sources))))
+            yield assign(
+                "pair",
+                call("np.column_stack", Brackets("[", [*map(self._read, term.sources)], "]")),
+            )
             yield f"data = data[~np.isnan(combine(pair, {operation})[:, 0])]"
         gappy = [source for source in dict.fromkeys(needed) if self.columns.absent(source).any()]
         if names := [source.column for source in gappy if self._is_plain(source)]:
@@ -67,20 +70,19 @@ class RowWriter:
 
     def folds(self) -> Iterator[str]:
         recipe, rows = self.recipe, self.design.rows
+        folds = self.printer.value(splitter(recipe, rows.folds, rows.classes))
+        if recipe.split_column is None:
+            yield f"folds = {folds}"
+            return
+        source = self._source(recipe.split_column)
         if recipe.split == "time":
-            splitter = self.printer.value(TimeSeriesSplit(rows.folds))
-            times = self._read(self._source(str(recipe.split_by)))
             yield "# Each fold is predicted from earlier rows. Rows at one moment stay together."
-            yield assign("moments, moment", call("np.unique", times, "return_inverse=True"))
-            yield f"periods = {splitter}.split(moments)"
+            yield assign(
+                "moments, moment", call("np.unique", self._read(source), "return_inverse=True")
+            )
+            yield f"periods = {folds}.split(moments)"
             yield "folds = [(np.isin(moment, past), np.isin(moment, now)) for past, now in periods]"
             return
-        kind = GroupKFold if recipe.split == "group" else StratifiedKFold if rows.classes else KFold
-        options = f"n_splits={rows.folds}, shuffle=True, random_state={recipe.seed}"
-        if recipe.split == "shuffle":
-            yield f"folds = {self.printer.name(kind)}({options})"
-            return
-        source = self._source(str(recipe.split_by))
         groups = self._read(source)
         levels = self.columns.levels(source) if source.is_category else None
         if levels and (order := list(levels.labels[levels.known])) != sorted(order):
@@ -91,7 +93,7 @@ class RowWriter:
                 yield assign("group_order", self.printer.value(order))
                 groups = f"pd.Index(group_order).get_indexer({groups})"
         yield f"groups = {groups}"
-        yield f"folds = {self.printer.name(kind)}({options}).split(X, y, groups)"
+        yield f"folds = {folds}.split(X, y, groups)"
 
     def _filter(self, condition: Filter) -> Iterator[str]:
         source = self._source(condition.column)
@@ -135,7 +137,3 @@ class RowWriter:
 
 def _column(source: Source) -> str:
     return f"data[{literal(source.column)}]"
-
-
-def _list(*items: Node) -> str:
-    return f"[{', '.join(map(str, items))}]"

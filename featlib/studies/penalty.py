@@ -14,7 +14,7 @@ from featlib.models.threads import one_thread
 from featlib.selection.budget import Progress
 
 _STEPS = (1, 2, 5)
-_MOST_ROWS = {"classification": 5000, "regression": 10**7}
+_MOST_LOGISTIC_ROWS = 5000
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,11 +44,9 @@ def alpha_grid(design: Design) -> list[float]:
     if recipe.l1_share == 0:
         low, high = sizes.min() / per * 1e-5, sizes.max() / per * 100
     else:
-        pull = (
-            np.sqrt(sizes.max() * count) / 2
-            if design.rows.classes
-            else np.abs(target @ columns).max()
-        )
+        pull = np.abs(target @ columns).max()
+        if design.rows.classes:
+            pull = np.sqrt(sizes.max() * count) / 2
         high = (pull or 1) / per / max(recipe.l1_share, 1e-3)  # zeroes every coefficient
         low = 1e-4 * high * np.sqrt(sizes.min() / sizes.max())
         if recipe.l1_share < 1:
@@ -65,7 +63,7 @@ def penalty_path(design: Design, progress: Progress | None = None) -> PenaltyPat
     if recipe.model == "ols":
         raise FeatlibError("A penalty path needs the model ridge, lasso or elastic_net.")
     grid = alpha_grid(design)
-    most = _MOST_ROWS["classification" if rows.classes else "regression"]
+    most = _MOST_LOGISTIC_ROWS if rows.classes else None
     trial = sampled_design(design.columns, recipe, rows, most)
     share = penalty_share(recipe, rows, len(trial.rows))
     coefficients, losses = {}, {}

@@ -287,3 +287,11 @@ def test_the_cache_stays_within_its_budget():
     for cut in np.linspace(0.5, 2, 40):
         lab.fit(fl.Recipe("price", [fl.Feature("carat", transform="threshold", setting=cut)]))
         assert cache.nbytes <= cache.budget
+
+
+@pytest.mark.parametrize("encoding", ["one_hot", "target", "frequency"])
+def test_a_level_found_only_in_rows_left_out_is_reported_as_unseen(encoding):
+    feature = fl.Feature("day", encoding=encoding)
+    model = fl.Lab(TIPS).fit(fl.Recipe("tip", [feature], filters=[("day", "!=", "Fri")]))
+    with pytest.warns(UserWarning, match=r"not seen in training \('Fri'\) in 19 rows"):
+        model.predict(TIPS)

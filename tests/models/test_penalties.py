@@ -127,3 +127,12 @@ def test_each_point_of_a_path_is_the_fit_at_that_alpha(model):
         fit = fl.Lab(table).fit(recipe.update(alpha=alpha))
         assert_allclose(path.losses.loc[alpha], fit.metrics.rmse)
         assert_allclose(path.coefficients.loc[alpha], fit.coefficients.estimate[1:], atol=1e-8)
+
+
+@pytest.mark.parametrize("target", ["two", "three"])
+@pytest.mark.parametrize("intercept", [True, False])
+def test_a_penalty_on_no_features_changes_nothing(target, intercept):
+    lab, recipe = fl.Lab(random_table(0, 101)), fl.Recipe(target, intercept=intercept)
+    plain, penalised = lab.fit(recipe), lab.fit(recipe.update(model="lasso"))
+    assert_allclose(penalised.cv_probabilities, plain.cv_probabilities, atol=1e-9)
+    assert_allclose(penalised.metrics, plain.metrics)

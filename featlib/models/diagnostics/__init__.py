@@ -20,8 +20,4 @@ __all__ = [
 
 def diagnose(fit: Fit) -> Diagnostics:
     """The diagnostics of the fit's family. Each is worked out when first asked for."""
-    by_family: dict[str, type[Diagnostics]] = {
-        "regression": RegressionDiagnostics,
-        "classification": ClassificationDiagnostics,
-    }
-    return by_family[fit.family.name](fit)
+    return (ClassificationDiagnostics if fit.rows.classes else RegressionDiagnostics)(fit)

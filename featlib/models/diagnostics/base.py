@@ -68,7 +68,7 @@ class Diagnostics(ABC):
         names = [part.name for part in self.design.parts]
         tests = np.full((len(names), 3), np.nan)
         if (span := self.solution.span) is not None and not self.why_no_tests:
-            for test, (_, directions) in zip(tests, features.own_directions(span), strict=True):
+            for test, directions in zip(tests, features.own_directions(span), strict=True):
                 test[:] = self._test(directions)
         return pd.DataFrame(tests, names, ["df", "statistic", "p"])
 
@@ -111,14 +111,9 @@ class Diagnostics(ABC):
         columns = self.design.columns
         kinds = {name: choices.kind_of(columns, self.recipe, name) for name in columns.table}
         numbers = [name for name, kind in kinds.items() if kind == "number"]
-        return [
-            *(
-                n
-                for n, kind in kinds.items()
-                if kind not in ("number", "date", "identifier", "text")
-            ),
-            *(name for name in numbers if choices.can_be_category(columns, self.source(name))),
-        ]
+        repeating = [x for x in numbers if choices.can_be_category(columns, self.source(x))]
+        others = "number", "date", "identifier", "text"
+        return [name for name, kind in kinds.items() if kind not in others] + repeating
 
     @cached_property
     def clusters(self) -> int:
@@ -131,8 +126,8 @@ class Diagnostics(ABC):
     def likely_cluster(self) -> str:
         """A first choice of column to cluster by: the folds' own, or the one with most groups."""
         columns, recipe = self.design.columns, self.recipe
-        if recipe.cluster_by or (recipe.split != "shuffle" and recipe.split_by):
-            return str(recipe.cluster_by or recipe.split_by)
+        if chosen := recipe.cluster_by or recipe.split_column:
+            return chosen
         sizes = {
             name: len(columns.levels(self.source(name)).labels)
             for name in self.categories

@@ -56,7 +56,7 @@ class ClassificationDiagnostics(Diagnostics):
 
     @property
     def why_no_tests(self) -> str | None:
-        if self.solution.span is None or self.recipe.penalised:
+        if self.solution.span is None:
             return PENALISED
         return _SEPARATED if self.solution.separated else None
 
