@@ -6,6 +6,7 @@ users see, with raw powers and scalers, are B @ basis(split) for an upper triang
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
@@ -70,6 +71,12 @@ class Design:
         self._bases: dict[tuple[int, bool], np.ndarray] = {}
         self._triangles: dict[tuple[int, int], np.ndarray] = {}
 
+    def with_alpha(self, alpha: float) -> "Design":
+        """The same columns under another penalty, sharing what either has worked out."""
+        other = copy(self)
+        other.recipe = self.recipe.update(alpha=alpha)
+        return other
+
     @property
     def width(self) -> int:
         return self.parts[-1].at.stop if self.parts else 1
@@ -83,6 +90,10 @@ class Design:
     def scalers(self) -> tuple[str | None, ...]:
         """What `keys` leaves out: with them, it decides the resulting columns."""
         return tuple(term.scaler for term in self.terms.values())
+
+    @property
+    def encodes_target(self) -> bool:
+        return any(term.encoding == "target" for term in self.terms.values())
 
     @cached_property
     def names(self) -> list[str]:
@@ -204,7 +215,7 @@ class Design:
                 "target-encode it."
             )
         stored = sum(
-            len(term.names) * (len(rows.splits) if term.entry and term.entry.learned else 1)
+            len(term.names) * (len(rows.splits) if term.learns else 1)
             for term in self.terms.values()
             if term.encoding != "one_hot"
         )
