@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -37,28 +38,40 @@ class Cells:
     text: pa.Array | pa.ChunkedArray
     lines: np.ndarray
     typed: np.ndarray | None = None  # cells that a spreadsheet stores as numbers
-    repeats: np.ndarray | None = None  # how many rows each cell stands for, if not one
+    codes: np.ndarray | None = None  # if the text has each cell once: which one each row has
 
     def count(self, where: np.ndarray) -> int:
-        """How many rows the cells that the mask picks stand for."""
-        return int(np.count_nonzero(where) if self.repeats is None else self.repeats[where].sum())
+        """How many rows have the cells that the mask picks."""
+        return int(np.count_nonzero(where) if self.codes is None else self.repeats[where].sum())
+
+    @cached_property
+    def repeats(self) -> np.ndarray:
+        """How many rows have each cell."""
+        size = len(self.text)
+        if (codes := self.codes) is None:
+            return np.ones(size, int)
+        repeats = np.zeros(size, int)
+        for run in runs(len(codes), size):
+            repeats += np.bincount(codes[run], minlength=size)
+        return repeats
+
+    def line(self, position: int) -> int:
+        """Where a cell first occurs."""
+        return int(
+            self.lines[position if self.codes is None else (self.codes == position).argmax()]
+        )
 
     def is_repetitive(self) -> bool:
         """Whether reading each distinct cell once would save time, judging by the first rows."""
         head = self.text[:_PROBE]
         return is_text(head) and self.typed is None and 2 * len(head.unique()) < len(head)
 
-    def distinct(self) -> tuple["Cells", np.ndarray]:
-        """Each cell once, where it first occurs, and every row's position among those."""
+    def distinct(self) -> "Cells":
+        """With each cell once, in order of appearance."""
         encoded = self.text.dictionary_encode("encode")
         text = encoded.chunks[-1].dictionary
         codes = joined([chunk.indices for chunk in encoded.chunks], np.min_scalar_type(len(text)))
-        repeats = np.zeros(len(text), int)
-        for run in runs(len(codes), len(text)):
-            repeats += np.bincount(codes[run], minlength=len(text))
-        # Codes are given out in order of appearance.
-        firsts = np.maximum.accumulate(codes).searchsorted(np.arange(len(text), dtype=codes.dtype))
-        return Cells(self.name, pa.chunked_array([text]), self.lines[firsts], None, repeats), codes
+        return replace(self, text=pa.chunked_array([text]), codes=codes)
 
     def sample(self) -> list[str]:
         """Some of the filled cells, from all over the column."""
@@ -77,7 +90,7 @@ class Cells:
         if not len(rows):
             return []
         examples = tuple(dict.fromkeys(cell[:60] for cell in self._at(rows[:_SAMPLE])))[:3]
-        first_line = int(self.lines[rows[0]])
+        first_line = self.line(int(rows[0]))
         return [Conversion(self.name, change, self.count(where), examples, first_line, lossy)]
 
 
@@ -139,8 +152,15 @@ def trimmed(text: pa.Array) -> pa.Array:
     """Without padding, and null where nothing else is left."""
     if not is_text(text):
         return text
-    text = pc.utf8_trim(text, _PADDING)
+    if any(map(_may_be_padded, getattr(text, "chunks", [text]))):
+        text = pc.utf8_trim(text, _PADDING)
     return nulled(text, pc.equal(text, ""))
+
+
+def _may_be_padded(text: pa.Array) -> bool:
+    """As signed bytes, all that is not ASCII comes below the space too."""
+    filled = text.null_count < len(text)
+    return filled and bool(_bytes(text)[1].view(np.int8).min(initial=127) <= ord(" "))
 
 
 def nulled(text: pa.Array, where: pa.Array | np.ndarray) -> pa.Array:
@@ -161,7 +181,7 @@ def ascii_digits(text: pa.Array) -> pa.Array:
 
 
 def are_plain_integers(text: pa.Array) -> bool:
-    """Whether cells known to be numbers have only digits and signs, and no zero in front."""
+    """Whether the cells have only digits and signs, and no zero in front."""
     if text.null_count == len(text):
         return True
     offsets, characters = _bytes(text)

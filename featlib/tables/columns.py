@@ -126,11 +126,11 @@ def needs_no_text(name: str, sample: Sequence[str]) -> bool:
 
 
 def _parse(cells: Cells, options: Options, expected: Expected) -> Parsed:
-    if not cells.is_repetitive():
-        return _parse_cells(cells, cells, options, expected)
-    distinct, codes = cells.distinct()
-    parsed = _parse_cells(distinct, cells, options, expected)
-    return replace(parsed, values=spread(parsed.values, codes))
+    chosen = cells.distinct() if cells.is_repetitive() else cells
+    parsed = _parse_cells(chosen, cells, options, expected)
+    if chosen.codes is None:
+        return parsed
+    return replace(parsed, values=spread(parsed.values, chosen.codes))
 
 
 def _parse_cells(cells: Cells, column: Cells, options: Options, expected: Expected) -> Parsed:

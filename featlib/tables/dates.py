@@ -96,7 +96,7 @@ def parse_dates(cells: Cells, day_first: bool, forced: bool = False) -> Parsed |
         choices: dict[str | bool, str] = {
             order: f"{dates[row].item():%d %B %Y}".lstrip("0") for order, dates in readings.items()
         }
-        line, value = int(cells.lines[row]), cells.text[row].as_py()
+        line, value = cells.line(row), cells.text[row].as_py()
         doubt = Ambiguity(cells.name, line, value, "day_first", choices, day_first)
         sensible = next((way for way in readings if _is_monthly(readings[way][dated])), None)
 

@@ -1,5 +1,6 @@
 """CSV and other delimited text, as a grid of cells."""
 
+import codecs
 import csv
 import io
 import mmap
@@ -23,6 +24,7 @@ from featlib.tables.report import SEPARATOR_NAMES, Options
 from featlib.tables.source import SAVE_AS, Content, as_utf8, check_shape, in_pieces
 
 _NO_SEPARATOR = "\x1f"  # for a file of one column
+_DECLARED = re.compile(rb'"?sep=([ -~\t])"?\r?\n')  # Excel's way to name the separator
 _OTHER_FORMATS = {
     "a PDF": rb"%PDF-",
     "a web page or XML": rb"\s*<(?i:!doctype|html|\?xml|table)",
@@ -34,11 +36,11 @@ def read_delimited(data: Content, options: Options, all_text: bool) -> tuple[Gri
     """Unless `all_text`, columns of plain decimal fractions come as floats, which is quicker."""
     data, encoding = as_utf8(data, options.encoding)
     for name, signature in _OTHER_FORMATS.items():
-        if re.match(signature, data):
+        if re.compile(signature).match(data, _start(data)):
             raise FeatlibError(f"The file is {name}, not a table. {SAVE_AS}")
     if _has_lone_returns(data):
         data = data[:].replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    declared = re.match(rb'"?sep=([ -~\t])"?\r?\n', data)  # Excel's way to name the separator
+    declared = _DECLARED.match(data, _start(data))
     if declared:
         data = data[declared.end() - 1 :]
     separator = options.separator or (declared[1].decode() if declared else _separator(data))
@@ -57,6 +59,10 @@ def read_delimited(data: Content, options: Options, all_text: bool) -> tuple[Gri
     return grid, replace(options, encoding=encoding, separator=used)
 
 
+def _start(data: Content) -> int:
+    return 3 if data[:3] == codecs.BOM_UTF8 else 0
+
+
 def _has_lone_returns(data: Content) -> bool:
     def has_one(piece: pa.Buffer) -> bool:
         characters = np.frombuffer(piece, np.uint8)
@@ -65,7 +71,7 @@ def _has_lone_returns(data: Content) -> bool:
     return data.find(b"\r", 0) >= 0 and (data[-1:] == b"\r" or any(in_pieces(has_one, data)))
 
 
-def _stream(data: Content, offset: int = 0) -> io.BytesIO | mmap.mmap:
+def _stream(data: Content, offset: int) -> io.BytesIO | mmap.mmap:
     stream = io.BytesIO(data) if isinstance(data, bytes) else data
     stream.seek(offset)
     return stream
@@ -77,9 +83,9 @@ def _lines(stream: io.BytesIO | mmap.mmap) -> Iterator[str]:
 
 def _records(data: Content, separator: str) -> Iterator[tuple[int, int, list[str]]]:
     """Each record's first line, its offset in the data, and its fields."""
-    stream = _stream(data)
+    line, offset = 1, _start(data)
+    stream = _stream(data, offset)
     reader = csv.reader(_lines(stream), delimiter=separator, skipinitialspace=True)
-    line, offset = 1, 0
     try:
         for row in reader:
             yield line, offset, row
@@ -173,7 +179,7 @@ def _body(
     pieces = pieces_of(data, offset)
     line_count = sum(piece.lines for piece in pieces)
     # Cells with line breaks make rows fewer than lines, but by no great factor.
-    quoted = any(piece.quoted for piece in pieces)
+    quoted = data.find(b'"', offset) >= 0
     check_shape(line_count // 4 if quoted else line_count, width, HEAD_ROWS)
 
     # In a short file there is nothing to gain, and the sample may include totals and notes.
@@ -251,7 +257,8 @@ def _merge(
 
 def _check_quotes(data: Content, separator: str, lines: np.ndarray) -> None:
     """A stray quotation mark swallows the rows after it; a true multi-line cell ends properly."""
-    starts = np.append(0, np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1)
+    ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
+    starts = np.append(_start(data), ends + 1)
     for line in lines:
         try:
             stream = _stream(data, int(starts[line - 1]))

@@ -11,6 +11,8 @@ import pyarrow.compute as pc
 from featlib.tables.cells import MISSING, SPREADSHEET_ERROR, Cells, Parsed, mask, nulled
 from featlib.tables.kinds import ANSWERS, Kind, kind_of_labels, natural_order
 
+_MANY_ROWS = 20_000
+
 
 def folded(label: str, match_case: bool = False) -> str:
     """What the spellings of one label have in common.
@@ -31,17 +33,15 @@ def parse_labels(
 
     `known` are a training table's levels, whose spellings and order win.
     """
+    if kind not in ("nominal", "ordinal") and (kind or _kind(cells)) != "nominal":
+        lost = mask(pc.starts_with(cells.text, "#"))
+        errors = pc.match_substring_regex(cells.text.filter(lost), f"^{SPREADSHEET_ERROR}$")
+        lost[lost] = mask(errors)
+        text = nulled(cells.text, lost)
+        return Parsed(pd.array(text, dtype="str"), cells.note("read as missing", lost))
+
     encoded = cells.text.dictionary_encode()
     codes = encoded.indices.fill_null(-1).to_numpy()
-    if kind not in ("nominal", "ordinal"):
-        # Case is ignored here too, so that careless typing does not make labels look unique.
-        loose = pd.array(pc.utf8_lower(encoded.dictionary).unique(), dtype="str")
-        if (kind or kind_of_labels(loose, cells.count(codes >= 0))) != "nominal":
-            errors = mask(pc.match_substring_regex(encoded.dictionary, f"^{SPREADSHEET_ERROR}$"))
-            lost = np.append(errors, False)[codes]
-            text = nulled(cells.text, lost)
-            return Parsed(pd.array(text, dtype="str"), cells.note("read as missing", lost))
-
     written: list[str] = encoded.dictionary.to_pylist()
     counts = np.bincount(codes + 1, cells.repeats, len(written) + 1)[1:]
     spellings = _spellings(written, counts, known, match_case)
@@ -60,6 +60,19 @@ def parse_labels(
         ]
     values = pd.Categorical.from_codes(new_codes[codes], categories, ordered=kind == "ordinal")
     return Parsed(values, conversions)
+
+
+def _kind(cells: Cells) -> Kind:
+    """Case is ignored here too, so that careless typing does not make labels look unique."""
+    filled = cells.count(mask(cells.text.is_valid()))
+    if cells.codes is None and filled > _MANY_ROWS:
+        # Were only half distinct, this many rows would have a hundred pairs among them or more.
+        size = int(np.sqrt(200 * filled))
+        rows = np.random.default_rng(0).choice(filled, size, replace=False)
+        if len(pc.utf8_lower(cells.text.drop_null().take(rows)).unique()) > size - 25:
+            return "identifier"  # or free text, which is stored alike
+    labels = pc.utf8_lower(cells.text.unique().drop_null()).unique()
+    return kind_of_labels(pd.array(labels, dtype="str"), filled)
 
 
 def _spellings(

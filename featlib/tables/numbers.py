@@ -112,18 +112,20 @@ def parse_plain(cells: Cells) -> Parsed | None:
     if odd:
         missing = pc.is_in(text, pa.array(list(odd)))
         text, notes = nulled(text, missing), cells.note("read as missing", mask(missing))
+    fractions = are_plain_fractions([cell for cell in sample if cell not in odd])
+    if cells.typed is not None:
+        if not np.array_equal(cells.typed, mask(text.is_valid())):
+            return None
+    elif not fractions and not all(map(are_plain_integers, text.chunks)):
+        return None
+    whole = cells.typed is None and not fractions
     try:
-        values = joined(text.chunks, np.float64)
+        values = joined(text.chunks, np.int64 if whole and not text.null_count else np.float64)
     except pa.ArrowInvalid:
         return None
-    if cells.typed is not None:
-        all_typed = np.array_equal(cells.typed, mask(text.is_valid()))
-        return Parsed(_narrowed(values), notes) if all_typed else None
-    if are_plain_fractions([cell for cell in sample if cell not in odd]):
-        return Parsed(_narrowed(values), notes, {"decimal": {"."}})
-    if all(map(are_plain_integers, text.chunks)) and not _too_long(values):
-        return Parsed(_narrowed(values), notes)
-    return None
+    if whole:
+        return None if _too_long(values) else Parsed(values, notes)
+    return Parsed(_narrowed(values), notes, {"decimal": {"."}} if cells.typed is None else {})
 
 
 def _in_place(floats: pa.ChunkedArray) -> np.ndarray:
@@ -133,7 +135,7 @@ def _in_place(floats: pa.ChunkedArray) -> np.ndarray:
 
 
 def _too_long(values: np.ndarray) -> bool:
-    return bool(max(np.fmax.reduce(values), -np.fmin.reduce(values)) >= 10**_EXACT_DIGITS)
+    return bool(max(np.fmax.reduce(values), -float(np.fmin.reduce(values))) >= 10**_EXACT_DIGITS)
 
 
 def parse_numbers(cells: Cells, decimal: str, forced: bool = False) -> Parsed | None:
@@ -193,7 +195,7 @@ def parse_numbers(cells: Cells, decimal: str, forced: bool = False) -> Parsed | 
         choices: dict[str | bool, str] = {
             mark: f"{spelling.read(text.take([row]), mark)[0]:g}" for mark in ".,"
         }
-        line, value = int(cells.lines[row]), cells.text[row].as_py()
+        line, value = cells.line(row), cells.text[row].as_py()
         doubt = Ambiguity(cells.name, line, value, "decimal", choices, decimal)
         sensible = "." if _commas_group(text, spelled) else None
     return Parsed(_narrowed(values), conversions, {"decimal": proven}, doubt, sensible)

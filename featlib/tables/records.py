@@ -20,7 +20,6 @@ class Piece:
 
     text: pa.Buffer
     lines: int
-    quoted: bool
 
 
 class _NeedsTextError(Exception):
@@ -33,9 +32,8 @@ class _CutCellError(Exception):
 
 def pieces_of(data: Content, offset: int) -> list[Piece]:
     def measure(text: pa.Buffer) -> Piece:
-        characters = np.frombuffer(text, np.uint8)
-        lines = np.count_nonzero(characters[:-1] == ord("\n")) + 1
-        return Piece(text, int(lines), bool((characters == ord('"')).any()))
+        ends = np.count_nonzero(np.frombuffer(text, np.uint8)[:-1] == ord("\n"))
+        return Piece(text, int(ends) + 1)
 
     return in_pieces(measure, data, offset)
 
@@ -69,7 +67,7 @@ def _parse_pieces(
             raise _NeedsTextError if floats else _CutCellError from error
         if floats and len(table) < piece.lines:
             raise _NeedsTextError
-        if piece.quoted and piece is not pieces[-1] and _may_end_in_cell(table, ragged):
+        if piece is not pieces[-1] and _may_end_in_cell(table, ragged):
             raise _CutCellError
         for name, column in values.items():
             column[starts[index] : starts[index + 1]] = table[name].to_numpy()

@@ -31,7 +31,7 @@ ARCHIVE_ERRORS = (EOFError, OSError, RuntimeError, zlib.error, lzma.LZMAError, z
 # Left to choose among all encodings, chardet takes short Western files for something else.
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _WINDOW = 1 << 16
-_PIECE = 1 << 20
+_PIECE = 1 << 21
 _PACKERS: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh\d1AY": bz2, rb"\xfd7zXZ": lzma}
 
 
@@ -63,11 +63,13 @@ def load(source: Source) -> tuple[Content, Format]:
 
 
 def as_utf8(data: Content, given: str | None) -> tuple[Content, str]:
-    """Text in the encoding that Arrow reads, and the encoding that it had."""
+    """Text in the encoding that Arrow reads, and the encoding that it had. A byte order mark stays,
+    since dropping it would copy the file."""
     import chardet
 
     # Plain ASCII says nothing of the encoding, and the first accent may come late.
-    starts = range(0, len(data), _WINDOW)
+    valid = all(in_pieces(_is_utf8, data))
+    starts = range(0, 0 if valid else len(data), _WINDOW)
     start = next((at for at in starts if not data[at : at + _WINDOW].isascii()), 0)
     evidence = data[start : start + 4 * _WINDOW]
     encoding = given or chardet.detect(evidence, include_encodings=_ENCODINGS)["encoding"]
@@ -78,7 +80,7 @@ def as_utf8(data: Content, given: str | None) -> tuple[Content, str]:
         )
     try:
         encoding = codecs.lookup(encoding).name.replace("ascii", "utf-8")
-        if encoding != "utf-8" or not all(in_pieces(_is_utf8, data)):
+        if not (valid and encoding in ("utf-8", "utf-8-sig")):
             data = str(data, encoding).encode()
     except LookupError:
         raise FeatlibError(f"There is no text encoding '{encoding}'. Try 'utf-8'.") from None
@@ -88,11 +90,11 @@ def as_utf8(data: Content, given: str | None) -> tuple[Content, str]:
             f"Line {line} is not {encoding} text: the file is truncated or has another encoding. "
             "Give the encoding, or save the file as UTF-8."
         ) from error
-    return data[3:] if data[:3] == codecs.BOM_UTF8 else data, encoding
+    return data, encoding
 
 
 def in_pieces(task: Callable[[pa.Buffer], T], data: Content, offset: int = 0) -> list[T]:
-    """Run a task on runs of whole lines, each of which fits the processor's cache, in threads."""
+    """Run a task on runs of whole lines, small enough for the processor's cache, in threads."""
     whole, pieces = pa.py_buffer(data), []
     while offset < len(data):
         stop = data.find(b"\n", offset + _PIECE) + 1 or len(data)

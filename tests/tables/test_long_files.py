@@ -97,3 +97,22 @@ def test_the_shortcuts_for_long_files_change_nothing(read_lines, monkeypatch, se
     counts = [[(x.change, x.count, x.first_line) for x in y.conversions] for y in (quick, careful)]
     assert counts[0] == counts[1]
     assert (quick.skipped, quick.repaired) == (careful.skipped, careful.repaired)
+
+
+@pytest.mark.parametrize(
+    ("distinct", "dtype"), [(30_000, "str"), (15_001, "str"), (15_000, "category")]
+)
+def test_labels_are_identifiers_if_over_half_are_distinct(read_cells, distinct, dtype):
+    cells = [f"C{row % distinct}" for row in range(30_000)]
+    column = read_cells([*cells, ""]).table["x"]
+    assert column.dtype == dtype
+    assert column[:-1].tolist() == cells
+
+
+def test_a_byte_order_mark_is_no_part_of_the_first_cell(read):
+    assert list(read('\ufeff"a,b",c\n1,2\n').table) == ["a,b", "c"]
+    assert list(read("\ufeffsep=|\na,b|c\n1|2\n").table) == ["a,b", "c"]
+    assert read("\ufeff1.5,2\n3.5,9\n2.5,4\n").table.iloc[0].tolist() == [1.5, 2]
+    for content, cause in [("\ufeff", "empty"), ("\ufeff<html>", "web page")]:
+        with pytest.raises(FeatlibError, match=cause):
+            read(content)
