@@ -178,9 +178,13 @@ def _body(
     width = max(usual, len(header.names))
     pieces = pieces_of(data, offset)
     line_count = sum(piece.lines for piece in pieces)
-    # Cells with line breaks make rows fewer than lines, but by no great factor.
-    quoted = data.find(b'"', offset) >= 0
-    check_shape(line_count // 4 if quoted else line_count, width, HEAD_ROWS)
+    try:
+        check_shape(line_count, width, HEAD_ROWS)
+    except FeatlibError:
+        if data.find(b'"', offset) < 0:
+            raise
+        # Cells with line breaks make rows fewer than lines, but by no great factor.
+        check_shape(line_count // 4, width, HEAD_ROWS)
 
     # In a short file there is nothing to gain, and the sample may include totals and notes.
     sampled = zip(*(row for row in rows if len(row) == usual), strict=True)
