@@ -28,7 +28,6 @@ def pandas_on_upload(path: Path) -> pd.DataFrame:
 
 
 READERS = {"pandas": pd.read_csv, "(upload)": pandas_on_upload, "featlib": read_table}
-TARGETS = {"clean": 1.5, "messy": 4.0}  # the most that featlib may take, in multiples of pandas
 BLOCK_ROWS = 100_000
 
 
@@ -60,8 +59,28 @@ def messy_table(rows: int) -> pd.DataFrame:
     return table
 
 
+def counts_table(rows: int) -> pd.DataFrame:
+    """Clean too, but whole numbers are read from their text, in case one has a leading zero."""
+    random = np.random.default_rng(0)
+    return pd.DataFrame({f"n{i}": random.integers(0, 10 ** (1 + i % 6), rows) for i in range(12)})
+
+
+def labels_table(rows: int) -> pd.DataFrame:
+    """Clean too, but pandas leaves as strings what read_table turns into levels and dates."""
+    return clean_table(rows)[["city", "member", "sold", "price"]]
+
+
+# With the most that featlib should take, in multiples of pandas.
+TABLES = {
+    "clean": (clean_table, 1.5),
+    "messy": (messy_table, 4.0),
+    "counts": (counts_table, 1.5),
+    "labels": (labels_table, 1.5),
+}
+
+
 def write(path: Path, style: str, size: int) -> None:
-    table = (clean_table if style == "clean" else messy_table)(BLOCK_ROWS)
+    table = TABLES[style][0](BLOCK_ROWS)
     header, _, body = table.to_csv(index=False).encode().partition(b"\n")
     copies, rest = divmod(size, len(body))
     with path.open("wb") as file:
@@ -87,7 +106,7 @@ def measure(reader: str, path: Path) -> tuple[float, float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", type=int, nargs="+", default=[100], metavar="MB")
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=5)
     arguments = parser.parse_args()
     # A fresh process for each task gives every reading its own peak and no warm caches.
     context = multiprocessing.get_context("spawn")
@@ -98,7 +117,7 @@ def main() -> None:
     ):
         path = Path(folder) / "table.csv"
         for size in arguments.sizes:
-            for style, target in TARGETS.items():
+            for style, (_, target) in TABLES.items():
                 pool.submit(write, path, style, size * MB).result()
                 runs = [
                     [pool.submit(measure, reader, path).result() for reader in READERS]
@@ -107,7 +126,7 @@ def main() -> None:
                 medians = np.median(runs, axis=0)
                 for reader, (clock, processor, peak) in zip(READERS, medians, strict=True):
                     line = (
-                        f"{style}  {size:<5} {reader:8} {clock:7.2f} {processor:6.2f} {peak:8.0f}"
+                        f"{style:6} {size:<5} {reader:8} {clock:7.2f} {processor:6.2f} {peak:8.0f}"
                     )
                     if reader == "featlib":
                         line += f" {clock / medians[0, 0]:6.2f} {target:7.1f}"

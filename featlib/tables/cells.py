@@ -168,7 +168,7 @@ def nulled(text: pa.Array, where: pa.Array | np.ndarray) -> pa.Array:
 
 
 def mask(flags: pa.Array) -> np.ndarray:
-    return flags.fill_null(False).to_numpy(zero_copy_only=False)
+    return (flags.fill_null(False) if flags.null_count else flags).to_numpy(zero_copy_only=False)
 
 
 def ascii_digits(text: pa.Array) -> pa.Array:

@@ -19,9 +19,10 @@ from featlib.tables.cells import is_text
 from featlib.tables.columns import needs_no_text
 from featlib.tables.grid import Grid
 from featlib.tables.header import HEAD_ROWS, NO_ROWS, Header, find_header, is_value
-from featlib.tables.records import parse_records, pieces_of
+from featlib.tables.records import parse_records
 from featlib.tables.report import SEPARATOR_NAMES, Options
-from featlib.tables.source import SAVE_AS, Content, as_utf8, check_shape, in_pieces
+from featlib.tables.source import SAVE_AS, Content, check_shape
+from featlib.tables.text import Text, as_utf8
 
 _NO_SEPARATOR = "\x1f"  # for a file of one column
 _DECLARED = re.compile(rb'"?sep=([ -~\t])"?\r?\n')  # Excel's way to name the separator
@@ -34,11 +35,12 @@ _OTHER_FORMATS = {
 
 def read_delimited(data: Content, options: Options, all_text: bool) -> tuple[Grid, Options]:
     """Unless `all_text`, columns of plain decimal fractions come as floats, which is quicker."""
-    data, encoding = as_utf8(data, options.encoding)
+    text, encoding = as_utf8(data, options.encoding)
+    data = text.data
     for name, signature in _OTHER_FORMATS.items():
         if re.compile(signature).match(data, _start(data)):
             raise FeatlibError(f"The file is {name}, not a table. {SAVE_AS}")
-    if _has_lone_returns(data):
+    if any(piece.has_lone_return for piece in text.pieces):
         data = data[:].replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     declared = _DECLARED.match(data, _start(data))
     if declared:
@@ -54,21 +56,15 @@ def read_delimited(data: Content, options: Options, all_text: bool) -> tuple[Gri
     header = find_header([row for _, _, row in head], [line for line, _, _ in head], options)
     if header.start >= len(head):
         raise FeatlibError(NO_ROWS)
-    grid = _body(data, separator, header, head[header.start :], all_text)
+    grid = _body(
+        text if data is text.data else Text(data), separator, header, head[header.start :], all_text
+    )
     used = None if separator == _NO_SEPARATOR else separator
     return grid, replace(options, encoding=encoding, separator=used)
 
 
 def _start(data: Content) -> int:
     return 3 if data[:3] == codecs.BOM_UTF8 else 0
-
-
-def _has_lone_returns(data: Content) -> bool:
-    def has_one(piece: pa.Buffer) -> bool:
-        characters = np.frombuffer(piece, np.uint8)
-        return bool(((characters[:-1] == ord("\r")) & (characters[1:] != ord("\n"))).any())
-
-    return data.find(b"\r", 0) >= 0 and (data[-1:] == b"\r" or any(in_pieces(has_one, data)))
 
 
 def _stream(data: Content, offset: int) -> io.BytesIO | mmap.mmap:
@@ -159,13 +155,13 @@ def _without_padding(data: Content, separator: str) -> bytes:
 
 
 def _body(
-    data: Content,
+    text: Text,
     separator: str,
     header: Header,
     sample: list[tuple[int, int, list[str]]],
     all_text: bool,
 ) -> Grid:
-    first_line, offset, _ = sample[0]
+    data, (first_line, offset, _) = text.data, sample[0]
     rows = [row for _, _, row in sample if "".join(row).strip()]
     if not rows:
         raise FeatlibError(NO_ROWS)
@@ -176,7 +172,7 @@ def _body(
     if header.rows and usual > max(named, header_line.count(separator.encode()) + 1):
         header = _with_row_names(header, rows, data[offset : offset + 1] == b'"', first_line)
     width = max(usual, len(header.names))
-    pieces = pieces_of(data, offset)
+    pieces = text.pieces_from(offset)
     line_count = sum(piece.lines for piece in pieces)
     try:
         check_shape(line_count, width, HEAD_ROWS)

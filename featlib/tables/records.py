@@ -2,24 +2,15 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from featlib.tables.cells import empty_array
-from featlib.tables.source import Content, in_pieces
+from featlib.tables.text import Piece
 
 _LONGEST_RECORD = 1 << 22
-
-
-@dataclass(frozen=True)
-class Piece:
-    """Whole lines of a file."""
-
-    text: pa.Buffer
-    lines: int
 
 
 class _NeedsTextError(Exception):
@@ -28,14 +19,6 @@ class _NeedsTextError(Exception):
 
 class _CutCellError(Exception):
     """A piece may end within a cell that has line breaks."""
-
-
-def pieces_of(data: Content, offset: int) -> list[Piece]:
-    def measure(text: pa.Buffer) -> Piece:
-        ends = np.count_nonzero(np.frombuffer(text, np.uint8)[:-1] == ord("\n"))
-        return Piece(text, int(ends) + 1)
-
-    return in_pieces(measure, data, offset)
 
 
 def parse_records(

@@ -1,7 +1,6 @@
 """From a path or file object to bytes of a known format, within the limits."""
 
 import bz2
-import codecs
 import gzip
 import io
 import lzma
@@ -10,13 +9,10 @@ import os
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any, TypeVar
-
-import pyarrow as pa
+from typing import IO, Any
 
 from featlib import limits
 from featlib.errors import FeatlibError, listed
@@ -24,14 +20,9 @@ from featlib.tables.report import Format
 
 Source = str | os.PathLike[str] | IO[bytes]
 Content = bytes | mmap.mmap  # mapping a file costs neither the time nor the memory of a copy
-T = TypeVar("T")
 
 SAVE_AS = "Save the table as CSV, xlsx, xls, ods or Parquet."
 ARCHIVE_ERRORS = (EOFError, OSError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
-# Left to choose among all encodings, chardet takes short Western files for something else.
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
-_WINDOW = 1 << 16
-_PIECE = 1 << 21
 _PACKERS: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh\d1AY": bz2, rb"\xfd7zXZ": lzma}
 
 
@@ -60,58 +51,6 @@ def load(source: Source) -> tuple[Content, Format]:
     if data[:4] == b"PAR1" and b"\0" in data[:1000]:
         return data, "parquet"
     return data, "text"
-
-
-def as_utf8(data: Content, given: str | None) -> tuple[Content, str]:
-    """Text in the encoding that Arrow reads, and the encoding that it had. A byte order mark stays,
-    since dropping it would copy the file."""
-    import chardet
-
-    # Plain ASCII says nothing of the encoding, and the first accent may come late.
-    valid = all(in_pieces(_is_utf8, data))
-    starts = range(0, 0 if valid else len(data), _WINDOW)
-    start = next((at for at in starts if not data[at : at + _WINDOW].isascii()), 0)
-    evidence = data[start : start + 4 * _WINDOW]
-    encoding = given or chardet.detect(evidence, include_encodings=_ENCODINGS)["encoding"]
-    if encoding is None:
-        raise FeatlibError(
-            f"The file is binary, or text with control characters in it. {SAVE_AS} "
-            "If it is text, give its encoding, such as encoding='utf-8'."
-        )
-    try:
-        encoding = codecs.lookup(encoding).name.replace("ascii", "utf-8")
-        if not (valid and encoding in ("utf-8", "utf-8-sig")):
-            data = str(data, encoding).encode()
-    except LookupError:
-        raise FeatlibError(f"There is no text encoding '{encoding}'. Try 'utf-8'.") from None
-    except UnicodeError as error:
-        line = data[: getattr(error, "start", 0)].count(b"\n") + 1
-        raise FeatlibError(
-            f"Line {line} is not {encoding} text: the file is truncated or has another encoding. "
-            "Give the encoding, or save the file as UTF-8."
-        ) from error
-    return data, encoding
-
-
-def in_pieces(task: Callable[[pa.Buffer], T], data: Content, offset: int = 0) -> list[T]:
-    """Run a task on runs of whole lines, small enough for the processor's cache, in threads."""
-    whole, pieces = pa.py_buffer(data), []
-    while offset < len(data):
-        stop = data.find(b"\n", offset + _PIECE) + 1 or len(data)
-        pieces.append(whole[offset:stop])
-        offset = stop
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        return list(pool.map(task, pieces))
-
-
-def _is_utf8(piece: pa.Buffer) -> bool:
-    """Validates in place, where decoding would make a copy of up to four times the size."""
-    bounds = pa.array([0, len(piece)], pa.int64()).buffers()[1]
-    try:
-        pa.Array.from_buffers(pa.large_string(), 1, [None, bounds, piece]).validate(full=True)
-    except pa.ArrowInvalid:
-        return False
-    return True
 
 
 @contextmanager

@@ -13,7 +13,7 @@ LINES = ["x,n,note"] + [f"{x},{100 + i % 7},a" for i, x in enumerate(VALUES)]
 
 @pytest.fixture(params=["\n", "\r\n", "\r"])
 def read_lines(request, tmp_path, monkeypatch):
-    monkeypatch.setattr("featlib.tables.source._PIECE", 2048)
+    monkeypatch.setattr("featlib.tables.text._PIECE", 2048)
     monkeypatch.setattr("featlib.tables.cells._RUN", 128)
 
     def read_lines(lines, **options):
@@ -89,7 +89,7 @@ def test_the_shortcuts_for_long_files_change_nothing(read_lines, monkeypatch, se
     for odd in random.choice(["", "1,2", "1,2,3,4,5", '1,"b\nc"'], seed % 3):
         lines.insert(random.integers(300, 590), odd)
     quick = read_lines(lines)
-    monkeypatch.setattr("featlib.tables.source._PIECE", 1 << 20)
+    monkeypatch.setattr("featlib.tables.text._PIECE", 1 << 20)
     monkeypatch.setattr("featlib.tables.cells.Cells.is_repetitive", lambda _: False)
     careful = read_lines(lines, like={})
     pd.testing.assert_frame_equal(quick.table, careful.table, check_exact=True)
