@@ -41,13 +41,15 @@ CLICK_AND_TIME = """async () => {
 
 def time_clicks(page, features: list[str]) -> np.ndarray:
     times = []
+    page.locator(".js-plotly-plot canvas").first.wait_for()
+    page.get_by_text("Edit feature").wait_for()
     for name in features:
         pills = page.get_by_role("radio", name=name, exact=True)
         if pills.count():
             pills.click()
         else:
             driver.choose(page, "Edit feature", name)
-        for _ in range(3):
+        for _ in range(4):  # a sixth power of tips' size would change nothing
             driver.settle(page).wait_for_timeout(1000)
             times.append(page.evaluate(CLICK_AND_TIME))
     page.context.close()

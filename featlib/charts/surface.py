@@ -10,6 +10,8 @@ import plotly.graph_objects as go
 from featlib.charts.style import FIGURE, PALETTE, shortened, written
 from featlib.studies.surface import Surface
 
+# At plotly's own ratio of 2 a scene is hardly sharper, and has nearly twice the pixels to draw.
+PLOTLY_CONFIG = {"displaylogo": False, "scrollZoom": False, "plotGlPixelRatio": 1.5}
 _HELD_STATED = 4
 _GRID_LINE = "rgba(45, 45, 45, 0.32)"  # WebGL adds this to the page, so it shows in both themes
 

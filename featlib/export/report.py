@@ -11,8 +11,8 @@ import pandas as pd
 from featlib.charts import tables, typeset
 from featlib.charts.diagnostics import report_charts
 from featlib.charts.style import format_for, number
+from featlib.charts.surface import PLOTLY_CONFIG, flat_chart, surface_figure
 from featlib.charts.surface import describe as describe_surface
-from featlib.charts.surface import flat_chart, surface_figure
 from featlib.errors import FeatlibError
 from featlib.export.pictures import as_svg
 from featlib.features.columns import Columns
@@ -49,7 +49,7 @@ def write_report(
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     environment.filters.update(number=number, cell=_cell)
     template = files("featlib.export").joinpath("report.html").read_text(encoding="utf-8")
-    options = {"config": {"displaylogo": False, "scrollZoom": False}, "div_id": "surface"}
+    options = {"config": PLOTLY_CONFIG, "div_id": "surface"}
     return environment.from_string(template).render(
         fit=fit,
         name=name,

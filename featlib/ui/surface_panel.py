@@ -6,7 +6,7 @@ import streamlit as st
 
 from featlib.charts import typeset
 from featlib.charts.style import PALETTE
-from featlib.charts.surface import describe, flat_chart, surface_figure
+from featlib.charts.surface import PLOTLY_CONFIG, describe, flat_chart, surface_figure
 from featlib.models.fit import Fit
 from featlib.models.inputs import Input, inputs_of
 from featlib.studies.surface import FEW_LEVELS, Surface, default_levels, default_view, surface_of
@@ -32,8 +32,8 @@ def draw(bench: Bench, fit: Fit) -> None:
     surface = current_surface(bench, fit)
     about = f"Predicted {surface.title} with the data points"
     if len(axes) == 2:
-        config = {"displaylogo": False, "scrollZoom": False}
-        st.plotly_chart(surface_figure(surface, 440), key=CHART_KEY, config=config, alt=about)
+        figure = surface_figure(surface, 440)
+        st.plotly_chart(figure, key=CHART_KEY, config=PLOTLY_CONFIG, alt=about)
     else:
         st.altair_chart(flat_chart(surface, 440), alt=about)
     with st.container(gap="xsmall"):
