@@ -72,6 +72,38 @@ class Coded:
         return (self.codes[rows] == np.arange(self.width)[:, None]).astype(float)
 
 
+class Powers:
+    """Some powers of one column, multiplied out a few rows at a time and never stored."""
+
+    nbytes = 0
+
+    def __init__(self, first: Block, lowest: int, highest: int) -> None:
+        self.first, self.lowest, self.highest = first, lowest, highest
+        self.width = highest - lowest + 1
+        self.varies = first.varies
+
+    def take(self, split: int, rows: slice | np.ndarray) -> np.ndarray:
+        (first,) = self.first.take(split, rows)
+        powers = np.empty((self.highest, len(first)))
+        powers[0] = first
+        with np.errstate(over="ignore"):
+            for power in range(1, self.highest):
+                np.multiply(powers[power - 1], first, out=powers[power])
+        return powers[self.lowest - 1 :]
+
+    def apart(self, first_key: str) -> list[tuple[str, Block]]:
+        """Each power under its own key, so that a change of degree keeps the others' products."""
+        higher = range(2, self.highest + 1)
+        return [
+            (first_key, self.first),
+            *((f"{first_key}^{p}", Powers(self.first, p, p)) for p in higher),
+        ]
+
+
+def raised(first: Block, degree: int) -> Block:
+    return first if degree == 1 else Powers(first, 1, degree)
+
+
 class Product:
     """An interaction, multiplied out a few rows at a time and never stored."""
 
@@ -103,9 +135,9 @@ def middle_sample(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 @dataclass
 class Learned:
-    """What one training set taught a term, and so how any values become its base columns."""
+    """What one training set taught a term, and so how any values become its base columns,
+    powers aside."""
 
-    degree: int = 1
     fill: float | None = None
     steps: list[Any] = field(default_factory=list)
     centre: Any = 0.0  # as (columns, 1), before powers
@@ -131,19 +163,15 @@ class Learned:
         self.scale = np.ldexp(1.0, np.frexp(spread)[1])
 
     def base(self, transformed: np.ndarray) -> np.ndarray:
-        width = len(transformed)
-        base = np.empty((width * self.degree, transformed.shape[1]))
-        np.subtract(transformed, self.centre, out=base[:width])
-        base[:width] /= self.scale
-        for power in range(1, self.degree):
-            np.multiply(base[power - 1], base[0], out=base[power])
+        base = np.subtract(transformed, self.centre, order="C")
+        base /= self.scale
         return base
 
-    def unscaled(self, base: np.ndarray) -> np.ndarray:
+    def unscaled(self, base: np.ndarray, degree: int) -> np.ndarray:
         """The resulting columns before any scaler."""
-        if self.degree == 1:
+        if degree == 1:
             return base * self.scale + self.centre
-        return (base[:1] * self.scale + self.centre) ** np.arange(1, self.degree + 1)[:, None]
+        return (base[:1] * self.scale + self.centre) ** np.arange(1, degree + 1)[:, None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,7 +186,7 @@ class Built:
 
 
 def build(columns: Columns, rows: Rows, term: Term, target: np.ndarray) -> Built:
-    """`target` is on the scale that the model is fitted on, in fold order."""
+    """The term's first power. `target` is on the model's scale, in fold order."""
     values = term.values(columns).take(rows.positions)
     splits = range(len(rows.splits))
     if term.encoding == "one_hot":
@@ -181,7 +209,7 @@ def build(columns: Columns, rows: Rows, term: Term, target: np.ndarray) -> Built
         )
         return Built(Dense(*versions), list(learned), count)
 
-    whole = Learned(term.feature.degree, fills[ALL])
+    whole = Learned(fills[ALL])
     if term.transform:
         whole.steps = [step.fit(np.ones((1, 1))) for step in term.transform.steps(term.context)]
     transformed = _finite(term, whole.transformed(values)) if count or whole.steps else values[None]
@@ -208,7 +236,7 @@ def build_for(columns: Columns, term: Term, learned: Learned, fill: float) -> Bl
     with np.errstate(all="ignore"):
         base = learned.base(learned.transformed(np.where(outside, fill, values)))
     base[:, outside] = np.nan
-    return Dense(base)
+    return raised(Dense(base), term.feature.degree)
 
 
 def outside_domain(transform: Transform | None, values: np.ndarray) -> np.ndarray:
@@ -248,7 +276,7 @@ def _learn(
     """Fit the term's own transformers on one training set, as a pipeline would."""
     entry = term.entry
     assert entry is not None
-    learned = Learned(term.feature.degree, fill)
+    learned = Learned(fill)
     mask = rows.training_mask(split)
     # In table order, because target encoding cross-fits by position.
     training = rows.table_order[mask[rows.table_order]]

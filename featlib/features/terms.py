@@ -30,7 +30,13 @@ class Term:
     encoding: str | None
     context: Context
     pooled: int  # how many rare levels became one
-    key: str  # names the term's block: all that decides its values, scaling aside
+    first_key: str  # names the block of its first power: all that decides those values
+
+    @property
+    def key(self) -> str:
+        """Names the term's block, scaling aside."""
+        degree = self.feature.degree
+        return self.first_key if degree == 1 else f"{self.first_key} to degree {degree}"
 
     @property
     def name(self) -> str:
@@ -240,13 +246,7 @@ def _settle(
 
     decisive = (
         *(rows.key, sources, feature.operation, feature.transform, context.setting, encoding),
-        *(
-            feature.order,
-            context.reference,
-            feature.min_count,
-            feature.degree,
-            context.learns_setting,
-        ),
+        *(feature.order, context.reference, feature.min_count, context.learns_setting),
         recipe.target_transform if encoding == "target" else None,
     )
     term = Term(feature, sources, date_part, start, encoding, context, pooled, repr(decisive))

@@ -18,7 +18,7 @@ import pandas as pd
 from featlib import limits
 from featlib.errors import FeatlibError, listed
 from featlib.features import blocks, registry
-from featlib.features.blocks import Block, Built, Dense
+from featlib.features.blocks import Block, Built, Dense, Powers
 from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
 from featlib.features.rows import ALL, Rows, choose_rows
@@ -113,8 +113,12 @@ class Design:
     def products(self) -> tuple[np.ndarray, np.ndarray]:
         """Cross-products of the base columns and, last, the centred target: on each split's
         training rows, and on each one's held-out rows."""
-        every = [*self.stack.blocks, self.target.block]
-        return cross_products(self.columns.cache, self.rows, [*self.keys, self._target_key], every)
+        first_keys = {term.key: term.first_key for term in self.terms.values()}
+        keyed: list[tuple[str, Block]] = []
+        for key, block in zip(self.keys, self.stack.blocks, strict=True):
+            keyed += block.apart(first_keys[key]) if isinstance(block, Powers) else [(key, block)]
+        keyed.append((self._target_key, self.target.block))
+        return cross_products(self.columns.cache, self.rows, keyed)
 
     def factor(self, split: int) -> Factor:
         split %= len(self.rows.splits)
@@ -191,7 +195,7 @@ class Design:
         if not term.fills:
             return np.nan
         return self.columns.cache.get(
-            ("fill", term.key),
+            ("fill", term.first_key),
             lambda: float(np.nanmedian(term.values(self.columns)[self.rows.positions])),
         )
 
@@ -215,7 +219,7 @@ class Design:
                 "target-encode it."
             )
         stored = sum(
-            len(term.names) * (len(rows.splits) if term.learns else 1)
+            len(term.names) // term.feature.degree * (len(rows.splits) if term.learns else 1)
             for term in self.terms.values()
             if term.encoding != "one_hot"
         )
@@ -242,9 +246,10 @@ class Design:
         return Target(values, centre, Dense(values[None] - centre))
 
     def _built(self, term: Term) -> Built:
-        return self.columns.cache.get(
-            term.key, lambda: blocks.build(self.columns, self.rows, term, self.target.values)
+        first = self.columns.cache.get(
+            term.first_key, lambda: blocks.build(self.columns, self.rows, term, self.target.values)
         )
+        return Built(blocks.raised(first.block, term.feature.degree), first.learned, first.gaps)
 
     def _stack(self, made: dict[str, Block], size: int) -> Stack:
         pairs = [blocks.interact(made[a], made[b]) for a, b in self.recipe.interactions]
@@ -263,7 +268,7 @@ class Design:
         local = np.eye(width + 1, width, -1)
         if term.is_indicator:
             return local
-        if learned.degree == 1:
+        if term.feature.degree == 1:
             local *= learned.scale.T
             local[0] = learned.centre.T
         else:
@@ -315,6 +320,6 @@ class _Statistics:
         def compute() -> Sequence[np.ndarray]:
             built, parts = self.design.built[self.term.name], self.design.rows.training(self.split)
             base = np.hstack([built.block.take(self.split, part) for part in parts])
-            return measure(built.learned[self.split].unscaled(base))
+            return measure(built.learned[self.split].unscaled(base, self.term.feature.degree))
 
         return self.design.columns.cache.get((name, self.term.key, self.split), compute)

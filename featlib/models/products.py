@@ -29,10 +29,10 @@ class _Recent(tuple[_Products, ...]):
 
 
 def cross_products(
-    cache: Cache, rows: Rows, keys: list[str], blocks: list[Block]
+    cache: Cache, rows: Rows, keyed: list[tuple[str, Block]]
 ) -> tuple[np.ndarray, np.ndarray]:
     """The blocks' products on each split's training rows, and on each one's held-out rows."""
-    by_key = {key: block for key, block in zip(keys, blocks, strict=True) if block.width}
+    by_key = {key: block for key, block in keyed if block.width}
     recent = cache.peek(("products", rows.key)) or ()
 
     def overlap(known: _Products) -> int:
@@ -43,7 +43,7 @@ def cross_products(
         products = _extend(rows, by_key, products)
         room = min(_RECENT, cache.budget // 4 // products.sums.nbytes)
         cache.put(("products", rows.key), _Recent((products, *recent[:room])))
-    index = products.index(key for key in keys if key in by_key)
+    index = products.index(key for key, _ in keyed if key in by_key)
     sums = products.sums
     if not np.array_equal(index, np.arange(sums.shape[1])):
         sums = sums.take(index, axis=1).take(index, axis=2)

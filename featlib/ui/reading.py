@@ -21,7 +21,9 @@ def options_in_advance(key: str) -> dict[str, Any]:
     with st.expander("If a file is refused"):
         st.caption("Set what its message asks for, then upload it again.")
         options = {
-            "encoding": st.selectbox("Encoding", _ENCODINGS, None, key=f"{key} text", **detected),
+            "encoding": st.selectbox(
+                "Text encoding", _ENCODINGS, None, key=f"{key} text", **detected
+            ),
             "separator": st.selectbox(
                 "Separator", _SEPARATORS, None, _SEPARATORS.__getitem__, f"{key} mark", **detected
             ),
@@ -79,7 +81,7 @@ def _options(bench: Bench, file: OwnFile) -> None:
     if reading.sheets:
         control(choose, "sheet", "Sheet", reading.sheets)
     if reading.format == "text":
-        control(choose, "encoding", "Encoding", _ENCODINGS)
+        control(choose, "encoding", "Text encoding", _ENCODINGS)
         one = {None: "One column"} if reading.options.separator is None else {}
         control(choose, "separator", "Separator", _SEPARATORS | one)
     if reading.format != "parquet":

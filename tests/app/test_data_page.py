@@ -103,7 +103,7 @@ def test_a_replaced_table_is_let_go():
 def test_a_refused_file_can_be_read_with_options_set_in_advance():
     data = "город;y\nОмск;1\nУфа;2\nОмск;4\nУфа;3\nОмск;6\n".encode("cp1251")
     app = open_app("data")
-    run(widget(app, "selectbox", "Encoding").set_value("cp1251"))
+    run(widget(app, "selectbox", "Text encoding").set_value("cp1251"))
     assert list(bench_of(upload(app, data)).columns.table) == ["город", "y"]
 
     shifted = b"price,size\n1,200,3\n4,500,7\n7,900,8\n2,100,1\n"

@@ -194,3 +194,20 @@ def test_a_filled_gap_does_not_shorten_a_learned_period():
     learned, fixed = (lab.fit(fl.Recipe("y", [f])) for f in (feature, feature.update(setting=24)))
     assert learned.design.terms["hour"].context[:2] == (24, True)
     pd.testing.assert_frame_equal(learned.coefficients, fixed.coefficients)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_changes_of_degree_reuse_products_and_change_no_result(seed):
+    random = np.random.default_rng(seed)
+    table = pd.DataFrame(random.uniform(1, 9, (200, 3)), columns=["a", "b", "y"])
+    table.loc[:20, "b"] = np.nan
+    lab = fl.Lab(table)
+    for _ in range(12):
+        features = [
+            fl.Feature("a", degree=random.integers(1, 5), transform=random.choice([None, "log"])),
+            fl.Feature("b", degree=random.integers(1, 5)),
+        ]
+        recipe = fl.Recipe("y", features, interactions=[("a", "b")] * random.integers(2))
+        warm, cold = lab.fit(recipe), fl.Lab(table).fit(recipe)
+        np.testing.assert_allclose(warm.cv_predictions, cold.cv_predictions, rtol=1e-6)
+        assert warm.notes == cold.notes
