@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 from sklearn.linear_model import Lasso
 
 import featlib as fl
+from featlib.charts.surface import surface_figure
 from featlib.features import choices
 from featlib.studies import penalty, profile, r_squared
 from featlib.studies.examples import EXAMPLES
@@ -43,6 +44,20 @@ def test_a_surface_and_its_equation_are_the_models_predictions():
     assert_allclose(
         equation[""] + equation["total_bill"] * bill + equation["total_bill^2"] * bill**2, expected
     )
+
+
+def test_the_drawn_triangles_and_lines_lie_on_the_model_and_skip_its_gaps():
+    features = ["total_bill", fl.Feature("size", degree=2)]
+    recipe = fl.Recipe("tip", features, interactions=[("total_bill", "size")])
+    fit = fl.Lab(fl.load_dataset("tips")).fit(recipe)
+    surface = surface_of(fit, ["total_bill", "size"])
+    surface.heights[0, 5, 7] = np.nan
+    sheet, lines, _ = surface_figure(surface).data
+    corners = np.stack([sheet.i, sheet.j, sheet.k])
+    assert corners.shape[1] == 2 * (29 * 29 - 4)
+    for trace, drawn in ((sheet, corners.ravel()), (lines, np.isfinite(lines.z))):
+        rows = pd.DataFrame({"total_bill": trace.x[drawn], "size": trace.y[drawn]})
+        assert_allclose(trace.z[drawn], fit.predict(rows))
 
 
 def test_the_grid_spans_the_bulk_and_points_are_a_sample(reference_data):
