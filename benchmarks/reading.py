@@ -60,7 +60,6 @@ def messy_table(rows: int) -> pd.DataFrame:
 
 
 def counts_table(rows: int) -> pd.DataFrame:
-    """Clean too, but whole numbers are read from their text, in case one has a leading zero."""
     random = np.random.default_rng(0)
     return pd.DataFrame({f"n{i}": random.integers(0, 10 ** (1 + i % 6), rows) for i in range(12)})
 

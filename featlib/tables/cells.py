@@ -32,7 +32,7 @@ _RUN = 1 << 17
 
 @dataclass(frozen=True)
 class Cells:
-    """One column as written, or as floats if its text is not needed. Blank cells are null."""
+    """One column as written, or as numbers if its text is not needed. Blank cells are null."""
 
     name: str
     text: pa.Array | pa.ChunkedArray
@@ -186,7 +186,7 @@ def are_plain_integers(text: pa.Array) -> bool:
         return True
     offsets, characters = _bytes(text)
     minus = characters == ord("-")
-    if not (minus | (characters - np.uint8(ord("0")) < 10)).all():
+    if not len(characters) or not (minus | (characters - np.uint8(ord("0")) < 10)).all():
         return False
     zeros = np.flatnonzero(characters.take(offsets[:-1], mode="clip") == ord("0"))
     padded = (offsets[zeros + 1] - offsets[zeros] > 1).any()

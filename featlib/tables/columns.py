@@ -11,7 +11,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from featlib.errors import FeatlibError, listed
-from featlib.tables.cells import MISSING, Cells, Parsed, mask, spread, stripped, trimmed
+from featlib.tables.cells import (
+    MISSING,
+    Cells,
+    Parsed,
+    are_plain_integers,
+    mask,
+    spread,
+    stripped,
+    trimmed,
+)
 from featlib.tables.dates import (
     are_seasons,
     dates_from_numbers,
@@ -116,13 +125,14 @@ def parse_columns(
     return parsed, used
 
 
-def needs_no_text(name: str, sample: Sequence[str]) -> bool:
-    """Whether a column, with no kind expected, reads the same from floats as from its text.
-
-    Whole numbers do not: a later cell may have a leading zero, and so make codes of them all.
-    """
-    # A number as the name could recur among the floats, in a repeated header.
-    return are_plain_fractions(sample) and not named_as_date(name) and not is_number(name)
+def plain_type(name: str, sample: Sequence[str]) -> type[np.number] | None:
+    """For a column with no kind expected, a type from which it reads the same as from its text."""
+    # A number as the name could recur among the values, in a repeated header.
+    if named_as_date(name) or is_number(name):
+        return None
+    if are_plain_fractions(sample):
+        return np.float64
+    return np.int64 if are_plain_integers(pa.array(sample)) and all(sample) else None
 
 
 def _parse(cells: Cells, options: Options, expected: Expected) -> Parsed:

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 
 from featlib.errors import FeatlibError
 from featlib.tables.cells import is_text
-from featlib.tables.columns import needs_no_text
+from featlib.tables.columns import plain_type
 from featlib.tables.grid import Grid
 from featlib.tables.header import HEAD_ROWS, NO_ROWS, Header, find_header, is_value
 from featlib.tables.records import parse_records
@@ -34,7 +34,7 @@ _OTHER_FORMATS = {
 
 
 def read_delimited(data: Content, options: Options, all_text: bool) -> tuple[Grid, Options]:
-    """Unless `all_text`, columns of plain decimal fractions come as floats, which is quicker."""
+    """Unless `all_text`, columns of plain numbers come as numbers, which is quicker."""
     text, encoding = as_utf8(data, options.encoding)
     data = text.data
     for name, signature in _OTHER_FORMATS.items():
@@ -184,13 +184,13 @@ def _body(
 
     # In a short file there is nothing to gain, and the sample may include totals and notes.
     sampled = zip(*(row for row in rows if len(row) == usual), strict=True)
-    floats = [
-        position
+    types = {
+        position: dtype
         for position, (name, cells) in enumerate(zip(header.names, sampled, strict=False))
-        if not all_text and line_count > 2 * HEAD_ROWS and needs_no_text(name, cells)
-    ]
+        if not all_text and line_count > 2 * HEAD_ROWS and (dtype := plain_type(name, cells))
+    }
     try:
-        table, ragged = parse_records(pieces, pa.py_buffer(data)[offset:], separator, usual, floats)
+        table, ragged = parse_records(pieces, pa.py_buffer(data)[offset:], separator, usual, types)
     except pa.ArrowInvalid as error:  # a record of megabytes
         last = deque(_records(data, separator), maxlen=1).pop()
         raise _open_quote(last[0]) from error

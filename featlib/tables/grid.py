@@ -27,7 +27,7 @@ _TOTAL = re.compile(
 
 @dataclass
 class Grid:
-    """Cells as a file has them: text, or floats as in Cells. Blank cells are null."""
+    """Cells as a file has them: text, or numbers as in Cells. Blank cells are null."""
 
     header: Header
     columns: list[pa.ChunkedArray]
@@ -43,7 +43,7 @@ class Grid:
 
     def rows_where(self, test: Callable[[int, pa.Array], pa.Array]) -> np.ndarray:
         """The rows that pass a test in every column."""
-        # The first test is of a whole column, and floats are the quickest.
+        # The first test is of a whole column, and numbers are the quickest.
         (position, column), *others = sorted(enumerate(self.columns), key=lambda c: is_text(c[1]))
         rows = np.flatnonzero(mask(test(position, column)))
         for position, column in others:

@@ -103,7 +103,9 @@ def are_plain_fractions(sample: Sequence[str]) -> bool:
 def parse_plain(cells: Cells) -> Parsed | None:
     """The quick way, for a column that a program wrote. None if it needs a closer look."""
     if not is_text(cells.text):
-        return Parsed(_narrowed(_in_place(cells.text)), proves={"decimal": {"."}})
+        values = _in_place(cells.text)
+        is_whole = values.dtype == np.int64
+        return Parsed(values) if is_whole else Parsed(_narrowed(values), [], {"decimal": {"."}})
     sample = cells.sample()
     odd = {cell for cell in sample if not _PLAIN.fullmatch(cell)}
     if not all(map(MISSING.fullmatch, odd)):
@@ -124,17 +126,18 @@ def parse_plain(cells: Cells) -> Parsed | None:
     except pa.ArrowInvalid:
         return None
     if whole:
-        return None if _too_long(values) else Parsed(values, notes)
+        return None if too_long(values) else Parsed(values, notes)
     return Parsed(_narrowed(values), notes, {"decimal": {"."}} if cells.typed is None else {})
 
 
-def _in_place(floats: pa.ChunkedArray) -> np.ndarray:
+def _in_place(numbers: pa.ChunkedArray) -> np.ndarray:
     """Arrow's own conversion would be read-only, or a copy."""
-    chunk = floats.chunk(0) if floats.num_chunks == 1 else floats.combine_chunks()
-    return np.frombuffer(chunk.buffers()[1], np.float64, len(chunk), 8 * chunk.offset)
+    chunk = numbers.chunk(0) if numbers.num_chunks == 1 else numbers.combine_chunks()
+    dtype = chunk.type.to_pandas_dtype()
+    return np.frombuffer(chunk.buffers()[1], dtype, len(chunk), 8 * chunk.offset)
 
 
-def _too_long(values: np.ndarray) -> bool:
+def too_long(values: np.ndarray) -> bool:
     return bool(max(np.fmax.reduce(values), -float(np.fmin.reduce(values))) >= 10**_EXACT_DIGITS)
 
 
@@ -214,7 +217,7 @@ def _commas_group(text: pa.Array, spelled: list[tuple[_Spelling, np.ndarray]]) -
 
 def _narrowed(values: np.ndarray) -> np.ndarray:
     # The first few settle most columns.
-    if (values[:100] != np.trunc(values[:100])).any() or _too_long(values):
+    if (values[:100] != np.trunc(values[:100])).any() or too_long(values):
         return values
     with np.errstate(invalid="ignore"):  # a missing value fails the comparison
         whole = values.astype(np.int64)
@@ -226,8 +229,8 @@ def _are_codes(shapes: list[str]) -> bool:
     if not all(re.fullmatch(r"[\d ]+(\.0)?", shape) for shape in shapes):
         return False
     lengths = {len(shape) for shape in shapes}
-    too_long = min(lengths, default=0) > _EXACT_DIGITS and max(lengths) - min(lengths) < 4
-    return too_long or any(re.match(r"0\d", shape) for shape in shapes)
+    overlong = min(lengths, default=0) > _EXACT_DIGITS and max(lengths) - min(lengths) < 4
+    return overlong or any(re.match(r"0\d", shape) for shape in shapes)
 
 
 def _are_labels(cells: Cells, values: np.ndarray, words: np.ndarray) -> bool:

@@ -8,13 +8,17 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from featlib.tables.cells import empty_array
+from featlib.tables.numbers import too_long
 from featlib.tables.text import Piece
 
 _LONGEST_RECORD = 1 << 22
 
 
+Types = dict[int, type[np.number]]  # of the columns, by position, that need not come as text
+
+
 class _NeedsTextError(Exception):
-    """A piece has records, or values, that do not fit a column of floats."""
+    """A piece has records, or values, that do not fit a column of numbers."""
 
 
 class _CutCellError(Exception):
@@ -22,38 +26,47 @@ class _CutCellError(Exception):
 
 
 def parse_records(
-    pieces: list[Piece], whole: pa.Buffer, separator: str, fields: int, floats: list[int]
+    pieces: list[Piece], whole: pa.Buffer, separator: str, fields: int, types: Types
 ) -> tuple[pa.Table, dict[int, str]]:
     """The records with the usual number of fields, and the text of the others by position.
 
-    The columns at `floats` come as floats, with NaN for blanks, if every record allows that.
+    Columns come with their `types` if every record allows that. Blanks among floats are NaN.
     """
+    floats: Types = {position: dtype for position, dtype in types.items() if dtype is np.float64}
     with suppress(_CutCellError):
+        if types != floats:
+            with suppress(_NeedsTextError):
+                return _parse_pieces(pieces, separator, fields, types)
         with suppress(_NeedsTextError):
             return _parse_pieces(pieces, separator, fields, floats)
-        return _parse_pieces(pieces, separator, fields, [])
-    return _parse(whole, separator, fields, [])
+        return _parse_pieces(pieces, separator, fields, {})
+    return _parse(whole, separator, fields, {})
 
 
 def _parse_pieces(
-    pieces: list[Piece], separator: str, fields: int, floats: list[int]
+    pieces: list[Piece], separator: str, fields: int, types: Types
 ) -> tuple[pa.Table, dict[int, str]]:
-    # Floats go straight to their places, so that each piece can reuse the last one's memory.
+    # Numbers go straight to their places, so that each piece can reuse the last one's memory.
     starts = np.cumsum([0, *(piece.lines for piece in pieces)]).tolist()
-    values = {str(position): empty_array(starts[-1], np.float64) for position in floats}
+    values = {str(position): empty_array(starts[-1], dtype) for position, dtype in types.items()}
 
     def parse(index: int) -> tuple[pa.Table, dict[int, str]]:
         piece = pieces[index]
+        if np.int64 in types.values() and _has_leading_zero(piece.text, separator):
+            raise _NeedsTextError
         try:
-            table, ragged = _parse(piece.text, separator, fields, floats)
+            table, ragged = _parse(piece.text, separator, fields, types)
         except pa.ArrowInvalid as error:
-            raise _NeedsTextError if floats else _CutCellError from error
-        if floats and len(table) < piece.lines:
+            raise _NeedsTextError if types else _CutCellError from error
+        if types and len(table) < piece.lines:
             raise _NeedsTextError
         if piece is not pieces[-1] and _may_end_in_cell(table, ragged):
             raise _CutCellError
         for name, column in values.items():
-            column[starts[index] : starts[index + 1]] = table[name].to_numpy()
+            numbers = table[name].to_numpy()
+            if column.dtype == np.int64 and (table[name].null_count or too_long(numbers)):
+                raise _NeedsTextError
+            column[starts[index] : starts[index + 1]] = numbers
         return table.drop_columns(list(values)), ragged
 
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
@@ -69,6 +82,19 @@ def _parse_pieces(
     return pa.table({n: values[n] if n in values else texts[n] for n in names}), ragged
 
 
+def _has_leading_zero(text: pa.Buffer, separator: str) -> bool:
+    """Whether any word starts like 007 or 0x1F, which Arrow would take for whole numbers."""
+    characters = np.frombuffer(text, np.uint8)
+    gaps = characters <= ord(",")  # spaces, line ends and quotation marks among them
+    follows = characters[1:] >= ord("0")
+    if separator > ",":
+        gaps |= characters == ord(separator)
+        follows &= ~gaps[1:]
+    follows &= characters[:-1] == ord("0")
+    follows[1:] &= gaps[:-2]
+    return bool(follows.any())
+
+
 def _may_end_in_cell(table: pa.Table, ragged: dict[int, str]) -> bool:
     if (last := ragged.get(len(table) + len(ragged) - 1)) is not None:
         return '"' in last
@@ -80,7 +106,7 @@ def _names(fields: int) -> list[str]:
 
 
 def _parse(
-    text: pa.Buffer, separator: str, fields: int, floats: list[int]
+    text: pa.Buffer, separator: str, fields: int, types: Types
 ) -> tuple[pa.Table, dict[int, str]]:
     names = _names(fields)
     ragged: dict[int, str] = {}
@@ -89,7 +115,7 @@ def _parse(
         ragged[record.number - 1] = record.text
         return "skip"
 
-    types = dict.fromkeys(names, pa.string()) | {names[at]: pa.float64() for at in floats}
+    stored = {name: pa.from_numpy_dtype(types.get(at, np.str_)) for at, name in enumerate(names)}
     # Arrow tells a record's position only without its own threads, and with empty lines kept.
     table = arrow_csv.read_csv(
         text,
@@ -101,7 +127,7 @@ def _parse(
             invalid_row_handler=set_aside,
         ),
         arrow_csv.ConvertOptions(
-            check_utf8=False, column_types=types, null_values=[""], strings_can_be_null=True
+            check_utf8=False, column_types=stored, null_values=[""], strings_can_be_null=True
         ),
     )
     return table, ragged

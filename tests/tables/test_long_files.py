@@ -1,4 +1,4 @@
-"""Past a few hundred lines the parser makes floats itself, and a path is mapped, not read."""
+"""Past a few hundred lines the parser makes numbers itself, and a path is mapped, not read."""
 
 import numpy as np
 import pandas as pd
@@ -38,6 +38,8 @@ def test_floats_are_exact_and_can_be_edited(read_lines):
     [
         *("", ",,", " , , ", "x,n,note", "# checked", "Source: the till", "1.5,2", "1.5,2,a,b"),
         *(",1,a", "n/a,1,a", "ask,1,a", "0x1F,1,a", '"1,5",1,a', " 2.5 ,1,a", "inf,1,a", "5%,1,a"),
+        *("1.5,0x1F,a", '1.5,"07",a', "1.5, 07,a", "1.5,+7,a", "1.5,,a", "1.5,1.234,a", "1.5,1,07"),
+        *(f"1.5,{10**17 + 1},a", f"1.5,{-(2**63)},a", f"1.5,{10**20},a", "1.5,0,a", "1.5,-0,a"),
         *("1.5,007,a", "1.5,-07,a", '1.5,1,"b\nc"', "1.5,1,Total", f"{sum(VALUES)},,"),
     ],
 )
@@ -47,6 +49,21 @@ def test_a_late_surprise_reads_as_it_does_from_text(read_lines, line, position):
     pd.testing.assert_frame_equal(quick.table, careful.table, check_exact=True)
     assert quick.notes == careful.notes
     assert quick.options == careful.options
+
+
+@pytest.mark.parametrize("separator", ",;|\t")
+@pytest.mark.parametrize("position", [0, 1])
+def test_one_late_leading_zero_makes_codes(read_lines, monkeypatch, separator, position):
+    monkeypatch.setattr("featlib.tables.text._PIECE", 1)  # so that it can open a piece
+    rows = [["a", "b"], *[["0", "70"]] * 450]
+    assert read_lines(map(separator.join, rows)).table.sum().tolist() == [0, 31_500]
+    rows[400] = ["007", "70"] if position == 0 else ["0", "007"]
+    assert read_lines(map(separator.join, rows)).table.iloc[399, position] == "007"
+
+
+def test_a_column_may_start_empty(read_lines):
+    table = read_lines(["x,late", *[f"{x}," for x in VALUES], "1.5,7"]).table
+    assert table["late"].dropna().tolist() == [7]
 
 
 def test_line_breaks_in_cells(read_lines):
