@@ -84,7 +84,7 @@ def surface_figure(surface: Surface, height: int = 480) -> go.Figure:
         }
         for axis, name, span in zip("xyz", names, spans, strict=True)
     }
-    camera = {"eye": {"x": -0.8, "y": -1.7, "z": 0.5}, "center": {"x": 0, "y": 0, "z": -0.13}}
+    camera = {"eye": _eye(surface), "center": {"x": 0, "y": 0, "z": -0.13}}
     layout = {
         "scene": scene
         | {
@@ -93,6 +93,7 @@ def surface_figure(surface: Surface, height: int = 480) -> go.Figure:
             "aspectratio": {"x": 1.15, "y": 1.0, "z": 0.85},
         },
         "height": height,
+        "meta": plotly_text(surface.title),  # the app keeps the camera while this is the same
         # Streamlit hands a figure to plotly several times over, and without this it is redrawn.
         "datarevision": 0,
         "margin": {"l": 0, "r": 0, "t": 0, "b": 0},
@@ -160,6 +161,13 @@ def flat_chart(surface: Surface, height: int = 440) -> Any:
 def _axis_title(name: str) -> str:
     """WebGL draws entities as they are written, but it does read tags."""
     return shortened(name, 24).translate(str.maketrans("<>", "‹›"))
+
+
+def _eye(surface: Surface) -> dict[str, float]:
+    """On the side where the surface is lowest. From the other, a plane is seen edge on."""
+    heights = np.nan_to_num(surface.heights, posinf=0, neginf=0).mean(axis=0)
+    x, y = (-1 if h[-1].mean() >= h[0].mean() else 1 for h in (heights, heights.T))
+    return {"x": 0.8 * x, "y": 1.7 * y, "z": 0.5}
 
 
 def _xyz(coordinates: np.ndarray) -> dict[str, Any]:

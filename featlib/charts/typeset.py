@@ -56,10 +56,19 @@ def column(name: str) -> str:
     )
 
 
+def _times(name: str) -> str:
+    """A name such as 2009 would run on from its coefficient's digits."""
+    return name and (r"\," if name[0].isalpha() else r" \cdot ") + column(name)
+
+
 def terms(multiples: Mapping[str, float], most: int) -> list[str]:
-    """Signed summands. The name "" stands for the constant."""
+    r"""Signed summands. The name "" stands for the constant.
+
+    >>> print(*terms({"": 1, "x": 2, "2009": -3}, most=5))
+    1 + 2\,\text{x} - 3 \cdot \text{2009}
+    """
     summands = [
-        ("-" if value < 0 else "+") + " " + figure(abs(value)) + (rf"\,{column(name)}" * bool(name))
+        ("-" if value < 0 else "+") + " " + figure(abs(value)) + _times(name)
         for name, value in multiples.items()
     ]
     if len(summands) > most:

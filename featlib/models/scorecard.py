@@ -11,6 +11,7 @@ from scipy import special
 class Change:
     amount: float  # in the pooled cross-validated metric
     clear: bool  # of fold-to-fold noise
+    large: bool = False  # over a tenth of the earlier value
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,4 +37,7 @@ class Scorecard:
             noise = gaps.std(ddof=1) / np.sqrt(len(gaps))
             reach = special.stdtrit(len(gaps) - 1, (1 + confidence) / 2) * noise
             sliver = min(new.std(ddof=1), old.std(ddof=1)) / np.sqrt(len(gaps)) / 4
-            return Change(amount, bool(gaps.mean() * np.sign(amount) > max(reach, sliver)))
+            clear = gaps.mean() * np.sign(amount) > max(reach, sliver)
+            return Change(
+                amount, bool(clear), abs(amount) > abs(other.metrics.at["cv", metric]) / 10
+            )

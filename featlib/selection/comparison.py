@@ -25,6 +25,11 @@ class Entry(NamedTuple):
     def finished(self) -> bool:
         return self.selection.finished and self.honest.finished
 
+    @property
+    def answered(self) -> bool:
+        """False if time ran out before any feature was chosen, on all the rows or in a fold."""
+        return self.finished or all((self.selection.features, *self.honest.subsets))
+
 
 def compare(
     columns: Columns, recipe: Recipe, size: int, progress: Progress | None = None

@@ -20,11 +20,12 @@ from featlib.tables.columns import plain_type
 from featlib.tables.grid import Grid
 from featlib.tables.header import HEAD_ROWS, NO_ROWS, Header, find_header, is_value
 from featlib.tables.records import parse_records
-from featlib.tables.report import SEPARATOR_NAMES, Options
+from featlib.tables.report import SEPARATOR_NAMES, Lines, Options
 from featlib.tables.source import SAVE_AS, Content, check_shape
 from featlib.tables.text import Text, as_utf8
 
 _NO_SEPARATOR = "\x1f"  # for a file of one column
+_OTHER_SCRIPT = re.compile("[À-ÿ][^\\0-\\x7f]{3}")  # no Western word has such a run of accents
 _DECLARED = re.compile(rb'"?sep=([ -~\t])"?\r?\n')  # Excel's way to name the separator
 _OTHER_FORMATS = {
     "a PDF": rb"%PDF-",
@@ -59,6 +60,10 @@ def read_delimited(data: Content, options: Options, all_text: bool) -> tuple[Gri
     grid = _body(
         text if data is text.data else Text(data), separator, header, head[header.start :], all_text
     )
+    if encoding == "cp1252" and not options.encoding:
+        lines = [line for line, _, row in head if _OTHER_SCRIPT.search(",".join(row))]
+        reason = "read as Western text, and perhaps garbled; if so, give the text encoding"
+        grid.repaired += Lines.of(reason, lines, lossy=True)
     used = None if separator == _NO_SEPARATOR else separator
     return grid, replace(options, encoding=encoding, separator=used)
 

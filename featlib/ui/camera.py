@@ -1,7 +1,8 @@
 """Keeping a 3D chart's camera where the visitor left it.
 
 Streamlit names a plotly chart by its whole figure, so each refit mounts a new chart and plotly's
-own `uirevision` never applies. Only the browser knows the camera, so it is handed on there.
+own `uirevision` never applies. Only the browser knows the camera, so it is handed on there,
+until the target changes.
 """
 
 import streamlit as st
@@ -20,7 +21,8 @@ window.featlibCamera ??= (() => {{
   new MutationObserver(() => {{
     const chart = document.querySelector(".st-key-{CHART_KEY} .js-plotly-plot");
     if (!chart?.layout?.scene || chart === kept.chart) return;
-    kept.chart = chart;
+    if (chart.layout.meta !== kept.target) kept.camera = null;
+    [kept.chart, kept.target] = [chart, chart.layout.meta];
     // Plotly fits a scene to the chart's height, so a narrow chart starts from further back.
     const {{eye, center}} = chart.layout.scene.camera;
     const back = 1.25 * chart.clientHeight / chart.clientWidth;

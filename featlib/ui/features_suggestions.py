@@ -41,7 +41,12 @@ def draw(bench: Bench, fit: Fit) -> None:
             )
 
     with slot.container():
-        if not result.found:
+        if not result.found and not result.finished:
+            st.info(
+                "Time ran out before any edit was found to help. With fewer features, more of "
+                "them can be tried: search on the Select page first."
+            )
+        elif not result.found:
             st.info(
                 "No edit improves this model by more than noise. To try columns that it does "
                 "not use yet, add them in the sidebar or search on the Select page."

@@ -10,7 +10,7 @@ from featlib.features.rows import Rows
 from featlib.models.design import Design
 from featlib.studies.penalty import PenaltyPath, alpha_grid, penalty_path
 from featlib.ui.widgets import bound, choose, guarded, progress_bar
-from featlib.ui.workspace import Bench
+from featlib.ui.workspace import Bench, workspace
 
 
 def draw(bench: Bench, rows: Rows | None) -> None:
@@ -85,8 +85,14 @@ def _penalty(bench: Bench) -> None:
             help="How much of the penalty is the lasso's: 0 is all ridge, and 1 all lasso.",
         )
     if st.button("Choose α by cross-validation", icon=":material/auto_fix_high:", size="small"):
-        guarded(lambda: bench.update(alpha=current_path(bench).best_alpha))()
+        guarded(_choose_alpha, bench)()
         st.rerun()
+
+
+def _choose_alpha(bench: Bench) -> None:
+    if (best := current_path(bench).best_alpha) == bench.recipe.alpha:
+        workspace().say("info", "This α already has the lowest cross-validated error.")
+    bench.update(alpha=best)
 
 
 def _alphas(bench: Bench, recipe: Recipe) -> list[float]:

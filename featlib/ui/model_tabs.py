@@ -34,9 +34,7 @@ def draw(bench: Bench, fit: Fit) -> None:
 def _coefficients(bench: Bench, fit: Fit) -> None:
     table = coefficient_table(fit)
     about = "Coefficients with standard errors and intervals"
-    heading, meaning = COEFFICIENT_COLUMNS["note"]
-    wide = {heading: st.column_config.Column(width="medium", help=meaning)}
-    show_table(table, about, most_rows=16, headings=COEFFICIENT_COLUMNS, column_config=wide)
+    show_table(table, about, most_rows=16, headings=COEFFICIENT_COLUMNS)
     if "complete_rows" in table:
         st.caption(
             "Filling missing values moved some estimates outside their own intervals, so both are "

@@ -18,7 +18,8 @@ from featlib.ui.workspace import Bench
 
 _CROSS_VALIDATED = (
     "**Cross-validated** means that each row is predicted by a model that did not see it. The "
-    "small figure is the change since your last edit, grey when it is within fold-to-fold noise."
+    "small figure is the change since your last edit, grey when it is within fold-to-fold noise. "
+    "If it is large and the folds disagree, a few rows cause it: see the Diagnostics page."
 )
 _NOTES_SHOWN, _EQUATIONS_SHOWN = 3, 2
 
@@ -47,6 +48,9 @@ def _change(bench: Bench, fit: Fit, key: str) -> dict[str, Any]:
     else:
         amount = number(change.amount, 2).replace("−", "-")
         remark = "within noise" if change.amount else "no change"
+        loss = bench.previous and fit.scorecard.change_from(bench.previous, fit.family.loss)
+        if change.amount and loss and loss.large:
+            remark = "folds disagree"
         if change.clear:
             remark = "since the last edit"
             colour = "normal" if fit.family.metrics[key].higher_is_better else "inverse"

@@ -84,13 +84,15 @@ def watch(
             job.join(0.2)
         place.empty()
     if job.stopped:
-        place.button(
-            "Run again",
-            icon=":material/replay:",
-            key=f"again {slot}",
-            on_click=forget,
-            args=(bench, slot),
-        )
+        with place.container(horizontal=True, vertical_alignment="center"):
+            st.button(
+                "Run again",
+                icon=":material/replay:",
+                key=f"again {slot}",
+                on_click=forget,
+                args=(bench, slot),
+            )
+            st.caption("Stopped, so this is only what was done by then.")
     if job.error:
         raise job.error
     return job.result

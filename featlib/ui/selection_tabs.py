@@ -1,5 +1,6 @@
 """The Select page's other tabs: filters, filters against wrappers, and the curse."""
 
+import math
 from collections.abc import Iterable
 from decimal import Decimal
 
@@ -102,7 +103,9 @@ def comparison(bench: Bench, recipe: Recipe, family: Family) -> None:
     status, table = st.container(), st.empty()
 
     def show(entries: Iterable[Entry]) -> list[Entry]:
-        ordered = sorted(entries, key=lambda e: float(f"{e.honest.metrics[family.loss]:.9g}"))
+        ordered = sorted(
+            entries, key=lambda e: (not e.answered, float(f"{e.honest.metrics[family.loss]:.9g}"))
+        )
         if ordered:
             with table:
                 _comparison_table(ordered, family)
@@ -137,15 +140,17 @@ def _comparison_table(entries: list[Entry], family: Family) -> None:
     titles = {key: f"{family.metrics[key].label}, honest" for key in (family.loss, family.headline)}
     rows = []
     for entry in entries:
-        found = entry.selection
+        found, scores = entry.selection, entry.honest.metrics * (1 if entry.answered else math.nan)
         rows.append(
             {
                 "Method": found.plan.label + ("" if entry.finished else " *"),
                 "Kind": "Filter" if found.plan.method in FILTERS else "Wrapper",
-                **{title: entry.honest.metrics[key] for key, title in titles.items()},
+                **{title: scores[key] for key, title in titles.items()},
                 "Models tried": found.models_tried,
                 "Seconds": round(found.seconds, 3),
-                "Features": feature_list(found.features),
+                "Features": feature_list(found.features)
+                if entry.answered
+                else "none found in time",
             }
         )
     show_table(

@@ -23,7 +23,7 @@ MOST_LISTED_LEVELS = 300
 _NONE = "\u2205"  # Streamlit takes None for "nothing chosen", so as an option it goes by this
 _MOST_STYLED_CELLS = 20_000
 _HUGE = 2.0**53
-_ROW_HEIGHT = 30
+_ROW_HEIGHT, _WIDEST = 30, 560
 _COUNTS = ("Rows", "Distinct", "Cells", "Models tried")  # other whole numbers may be years
 
 
@@ -181,6 +181,13 @@ def progress_bar(text: str) -> Iterator[Callable[[float], object]]:
         slot.empty()
 
 
+def _pixels(text: str) -> int:
+    """Enough for a cell of this text."""
+    narrow = sum(map(text.count, " ,.[]()fijlrt"))
+    wide = sum(sign.isupper() or not sign.isascii() for sign in text)
+    return round(20 + 7 * len(text) - 3 * narrow + 2 * wide)
+
+
 def show_table(
     table: pd.DataFrame,
     about: str,
@@ -192,7 +199,7 @@ def show_table(
     """A table of results in the house number format. A column named p holds p-values."""
     if headings:
         table, help = headed(table, headings), dict(headings.values())
-    columns = {name: st.column_config.Column(help=text) for name, text in (help or {}).items()}
+    columns: dict[Any, Any] = {x: st.column_config.Column(help=(help or {}).get(x)) for x in table}
     data: Any = table
     if table.size <= _MOST_STYLED_CELLS:
         floats = [name for name, dtype in table.dtypes.items() if dtype.kind == "f"]
@@ -200,11 +207,19 @@ def show_table(
         for name in [name for name in floats if (abs(table[name].to_numpy(float)) >= _HUGE).any()]:
             table = table.copy(deep=False)
             table[name] = table[name].map(format_for(name))
-            columns[name] = st.column_config.Column(help=(help or {}).get(name), alignment="right")
+            columns[name]["alignment"] = "right"
             floats.remove(name)
-        formats: dict[Any, Any] = {name: "{:,}" for name in table if name in _COUNTS}
-        data = table.style.format(formats | {name: format_for(name) for name in floats}, na_rep="–")
-    options["column_config"] = columns | options.get("column_config", {})
+        formats: dict[Any, Any] = {name: "{:,}".format for name in table if name in _COUNTS}
+        formats |= {name: format_for(name) for name in floats}
+        data = table.style.format(formats, na_rep="–")
+        # Left to itself the grid keeps the widths that it first measured, and cuts digits off.
+        for name, cells in table.items():
+            texts = map(formats.get(name, str), cells.dropna().tolist())
+            columns[name]["width"] = min(max(map(_pixels, [str(name), *texts])), _WIDEST)
+    for name, own in options.get("column_config", {}).items():
+        given = {key: value for key, value in own.items() if value is not None}
+        columns[name] = columns.get(name, {}) | given
+    options["column_config"] = columns
     options.setdefault("hide_index", True)
     options.setdefault(
         "height", "content" if len(table) <= most_rows else (most_rows + 1) * _ROW_HEIGHT + 8

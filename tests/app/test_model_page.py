@@ -50,6 +50,22 @@ def test_a_change_is_grey_within_noise_and_coloured_beyond_it():
     assert app.metric[0].proto.color == app.metric[0].proto.RED
 
 
+def test_a_collapse_in_one_fold_is_not_called_noise():
+    wild = TIPS.assign(wild=TIPS["tip"].round(-1).mask(TIPS.index == 0, 1e4))
+    app = open_app(data=wild, recipe=fl.Recipe("tip", ["total_bill"]))
+    run(widget(app, "multiselect", "Features").select("wild"))
+    assert app.metric[2].proto.delta_description == "folds disagree"
+
+
+def test_a_tables_columns_are_as_wide_as_its_numbers():
+    def width(table):
+        app = open_app(data=table, recipe=fl.Recipe("tip", ["total_bill"]))
+        return json.loads(app.dataframe[0].proto.columns)["MAE"]["width"]
+
+    assert width(TIPS) >= 6.5 * len("0.7585") + 16 - 4
+    assert width(TIPS.assign(tip=TIPS["tip"] * 1e10)) >= 6.5 * 10 + 3 * 3 + 16
+
+
 def test_an_error_keeps_the_recipe_and_can_be_undone():
     app = open_app(data=TIPS.assign(empty=np.nan))
     before = values(app)

@@ -47,6 +47,14 @@ def test_the_camera_stays_put_across_refits_and_a_reload_keeps_the_model(visit):
     expect(page.get_by_test_id("stMetricValue")).to_have_text(before, **PATIENT)
 
 
+def test_another_target_gets_a_camera_of_its_own(visit):
+    page = visit()
+    page.locator(".js-plotly-plot canvas").first.wait_for()
+    assert page.evaluate(CAMERA)["y"] < 0
+    choose(page, "Data set", "cars").locator(".js-plotly-plot canvas").first.wait_for()
+    assert page.evaluate(CAMERA)["y"] > 0
+
+
 def test_an_upload_stays_across_pages_and_is_its_visitors_alone(visit, reference_data):
     page = upload(visit(), reference_data / "tables/housing.csv")
     scores = metrics(click(page, "Add all"))

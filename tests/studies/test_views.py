@@ -60,6 +60,14 @@ def test_the_drawn_triangles_and_lines_lie_on_the_model_and_skip_its_gaps():
         assert_allclose(trace.z[drawn], fit.predict(rows))
 
 
+@pytest.mark.parametrize("signs", [(1, 1), (1, -1), (-1, 1), (-1, -1)])
+def test_the_camera_faces_the_surface_from_its_low_side(signs):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(50, 2)), columns=["a", "b"])
+    fit = fl.Lab(table.assign(y=table @ signs)).fit(fl.Recipe("y", ["a", "b"]))
+    eye = surface_figure(surface_of(fit, ["a", "b"])).layout.scene.camera.eye
+    assert tuple(-np.sign([eye.x, eye.y])) == signs
+
+
 def test_the_grid_spans_the_bulk_and_points_are_a_sample(reference_data):
     lab = fl.Lab(fl.read_table(reference_data / "tables/housing.csv"))
     fit = lab.fit(everything(lab, "median_house_value"))

@@ -306,3 +306,14 @@ def test_far_flung_xls_cells_are_refused_before_they_are_loaded(read, set_limits
     monkeypatch.delattr("python_calamine.CalamineWorkbook")
     with pytest.raises(FeatlibError, match="1,000 rows and 100 columns, beside 200,000 cells"):
         read(workbook(3))
+
+
+@pytest.mark.parametrize(
+    ("word", "encoding"), [("цена", "cp1251"), ("πόλη", "cp1253"), ("价格", "gb18030")]
+)
+def test_another_script_is_not_garbled_in_silence(read, word, encoding):
+    content = f"{word},y\n1,2\n3,5\n".encode(encoding)
+    assert "give the text encoding (line 1)" in read(content).warnings[0]
+    named = read(content, encoding=encoding)
+    assert (named.table.columns[0], named.warnings) == (word, [])
+    assert read("Größe,créée\n1,2\n3,5\n".encode("cp1252")).warnings == []
