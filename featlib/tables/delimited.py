@@ -25,7 +25,8 @@ from featlib.tables.source import SAVE_AS, Content, check_shape
 from featlib.tables.text import Text, as_utf8
 
 _NO_SEPARATOR = "\x1f"  # for a file of one column
-_OTHER_SCRIPT = re.compile("[À-ÿ][^\\0-\\x7f]{3}")  # no Western word has such a run of accents
+# No Western word has four such characters in a row.
+_OTHER_SCRIPT = re.compile(r"(?=.{0,3}[À-ÿ])[^\0-\x7f]{4}")
 _DECLARED = re.compile(rb'"?sep=([ -~\t])"?\r?\n')  # Excel's way to name the separator
 _OTHER_FORMATS = {
     "a PDF": rb"%PDF-",
