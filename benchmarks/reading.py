@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from featlib.limits import MB
+from featlib.limits import LOCAL, MB
 from featlib.tables.reader import read_table
 
 
@@ -78,7 +78,8 @@ TABLES = {
 }
 
 
-def write(path: Path, style: str, size: int) -> None:
+def write(path: Path, style: str, size: int) -> int:
+    """Gives the number of rows, roughly."""
     table = TABLES[style][0](BLOCK_ROWS)
     header, _, body = table.to_csv(index=False).encode().partition(b"\n")
     copies, rest = divmod(size, len(body))
@@ -87,6 +88,7 @@ def write(path: Path, style: str, size: int) -> None:
         for _ in range(copies):
             file.write(body)
         file.write(body[: body.rfind(b"\n", 0, rest) + 1])
+    return size * BLOCK_ROWS // len(body)
 
 
 def measure(reader: str, path: Path) -> tuple[float, float, float]:
@@ -117,7 +119,8 @@ def main() -> None:
         path = Path(folder) / "table.csv"
         for size in arguments.sizes:
             for style, (_, target) in TABLES.items():
-                pool.submit(write, path, style, size * MB).result()
+                if pool.submit(write, path, style, size * MB).result() > LOCAL.rows:
+                    continue
                 runs = [
                     [pool.submit(measure, reader, path).result() for reader in READERS]
                     for _ in range(arguments.repeats)

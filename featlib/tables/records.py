@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from featlib.tables.cells import empty_array
+from featlib.tables.cells import empty_array, runs
 from featlib.tables.numbers import too_long
 from featlib.tables.text import Piece
 
@@ -34,7 +34,8 @@ def parse_records(
     """
     floats: Types = {position: dtype for position, dtype in types.items() if dtype is np.float64}
     with suppress(_CutCellError):
-        if types != floats:
+        # For fewer whole numbers, the search for leading zeros costs more than it saves.
+        if len(types) - len(floats) >= fields / 4:
             with suppress(_NeedsTextError):
                 return _parse_pieces(pieces, separator, fields, types)
         with suppress(_NeedsTextError):
@@ -85,14 +86,15 @@ def _parse_pieces(
 def _has_leading_zero(text: pa.Buffer, separator: str) -> bool:
     """Whether any word starts like 007 or 0x1F, which Arrow would take for whole numbers."""
     characters = np.frombuffer(text, np.uint8)
-    gaps = characters <= ord(",")  # spaces, line ends and quotation marks among them
-    follows = characters[1:] >= ord("0")
-    if separator > ",":
-        gaps |= characters == ord(separator)
-        follows &= ~gaps[1:]
-    follows &= characters[:-1] == ord("0")
-    follows[1:] &= gaps[:-2]
-    return bool(follows.any())
+    for run in runs(len(characters)):
+        near = characters[max(run.start - 1, 0) : run.stop + 1]
+        gaps = near <= ord(",")  # spaces, line ends and quotation marks among them
+        if separator > ",":
+            gaps |= near == ord(separator)
+        starts = (near[:-1] == ord("0")) & (near[1:] >= ord("0")) & ~gaps[1:]
+        if (starts[1:] & gaps[:-2]).any() or (not run.start and starts[:1].any()):
+            return True
+    return False
 
 
 def _may_end_in_cell(table: pa.Table, ragged: dict[int, str]) -> bool:

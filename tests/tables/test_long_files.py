@@ -52,9 +52,10 @@ def test_a_late_surprise_reads_as_it_does_from_text(read_lines, line, position):
 
 
 @pytest.mark.parametrize("separator", ",;|\t")
-@pytest.mark.parametrize("position", [0, 1])
-def test_one_late_leading_zero_makes_codes(read_lines, monkeypatch, separator, position):
-    monkeypatch.setattr("featlib.tables.text._PIECE", 1)  # so that it can open a piece
+@pytest.mark.parametrize(("position", "piece"), [(0, 1), (0, 2048), (1, 2048)])
+def test_one_late_leading_zero_makes_codes(read_lines, monkeypatch, separator, position, piece):
+    monkeypatch.setattr("featlib.tables.text._PIECE", piece)  # so that it opens a piece, or a run
+    monkeypatch.setattr("featlib.tables.cells._RUN", 3)
     rows = [["a", "b"], *[["0", "70"]] * 450]
     assert read_lines(map(separator.join, rows)).table.sum().tolist() == [0, 31_500]
     rows[400] = ["007", "70"] if position == 0 else ["0", "007"]
