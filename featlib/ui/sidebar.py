@@ -34,8 +34,8 @@ def draw(space: Workspace) -> None:
 
 def _target(bench: Bench, rows: Rows | None) -> None:
     recipe = bench.recipe
-    left, right = st.columns([3, 2], gap="xsmall", wrap=False)
-    with left:
+    grid = st.grid(2, gap="xsmall", min_column_width=100)
+    with grid.cell():
         choose(
             "Target",
             list(bench.columns.table.columns),
@@ -45,7 +45,7 @@ def _target(bench: Bench, rows: Rows | None) -> None:
             help="The column to predict. A number gives linear regression, and a category gives "
             "logistic regression. Change a column's kind on the Data page.",
         )
-    with right:
+    with grid.cell():
         if rows and rows.classes:
             choose(
                 "Positive class",
