@@ -12,8 +12,6 @@ from featlib.tables.numbers import too_long
 from featlib.tables.text import Piece
 
 _LONGEST_RECORD = 1 << 22
-
-
 Types = dict[int, type[np.number]]  # of the columns, by position, that need not come as text
 
 

@@ -112,6 +112,7 @@ def test_a_deep_link_works_on_a_fresh_server(browser):
     with driver.serve() as (url, _):
         page = driver.visit(browser, f"{url}/predict?data=cars")
         assert page.locator("h1").first.inner_text() == "Predict"
+        assert page.get_by_test_id("stSidebar").bounding_box()["width"] == 340
         assert go_to(page, "Model").locator("h1").inner_text() == "Predicting mpg"
         page.context.close()
 
