@@ -209,7 +209,8 @@ def show_table(
             table[name] = table[name].map(format_for(name))
             columns[name]["alignment"] = "right"
             floats.remove(name)
-        formats: dict[Any, Any] = {name: "{:,}".format for name in table if name in _COUNTS}
+        counts = [name for name in _COUNTS if name in table and table[name].dtype.kind in "iu"]
+        formats: dict[Any, Any] = dict.fromkeys(counts, "{:,}".format)
         formats |= {name: format_for(name) for name in floats}
         data = table.style.format(formats, na_rep="–")
         # Left to itself the grid keeps the widths that it first measured, and cuts digits off.

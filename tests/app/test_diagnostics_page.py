@@ -81,3 +81,10 @@ def test_column_names_stay_text():
     assert plain(name) in text(app)
     assert name not in text(app)
     assert "Row (column)" in show(app, "Residuals").dataframe[0].value
+
+
+def test_a_users_column_may_share_a_name_with_a_count():
+    table = fl.load_dataset("tips").rename(columns={"day": "Rows", "sex": "Cells"})
+    app = open_app("diagnostics", table, fl.Recipe("tip", ["total_bill", "Rows"]))
+    app.session_state["diagnostics tab"] = "Residuals"
+    assert "Sat" in run(app).dataframe[0].value["Rows"].tolist()
