@@ -83,3 +83,8 @@ def test_a_model_with_no_features_says_what_to_do():
     for tab in TABS[:3]:
         assert "sidebar" in show(app, tab).info[0].value
     assert list(show(app, TABS[3]).dataframe[0].value) == ["Row", "Intercept", "tip"]
+
+
+def test_running_out_of_time_is_not_taken_for_a_perfect_model(monkeypatch):
+    monkeypatch.setattr("featlib.studies.suggestions.DEFAULT_SECONDS", 1e-9)
+    assert "Time ran out" in show(open_app("features", "cars"), "Suggestions").info[0].value

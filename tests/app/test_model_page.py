@@ -208,3 +208,8 @@ def test_a_3d_axis_title_has_no_entities_or_tags():
     app = open_app(data=table, recipe=fl.Recipe("tip", ["total_bill", "<b>a & b ($, %)"]))
     scene = json.loads(app.get("plotly_chart")[0].proto.spec)["layout"]["scene"]
     assert scene["yaxis"]["title"]["text"] == "‹b›a & b ($, %)"
+
+
+def test_choosing_the_same_alpha_again_says_so():
+    app = click(select(open_app(), "Penalty", "ridge"), "Choose α by cross-validation")
+    assert "already has the lowest" in click(app, "Choose α by cross-validation").info[0].value

@@ -111,3 +111,11 @@ def test_candidates_that_leave_no_rows_are_named_as_the_cause():
     table["gaps"] = table["size"].head(2)
     app = open_app("select", table, fl.Recipe("tip", ["total_bill"], missing="drop"))
     assert "candidates cannot be used together" in app.error[0].value
+
+
+def test_a_method_with_no_time_to_choose_gets_no_score(monkeypatch):
+    monkeypatch.setattr("featlib.selection.comparison.SECONDS_EACH", 1e-9)
+    table = on_tab(open_app("select"), "Filters against wrappers").dataframe[0].value
+    unanswered = table["Features"] == "none found in time"
+    assert unanswered.iloc[-1]
+    assert unanswered.equals(table["RMSE, honest"].isna())
