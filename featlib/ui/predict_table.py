@@ -144,6 +144,7 @@ def _results(scorer: Scorer, scored: Scored, level: float) -> None:
         explained,
         most_rows=10,
         hide_index=False,
+        column_config={added[-1]: st.column_config.Column(width=280 if flagged.any() else None)},
     )
     cut = f"The first {most:,} of {len(places):,}; the downloads hold every row."
     intervals = scorer.why_no_intervals
