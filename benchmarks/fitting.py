@@ -20,7 +20,7 @@ from benchmarks.workload import (
     report,
     seconds,
 )
-from featlib.features.solvers import logistic_penalty
+from featlib.standalone.solvers import logistic_penalty
 
 FEATURES = NUMBERS + CATEGORIES
 FULL = fl.Recipe("y", [*(fl.Feature(name, scaler="standard") for name in NUMBERS), *CATEGORIES])

@@ -2,8 +2,8 @@
 
 from featlib.errors import FeatlibError
 from featlib.features.recipe import Feature, Filter, Recipe
+from featlib.fit import Fit
 from featlib.lab import Lab
-from featlib.models.fit import Fit
 from featlib.tables.datasets import load_dataset
 from featlib.tables.reader import read_file, read_table
 

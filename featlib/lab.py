@@ -4,15 +4,15 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from featlib.budget import Progress
+from featlib.engine.design import Design
 from featlib.errors import FeatlibError
 from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
-from featlib.models.design import Design
-from featlib.models.fit import Fit
+from featlib.fit import Fit
 from featlib.selection import curse, filters
-from featlib.selection.budget import Progress
 from featlib.selection.plan import Plan
-from featlib.selection.relevance import relevance
+from featlib.selection.relevance.verdicts import relevance
 from featlib.selection.select import Selection
 from featlib.studies.penalty import PenaltyPath, penalty_path
 from featlib.studies.suggestions import Suggestions, suggest

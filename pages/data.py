@@ -2,24 +2,154 @@
 
 import streamlit as st
 
+from featlib.charts.profile import against_chart, correlation_chart
+from featlib.charts.style import BLUE
+from featlib.charts.tables import column_table
+from featlib.errors import FeatlibError, counted
+from featlib.features import choices
+from featlib.features.rows import Rows, choose_rows
+from featlib.studies import profile
 from featlib.tables.datasets import DATASETS
-from featlib.ui import cleaning, data_tabs, reading
+from featlib.ui import reading
+from featlib.ui.data import cleaning
 from featlib.ui.navigation import open_page
-from featlib.ui.widgets import lazy_tabs
+from featlib.ui.text import plain
+from featlib.ui.widgets import lazy_tabs, pick, show_table
+from featlib.ui.workspace import Bench
 
-bench = open_page("data")
-if bench.file:
-    reading.ask_about_ambiguities(bench, bench.file)
-else:
-    st.caption(f"{DATASETS[bench.name].about}. Source: {DATASETS[bench.name].source}.")
-cleaning.active_filters(bench)
-rows = data_tabs.rows_in_use(bench)
+_PREVIEW_CELLS = 40_000
 
-views = {
-    "Columns": data_tabs.columns,
-    "Preview": data_tabs.preview,
-    "Correlations": data_tabs.correlations,
-}
-if bench.file:
-    views["How it was read"] = data_tabs.how_it_was_read
-lazy_tabs(views, "data tab", bench, rows)
+
+def main() -> None:
+    bench = open_page("data")
+    if bench.file:
+        reading.ask_about_ambiguities(bench, bench.file)
+    else:
+        st.caption(f"{DATASETS[bench.name].about}. Source: {DATASETS[bench.name].source}.")
+    cleaning.active_filters(bench)
+    rows = rows_in_use(bench)
+
+    views = {
+        "Columns": columns,
+        "Preview": preview,
+        "Correlations": correlations,
+    }
+    if bench.file:
+        views["How it was read"] = how_it_was_read
+    lazy_tabs(views, "data tab", bench, rows)
+
+
+def rows_in_use(bench: Bench) -> Rows | None:
+    """With a line on how many there are, or on why there are none."""
+    size = len(bench.columns.table)
+    try:
+        rows = choose_rows(bench.columns, bench.recipe)
+    except FeatlibError as error:
+        st.error(plain(error))
+        return None
+    if len(rows) < size:
+        st.caption(plain(f"{len(rows):,} of {size:,} rows are in use. {' '.join(rows.notes)}"))
+    return rows
+
+
+def columns(bench: Bench, rows: Rows | None) -> None:
+    with st.spinner("Summing up the columns…"):
+        summary = profile.column_summary(bench.columns, bench.recipe, rows)
+    table = column_table(summary).assign(Remark=summary["remark"])
+    bars = summary["distribution"].map(lambda counts: [x / max(counts) for x in counts])
+    table.insert(4, "Distribution", bars)
+    key = bench.key("column table")
+
+    def inspect_clicked() -> None:
+        for row, _ in st.session_state[key].selection.cells:
+            bench.view["column"] = summary.index[row]
+
+    show_table(
+        table if summary["remark"].any() else table.drop(columns="Remark"),
+        "Each column's kind, missing share, distinct values and distribution",
+        most_rows=10,
+        column_config={
+            "Kind": st.column_config.Column(width=75),
+            "Missing": st.column_config.TextColumn(alignment="right", width=65),
+            "Distinct": st.column_config.Column(width=65),
+            "Remark": st.column_config.Column(width=340),
+            "Values": st.column_config.Column(width=160),
+            "Distribution": st.column_config.BarChartColumn(
+                y_min=0, y_max=1, color=BLUE, width=100
+            ),
+        },
+        key=key,
+        on_select=inspect_clicked,
+        selection_mode="single-cell",
+    )
+    controls, chart = st.columns([1, 2], gap="medium")
+    with controls, st.container(gap="xsmall"):
+        first = next((f.column for f in bench.recipe.features), None)
+        name = pick(
+            bench, "column", "Column", list(summary.index), first, help="Or click its row above."
+        )
+        cleaning.column_controls(bench, name)
+    with chart:
+        _against(bench, rows, name)
+
+
+def _against(bench: Bench, rows: Rows | None, name: str) -> None:
+    recipe = bench.recipe
+    if rows is None:
+        return
+    why = choices.why_unusable(bench.columns, recipe, name)
+    if why := why or "it is the target itself" * (name == recipe.target):
+        st.info(plain(f"There is no chart of the target against '{name}': {why}."))
+        return
+    against = profile.target_against(bench.columns, recipe, rows, name)
+    st.altair_chart(against_chart(against), alt=f"{recipe.target} against {name}")
+    remarks = []
+    if not rows.classes:
+        boxes = "Boxes span the quartiles, and whiskers the 5th to 95th percentiles."
+        remarks.append(boxes if against.column.levels else "The line follows the mean.")
+    if len(against.column.levels) > profile.MOST_LEVELS:
+        remarks.append(f"These are the {profile.MOST_LEVELS} most frequent levels.")
+    if len(rows) > profile.MOST_POINTS and not rows.classes and not against.column.levels:
+        remarks.append(f"Points are a sample of {counted(len(against.points), 'row')}.")
+    if against.sampled < len(rows):
+        remarks.append(f"Summaries use a sample of {counted(against.sampled, 'row')}.")
+    st.caption(" ".join(remarks))
+
+
+def preview(bench: Bench, rows: Rows | None) -> None:
+    table = bench.columns.table
+    shown = table.head(max(10, min(1000, _PREVIEW_CELLS // table.shape[1])))
+    # A category column carries all its levels with it, however few rows are shown.
+    texts = {name: str for name, dtype in shown.dtypes.items() if dtype.kind == "O"}
+    st.dataframe(shown.astype(texts), height=520, placeholder="–", alt="The table's first rows")
+    if len(shown) < len(table):
+        st.caption(f"The first {len(shown):,} of {len(table):,} rows.")
+
+
+def correlations(bench: Bench, rows: Rows | None) -> None:
+    if rows is None:
+        return
+    with st.spinner("Correlating the columns…"):
+        table = profile.correlations(bench.columns, bench.recipe, rows)
+    if len(table) < 2:
+        st.info("A correlation needs two numeric columns.")
+        return
+    width = min(900, 260 + 60 * len(table))
+    st.altair_chart(
+        correlation_chart(table), width=width, alt="Correlations of the numeric columns"
+    )
+    cut = f" At most {profile.MOST_CORRELATED} columns are shown." * (
+        len(table) == profile.MOST_CORRELATED
+    )
+    sample = f" From a sample of {profile.SAMPLE:,} rows." * (len(rows) > profile.SAMPLE)
+    st.caption(
+        f"Pearson's r: ±1 is a perfect straight line, and 0 is no straight line.{cut}{sample}"
+    )
+
+
+def how_it_was_read(bench: Bench, rows: Rows | None) -> None:
+    if bench.file:
+        reading.options_and_account(bench, bench.file)
+
+
+main()

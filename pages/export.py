@@ -1,10 +1,144 @@
 """Taking the model out of the app."""
 
-from featlib.ui import export
+from functools import partial
+from typing import Any
+from urllib.parse import urlencode
+
+import sklearn
+import streamlit as st
+
+from featlib import limits
+from featlib.errors import FeatlibError
+from featlib.export import recipe_file, spreadsheet
+from featlib.export.script.writer import settings_as_code
+from featlib.ui import sharing
+from featlib.ui.model import surface_panel
 from featlib.ui.navigation import open_page
-from featlib.ui.widgets import lazy_tabs
+from featlib.ui.text import bullets
+from featlib.ui.widgets import download, lazy_tabs, require_fit, show_table
+from featlib.ui.workspace import Bench, workspace
 
-TABS = {"Script": export.script, "Report": export.report, "Recipe and link": export.recipe}
+_MOST_SHOWN = 30_000  # characters of code; highlighting more stalls the browser
+_LONGEST_LINK = 8000  # what web servers commonly accept
 
-bench = open_page("export")
-lazy_tabs(TABS, "export tab", bench)
+
+def main() -> None:
+    views = {"Script": script, "Report": report, "Recipe and link": recipe}
+
+    bench = open_page("export")
+    lazy_tabs(views, "export tab", bench)
+
+
+def script(bench: Bench) -> None:
+    fit = require_fit(bench)
+    with st.spinner("Writing the script…"):
+        source, settings = bench.remember(
+            "script", fit.recipe, lambda: (fit.to_script(), settings_as_code(fit))
+        )
+    with st.container(horizontal=True, vertical_alignment="center"):
+        _download("model.py", lambda: source, "text/x-python", type="primary")
+        data = partial(spreadsheet.to_parquet, bench.lab.table)
+        _download("data.parquet", data, "application/vnd.apache.parquet")
+        st.markdown("Save both, then run `python model.py data.parquet`", width="content")
+    st.caption(
+        "It prints the Model page's metrics, and needs only pandas, pyarrow and scikit-learn "
+        f"{sklearn.__version__} "
+        "or later. The data file is the whole table: the script picks the rows."
+    )
+    with st.expander("Which step does each setting stand for?"):
+        short = settings.assign(Step=settings["Step"].str[:300])
+        show_table(short, "The scikit-learn step for each setting", most_rows=14)
+    _code(source, "python", line_numbers=True)
+
+
+def report(bench: Bench) -> None:
+    fit = require_fit(bench)
+    # A download runs in a thread of its own, where the visitor's state cannot be read.
+    name, pins, surface = bench.name, bench.pins, surface_panel.current_surface(bench, fit)
+
+    def write() -> str:
+        from featlib.export.report import write_report
+
+        return write_report(fit, name, pins, surface)
+
+    _download("report.html", write, "text/html", type="primary")
+    st.markdown(
+        "One file that opens in any browser, offline. It holds:\n"
+        "- the metrics, the equation, the coefficients and the notes on the fit\n"
+        f"- the comparison with your pinned models{'' if pins else ' (none are pinned yet)'}\n"
+        "- the surface, as you set it up on the Model page\n"
+        "- the diagnostics, with their checks and charts\n"
+        "- a summary of the data, and the recipe"
+    )
+    st.caption("Its charts draw rows of the table, so share it only where the data may go.")
+
+
+def recipe(bench: Bench) -> None:
+    """Needs no fit, so that a recipe can be saved or replaced even when it fails."""
+    text = bench.recipe.to_json()
+    saving, loading = st.columns(2, gap="medium")
+    with loading:
+        _link(bench)
+        st.subheader("Load", anchor=False)
+        _load(bench)
+    with saving:
+        st.subheader("Save", anchor=False)
+        st.caption("Every setting of the model. It opens on any table with the same columns.")
+        _download("recipe.json", lambda: text, "application/json", type="primary")
+        _code(text, "json")
+
+
+def _link(bench: Bench) -> None:
+    st.subheader("Link", anchor=False)
+    if bench.file:
+        st.caption("Nothing from your own table goes into a link. Send the recipe and the file.")
+        return
+    query = urlencode(sharing.link_parameters(bench) or {"data": bench.name})
+    address = f"{(st.context.url or '').rstrip('/').removesuffix('/export')}/?{query}"
+    if len(address) > _LONGEST_LINK:
+        st.caption("This recipe is too long for a link. Send the recipe file.")
+        return
+    st.caption(
+        "It opens this data set and model for anyone who can reach this app. Pinned models stay "
+        "with you."
+    )
+    st.code(address, language=None, wrap_lines=True)
+
+
+def _load(bench: Bench) -> None:
+    space = workspace()
+    file = st.file_uploader(
+        "A saved recipe",
+        key=f"recipe {space.uploads}",
+        max_upload_size=recipe_file.MOST_BYTES // limits.MB,
+    )
+    if file is None:
+        return
+    try:
+        loaded = recipe_file.read_recipe(file.getvalue())
+        with st.spinner("Checking the recipe…", show_time=True):
+            faults = bench.remember(
+                "misfits", loaded, lambda: recipe_file.misfits(bench.lab, loaded)
+            )
+    except FeatlibError as error:
+        faults = [str(error)]
+    if faults:
+        st.error(bullets(faults), title="The recipe was not loaded, and nothing has changed")
+        return
+    bench.edit(loaded)
+    space.say("success", f"Loaded {file.name}. Undo on the Model page brings the last model back.")
+    space.uploads += 1
+    st.rerun()
+
+
+def _download(name: str, make: Any, mime: str, **options: Any) -> None:
+    download(name, make, name, mime, **options)
+
+
+def _code(text: str, language: str, **options: Any) -> None:
+    st.code(text[:_MOST_SHOWN], language, **options)
+    if len(text) > _MOST_SHOWN:
+        st.caption("This is the start. The download holds all of it.")
+
+
+main()

@@ -1,15 +1,209 @@
 """What each transformation does to the data, and which would help."""
 
-from featlib.ui import features_inspect, features_matrix, features_suggestions
+import pandas as pd
+import streamlit as st
+
+from featlib.charts import features as charts
+from featlib.charts.formula import feature_function
+from featlib.charts.style import GREY, number, shortened, written
+from featlib.errors import counted
+from featlib.fit import Fit
+from featlib.studies import feature_views
+from featlib.studies.degrees import degree_curve
+from featlib.studies.feature_views import FeatureView, distribution, skewness
+from featlib.ui.features import matrix, suggestions
 from featlib.ui.navigation import open_page
-from featlib.ui.widgets import lazy_tabs, require_fit
+from featlib.ui.text import plain
+from featlib.ui.widgets import (
+    choose,
+    guarded,
+    lazy_tabs,
+    pick,
+    progress_bar,
+    require_fit,
+    show_table,
+)
+from featlib.ui.workspace import Bench
 
-TABS = {
-    "One feature": features_inspect.inspect,
-    "Suggestions": features_suggestions.draw,
-    "Error by degree": features_inspect.degrees,
-    "Design matrix": features_matrix.draw,
-}
+_MOST_EXAMPLE_COLUMNS, _LONG_FORMULA = 30, 10
+_SKEW = "Skewness is 0 for a symmetric column, and positive for a long right tail."
 
-bench = open_page("features")
-lazy_tabs(TABS, "features tab", bench, require_fit(bench))
+
+def main() -> None:
+    views = {
+        "One feature": inspect,
+        "Suggestions": suggestions.draw,
+        "Error by degree": degrees,
+        "Design matrix": matrix.draw,
+    }
+
+    bench = open_page("features")
+    lazy_tabs(views, "features tab", bench, require_fit(bench))
+
+
+def inspect(bench: Bench, fit: Fit) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        if (name := _chosen_feature(bench, fit)) is None:
+            return
+        view = FeatureView(fit, name)
+        term, column, classes = view.term, 0, fit.rows.classes
+        if len(term.names) > 1 and not term.is_indicator:
+            names = {place: shortened(each) for place, each in enumerate(term.names)}
+            # A spline's outer columns are 0 in nearly every row.
+            first = (len(names) - 1) // 2 if term.feature.degree == 1 else 0
+            column = pick(bench, f"column of {name}", "Column to draw", names, first, width=220)
+        shown = None
+        if len(classes) > 2:
+            shown = pick(bench, "feature class", "Class", classes, classes[-1], width=200)
+
+    left, right = st.columns(2, gap="medium")
+    with left:
+        _formula(fit, name)
+    with right:
+        _examples(view)
+    engineered = None if term.is_indicator else view.engineered(column)
+    _distributions(view, engineered)
+    _relations(bench, view, engineered, shown)
+
+
+def degrees(bench: Bench, fit: Fit) -> None:
+    if (name := _chosen_feature(bench, fit)) is None:
+        return
+    if not fit.design.terms[name].takes_powers:
+        st.info(f"Powers need a single numeric column, which '{plain(name)}' does not give.")
+        return
+    feature, metric = fit.recipe.feature(name), fit.family.metrics[fit.family.loss]
+    key = fit.recipe.with_feature(feature.update(degree=max(feature.degree, 8))), name
+    with progress_bar("Fitting each degree…") as progress:
+        curve = bench.remember("degrees", key, lambda: degree_curve(fit, name, progress))
+
+    chart, facts = st.columns([3, 2], gap="medium")
+    chart.altair_chart(
+        charts.degree_chart(curve, feature.degree, metric.label),
+        alt=f"Training and cross-validated {metric.label} at each degree",
+    )
+    sample = f" Fitted on a sample of {counted(curve.rows, 'row')}." * (curve.rows < len(fit.rows))
+    chart.caption(
+        "More powers fit the training rows more closely. Where the cross-validated error turns "
+        f"up, they are fitting noise. The dashed line is the current degree.{sample}"
+    )
+    with facts:
+        simpler = f" Degree **{curve.best}** is within fold-to-fold noise of that, and simpler."
+        st.markdown(
+            f"{metric.label}, cross-validated, is lowest at degree **{curve.least}**."
+            + simpler * (curve.best != curve.least)
+        )
+        if curve.best != feature.degree:
+            chosen = fit.recipe.with_feature(feature.update(degree=curve.best))
+            st.button(f"Use degree {curve.best}", on_click=guarded(bench.edit, chosen))
+        table = curve.losses.reset_index().set_axis(["Degree", "Train", "Cross-validated"], axis=1)
+        helps = dict.fromkeys(table.columns[1:], metric.help)
+        show_table(table, f"{metric.label} at each degree", helps, most_rows=10)
+
+
+def _chosen_feature(bench: Bench, fit: Fit) -> str | None:
+    if not (names := fit.recipe.names):
+        st.info("The model has no features yet. Add one in the sidebar.")
+        return None
+    name = bench.focus if bench.focus in names else names[0]
+    choose(
+        "Feature",
+        names,
+        key=bench.key("shown feature"),
+        value=name,
+        on_edit=lambda new: setattr(bench, "focus", new),
+        width=280,
+        help="Change its transform, encoding, degree and scaler in the sidebar.",
+    )
+    return name
+
+
+def _heading(title: str, help: str) -> None:
+    st.subheader(title, anchor=False, help=help)
+
+
+def _formula(fit: Fit, name: str) -> None:
+    phi = feature_function(fit.design, name)
+    _heading(
+        "Feature function φ",
+        "What turns a row's raw value into the model's columns. These numbers were learned from "
+        "all the rows in use; in cross-validation each training set learns its own.",
+    )
+    with st.container(height=280 if len(phi.lines) > _LONG_FORMULA else "content", border=False):
+        st.latex(phi.latex, width="content")
+    st.caption(plain(" ".join(phi.sentences)))
+
+
+def _examples(view: FeatureView) -> None:
+    before, after = view.examples()
+    _heading("Raw and engineered rows", "A few rows, chosen to cover the column's values.")
+    raw = before.astype(object).map(lambda value: None if pd.isna(value) else written(value))
+    shown = after.iloc[:, :_MOST_EXAMPLE_COLUMNS]
+    table = pd.concat(
+        [
+            raw.add_prefix("Raw: ").reset_index(drop=True),
+            shown.add_prefix("→ ").reset_index(drop=True),
+        ],
+        axis=1,
+    )
+    right = {name: st.column_config.Column(alignment="right") for name in table}
+    show_table(table, "Raw values beside the columns made from them", column_config=right)
+    if hidden := after.shape[1] - shown.shape[1]:
+        st.caption(f"The design matrix has this feature's {counted(hidden, 'other column')}.")
+
+
+def _distributions(view: FeatureView, engineered: pd.Series | None) -> None:
+    def title(side: str, values: pd.Series | None) -> None:
+        skew = float("nan") if values is None else skewness(values)
+        remark = "" if pd.isna(skew) else f" :gray[skewness {number(round(skew, 2))}]"
+        st.markdown(f"**{side}**{remark}", help=_SKEW if remark else None)
+
+    before, after = st.columns(2, gap="medium")
+    with before:
+        title("Before", view.raw)
+        chart = charts.distribution_chart(distribution(view.raw), str(view.raw.name), GREY)
+        st.altair_chart(chart, alt="The distribution of the raw column")
+    with after:
+        title("After", engineered)
+        if engineered is None:
+            chart = charts.distribution_chart(view.indicator_counts(), "Column that is 1")
+        else:
+            chart = charts.distribution_chart(distribution(engineered), str(engineered.name))
+        st.altair_chart(chart, alt="The distribution after engineering")
+
+
+def _relations(
+    bench: Bench, view: FeatureView, engineered: pd.Series | None, shown_class: str | None
+) -> None:
+    x = view.raw
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.subheader(
+            "Target and residuals",
+            anchor=False,
+            width="content",
+            help="A residual is the actual value less its out-of-fold prediction; for a class, "
+            "1 or 0 less its probability. If the mean residual bends or steps away from 0, the "
+            "model is missing something in this feature.",
+        )
+        if engineered is not None and (view.term.entry or engineered.name != x.name):
+            sides = {"raw": "Against raw", "engineered": "Against engineered"}
+            options = {"widget": st.segmented_control, "label_visibility": "collapsed"}
+            x = x if pick(bench, "against", "Against", sides, **options) == "raw" else engineered
+    relation = view.relation(x, shown_class)
+    left, right = st.columns(2, gap="medium")
+    left.altair_chart(charts.target_chart(relation, str(x.name)), alt="The target by this feature")
+    right.altair_chart(
+        charts.residual_chart(relation, str(x.name)), alt="Residuals by this feature"
+    )
+    remarks = []
+    if len(view.sample) < len(view.fit.rows):
+        remarks.append(f"Bars and means use a sample of {len(view.sample):,} rows.")
+    if len(view.sample) > feature_views.MOST_POINTS:
+        remarks.append(f"The dots are {len(relation.points):,} random rows.")
+    if gaps := int(x.isna().sum()):
+        remarks.append(f"Not drawn: {counted(gaps, 'row')} with no raw value.")
+    if remarks:
+        st.caption(" ".join(remarks))
+
+
+main()

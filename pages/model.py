@@ -1,26 +1,143 @@
 """The home page: the current model's scores, surface, equation and coefficients."""
 
+from dataclasses import replace
+
 import streamlit as st
 
-from featlib.ui import model_tabs, scores, surface_panel, toolbar
-from featlib.ui.camera import keep_camera
+from featlib.charts.style import number, score
+from featlib.charts.tables import COEFFICIENT_COLUMNS, coefficient_table, metric_help
+from featlib.errors import counted
+from featlib.fit import Fit
+from featlib.studies import r_squared
+from featlib.studies.comparison import Pin, comparison_table
+from featlib.ui.model import scores, surface_panel, toolbar
+from featlib.ui.model.camera import keep_camera
 from featlib.ui.navigation import open_page
-from featlib.ui.widgets import require_fit
+from featlib.ui.sidebar.model_settings import current_path
+from featlib.ui.widgets import bound, guarded, lazy_tabs, pick, require_fit, show_table
+from featlib.ui.workspace import Bench
 
-bench = open_page("model", heading=False)
-toolbar.draw(bench)
-fit = require_fit(bench)
-scores.headline(bench, fit)
+_R_SQUARED = {
+    "variance_ratio": ("Variance ratio", r"\operatorname{var}(\hat y) / \operatorname{var}(y)"),
+    "squared_correlation": ("Squared correlation", r"\operatorname{corr}(y, \hat y)^2"),
+    "score": ("scikit-learn's score", r"1 - \sum (y - \hat y)^2 / \sum (y - \bar y)^2"),
+    "from_rmse": ("From the RMSE", r"1 - \text{RMSE}^2 / \operatorname{var}(y)"),
+}
 
-chart, facts = st.columns([3, 2], gap="medium")
-with facts:
-    scores.metrics_table(fit)
-    scores.cautions(bench, fit)
-    scores.equations(fit)
-    scores.notes(bench, fit)
-    scores.pinned(bench)
-with chart:
-    surface_panel.draw(bench, fit)
 
-model_tabs.draw(bench, fit)
-keep_camera()
+def main() -> None:
+    bench = open_page("model", heading=False)
+    toolbar.draw(bench)
+    fit = require_fit(bench)
+    scores.headline(bench, fit)
+
+    chart, facts = st.columns([3, 2], gap="medium")
+    with facts:
+        scores.metrics_table(fit)
+        scores.cautions(bench, fit)
+        scores.equations(fit)
+        scores.notes(bench, fit)
+        scores.pinned(bench)
+    with chart:
+        surface_panel.draw(bench, fit)
+
+    _tabs(bench, fit)
+    keep_camera()
+
+
+def _tabs(bench: Bench, fit: Fit) -> None:
+    tabs = {"Coefficients": _coefficients, "Compare models": comparison}
+    if "r2" in fit.family.metrics:
+        tabs["R² explained"] = _r_squared
+    if fit.recipe.model != "ols" and fit.design.width > 1:
+        tabs["Penalty path"] = _penalty_path
+    lazy_tabs(tabs, "model tab", bench, fit)
+
+
+def _coefficients(bench: Bench, fit: Fit) -> None:
+    table = coefficient_table(fit)
+    about = "Coefficients with standard errors and intervals"
+    show_table(table, about, most_rows=16, headings=COEFFICIENT_COLUMNS)
+    if "complete_rows" in table:
+        st.caption(
+            "Filling missing values moved some estimates outside their own intervals, so both are "
+            "shown. To use complete rows only, see Folds and missing values in the sidebar."
+        )
+
+
+def comparison(bench: Bench, fit: Fit) -> None:
+    if not bench.pins:
+        st.caption("Pin the current model, change it, and the two stand side by side here.")
+        return
+    pinned = any(pin.recipe == fit.recipe for pin in bench.pins)
+    current = [] if pinned else [Pin("(current)", fit.recipe, fit.scorecard)]
+    table = comparison_table([*bench.pins, *current])
+    show_table(
+        table,
+        "Pinned models side by side",
+        help=metric_help(fit.family, table.columns)
+        | {
+            "Rank": "By cross-validated error, among models on the same rows, folds and target.",
+            "Group": "Only models in one group share their rows, folds and target.",
+        },
+    )
+    if "Group" in table:
+        st.caption("These models differ in rows, folds or target, so each group is ranked apart.")
+
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        names = {index: f"{index + 1}. {pin.name}" for index, pin in enumerate(bench.pins)}
+        index = pick(bench, "pin", "Pinned model", names, len(names) - 1)
+        pin, before, after = bench.pins[index], bench.pins[:index], bench.pins[index + 1 :]
+        bound(
+            st.text_input,
+            "Name",
+            key=bench.key("pin name"),
+            value=pin.name,
+            on_edit=lambda name: bench.edit(
+                pins=(*before, replace(pin, name=name.strip() or pin.name), *after)
+            ),
+        )
+        st.button("Restore", icon=":material/history:", on_click=guarded(bench.edit, pin.recipe))
+        st.button(
+            "Remove", icon=":material/delete:", on_click=guarded(bench.edit, None, before + after)
+        )
+
+
+def _r_squared(bench: Bench, fit: Fit) -> None:
+    values = r_squared.four_ways(fit)
+    with st.grid(4, min_column_width=220, border=True):
+        for key, (name, formula) in _R_SQUARED.items():
+            train, held_out = map(score, values.loc[key])
+            st.markdown(
+                f"**{name}**\n\n${formula}$\n\nTrain **{train}**  \nCross-validated **{held_out}**"
+            )
+    causes = r_squared.why_they_differ(fit)
+    here = f"This model's differ because {' and '.join(causes)}." if causes else "This model's do."
+    st.markdown(
+        "The last two are always one number. All four agree for least squares with an intercept, "
+        "on its training rows: there the residuals average zero and are uncorrelated with the "
+        r"predictions, so $\operatorname{var}(y) = \operatorname{var}(\hat y) + \text{RMSE}^2$. "
+        f"{here}\n\nOn held-out rows that identity fails. A correlation forgives predictions that "
+        "are all too high, and a variance ratio rewards any spread at all, so only the score says "
+        "how close the predictions are. It is the R² shown everywhere else, and it can be negative."
+    )
+
+
+def _penalty_path(bench: Bench, fit: Fit) -> None:
+    from featlib.charts import penalty
+
+    path, alpha = current_path(bench), fit.recipe.alpha
+    metric = fit.family.metrics[fit.family.loss].label
+    left, right = st.columns(2)
+    left.altair_chart(
+        penalty.coefficient_path_chart(path, alpha), alt="Coefficients shrink as α grows"
+    )
+    right.altair_chart(penalty.loss_path_chart(path, alpha, metric), alt=f"{metric} at each α")
+    sample = f" Traced on a sample of {counted(path.rows, 'row')}." * (path.rows < len(fit.rows))
+    st.caption(
+        f"The dashed line is the current α. {metric}, cross-validated, is lowest at "
+        f"α = {number(path.best_alpha)}; a score chosen that way is slightly optimistic.{sample}"
+    )
+
+
+main()

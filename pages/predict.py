@@ -1,31 +1,175 @@
 """Predictions for one typed-in case, or for a whole table."""
 
+import pandas as pd
 import streamlit as st
 
+from featlib.charts.prediction import contribution_chart, profile_charts
+from featlib.charts.style import number
+from featlib.models.inputs import Input, inputs_of, rows_at
 from featlib.models.scoring import Scorer
-from featlib.ui import predict_case, predict_table
+from featlib.models.scoring_case import contributions, profiles
+from featlib.standalone.pieces import label
+from featlib.ui.case_inputs import chosen_values, value_inputs
 from featlib.ui.navigation import open_page
-from featlib.ui.widgets import lazy_tabs, pick, require_fit
+from featlib.ui.predict import table
+from featlib.ui.predict.intervals import CONFIDENCE, PREDICTION, PROBABILITY
+from featlib.ui.text import bullets, plain
+from featlib.ui.widgets import lazy_tabs, pick, require_fit, setting, show_table
+from featlib.ui.workspace import Bench
 
-TABS = {"One case": predict_case.draw, "A table": predict_table.draw}
-LEVELS = {level: f"{level:.0%}" for level in (0.8, 0.9, 0.95, 0.99)}
+_SLOT = "case"
+_INPUTS_SHOWN = 12
+_PROFILES_SHOWN, _MOST_PROFILES = 6, 24
 
-bench = open_page("predict")
-fit = require_fit(bench)
-scorer = bench.remember("scorer", fit.recipe, lambda: Scorer(fit))
 
-level = 0.95
-if not scorer.why_no_intervals:
-    with st.container(horizontal=True, vertical_alignment="center"):
-        about = "How often such intervals hold the true value. Surer means wider."
-        st.caption("Interval level", width="content", help=about)
-        level = pick(
-            bench,
-            "interval level",
-            "Interval level",
-            LEVELS,
-            level,
-            widget=st.segmented_control,
-            label_visibility="collapsed",
+def main() -> None:
+    views = {"One case": _one_case, "A table": table.draw}
+    levels = {level: f"{level:.0%}" for level in (0.8, 0.9, 0.95, 0.99)}
+
+    bench = open_page("predict")
+    fit = require_fit(bench)
+    scorer = bench.remember("scorer", fit.recipe, lambda: Scorer(fit))
+
+    level = 0.95
+    if not scorer.why_no_intervals:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            about = "How often such intervals hold the true value. Surer means wider."
+            st.caption("Interval level", width="content", help=about)
+            level = pick(
+                bench,
+                "interval level",
+                "Interval level",
+                levels,
+                level,
+                widget=st.segmented_control,
+                label_visibility="collapsed",
+            )
+    lazy_tabs(views, "predict tab", bench, scorer, level)
+
+
+def _one_case(bench: Bench, scorer: Scorer, level: float) -> None:
+    fit, inputs = scorer.fit, inputs_of(scorer.fit.design)
+    _inputs(bench, inputs)
+    values = chosen_values(bench, _SLOT, inputs)
+    case = rows_at(inputs, values)
+    scored = scorer.score(case, level)
+    result = scored.results.iloc[0]
+    if pd.isna(result["prediction"]):
+        st.error(_sentences(scored.flags.counts), icon=":material/error:")
+        return
+    (_class_result if fit.rows.classes else _number_result)(scorer, result, level)
+    if scored.flags.counts:
+        st.warning(_sentences(scored.flags.counts))
+    if not inputs:
+        st.caption("With no features, every case gets this prediction. Add some in the sidebar.")
+        return
+
+    found = contributions(fit, case)
+    st.subheader(
+        "Contributions",
+        anchor=False,
+        help="A feature's coefficients times how far its columns are from their training means. "
+        "They describe the model, and are not causes.",
+    )
+    st.caption(
+        f"How {plain(found.scale, 60)} gets from the average ({number(found.average)}, dashed) to "
+        f"this case ({number(found.total)})."
+    )
+    st.altair_chart(contribution_chart(found), alt="What each feature adds to the prediction")
+
+    st.subheader(
+        "Profiles",
+        anchor=False,
+        help="The prediction as one input moves and the others stay as typed. The orange dot is "
+        "this case, and the band is the confidence interval. A category shows its commonest "
+        "levels.",
+    )
+    names = _profiled(bench, list(inputs))
+    with st.grid(3, min_column_width=240):
+        for chart in profile_charts(profiles(scorer, values, names, level)):
+            st.altair_chart(chart, alt="The prediction as one input changes")
+
+
+def _inputs(bench: Bench, inputs: dict[str, Input]) -> None:
+    names = list(inputs)
+    with st.grid("auto", min_column_width=150, vertical_alignment="bottom"):
+        value_inputs(bench, _SLOT, {name: inputs[name] for name in names[:_INPUTS_SHOWN]})
+    if rest := names[_INPUTS_SHOWN:]:
+        more = st.expander(f"{len(rest)} more", key=bench.key("more inputs"), on_change="rerun")
+        if more.open:
+            with more, st.grid("auto", min_column_width=150, vertical_alignment="bottom"):
+                value_inputs(bench, _SLOT, {name: inputs[name] for name in rest})
+    if bench.view.get(_SLOT):
+        st.button(
+            "Back to typical values",
+            icon=":material/restart_alt:",
+            type="tertiary",
+            size="small",
+            on_click=bench.view.pop,
+            args=(_SLOT, None),
         )
-lazy_tabs(TABS, "predict tab", bench, scorer, level)
+
+
+def _number_result(scorer: Scorer, result: pd.Series, level: float) -> None:
+    recipe = scorer.fit.recipe
+    with st.grid(3, min_column_width=230):
+        st.metric(
+            f"Predicted {plain(recipe.target, 30)}", number(result["prediction"]), border=True
+        )
+        _interval(scorer, result, "ci", f"{level:.0%} confidence interval", CONFIDENCE)
+        _interval(scorer, result, "pi", f"{level:.0%} prediction interval", PREDICTION)
+    if scorer.why_no_intervals:
+        st.caption(scorer.why_no_intervals)
+    if recipe.target_transform:
+        st.caption(
+            f"Carried back from the {recipe.target_transform} scale, so the prediction and its "
+            "confidence interval are of the median, not the mean."
+        )
+
+
+def _class_result(scorer: Scorer, result: pd.Series, level: float) -> None:
+    fit, predicted = scorer.fit, label(result["prediction"])
+    classes, recipe = fit.rows.classes, fit.recipe
+    shown = scorer.shown_class(predicted)
+    with st.grid(3, min_column_width=230):
+        st.metric(f"Predicted {plain(recipe.target, 30)}", plain(predicted, 30), border=True)
+        st.metric(f"Probability of {plain(shown, 30)}", number(result[f"P({shown})"]), border=True)
+        _interval(scorer, result, "ci", f"{level:.0%} confidence interval", PROBABILITY)
+    if scorer.why_no_intervals:
+        st.caption(scorer.why_no_intervals)
+    if len(classes) > 2:
+        chances = pd.DataFrame([[float(result[f"P({x})"]) for x in classes]], columns=list(classes))
+        show_table(chances.add_prefix("P(").add_suffix(")"), "The probability of each class")
+    elif recipe.threshold != 0.5:
+        st.caption(f"{plain(shown)} is predicted from a probability of {recipe.threshold:g} up.")
+
+
+def _interval(scorer: Scorer, result: pd.Series, kind: str, title: str, about: str) -> None:
+    span = f"{number(result[f'{kind}_low'])} to {number(result[f'{kind}_high'])}"
+    st.metric(title, "–" if scorer.why_no_intervals else span, help=about, border=True)
+
+
+def _sentences(flags: dict[str, int]) -> str:
+    sentences = [f"{flag[0].upper()}{flag[1:]}." for flag in flags]
+    return bullets(sentences) if len(sentences) > 1 else plain(sentences[0])
+
+
+def _profiled(bench: Bench, names: list[str]) -> list[str]:
+    if len(names) <= _PROFILES_SHOWN:
+        return names
+    chosen = [name for name in bench.view.get("profiles", ()) if name in names]
+    chosen = chosen or names[:_PROFILES_SHOWN]
+    return setting(
+        bench,
+        st.multiselect,
+        "profiles",
+        "Inputs profiled",
+        chosen,
+        options=names,
+        max_selections=_MOST_PROFILES,
+        select_all=False,
+        label_visibility="collapsed",
+    )
+
+
+main()

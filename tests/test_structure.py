@@ -10,7 +10,8 @@ import pytest
 import featlib
 
 PACKAGE = Path(featlib.__file__).parent
-LAYERS = "errors limits tables features models selection studies lab charts export ui".split()  # noqa: SIM905
+LAYERS = """errors limits cache budget standalone tables features engine models diagnostics
+selection building studies charts export fit lab ui""".split()  # noqa: SIM905
 MODULES = [path for path in PACKAGE.rglob("*.py") if path != PACKAGE / "__init__.py"]
 
 
@@ -32,10 +33,10 @@ def test_a_part_imports_only_the_parts_above_it():
             assert top != "streamlit" or layer == "ui", f"{path} imports Streamlit"
 
 
-@pytest.mark.parametrize("module", ["pieces.py", "lasso.py", "solvers.py"])
-def test_the_pieces_that_scripts_copy_need_no_featlib(module):
-    own = [name for name in imports_of(PACKAGE / "features" / module) if "featlib" in name]
-    assert all(name.startswith("featlib.features.lasso") for name in own)
+def test_the_pieces_that_scripts_copy_need_no_featlib():
+    for path in (PACKAGE / "standalone").glob("*.py"):
+        own = [name for name in imports_of(path) if "featlib" in name]
+        assert all(name.startswith("featlib.standalone.") for name in own)
 
 
 @pytest.mark.parametrize(

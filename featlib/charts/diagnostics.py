@@ -19,15 +19,16 @@ from featlib.charts.parts import (
     titled,
 )
 from featlib.charts.style import BLUE, ORANGE, PALETTE, RED, shortened
-from featlib.models.diagnostics import (
+from featlib.diagnostics import (
     ClassificationDiagnostics,
     Diagnostics,
     RegressionDiagnostics,
+    diagnose,
     plots,
 )
-from featlib.models.diagnostics.plots import Plot
-from featlib.models.diagnostics.regression_checks import HIGH_COOKS_DISTANCE
-from featlib.models.fit import Fit
+from featlib.diagnostics.checks.regression import HIGH_COOKS_DISTANCE
+from featlib.diagnostics.plots import Plot
+from featlib.models.fitted import FittedModel
 
 BOX, CLICK = "box", "click"  # the names of a scatter chart's selections
 MOST_COEFFICIENTS = 30
@@ -37,9 +38,9 @@ _FREE = alt.Scale(zero=False, padding=10, nice=False)
 _UNIT = alt.Scale(domain=[0, 1])
 
 
-def report_charts(fit: Fit) -> dict[str, alt.LayerChart]:
+def report_charts(fit: FittedModel) -> dict[str, alt.LayerChart]:
     """Every chart that applies to a fit, by title."""
-    found = fit.diagnostics
+    found = diagnose(fit)
     charts = _FAMILY_CHARTS[fit.family.name](found)
     if len(found.slopes()):
         charts["Coefficients"] = coefficient_chart(found)
@@ -103,7 +104,7 @@ def coefficient_chart(found: Diagnostics, per_deviation: bool = False) -> alt.La
     )
 
 
-def error_chart(fit: Fit, table: pd.DataFrame, title: str) -> alt.LayerChart:
+def error_chart(fit: FittedModel, table: pd.DataFrame, title: str) -> alt.LayerChart:
     """The out-of-fold loss of each fold or level, with a line at that of all rows."""
     loss = fit.family.loss
     label = f"{fit.family.metrics[loss].label}, out of fold"

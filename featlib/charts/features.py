@@ -18,7 +18,7 @@ from featlib.charts.parts import (
     titled,
 )
 from featlib.charts.style import BLUE, GREEN, GREY, ORANGE
-from featlib.studies.feature_degrees import DegreeCurve
+from featlib.studies.degrees import DegreeCurve
 from featlib.studies.feature_views import Relation
 
 _MEANS = {"actual": ("Mean", ORANGE), "predicted": ("Mean prediction", GREEN)}

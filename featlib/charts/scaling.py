@@ -8,7 +8,7 @@ import pandas as pd
 
 from featlib.charts.parts import TOP_LEGEND, layered, scale_of, tip, titled
 from featlib.charts.style import BLUE, GREY, ORANGE, PALETTE
-from featlib.studies.scaling_effects import Regions
+from featlib.studies.scaling.effects import Regions
 
 _SHAPES = ("circle", "square", "triangle-up", "diamond", "cross", "triangle-down", "triangle-left")
 _ROWS = ("Alone", "With outlier")

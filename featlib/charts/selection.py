@@ -7,12 +7,7 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from featlib.charts.parts import (
-    TOP_LEGEND,
-    coloured,
-    loss_lines,
-    tip,
-)
+from featlib.charts.parts import TOP_LEGEND, coloured, loss_lines, tip
 from featlib.charts.style import BLUE, GREEN, GREY, ORANGE
 from featlib.selection.select import Selection
 

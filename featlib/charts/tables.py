@@ -6,8 +6,8 @@ from typing import get_args
 import pandas as pd
 
 from featlib.charts.style import shortened, written
-from featlib.models.family import Family
-from featlib.models.fit import Fit
+from featlib.models.families.family import Family
+from featlib.models.fitted import FittedModel
 from featlib.studies.coefficients import annotated_coefficients
 from featlib.tables.kinds import Kind
 
@@ -51,14 +51,14 @@ def metric_help(family: Family, headings: Iterable[str]) -> dict[str, str]:
     return {x: each.help for x in headings for each in metrics if x.endswith(each.label)}
 
 
-def coefficient_table(fit: Fit) -> pd.DataFrame:
+def coefficient_table(fit: FittedModel) -> pd.DataFrame:
     """Odds ratios come with their own intervals, which replace those of the log odds."""
     table = annotated_coefficients(fit)
     table = table if table["note"].any() else table.drop(columns="note")
     return table.drop(columns=["ci_low", "ci_high"]) if "odds_ratio" in table else table
 
 
-def metrics_table(fit: Fit) -> pd.DataFrame:
+def metrics_table(fit: FittedModel) -> pd.DataFrame:
     sides = {
         "Train": fit.metrics.loc["train"],
         "Cross-validated": fit.metrics.loc["cv"],

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from functools import partial
 
 from featlib.charts.style import number
-from featlib.models.classification import Classification
-from featlib.models.design import INTERCEPT
-from featlib.models.fit import Fit
+from featlib.engine.design import INTERCEPT
+from featlib.models.families.classification import Classification
+from featlib.models.fitted import FittedModel
 
 _NAME_IN_EQUATION = 28  # characters, so that a term fits beside the chart
 _SPECIAL = {
@@ -76,7 +76,7 @@ def terms(multiples: Mapping[str, float], most: int) -> list[str]:
     return [summands[0].removeprefix("+ "), *summands[1:]] if summands else ["0"]
 
 
-def left_side(fit: Fit, level: str | None = None, latex: bool = True) -> str:
+def left_side(fit: FittedModel, level: str | None = None, latex: bool = True) -> str:
     """What the linear part predicts; for classes, the log odds of `level` or the positive one."""
     family, write = fit.family, partial(text, most=_NAME_IN_EQUATION) if latex else str
     if isinstance(family, Classification):
@@ -88,7 +88,7 @@ def left_side(fit: Fit, level: str | None = None, latex: bool = True) -> str:
     return f"{write(transform)}({target})" if transform else target
 
 
-def sides(fit: Fit, latex: bool = True) -> list[tuple[str, dict[str, float]]]:
+def sides(fit: FittedModel, latex: bool = True) -> list[tuple[str, dict[str, float]]]:
     """Each equation's left side and its multiples by column, where "" is the constant. With many
     classes there is one for each after the first."""
     design, family = fit.design, fit.family
@@ -111,7 +111,7 @@ def sides(fit: Fit, latex: bool = True) -> list[tuple[str, dict[str, float]]]:
     ]
 
 
-def equations(fit: Fit, most: int = 9) -> list[str]:
+def equations(fit: FittedModel, most: int = 9) -> list[str]:
     """The fitted equations, a term to a line."""
     result = []
     for side, multiples in sides(fit):

@@ -1,1 +1,1 @@
-"""What users take away: links, reports and spreadsheets."""
+"""What users take away: pipelines, scripts, links, reports and spreadsheets."""

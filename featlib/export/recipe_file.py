@@ -2,14 +2,22 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import Protocol
 
+from featlib.engine.design import Design
 from featlib.errors import FeatlibError, listed
+from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
 from featlib.features.rows import choose_rows
-from featlib.lab import Lab
-from featlib.models.design import Design
+from featlib.models.fitted import FittedModel
 
 MOST_BYTES = 1_000_000
+
+
+class Lab(Protocol):
+    """All that is needed of `featlib.Lab`, which lies above this layer."""
+
+    columns: Columns
 
 
 def read_recipe(data: bytes) -> Recipe:
@@ -21,17 +29,17 @@ def read_recipe(data: bytes) -> Recipe:
 def misfits(lab: Lab, recipe: Recipe) -> list[str]:
     """A sentence for everything in the recipe that does not fit the table; empty if it fits.
 
-    >>> from featlib import Feature, load_dataset
+    >>> from featlib import Feature, Lab, load_dataset
     >>> recipe = Recipe("tip", ["bill", "waiter", Feature("day", transform="log")])
     >>> print(*misfits(Lab(load_dataset("tips")), recipe), sep="\\n")
     The table lacks 'bill' and 'waiter', needed by the features.
     'day' is used as a category, and 'log' needs numbers. Remove the transform.
     """
-    whole = _fault(lambda: lab.fit(recipe))
+    whole = _fault(lambda: FittedModel(Design(lab.columns, recipe)))
     if whole is None:
         return []
     # A fit stops at its first fault, so each part is tried alone.
-    found = [*_absent_columns(lab, recipe), *_faulty_parts(lab, recipe)]
+    found = [*_absent_columns(lab.columns, recipe), *_faulty_parts(lab.columns, recipe)]
     return list(dict.fromkeys(found)) or [whole]
 
 
@@ -43,7 +51,7 @@ def _fault(attempt: Callable[[], object]) -> str | None:
     return None
 
 
-def _absent_columns(lab: Lab, recipe: Recipe) -> Iterator[str]:
+def _absent_columns(columns: Columns, recipe: Recipe) -> Iterator[str]:
     needs: dict[str, Sequence[str | None]] = {
         "as the target": [recipe.target],
         "by the features": recipe.inputs,
@@ -52,12 +60,12 @@ def _absent_columns(lab: Lab, recipe: Recipe) -> Iterator[str]:
         "for the clusters": [recipe.cluster_by] * (recipe.standard_errors == "cluster"),
     }
     for purpose, names in needs.items():
-        if absent := [name for name in dict.fromkeys(names) if name not in lab.columns.table]:
+        if absent := [name for name in dict.fromkeys(names) if name not in columns.table]:
             yield f"The table lacks {listed(absent, len(absent))}, needed {purpose}."
 
 
-def _faulty_parts(lab: Lab, recipe: Recipe) -> Iterator[str]:
-    columns, present = lab.columns, set(lab.columns.table.columns)
+def _faulty_parts(columns: Columns, recipe: Recipe) -> Iterator[str]:
+    present = set(columns.table.columns)
     bare = Recipe(recipe.target, kinds=recipe.kinds, missing_codes=recipe.missing_codes, folds=2)
     has_target = recipe.target in present
     if has_target and (fault := _fault(lambda: choose_rows(columns, bare))):
@@ -66,12 +74,12 @@ def _faulty_parts(lab: Lab, recipe: Recipe) -> Iterator[str]:
     if not has_target:
         # The other parts can still be tried, on a made-up target.
         name = max(present | {recipe.target}, key=len) + "'"
-        lab = Lab(lab.table.assign(**{name: range(len(columns.table))}))
+        columns = Columns(columns.table.assign(**{name: range(len(columns.table))}))
         bare = bare.update(target=name)
 
     def attempt(**changes: object) -> Iterator[str]:
         nonlocal bare
-        if fault := _fault(lambda: lab.fit(bare.update(**changes))):
+        if fault := _fault(lambda: FittedModel(Design(columns, bare.update(**changes)))):
             yield fault
         else:
             bare = bare.update(**changes)
@@ -90,7 +98,5 @@ def _faulty_parts(lab: Lab, recipe: Recipe) -> Iterator[str]:
         yield from attempt(positive=recipe.positive)
     for feature in recipe.features:
         alone = bare.update(features=[feature], missing=recipe.missing)
-        if set(feature.columns) <= present and (
-            fault := _fault(partial(Design, lab.columns, alone))
-        ):
+        if set(feature.columns) <= present and (fault := _fault(partial(Design, columns, alone))):
             yield fault

@@ -13,12 +13,12 @@ from featlib.charts.diagnostics import report_charts
 from featlib.charts.style import format_for, number
 from featlib.charts.surface import PLOTLY_CONFIG, flat_chart, surface_figure
 from featlib.charts.surface import describe as describe_surface
+from featlib.diagnostics import diagnose
 from featlib.errors import FeatlibError
 from featlib.export.pictures import as_svg
 from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
-from featlib.models.diagnostics import diagnose
-from featlib.models.fit import Fit
+from featlib.models.fitted import FittedModel
 from featlib.models.inputs import inputs_of
 from featlib.studies.comparison import Pin, comparison_table, describe
 from featlib.studies.profile import column_summary
@@ -28,7 +28,10 @@ _MOST_TERMS = 30
 
 
 def write_report(
-    fit: Fit, name: str = "the table", pins: Sequence[Pin] = (), surface: Surface | None = None
+    fit: FittedModel,
+    name: str = "the table",
+    pins: Sequence[Pin] = (),
+    surface: Surface | None = None,
 ) -> str:
     """`name` is the table's, and `pins` are models to compare with. The template escapes all
     text; only the 3D figure, which plotly escapes, goes in as it is."""
@@ -80,14 +83,14 @@ def _cell(value: Any, heading: str) -> str:
     return value if isinstance(value, str) else format_for(heading)(value)
 
 
-def _comparison(fit: Fit, pins: Sequence[Pin]) -> pd.DataFrame:
+def _comparison(fit: FittedModel, pins: Sequence[Pin]) -> pd.DataFrame:
     own = Pin("This model", fit.recipe, fit.scorecard)
     baseline = Pin(fit.family.baseline_name, Recipe(fit.recipe.target), fit.baseline)
     others = [pin for pin in pins if pin.recipe != fit.recipe]
     return comparison_table([own, *(others or [baseline])])
 
 
-def _data_summary(fit: Fit) -> pd.DataFrame:
+def _data_summary(fit: FittedModel) -> pd.DataFrame:
     """Of the columns that the model reads: a report should not give the others away."""
     used = [fit.recipe.target, *inputs_of(fit.design)]
     columns = Columns(fit.design.columns.table[used])

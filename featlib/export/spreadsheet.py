@@ -13,7 +13,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 from featlib.errors import FeatlibError
-from featlib.features.pieces import label
+from featlib.standalone.pieces import label
 
 XLSX_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_575, 16_384, 32_767  # Excel's own limits

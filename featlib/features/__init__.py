@@ -1,1 +1,1 @@
-"""The recipe, the registry of transformations, and the design blocks built from them."""
+"""What a model is: the recipe, the registry, terms, rows and folds."""

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from featlib.errors import FeatlibError, listed
-from featlib.features.pieces import label
+from featlib.standalone.pieces import label
 
 
 def optional(convert: Any, value: Any) -> Any:

@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 
 from featlib.features import registry
-from featlib.features.blocks import outside_domain
 from featlib.features.columns import Columns, Levels, Source
+from featlib.features.entries import outside_domain
 from featlib.features.folds import MAX_CLASSES
-from featlib.features.pieces import MISSING
 from featlib.features.recipe import Feature, Recipe
 from featlib.features.rows import Rows
 from featlib.features.terms import MAX_DEFAULT_ONE_HOT_LEVELS, default_order
+from featlib.standalone.pieces import MISSING
 from featlib.tables.kinds import Kind, infer_kind
 
 _SAMPLE = 5000

@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from featlib import limits
+from featlib.cache import Cache
 from featlib.errors import FeatlibError, listed
-from featlib.features import pieces, registry
-from featlib.features.cache import Cache
+from featlib.features import registry
 from featlib.features.recipe import Feature, Recipe
+from featlib.standalone import pieces
 from featlib.tables.kinds import Kind, stored_kind
 
 

@@ -106,3 +106,9 @@ class Operation:
 
 def distinct(values: np.ndarray) -> int:
     return len(np.unique(values[~np.isnan(values)]))
+
+
+def outside_domain(transform: Transform | None, values: np.ndarray) -> np.ndarray:
+    if transform is None or transform.domain is None:
+        return np.zeros(len(values), dtype=bool)
+    return ~transform.domain.accepts(values) & ~np.isnan(values)

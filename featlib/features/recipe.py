@@ -9,7 +9,7 @@ from typing import Any, Self, get_args
 
 from featlib.errors import FeatlibError, listed
 from featlib.features import checks, registry
-from featlib.features.pieces import label
+from featlib.standalone.pieces import label
 from featlib.tables.kinds import Kind
 
 FORMAT_VERSION = 1

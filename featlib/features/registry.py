@@ -12,7 +12,6 @@ from sklearn import preprocessing as pre
 from sklearn.impute import MissingIndicator
 from sklearn.model_selection import KFold
 
-from featlib.features import pieces
 from featlib.features.entries import (
     Context,
     Domain,
@@ -25,6 +24,7 @@ from featlib.features.entries import (
     Transform,
     distinct,
 )
+from featlib.standalone import pieces
 
 
 def _function(function: Callable[..., Any], **arguments: Any) -> list[Any]:

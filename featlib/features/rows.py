@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from featlib.errors import FeatlibError, counted, listed
-from featlib.features import pieces
 from featlib.features.columns import Columns, Source
 from featlib.features.folds import Split, read_target, share_out
 from featlib.features.recipe import Feature, Filter, Recipe
+from featlib.standalone import pieces
 
 ALL = -1  # the last split, which trains on every row and holds none out
 

@@ -11,11 +11,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, PolynomialFeatures, StandardScaler
 
 from featlib.errors import FeatlibError, counted, listed
-from featlib.features import pieces, registry
+from featlib.features import registry
 from featlib.features.columns import Columns, Levels, Source
 from featlib.features.entries import Context, Encoding, Transform
 from featlib.features.recipe import Feature, Recipe
 from featlib.features.rows import Rows
+from featlib.standalone import pieces
 from featlib.tables.kinds import natural_order
 
 MAX_DEFAULT_ONE_HOT_LEVELS = 100

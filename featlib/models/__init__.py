@@ -1,1 +1,1 @@
-"""The cached engine, the model families, and what a fit can tell."""
+"""The fitted model, its families, its notes, and scoring new rows."""

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from featlib.engine.span import Span
 from featlib.errors import FeatlibError
 from featlib.features.rows import ALL
-from featlib.models.span import Span
 
 COLUMNS = pd.Index(["estimate", "std_error", "t", "p", "ci_low", "ci_high"])
 FULL_LEVERAGE = 1 - 1e-8

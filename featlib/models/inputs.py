@@ -7,10 +7,10 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from featlib.engine.design import Design
 from featlib.features.columns import Columns, Source
-from featlib.features.pieces import MISSING
 from featlib.features.rows import Rows
-from featlib.models.design import Design
+from featlib.standalone.pieces import MISSING
 
 _SAMPLE = 20_000
 

@@ -5,13 +5,14 @@ from functools import partial
 
 import numpy as np
 
+from featlib.engine.design import INTERCEPT, Design
 from featlib.errors import counted, listed
-from featlib.features import pieces, registry
+from featlib.features import registry
 from featlib.features.columns import Columns, Source
 from featlib.features.rows import ALL
 from featlib.features.terms import Term
-from featlib.models.design import INTERCEPT, Design
-from featlib.models.family import Solution
+from featlib.models.families.family import Solution
+from featlib.standalone import pieces
 from featlib.tables.kinds import stored_kind
 
 _MOST_IDENTITIES = 20

@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from featlib.engine.threads import one_thread
 from featlib.errors import FeatlibError, listed
 from featlib.features.columns import Columns
 from featlib.features.rows import ALL
-from featlib.models.classification import Classification
-from featlib.models.fit import Fit
-from featlib.models.regression import Regression
-from featlib.models.scoring_flags import Flags, flag_rows
-from featlib.models.threads import one_thread
+from featlib.models.families.classification import Classification
+from featlib.models.families.regression import Regression
+from featlib.models.fitted import FittedModel
+from featlib.models.flags import Flags, flag_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +47,7 @@ class Scorer:
     0        3.02    2.89     3.15     1.0     5.04
     """
 
-    def __init__(self, fit: Fit) -> None:
+    def __init__(self, fit: FittedModel) -> None:
         self.fit = fit
 
     @property
@@ -157,7 +157,7 @@ class Scorer:
         return {"ci_low": low, "ci_high": high}
 
 
-def rows_without_target(fit: Fit) -> np.ndarray:
+def rows_without_target(fit: FittedModel) -> np.ndarray:
     """The positions of the table's rows whose target is blank."""
     columns = fit.design.columns
     return np.flatnonzero(columns.absent(columns.source(fit.recipe.target, fit.recipe)))

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from featlib.engine.factor import solve_upper
 from featlib.features.columns import Columns
 from featlib.features.rows import ALL
-from featlib.models.classification import Classification
-from featlib.models.factor import solve_upper
-from featlib.models.fit import Fit
+from featlib.models.families.classification import Classification
+from featlib.models.fitted import FittedModel
 from featlib.models.inputs import Input, inputs_of, rows_at
 from featlib.models.scoring import Scorer
 
@@ -39,7 +39,7 @@ class Profile:
     curve: pd.DataFrame  # columns value, height, low, high, and chosen for the case itself
 
 
-def contributions(fit: Fit, case: pd.DataFrame) -> Contributions:
+def contributions(fit: FittedModel, case: pd.DataFrame) -> Contributions:
     """For the first row of `case`: each coefficient times how far its column is from the training
     mean, added up by feature. With classes, in log odds; past two, of the likeliest two."""
     design, family, columns = fit.design, fit.family, Columns(case[:1])
@@ -101,7 +101,7 @@ def profiles(
     ]
 
 
-def _grid(fit: Fit, each: Input, value: Any) -> pd.Index:
+def _grid(fit: FittedModel, each: Input, value: Any) -> pd.Index:
     if each.kind == "category":
         shown = pd.Index([*each.levels[:_PROFILE_LEVELS], value]).unique()
         term = next(x for x in fit.design.terms.values() if each.name in x.feature.columns)

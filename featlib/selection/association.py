@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from featlib.features.blocks import Coded
+from featlib.engine.blocks import Coded
+from featlib.engine.design import Design
+from featlib.engine.stack import Stack
 from featlib.features.rows import ALL
-from featlib.models.design import Design
-from featlib.models.stack import Stack
 
 
 def with_target(design: Design) -> pd.DataFrame:

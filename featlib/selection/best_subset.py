@@ -11,21 +11,21 @@ from typing import NamedTuple
 
 import numpy as np
 
+from featlib.budget import Stopped
+from featlib.engine.design import Design
+from featlib.engine.factor import invert_upper, upper_triangle
 from featlib.features.rows import ALL
-from featlib.features.solvers import independent_columns
-from featlib.models.design import Design
-from featlib.models.factor import invert_upper, upper_triangle
-from featlib.selection.budget import Stopped
-from featlib.selection.least_squares import LeastSquaresScorer
-from featlib.selection.scorer import Scorer, Subset
+from featlib.selection.scorers.least_squares import LeastSquaresScorer
+from featlib.selection.scorers.scorer import Subset, SubsetScorer
 from featlib.selection.searches import Space, Step, forward
+from featlib.standalone.solvers import independent_columns
 
 _BATCH_CELLS = 200_000
 _WORST_INFLATION = 1e6  # of a variance, for an inverse that keeps nine digits
 _SLACK = 1e-12  # as a share of the sum of squares: gains below this are ties
 
 
-def best_subset(scorer: Scorer, space: Space) -> Iterator[Step]:
+def best_subset(scorer: SubsetScorer, space: Space) -> Iterator[Step]:
     design = scorer.design
     plain = Design(design.columns, design.recipe.update(model="ols"), design.rows)
     search = _Search(LeastSquaresScorer(plain, "rss", scorer.budget), space)

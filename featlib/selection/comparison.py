@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from featlib.budget import Progress
 from featlib.errors import FeatlibError
 from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
-from featlib.selection.budget import Progress
 from featlib.selection.filters import FILTERS
 from featlib.selection.honest import Honest
 from featlib.selection.plan import Plan, methods_for

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from featlib import limits
+from featlib.engine.design import Design
 from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
 from featlib.features.rows import choose_rows
-from featlib.models.design import Design
-from featlib.models.fit import Fit
+from featlib.models.fitted import FittedModel
 from featlib.selection.candidates import lay_out
 
 _POINTS = 10
@@ -46,7 +46,9 @@ def noise_curve(columns: Columns, recipe: Recipe) -> pd.DataFrame:
     recipe = design.recipe.update(excluded=(), alpha=recipe.alpha)
     rows, curve = choose_rows(noisy, recipe), {}
     for count in np.unique(np.linspace(0, most, _POINTS + 1).astype(int)):
-        fit = Fit(Design(noisy, recipe.update(features=[*recipe.features, *names[:count]]), rows))
+        fit = FittedModel(
+            Design(noisy, recipe.update(features=[*recipe.features, *names[:count]]), rows)
+        )
         curve[count] = fit.metrics[fit.family.loss]
     result = pd.DataFrame(curve).T.rename_axis("noise_features")
     result.attrs["rows"] = len(rows)

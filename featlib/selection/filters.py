@@ -6,16 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from featlib.engine.design import Design
+from featlib.engine.stack import Stack
+from featlib.engine.threads import one_thread
 from featlib.features import checks
 from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
 from featlib.features.rows import ALL
-from featlib.models.design import Design
-from featlib.models.stack import Stack
-from featlib.models.threads import one_thread
 from featlib.selection import association
 from featlib.selection.candidates import check_recipe, lay_out, target_matrix
-from featlib.selection.learners import make_tree, standard_columns
+from featlib.selection.scorers.learners import make_tree, standard_columns
 
 MOST_BINS = 10
 _SHUFFLES = 100

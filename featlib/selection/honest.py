@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from featlib import limits
+from featlib.budget import Budget, Progress
+from featlib.engine.design import Design
+from featlib.engine.sampling import design_within
 from featlib.errors import FeatlibError
-from featlib.models.design import Design
-from featlib.models.sampling import design_within
-from featlib.selection.budget import Budget, Progress
-from featlib.selection.learners import scorer_for
 from featlib.selection.plan import Plan, best_step, run_search
-from featlib.selection.scorer import Subset
+from featlib.selection.scorers.learners import scorer_for
+from featlib.selection.scorers.scorer import Subset
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,17 +7,17 @@ from numbers import Integral
 
 import numpy as np
 
+from featlib.budget import Budget, Stopped
+from featlib.engine.design import Design
+from featlib.engine.sampling import sampled_design
 from featlib.errors import FeatlibError
 from featlib.features import checks
 from featlib.features.recipe import Recipe
-from featlib.models.design import Design
-from featlib.models.sampling import sampled_design
 from featlib.selection import searches
 from featlib.selection.best_subset import best_subset
-from featlib.selection.budget import Budget, Stopped
 from featlib.selection.filters import FILTERS, ranked
-from featlib.selection.learners import LEARNERS, scorer_for
-from featlib.selection.scorer import CRITERIA, Scorer, Subset
+from featlib.selection.scorers.learners import LEARNERS, scorer_for
+from featlib.selection.scorers.scorer import CRITERIA, Subset, SubsetScorer
 from featlib.selection.searches import Space, Step, first_best
 
 ROWS_PER_COLUMN = 5
@@ -27,7 +27,7 @@ ROWS_PER_COLUMN = 5
 class Wrapper:
     label: str
     help: str
-    search: Callable[[Scorer, Space], Iterator[Step]]
+    search: Callable[[SubsetScorer, Space], Iterator[Step]]
     by_size: bool = True  # its path has one step of each size
 
 
@@ -111,7 +111,7 @@ def checked(plan: Plan, recipe: Recipe, has_classes: bool) -> Plan:
     return replace(plan, keep=keep)
 
 
-def default_size(scorer: Scorer, keep: Subset) -> int:
+def default_size(scorer: SubsetScorer, keep: Subset) -> int:
     """As many features as can fit in about one column for every five rows."""
     room = len(scorer.design.rows) / ROWS_PER_COLUMN - len(scorer.columns_of(keep))
     widths = sorted(len(span) for index, span in enumerate(scorer.own) if index not in keep)
@@ -120,7 +120,7 @@ def default_size(scorer: Scorer, keep: Subset) -> int:
 
 def run_search(
     design: Design, plan: Plan, budget: Budget
-) -> tuple[Scorer, Space, list[Step], bool]:
+) -> tuple[SubsetScorer, Space, list[Step], bool]:
     scorer = scorer_for(design, plan.learner, plan.criterion, budget)
     count = len(scorer.names)
     keep = frozenset(index for index, name in enumerate(scorer.names) if name in plan.keep)
@@ -139,7 +139,7 @@ def run_search(
     return scorer, space, steps or [Step(keep, scorer.loss(keep))], finished
 
 
-def _top(method: str, scorer: Scorer, space: Space) -> Iterator[Step]:
+def _top(method: str, scorer: SubsetScorer, space: Space) -> Iterator[Step]:
     """A filter as a search of one step: keep its best-ranked features."""
     design, most = scorer.design, FILTERS[method].most_rows
     if design.recipe.interactions or (most and len(design.rows) > most):

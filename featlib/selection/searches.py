@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from featlib.selection.budget import Stopped
-from featlib.selection.scorer import Move, Scorer, Subset
+from featlib.budget import Stopped
+from featlib.selection.scorers.scorer import Move, Subset, SubsetScorer
 
 RESTARTS = 5
 _MOST_SWAPS = 2000
@@ -64,7 +64,7 @@ def first_best(losses: Sequence[float]) -> int:
     return next(index for index, loss in enumerate(losses) if not improves(lowest, loss))
 
 
-def forward(scorer: Scorer, space: Space, share: float = 1) -> Iterator[Step]:
+def forward(scorer: SubsetScorer, space: Space, share: float = 1) -> Iterator[Step]:
     """`share` is how much of the whole search this is, for the progress report."""
     yield (step := Step(space.keep, scorer.loss(space.keep)))
     while moves := space.additions(step.subset):
@@ -72,7 +72,7 @@ def forward(scorer: Scorer, space: Space, share: float = 1) -> Iterator[Step]:
         yield (step := _best_move(scorer, step.subset, moves))
 
 
-def backward(scorer: Scorer, space: Space) -> Iterator[Step]:
+def backward(scorer: SubsetScorer, space: Space) -> Iterator[Step]:
     start = frozenset(range(space.count))
     room = min(scorer.design.rows.training_sizes) - 2
     if len(scorer.columns_of(start)) > room:
@@ -100,7 +100,7 @@ def backward(scorer: Scorer, space: Space) -> Iterator[Step]:
             raise
 
 
-def hill_climb(scorer: Scorer, space: Space) -> Iterator[Step]:
+def hill_climb(scorer: SubsetScorer, space: Space) -> Iterator[Step]:
     """Take the best addition or removal, or failing that the best swap, until none helps."""
     random, start = np.random.default_rng(space.seed), space.keep
     for restart in range(RESTARTS):
@@ -112,7 +112,7 @@ def hill_climb(scorer: Scorer, space: Space) -> Iterator[Step]:
         start = space.keep.union(random.permutation(space.free)[:size].tolist())
 
 
-def anneal(scorer: Scorer, space: Space) -> Iterator[Step]:
+def anneal(scorer: SubsetScorer, space: Space) -> Iterator[Step]:
     """Random moves, of which worse ones are taken less and less often; then one last climb."""
     random = np.random.default_rng(space.seed)
     yield (best := Step(space.keep, scorer.loss(space.keep)))
@@ -142,7 +142,9 @@ def anneal(scorer: Scorer, space: Space) -> Iterator[Step]:
         yield (step := better)
 
 
-def _climb(scorer: Scorer, space: Space, step: Step, random: np.random.Generator) -> Step | None:
+def _climb(
+    scorer: SubsetScorer, space: Space, step: Step, random: np.random.Generator
+) -> Step | None:
     here = step.subset
     if moves := space.removals(here) + space.additions(here):
         best = _best_move(scorer, here, moves)
@@ -156,7 +158,7 @@ def _climb(scorer: Scorer, space: Space, step: Step, random: np.random.Generator
     return None
 
 
-def _best_move(scorer: Scorer, origin: Subset, moves: list[Move]) -> Step:
+def _best_move(scorer: SubsetScorer, origin: Subset, moves: list[Move]) -> Step:
     losses = scorer.losses(origin, moves)
     best, rivals = first_best(losses), list(zip(moves, losses, strict=True))
     return Step(origin.symmetric_difference(moves[best]), losses[best], origin, rivals)

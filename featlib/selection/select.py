@@ -5,18 +5,18 @@ from dataclasses import replace
 
 import pandas as pd
 
+from featlib.budget import Budget, Progress
+from featlib.engine.design import Design
+from featlib.engine.threads import one_thread
 from featlib.errors import counted
 from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
-from featlib.models.design import Design
-from featlib.models.threads import one_thread
-from featlib.selection.budget import Budget, Progress
 from featlib.selection.candidates import check_recipe, lay_out
 from featlib.selection.filters import FILTERS
 from featlib.selection.honest import Honest, cross_validate
-from featlib.selection.learners import most_rows
 from featlib.selection.plan import ROWS_PER_COLUMN, Plan, best_step, checked, run_search
-from featlib.selection.scorer import CRITERIA, Subset
+from featlib.selection.scorers.learners import most_rows
+from featlib.selection.scorers.scorer import CRITERIA, Subset
 from featlib.selection.searches import improves
 
 

@@ -2,13 +2,13 @@
 
 import pandas as pd
 
+from featlib.diagnostics import filled_estimates
 from featlib.models import notes
-from featlib.models.classification import Classification
-from featlib.models.diagnostics import filled_estimates
-from featlib.models.fit import Fit
+from featlib.models.families.classification import Classification
+from featlib.models.fitted import FittedModel
 
 
-def annotated_coefficients(fit: Fit) -> pd.DataFrame:
+def annotated_coefficients(fit: FittedModel) -> pd.DataFrame:
     """`fit.coefficients` with a row for each reference level, and a column of notes.
 
     Where filling gaps moved an estimate, `complete_rows` has the one on the rows without gaps.
@@ -39,7 +39,7 @@ def annotated_coefficients(fit: Fit) -> pd.DataFrame:
     return result
 
 
-def other_drops(fit: Fit) -> list[tuple[str, str, str]]:
+def other_drops(fit: FittedModel) -> list[tuple[str, str, str]]:
     """Each of the first redundant columns, with one that could go instead, and its feature."""
     design = fit.design
     owner = {

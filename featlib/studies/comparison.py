@@ -7,8 +7,8 @@ import pandas as pd
 
 from featlib.features import registry
 from featlib.features.recipe import Feature, Recipe
-from featlib.models.classification import Classification
-from featlib.models.regression import Regression
+from featlib.models.families.classification import Classification
+from featlib.models.families.regression import Regression
 from featlib.models.scorecard import Scorecard
 
 _FAMILIES = (Regression, Classification)

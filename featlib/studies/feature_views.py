@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from featlib import limits
+from featlib.engine.design import Design
 from featlib.errors import FeatlibError
-from featlib.features import pieces
 from featlib.features.rows import ALL
-from featlib.models.classification import Classification
-from featlib.models.design import Design
-from featlib.models.fit import Fit
+from featlib.models.families.classification import Classification
+from featlib.models.fitted import FittedModel
+from featlib.standalone import pieces
 from featlib.studies.profile import bin_edges
 
 MOST_ROWS, MOST_POINTS, MOST_LEVELS = 20_000, 1200, 24
@@ -40,7 +40,7 @@ class Relation:
 class FeatureView:
     """Works on a sample of at most MOST_ROWS rows. Every series has a row for each of those."""
 
-    def __init__(self, fit: Fit, name: str) -> None:
+    def __init__(self, fit: FittedModel, name: str) -> None:
         self.fit, self.name = fit, fit.recipe.feature(name).name
         self.term = fit.design.terms[name]
         self.sample = fit.rows.sample(MOST_ROWS)
@@ -169,7 +169,7 @@ def scaler_numbers(design: Design, name: str) -> tuple[np.ndarray, np.ndarray]:
     return np.where(np.abs(centre) > 1e-12 * np.abs(plain[0, at]), centre, 0.0), scale
 
 
-def design_matrix(fit: Fit, most_rows: int | None = None) -> pd.DataFrame:
+def design_matrix(fit: FittedModel, most_rows: int | None = None) -> pd.DataFrame:
     """The first rows in use, in table order: the intercept, the resulting columns, the target."""
     design, order = fit.design, fit.rows.table_order[:most_rows]
     if most_rows is None and (reason := why_too_large(fit)):
@@ -187,7 +187,7 @@ def design_matrix(fit: Fit, most_rows: int | None = None) -> pd.DataFrame:
     return matrix.assign(**{name: np.asarray(target)})
 
 
-def why_too_large(fit: Fit) -> str | None:
+def why_too_large(fit: FittedModel) -> str | None:
     """The reason, if the whole design matrix cannot be made."""
     cells = len(fit.rows) * (fit.design.width + 1)
     if cells <= (limit := limits.current().design_cells // _MATRIX_SHARE):

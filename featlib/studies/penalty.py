@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from featlib.budget import Progress
+from featlib.engine.design import Design
+from featlib.engine.sampling import penalty_share, sampled_design
+from featlib.engine.threads import one_thread
 from featlib.errors import FeatlibError
 from featlib.features.rows import ALL
-from featlib.models.design import Design
-from featlib.models.fit import Fit
-from featlib.models.sampling import penalty_share, sampled_design
-from featlib.models.threads import one_thread
-from featlib.selection.budget import Progress
+from featlib.models.fitted import FittedModel
 
 _STEPS = (1, 2, 5)
 _MOST_LOGISTIC_ROWS = 5000
@@ -68,7 +68,7 @@ def penalty_path(design: Design, progress: Progress | None = None) -> PenaltyPat
     share = penalty_share(recipe, rows, len(trial.rows))
     coefficients, losses = {}, {}
     for done, alpha in enumerate(grid[::-1], start=1):
-        fit = Fit(trial.with_alpha(alpha * share))
+        fit = FittedModel(trial.with_alpha(alpha * share))
         estimates = fit.coefficients["estimate"]
         per_class = np.arange(len(estimates)) % fit.design.width
         coefficients[alpha] = estimates[per_class > 0] if recipe.intercept else estimates

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from featlib.building.starter import likely_leaks
 from featlib.features import choices
 from featlib.features.columns import Columns, Source
 from featlib.features.recipe import Recipe
 from featlib.features.rows import Rows
 from featlib.models.inputs import Input, describe_input
-from featlib.studies.starter import likely_leaks
 
 SAMPLE = 20_000
 MOST_POINTS = 1500

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import r2_score
 
-from featlib.models.fit import Fit
+from featlib.models.fitted import FittedModel
 
 
-def four_ways(fit: Fit) -> pd.DataFrame:
+def four_ways(fit: FittedModel) -> pd.DataFrame:
     """Rows variance_ratio, squared_correlation, score and from_rmse; columns train and cv."""
     scored, table = fit.rows.scored, {}
     sides = {
@@ -29,7 +29,7 @@ def four_ways(fit: Fit) -> pd.DataFrame:
     return pd.DataFrame(table)
 
 
-def why_they_differ(fit: Fit) -> list[str]:
+def why_they_differ(fit: FittedModel) -> list[str]:
     """What keeps the four apart on the training rows. Empty when they agree."""
     recipe = fit.recipe
     causes = {

@@ -9,16 +9,16 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from featlib.budget import Budget, Progress, Stopped
+from featlib.building.edits import MOST_PAIRED, Edit, edits_for
+from featlib.building.screen import Screen
+from featlib.building.trials import trial_design, try_recipe
+from featlib.engine.design import Design
+from featlib.engine.threads import one_thread
 from featlib.errors import FeatlibError, counted
 from featlib.features import registry
 from featlib.features.recipe import Recipe
-from featlib.models.design import Design
-from featlib.models.fit import Fit
-from featlib.models.threads import one_thread
-from featlib.selection.budget import Budget, Progress, Stopped
-from featlib.studies.feature_trials import trial_design, try_recipe
-from featlib.studies.suggestions_edits import MOST_PAIRED, Edit, edits_for
-from featlib.studies.suggestions_screen import Screen
+from featlib.models.fitted import FittedModel
 
 DEFAULT_SECONDS = 20
 FALSE_ALARMS = 0.05  # the chance allowed, over all edits together, of listing one by luck
@@ -66,13 +66,13 @@ class Suggestions:
 
 @one_thread
 def suggest(
-    fit: Fit, *, seconds: float | None = None, progress: Progress | None = None
+    fit: FittedModel, *, seconds: float | None = None, progress: Progress | None = None
 ) -> Suggestions:
     """Each suggestion is one edit of the fit's recipe. Their gains overlap, so apply one and ask
     again. docs/feature-engineering.md gives the method."""
     budget = Budget(DEFAULT_SECONDS if seconds is None else seconds, progress)
     trial = trial_design(fit)
-    current = Fit(trial)
+    current = FittedModel(trial)
     estimates: dict[Edit, float] = {}
     best: dict[tuple[str, ...], tuple[float, Suggestion]] = {}
     refitted, finished = 0, False
@@ -113,7 +113,9 @@ def suggest(
     return Suggestions(found, len(estimates), refitted, len(rows), rows.folds, finished, (*notes,))
 
 
-def _screen(fit: Fit, current: Fit, budget: Budget, estimates: dict[Edit, float]) -> bool:
+def _screen(
+    fit: FittedModel, current: FittedModel, budget: Budget, estimates: dict[Edit, float]
+) -> bool:
     """Fill `estimates`, and say whether there was time for every edit."""
     screen, started = Screen(current), budget.elapsed
     lost = set(fit.recipe.names) - set(current.recipe.names)  # too rare for the sample
@@ -160,7 +162,7 @@ def _is_common(edit: Edit) -> bool:
     return not entry or entry.common
 
 
-def clear_gain(current: Fit, changed: Fit, tried: int) -> float | None:
+def clear_gain(current: FittedModel, changed: FittedModel, tried: int) -> float | None:
     """The fall in cross-validated deviance, if it is clear of noise as one of `tried` edits."""
     loss = current.family.loss
     before, after = (each.metrics.at["cv", loss] for each in (current, changed))
@@ -189,7 +191,7 @@ def clear_gain(current: Fit, changed: Fit, tried: int) -> float | None:
     return float(deviance) if deviance > z**2 and steadiness > z / 2 and useful else None
 
 
-def _check_room(fit: Fit, trial: Design) -> None:
+def _check_room(fit: FittedModel, trial: Design) -> None:
     """Refuse what fits in memory on the sample, but would not on all the rows."""
     if len(trial.rows) < len(fit.rows):
         stored = sum(built.nbytes for built in trial.built.values()) / 8 / len(trial.rows)
@@ -199,7 +201,9 @@ def _check_room(fit: Fit, trial: Design) -> None:
         trial.check_cells(round(a_row * len(fit.rows)) + square)
 
 
-def _suggestion(fit: Fit, edit: Edit, current: Fit, changed: Fit) -> Suggestion:
+def _suggestion(
+    fit: FittedModel, edit: Edit, current: FittedModel, changed: FittedModel
+) -> Suggestion:
     loss = fit.family.loss
     before, after = current.metrics.loc["cv"], changed.metrics.loc["cv"]
     better = int((changed.fold_metrics[loss] < current.fold_metrics[loss]).sum())

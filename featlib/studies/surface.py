@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from featlib.engine.factor import solve_upper
 from featlib.features.columns import Columns
 from featlib.features.rows import ALL
-from featlib.models.classification import Classification
-from featlib.models.factor import solve_upper
-from featlib.models.fit import Fit
+from featlib.models.families.classification import Classification
+from featlib.models.fitted import FittedModel
 from featlib.models.inputs import Input, describe_input, inputs_of, rows_at
 
 MOST_POINTS = 1500
@@ -54,7 +54,7 @@ def default_levels(split: Input) -> list[str]:
 
 
 def surface_of(
-    fit: Fit,
+    fit: FittedModel,
     axes: Sequence[str],
     split: str | None = None,
     levels: Sequence[str] = (),
@@ -104,7 +104,7 @@ def surface_of(
     )
 
 
-def _height_range(fit: Fit, heights: np.ndarray) -> tuple[float, float]:
+def _height_range(fit: FittedModel, heights: np.ndarray) -> tuple[float, float]:
     """The target's own range, stretched by at most half towards the predictions."""
     design = fit.design
     target = describe_input(
@@ -117,7 +117,7 @@ def _height_range(fit: Fit, heights: np.ndarray) -> tuple[float, float]:
 
 
 def _equations(
-    fit: Fit, new_rows: Columns, firsts: np.ndarray, axes: set[str]
+    fit: FittedModel, new_rows: Columns, firsts: np.ndarray, axes: set[str]
 ) -> list[dict[str, float]]:
     """The linear part at each level, unscaled, with all that is held worked into the numbers."""
     design, weights = fit.design, fit.solutions[ALL].weights

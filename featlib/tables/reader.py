@@ -8,15 +8,15 @@ from typing import Any
 import pandas as pd
 
 from featlib.errors import FeatlibError, listed
-from featlib.tables.cells import Parsed
-from featlib.tables.columns import Like, expectations, parse_columns
-from featlib.tables.delimited import read_delimited
-from featlib.tables.grid import data_cells
+from featlib.tables.formats.delimited import read_delimited
+from featlib.tables.formats.grid import data_cells
+from featlib.tables.formats.source import PathOrFile, load
 from featlib.tables.report import Format, Lines, Options, Reading
-from featlib.tables.source import Source, load
+from featlib.tables.values.cells import Parsed
+from featlib.tables.values.columns import Like, expectations, parse_columns
 
 
-def read_table(source: Source, *, like: Like | None = None, **options: Any) -> pd.DataFrame:
+def read_table(source: PathOrFile, *, like: Like | None = None, **options: Any) -> pd.DataFrame:
     """The table in a file. Takes the arguments of `read_file`.
 
     Raises FeatlibError where a column can be read two ways, and warns of any data left out.
@@ -36,7 +36,7 @@ def read_table(source: Source, *, like: Like | None = None, **options: Any) -> p
     return reading.table
 
 
-def read_file(source: Source, *, like: Like | None = None, **options: Any) -> Reading:
+def read_file(source: PathOrFile, *, like: Like | None = None, **options: Any) -> Reading:
     """The table in a local path or binary file, with an account of how it was read.
 
     The options are the fields of `Options`; those not given are detected. `like`, a training
@@ -47,7 +47,7 @@ def read_file(source: Source, *, like: Like | None = None, **options: Any) -> Re
     data, kind = load(source)
     # The readers of the other formats take time and memory to import.
     if kind == "parquet":
-        from featlib.tables.parquet import read_parquet
+        from featlib.tables.formats.parquet import read_parquet
 
         parsed, used, remarks = read_parquet(data[:], chosen, like)
         return _reading(parsed, kind, used, remarks=tuple(remarks))
@@ -55,7 +55,7 @@ def read_file(source: Source, *, like: Like | None = None, **options: Any) -> Re
     if kind == "text":
         grid, used = read_delimited(data, chosen, all_text=like is not None)
     else:
-        from featlib.tables.workbook import read_workbook
+        from featlib.tables.formats.workbook import read_workbook
 
         grid, used, sheets = read_workbook(data[:], kind, chosen)
     del data

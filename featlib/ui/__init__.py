@@ -1,1 +1,1 @@
-"""The only Streamlit code outside pages/."""
+"""What the pages share, and the parts of those too long for one file."""

@@ -7,8 +7,9 @@ import streamlit as st
 from streamlit.navigation.page import Page
 
 from featlib.errors import FeatlibError
-from featlib.ui import sharing, sidebar
+from featlib.ui import sharing
 from featlib.ui.launcher import app_folder
+from featlib.ui.sidebar import panel
 from featlib.ui.text import plain
 from featlib.ui.workspace import Bench, workspace
 
@@ -52,7 +53,7 @@ def open_page(name: str, heading: bool = True) -> Bench:
     space = workspace()
     sharing.keep_link(space)
     with st.sidebar:
-        sidebar.draw(space)
+        panel.draw(space)
     if heading:
         with st.container(horizontal=True, vertical_alignment="bottom"):
             st.title(title, anchor=False, width="content")

@@ -14,7 +14,7 @@ import streamlit as st
 from featlib.charts.style import format_for
 from featlib.charts.tables import Headings, headed
 from featlib.errors import FeatlibError
-from featlib.models.fit import Fit
+from featlib.fit import Fit
 from featlib.ui.text import plain
 from featlib.ui.workspace import Bench, workspace
 

@@ -11,14 +11,14 @@ from typing import Any, Literal, TypeVar
 
 import streamlit as st
 
+from featlib.building.starter import first_recipe
 from featlib.errors import FeatlibError
 from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
+from featlib.fit import Fit
 from featlib.lab import Lab
-from featlib.models.fit import Fit
 from featlib.models.scorecard import Scorecard
 from featlib.studies.comparison import Pin, describe
-from featlib.studies.starter import first_recipe
 from featlib.tables.datasets import DATASETS, load_dataset
 from featlib.tables.reader import read_file
 from featlib.tables.report import Reading

@@ -6,10 +6,10 @@ from types import FunctionType, ModuleType
 import pytest
 
 import featlib as fl
+from featlib.engine.design import Design
 from featlib.features.columns import Columns, Levels
 from featlib.features.rows import Rows
-from featlib.models.design import Design
-from featlib.models.fit import Fit
+from featlib.fit import Fit
 from featlib.ui.navigation import PAGES
 from featlib.ui.workspace import Bench, Workspace
 from tests.app.harness import open_app, run

@@ -13,8 +13,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import featlib as fl
+from featlib.export.script.writer import settings_as_code
 from featlib.export.spreadsheet import to_parquet
-from featlib.models.script import settings_as_code
 from tests.export.hostile import TEXTS, hostile_recipe, hostile_table
 from tests.generate import random_recipe, random_table
 

@@ -10,7 +10,7 @@ from sklearn.model_selection import StratifiedKFold
 
 import featlib as fl
 from featlib.features import registry
-from featlib.features.solvers import logistic_penalty
+from featlib.standalone.solvers import logistic_penalty
 from tests.generate import random_table, sklearn_out_of_fold
 
 PENGUINS = fl.load_dataset("penguins")

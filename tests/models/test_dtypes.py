@@ -13,7 +13,7 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 import featlib as fl
 from featlib.features import registry
-from featlib.features.pieces import label
+from featlib.standalone.pieces import label
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.integers(0, 400, 60).astype(float)

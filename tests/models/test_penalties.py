@@ -11,7 +11,7 @@ from sklearn.linear_model import ElasticNet, Lasso
 
 import featlib as fl
 from featlib.features.choices import usable_features
-from featlib.features.lasso import ExactElasticNet, elastic_net
+from featlib.standalone.lasso import ExactElasticNet, elastic_net
 from tests.generate import random_recipe, random_table, sklearn_out_of_fold
 
 

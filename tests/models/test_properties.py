@@ -9,9 +9,9 @@ from numpy.testing import assert_allclose
 from sklearn.pipeline import Pipeline
 
 import featlib as fl
-from featlib.features import blocks, registry
-from featlib.models import factor, stack
-from featlib.models.pipeline import feature_steps
+from featlib.engine import blocks, factor, stack
+from featlib.export.pipeline import feature_steps
+from featlib.features import registry
 from tests.generate import NUMBERS, random_recipe, random_table, sklearn_out_of_fold
 
 

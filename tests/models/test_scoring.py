@@ -12,9 +12,9 @@ from statsmodels.tools.numdiff import approx_fprime
 
 import featlib as fl
 from featlib.models.inputs import inputs_of, rows_at
+from featlib.models.new_rows import read_new_rows
 from featlib.models.scoring import Scorer, rows_without_target
 from featlib.models.scoring_case import contributions, profiles
-from featlib.models.scoring_file import read_new_rows
 from tests.generate import random_recipe, random_table
 
 TIPS = fl.load_dataset("tips")

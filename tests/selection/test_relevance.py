@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import featlib as fl
-from featlib.selection.truth_tables import EXAMPLES
+from featlib.selection.relevance.truth_tables import EXAMPLES
 
 ABC = ["a", "b", "c"]
 

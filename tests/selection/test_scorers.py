@@ -6,10 +6,10 @@ import pytest
 import statsmodels.api as sm
 
 import featlib as fl
-from featlib.models.design import Design
-from featlib.selection.budget import Budget
-from featlib.selection.learners import scorer_for
-from featlib.selection.scorer import Scorer
+from featlib.budget import Budget
+from featlib.engine.design import Design
+from featlib.selection.scorers.learners import scorer_for
+from featlib.selection.scorers.scorer import SubsetScorer
 from featlib.selection.searches import Space
 from tests.generate import random_recipe, random_table
 
@@ -21,7 +21,7 @@ def assert_agrees(table, recipe, criterion, seed, rtol=1e-6, steps=1):
     here = frozenset(np.flatnonzero(random.random(count) < 0.6).tolist())
     quick, plain = (
         scorer_for(design, "linear", criterion, Budget()),
-        Scorer(design, criterion, Budget()),
+        SubsetScorer(design, criterion, Budget()),
     )
     for _ in range(steps):
         moves = [(), *space.additions(here), *space.removals(here), *space.swaps(here, random, 3)]

@@ -9,12 +9,12 @@ from sklearn.pipeline import Pipeline
 import featlib as fl
 from featlib import limits
 from featlib.charts import features as charts
-from featlib.charts.features_formula import feature_function
+from featlib.charts.formula import feature_function
 from featlib.charts.typeset import figure
+from featlib.export.pipeline import feature_steps
 from featlib.features import registry
-from featlib.models.pipeline import feature_steps
 from featlib.studies import feature_views
-from featlib.studies.feature_degrees import degree_curve
+from featlib.studies.degrees import degree_curve
 from featlib.studies.feature_views import FeatureView, design_matrix, distribution, skewness
 from tests.generate import random_recipe, random_table
 

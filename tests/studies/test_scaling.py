@@ -12,8 +12,8 @@ from sklearn.svm import SVC
 import featlib as fl
 from featlib.charts.scaling import region_chart
 from featlib.features import registry
-from featlib.studies import scaling
-from featlib.studies.scaling_effects import MOST_ROWS, ScalingStudy
+from featlib.studies.scaling import numbers
+from featlib.studies.scaling.effects import MOST_ROWS, ScalingStudy
 from tests.generate import random_recipe, random_table
 
 PENGUINS = fl.load_dataset("penguins").dropna()
@@ -26,28 +26,28 @@ def study_of(table, target, features, **options):
 
 
 def test_min_max_of_typed_numbers():
-    values = scaling.parse_numbers("115, 140, 175")
-    assert scaling.min_max(values) == pytest.approx([0, 0.4166666667, 1])
-    assert scaling.scaled_values(values)["min_max"].tolist() == pytest.approx([0, 25 / 60, 1])
-    assert scaling.min_max([7, 7]) is None
-    assert scaling.scaled_values([7, 7])["min_max"].tolist() == [0, 0]
+    values = numbers.parse_numbers("115, 140, 175")
+    assert numbers.min_max(values) == pytest.approx([0, 0.4166666667, 1])
+    assert numbers.scaled_values(values)["min_max"].tolist() == pytest.approx([0, 25 / 60, 1])
+    assert numbers.min_max([7, 7]) is None
+    assert numbers.scaled_values([7, 7])["min_max"].tolist() == [0, 0]
 
 
 @pytest.mark.parametrize("text", ["", "5", "1, two", "1, nan", "1, inf", "1, 1e300", "1 " * 31])
 def test_bad_numbers_are_refused(text):
     with pytest.raises(fl.FeatlibError):
-        scaling.parse_numbers(text)
+        numbers.parse_numbers(text)
 
 
 @pytest.mark.parametrize(
     "values", [[115, 140, 175], [0, 0], [-5, -5], [1e-9, 2e-9], [1e9, 1e9 + 1]]
 )
 def test_the_default_outlier_is_far_out(values):
-    assert scaling.default_outlier(values) > max(values) + 5 * np.ptp(values)
+    assert numbers.default_outlier(values) > max(values) + 5 * np.ptp(values)
 
 
 def test_only_the_robust_scaler_withstands_an_outlier():
-    kept = scaling.spread_kept(list(range(1, 22)), 1000)
+    kept = numbers.spread_kept(list(range(1, 22)), 1000)
     assert kept["min_max"] == pytest.approx(20 / 999)
     assert kept["robust"] > 0.9 > 0.05 > kept.drop("robust").max()
 

@@ -5,11 +5,11 @@ import statsmodels.api as sm
 
 import featlib as fl
 from featlib import limits
+from featlib.building import trials
+from featlib.building.edits import edits_for
+from featlib.building.screen import Screen
 from featlib.features import choices
-from featlib.studies import feature_trials
 from featlib.studies.suggestions import suggest
-from featlib.studies.suggestions_edits import edits_for
-from featlib.studies.suggestions_screen import Screen
 from tests.generate import random_recipe, random_table
 
 
@@ -151,8 +151,8 @@ def test_trials_leave_the_table_cache_alone():
 
 
 def test_a_sample_is_stated_and_a_suggestion_past_the_limits_is_not_made(monkeypatch):
-    monkeypatch.setitem(feature_trials._MOST_ROWS, "regression", 500)
-    monkeypatch.setattr(feature_trials, "_FEWEST_ROWS", 500)
+    monkeypatch.setitem(trials._MOST_ROWS, "regression", 500)
+    monkeypatch.setattr(trials, "_FEWEST_ROWS", 500)
     table = noise(0, 5000).assign(y=lambda t: t.y + 3 * np.sin(t.b))
     lab = fl.Lab(table)
     fit = lab.fit(fl.Recipe("y", ["b"]))

@@ -7,11 +7,11 @@ from numpy.testing import assert_allclose
 from sklearn.linear_model import Lasso
 
 import featlib as fl
+from featlib.building.starter import first_recipe
 from featlib.charts.surface import surface_figure
 from featlib.features import choices
 from featlib.studies import penalty, profile, r_squared
 from featlib.studies.examples import EXAMPLES
-from featlib.studies.starter import first_recipe
 from featlib.studies.surface import surface_of
 
 TIPS = fl.load_dataset("tips")

@@ -13,8 +13,8 @@ LINES = ["x,n,note"] + [f"{x},{100 + i % 7},a" for i, x in enumerate(VALUES)]
 
 @pytest.fixture(params=["\n", "\r\n", "\r"])
 def read_lines(request, tmp_path, monkeypatch):
-    monkeypatch.setattr("featlib.tables.text._PIECE", 2048)
-    monkeypatch.setattr("featlib.tables.cells._RUN", 128)
+    monkeypatch.setattr("featlib.tables.formats.text._PIECE", 2048)
+    monkeypatch.setattr("featlib.tables.values.cells._RUN", 128)
 
     def read_lines(lines, **options):
         path = tmp_path / "table.csv"
@@ -54,8 +54,8 @@ def test_a_late_surprise_reads_as_it_does_from_text(read_lines, line, position):
 @pytest.mark.parametrize("separator", ",;|\t")
 @pytest.mark.parametrize(("position", "piece"), [(0, 1), (0, 2048), (1, 2048)])
 def test_one_late_leading_zero_makes_codes(read_lines, monkeypatch, separator, position, piece):
-    monkeypatch.setattr("featlib.tables.text._PIECE", piece)  # so that it opens a piece, or a run
-    monkeypatch.setattr("featlib.tables.cells._RUN", 3)
+    monkeypatch.setattr("featlib.tables.formats.text._PIECE", piece)  # so that it opens a piece
+    monkeypatch.setattr("featlib.tables.values.cells._RUN", 3)
     rows = [["a", "b"], *[["0", "70"]] * 450]
     assert read_lines(map(separator.join, rows)).table.sum().tolist() == [0, 31_500]
     rows[400] = ["007", "70"] if position == 0 else ["0", "007"]
@@ -107,8 +107,8 @@ def test_the_shortcuts_for_long_files_change_nothing(read_lines, monkeypatch, se
     for odd in random.choice(["", "1,2", "1,2,3,4,5", '1,"b\nc"'], seed % 3):
         lines.insert(random.integers(300, 590), odd)
     quick = read_lines(lines)
-    monkeypatch.setattr("featlib.tables.text._PIECE", 1 << 20)
-    monkeypatch.setattr("featlib.tables.cells.Cells.is_repetitive", lambda _: False)
+    monkeypatch.setattr("featlib.tables.formats.text._PIECE", 1 << 20)
+    monkeypatch.setattr("featlib.tables.values.cells.Cells.is_repetitive", lambda _: False)
     careful = read_lines(lines, like={})
     pd.testing.assert_frame_equal(quick.table, careful.table, check_exact=True)
     assert quick.options == careful.options

@@ -1,0 +1,23 @@
+"""How far a fit can be trusted: statistics, checks in plain words, and the rows behind them."""
+
+from featlib.diagnostics.base import Diagnostics
+from featlib.diagnostics.checks.check import Check, Remedy
+from featlib.diagnostics.classification import ClassificationDiagnostics
+from featlib.diagnostics.filling import filled_estimates
+from featlib.diagnostics.regression import RegressionDiagnostics
+from featlib.models.fitted import FittedModel
+
+__all__ = [
+    "Check",
+    "ClassificationDiagnostics",
+    "Diagnostics",
+    "RegressionDiagnostics",
+    "Remedy",
+    "diagnose",
+    "filled_estimates",
+]
+
+
+def diagnose(fit: FittedModel) -> Diagnostics:
+    """The diagnostics of the fit's family. Each is worked out when first asked for."""
+    return (ClassificationDiagnostics if fit.rows.classes else RegressionDiagnostics)(fit)

@@ -1,0 +1,1 @@
+"""Checks in plain words, each with the edit that would answer it."""

@@ -1,0 +1,125 @@
+"""The checks that read the same for every family."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from featlib.diagnostics.base import Diagnostics
+from featlib.diagnostics.checks.check import (
+    Check,
+    Remedy,
+    first_that_fits,
+    first_that_predicts_better,
+)
+from featlib.errors import listed
+from featlib.features import edits
+from featlib.features.recipe import Recipe
+from featlib.features.rows import ALL
+
+HIGH_INFLATION = 10
+_OVERFIT = 1.15  # cross-validated loss over training loss
+_RARE = 10
+_SAMPLE = 20_000
+
+
+def ridge(recipe: Recipe) -> Remedy:
+    if recipe.penalised:
+        return Remedy("Raise the penalty tenfold", recipe.update(alpha=10 * recipe.alpha))
+    penalised = edits.with_model(recipe.update(model="ols", alpha=1.0), "ridge")
+    return Remedy("Add a ridge penalty", penalised)
+
+
+def pooling(found: Diagnostics) -> Iterator[Remedy]:
+    """Pool the rare levels of each one-hot feature that has several."""
+    recipe, columns = found.recipe, found.design.columns
+    for term in found.design.terms.values():
+        if term.encoding == "one_hot" and (term.feature.min_count or 0) < _RARE:
+            counts = term.levels(columns).counts
+            if np.count_nonzero(counts < _RARE) > 1 and counts.max() >= _RARE:
+                recipe = recipe.with_feature(term.feature.update(min_count=_RARE))
+    yield Remedy(f"Pool levels with under {_RARE} rows", recipe)
+
+
+def squares(found: Diagnostics, residuals: np.ndarray) -> Iterator[Remedy]:
+    """One more power for the two features whose next power best follows the residuals."""
+    sample, gains = found.rows.sample(_SAMPLE), {}
+    for name, term in found.design.terms.items():
+        degree = term.feature.degree
+        if not term.encoding and term.takes_powers and degree < 3:
+            values = found.design.built[name].block.take(ALL, sample)[0]
+            axes, triangle = np.linalg.qr(np.vander(values, degree + 2, increasing=True))
+            if len(sample) > degree + 2 and abs(triangle[-1, -1]) > 1e-8 * abs(triangle[0, 0]):
+                gains[name] = abs(axes[:, -1] @ residuals[sample])
+    for name in sorted(gains, key=lambda name: -gains[name])[:2]:
+        feature = found.recipe.feature(name)
+        higher = found.recipe.with_feature(feature.update(degree=feature.degree + 1))
+        yield Remedy(f"Add the {'square' if feature.degree == 1 else 'cube'} of {name}", higher)
+
+
+def overfitting(found: Diagnostics) -> Check | None:
+    fit = found.fit
+    if found.design.width == 1:
+        return None
+    train, held_out = fit.metrics[fit.family.loss]
+    label, baseline = fit.family.metrics[fit.family.loss].label, fit.baseline.metrics
+    plain = baseline.at["cv", fit.family.loss]
+    scores = f"{label} {_figure(held_out)} cross-validated"
+    ok = False
+    if not held_out < plain:
+        reading = (
+            f"On unseen rows it does no better than the {fit.family.baseline_name.lower()} "
+            f"({scores}, against {_figure(plain)})."
+        )
+    elif held_out > _OVERFIT * train and held_out > 1e-8 * plain:
+        reading = f"It does clearly worse on unseen rows ({scores}, {_figure(train)} in training)."
+    else:
+        ok = True
+        reading = f"It does about as well on unseen rows ({scores}, {_figure(train)} in training)."
+    return Check(
+        "Overfitting",
+        ok,
+        reading,
+        "A model that has learned noise scores well on its training rows and badly on others. "
+        f"Flagged when the cross-validated loss is {_OVERFIT - 1:.0%} above the training loss, or "
+        "no better than the baseline's.",
+        lambda: first_that_predicts_better(fit, [ridge(found.recipe)]),
+    )
+
+
+def collinearity(found: Diagnostics) -> Check | None:
+    factors = found.feature_vif.dropna().sort_values(ascending=False, kind="stable")
+    if len(factors) < 2:
+        return None
+    worst, most = str(factors.index[0]), factors.iloc[0]
+    high = factors.index[factors > HIGH_INFLATION]
+    if np.isinf(most):
+        reading = f"'{worst}' is constant, or other features determine it exactly."
+    elif len(high):
+        reading = (
+            f"Other features nearly determine {listed(high, 3)} (variance inflation up to "
+            f"{_figure(most)}), so separate effects are hard to tell apart."
+        )
+    else:
+        reading = f"The features overlap little (variance inflation at most {_figure(most)})."
+    if len(high) and found.recipe.penalised:
+        reading += " The penalty steadies the estimates."
+
+    def remedy() -> Remedy | None:
+        # Of features that stand in for each other, the one that the model misses least goes.
+        needs = found.feature_tests["statistic"][high].fillna(0)
+        name = worst if np.isinf(most) else str(needs.idxmin())
+        return first_that_fits(found.fit, [Remedy(f"Remove {name}", found.recipe.without(name))])
+
+    return Check(
+        "Collinearity",
+        not len(high) or found.recipe.penalised,
+        reading,
+        "The variance inflation factor says how many times larger a coefficient's variance is "
+        f"because the other features overlap it. Flagged above {HIGH_INFLATION}. It harms the "
+        "reading of coefficients, not the predictions.",
+        remedy,
+    )
+
+
+def _figure(value: float) -> str:
+    return f"{value:,.0f}" if 1000 <= value < 1e10 else f"{value:.4g}"

@@ -1,0 +1,85 @@
+"""Overlap among features and tests of whole features, from the design's small triangle."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from scipy import linalg
+
+from featlib.engine.design import Design
+from featlib.engine.factor import invert_upper
+from featlib.engine.span import Span
+from featlib.features.rows import ALL
+
+_NEGLIGIBLE = 1e-7
+
+
+def column_inflation(design: Design) -> pd.Series:
+    """Each column's variance inflation factor among those kept; infinite for a redundant one."""
+    kept = design.factor(ALL).kept[1:]
+    centred = _unit(design.resulting(ALL)[1:, 1:][:, kept])
+    factors = np.full(len(kept), np.inf)
+    factors[kept] = np.square(invert_upper(centred)).sum(axis=1)
+    return pd.Series(factors, design.names[1:], name="vif")
+
+
+def feature_inflation(design: Design) -> pd.Series:
+    """Fox and Monette's generalised factor to the power 1 / columns, which is the ordinary one
+    for a single column. Interactions are left out: they overlap their features by design."""
+    factor, parts = design.factor(ALL), design.parts[: len(design.terms)]
+    kept = np.flatnonzero(factor.kept[: parts[-1].at.stop if parts else 1])[1:]
+    centred = _unit(factor.columns[1 : len(kept) + 1, kept])
+    inverse, factors = invert_upper(centred), {}
+    for part in parts:
+        own = (kept >= part.at.start) & (kept < part.at.stop)
+        if own.any():
+            volume = _log_volume(centred[:, own]) + _log_volume(inverse[own].T)
+            factors[part.name] = np.exp(2 * volume / own.sum())
+        else:
+            factors[part.name] = np.inf if part.at.stop > part.at.start else np.nan
+    return pd.Series(factors, dtype=float, name="vif")
+
+
+def own_directions(span: Span) -> Iterator[np.ndarray]:
+    """For each feature and interaction, orthonormal columns in the span's coordinates for what
+    the model loses without it. A feature takes its interactions with it."""
+    design, kept = span.design, span.kept
+    columns = span.columns
+    if not design.recipe.intercept:
+        columns = columns @ design.basis(ALL)
+        columns[:, 0] = 0
+    columns = _unit(columns)
+    inverse = invert_upper(columns[:, kept])
+    identities = inverse @ columns[:, ~kept]
+    for part in design.parts:
+        gone = np.zeros(design.width, dtype=bool)
+        for other in design.parts:
+            gone[other.at] = set(part.features) <= set(other.features)
+        lost = inverse[gone[kept]].T
+        # A redundant column of another feature steps in for some of what was removed.
+        stand_ins = identities[gone[kept]][:, ~gone[~kept]]
+        if stand_ins.size:
+            vectors, sizes, _ = linalg.svd(stand_ins)
+            lost = lost @ vectors[:, np.count_nonzero(sizes > _NEGLIGIBLE) :]
+        yield np.linalg.qr(lost)[0]
+
+
+def wald(directions: np.ndarray, estimates: np.ndarray, covariance: np.ndarray) -> float:
+    """The χ² statistic for "the estimates are zero in these directions". NaN if there are none,
+    or if the covariance cannot judge them all, as with too few clusters."""
+    spread = directions.T @ covariance @ directions
+    if not spread.size or not np.isfinite(spread).all():
+        return np.nan
+    variances, axes = np.linalg.eigh(spread)
+    if variances[0] <= 1e-12 * variances[-1]:
+        return np.nan
+    return float((np.square(estimates @ directions @ axes) / variances).sum())
+
+
+def _unit(columns: np.ndarray) -> np.ndarray:
+    norms = np.linalg.norm(columns, axis=0)
+    return columns / np.where(norms > 0, norms, 1)
+
+
+def _log_volume(columns: np.ndarray) -> float:
+    return np.log(linalg.svdvals(columns)).sum()

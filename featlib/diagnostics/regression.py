@@ -1,0 +1,217 @@
+"""Diagnostics for numeric targets. Residuals are on the scale that the model is fitted on."""
+
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+from scipy import linalg, special
+
+from featlib.diagnostics import features, residual_tests
+from featlib.diagnostics.base import PENALISED, Diagnostics
+from featlib.diagnostics.checks import common
+from featlib.diagnostics.checks import regression as regression_checks
+from featlib.diagnostics.checks.check import Check
+from featlib.diagnostics.residual_tests import Test
+from featlib.engine.threads import one_thread
+from featlib.errors import counted
+from featlib.features.rows import ALL
+from featlib.models import inference
+from featlib.models.families.regression import Regression
+
+_EXACT = "The model passes through every row, so there are no errors to study."
+_CONSTANT = "The model has no features."
+
+
+class RegressionDiagnostics(Diagnostics):
+    test_name = "F"
+    statistics: ClassVar[dict[str, str]] = {
+        "R²": "The share of variance explained on the training rows, on the fitted scale. "
+        "Without an intercept it is measured about zero, not about the mean.",
+        "Adjusted R²": "R² less what the same number of useless columns would explain by luck.",
+        "F": "Tests all the features together against a constant, with the chosen standard errors.",
+        "F p-value": "The chance of so large an F if no feature mattered.",
+        "Log-likelihood": "How probable the rows are under the model, with normal errors.",
+        "AIC": "−2 log-likelihood + 2 for each coefficient. Lower is better. Compare it only on "
+        "the same rows and the same target transform.",
+        "BIC": "Like AIC, with ln(rows) for each coefficient, so it favours smaller models.",
+        "Leave-one-out RMSE": "The RMSE when each row is predicted from all the others, in the "
+        "target's units.",
+        "Residual standard error": "The estimated standard deviation of the errors.",
+        "Breusch-Pagan": "Rows × the R² of the squared residuals on the features. Large when the "
+        "size of the errors depends on the features.",
+        "Breusch-Pagan p-value": "The chance of so large a value if the spread were even.",
+        "Durbin-Watson": "About 2 when each residual is unrelated to the one before it, and near "
+        "0 when they move together.",
+        "Jarque-Bera": "How far the residuals' skew and tails are from the normal's.",
+        "Jarque-Bera p-value": "The chance of so large a value if the errors were normal.",
+    }
+
+    @property
+    def fitted(self) -> np.ndarray:
+        return self.fit.linear[0][0]
+
+    @cached_property
+    def residuals(self) -> np.ndarray:
+        return self.design.target.values - self.fitted
+
+    @cached_property
+    def squares(self) -> float:
+        return np.square(self.residuals).sum()
+
+    @cached_property
+    def exact(self) -> bool:
+        """Whether the residuals are only rounding error."""
+        target = self.design.target.values
+        rounding = 1e-22 * target.var() * len(target) + 1e-30 * np.square(target).sum()
+        return self.freedom == 0 or bool(self.squares <= rounding)
+
+    @property
+    def freedom(self) -> int:
+        """The residuals' degrees of freedom. Under a penalty, simply the rows."""
+        span = self.solution.span
+        return len(self.rows) - (0 if span is None else span.whitener.shape[1])
+
+    @property
+    def why_no_tests(self) -> str | None:
+        return PENALISED if self.solution.span is None else _EXACT if self.exact else None
+
+    @cached_property
+    @one_thread
+    def leverage(self) -> np.ndarray:
+        """NaN under a penalty."""
+        design, span = self.design, self.solution.span
+        if span is None:
+            return np.full(len(self.rows), np.nan)
+        # With an intercept no scaler changes the span, so its leverages can be used again.
+        scalers = None if self.recipe.intercept else design.scalers
+        key = "leverage", self.rows.key, *design.keys, scalers
+        return design.columns.cache.get(key, lambda: inference.leverage(span))
+
+    @cached_property
+    def full_leverage(self) -> np.ndarray:
+        """The rows that the model must pass through, whatever their target."""
+        return self.in_table_order(np.flatnonzero(self.leverage >= inference.FULL_LEVERAGE))
+
+    @cached_property
+    def studentised(self) -> np.ndarray:
+        """Residuals over their own standard errors or, under a penalty, over their RMSE."""
+        if self.exact:
+            return np.full(len(self.rows), np.nan)
+        room = 1 if self.solution.span is None else self._room
+        return self.residuals / np.sqrt(self.squares / self.freedom * room)
+
+    @cached_property
+    def cooks_distance(self) -> np.ndarray:
+        rank = max(len(self.rows) - self.freedom, 1)
+        return np.square(self.studentised) * self.leverage / self._room / rank
+
+    @cached_property
+    def leave_one_out_rmse(self) -> float:
+        """Over the rows that can be left out: all but those with leverage 1."""
+        linear = self.design.target.values - self.residuals / self._room
+        errors = (self.rows.target - self.fit.family.respond(linear[None]))[~np.isnan(linear)]
+        return float(np.sqrt(np.square(errors).mean())) if len(errors) else np.nan
+
+    @cached_property
+    @one_thread
+    def breusch_pagan(self) -> Test:
+        return residual_tests.breusch_pagan(self.design, self.residuals)
+
+    @cached_property
+    @one_thread
+    def reset(self) -> Test:
+        return residual_tests.reset(self.design, self.fitted, self.residuals)
+
+    @cached_property
+    def normality(self) -> residual_tests.Normality:
+        return residual_tests.jarque_bera(self.residuals)
+
+    @cached_property
+    def autocorrelation(self) -> residual_tests.Autocorrelation:
+        """In time order if the folds are, and otherwise in the table's order."""
+        order = self.rows.table_order
+        if self.recipe.split == "time":
+            times = self.design.columns.numbers(self.source(str(self.recipe.split_by))).values
+            order = order[np.argsort(times[self.rows.positions[order]], kind="stable")]
+        return residual_tests.autocorrelation(self.residuals[order])
+
+    def row_details(self, indexes: np.ndarray | None = None) -> pd.DataFrame:
+        indexes = self.rows.table_order if indexes is None else indexes
+        details = {
+            "actual": self.rows.target,
+            "predicted": self.fit.responses[0],
+            "out_of_fold": self.fit.responses[1],
+            "residual": self.residuals,
+            "studentised": self.studentised,
+            "leverage": self.leverage,
+            "cooks_distance": self.cooks_distance,
+        }
+        return pd.DataFrame({k: v[indexes] for k, v in details.items()}, self.labels(indexes))
+
+    @cached_property
+    def _room(self) -> np.ndarray:
+        return np.where(self.leverage < inference.FULL_LEVERAGE, 1 - self.leverage, np.nan)
+
+    @cached_property
+    def _covariance(self) -> tuple[np.ndarray, int]:
+        assert isinstance(self.fit.family, Regression)
+        assert self.solution.span is not None
+        return self.fit.family.covariance(self.solution.span, self.residuals)
+
+    def _test(self, directions: np.ndarray) -> tuple[float, float, float]:
+        assert self.solution.span is not None
+        (covariance, freedom), size = self._covariance, directions.shape[1]
+        statistic = features.wald(directions, self.solution.span.target, covariance) / max(size, 1)
+        return size, statistic, special.fdtrc(size, freedom, statistic)
+
+    def _measure(self) -> dict[str, float | str]:
+        count, span, target = len(self.rows), self.solution.span, self.design.target.values
+        ones = None if span is None else span.columns[:, 0]
+        # Columns that add up to a constant count as an intercept, as in statsmodels.
+        centred = self.recipe.intercept or (ones is not None and ones @ ones > count * (1 - 1e-12))
+        unexplained = self.squares / np.square(target - centred * target.mean()).sum()
+        found: dict[str, float | str] = dict.fromkeys(self.statistics, self.why_no_tests or "")
+        found["R²"] = 1 - unexplained
+        if self.exact:
+            return found
+
+        spread, shape = self.breusch_pagan, self.normality
+        varies = self.design.factor(ALL).kept.sum() > 1
+        found |= {
+            "Breusch-Pagan": spread.statistic if varies else _CONSTANT,
+            "Breusch-Pagan p-value": spread.p if varies else _CONSTANT,
+            "Durbin-Watson": self.autocorrelation.durbin_watson,
+            "Jarque-Bera": shape.statistic,
+            "Jarque-Bera p-value": shape.p,
+        }
+        if ones is None:
+            return found
+
+        rank = len(ones)
+        likelihood = -count / 2 * (np.log(2 * np.pi * self.squares / count) + 1)
+        size, f, p = self._test(linalg.null_space(ones[None]) if centred else np.eye(rank))
+        no_f = "These standard errors cannot judge so many columns at once." if size else _CONSTANT
+        found |= {
+            "Adjusted R²": 1 - unexplained * (count - centred) / self.freedom,
+            "F": no_f if np.isnan(f) else f,
+            "F p-value": no_f if np.isnan(f) else p,
+            "Log-likelihood": likelihood,
+            "AIC": 2 * rank - 2 * likelihood,
+            "BIC": np.log(count) * rank - 2 * likelihood,
+            "Leave-one-out RMSE": self.leave_one_out_rmse,
+            "Residual standard error": np.sqrt(self.squares / self.freedom),
+        }
+        if alone := len(self.full_leverage):
+            found["Leave-one-out RMSE"] = (
+                f"The other rows cannot predict {counted(alone, 'row')} with leverage 1. On the "
+                f"rest it is {self.leave_one_out_rmse:,.5g}."
+            )
+        return found
+
+    def _checks(self) -> list[Check | None]:
+        shared = [common.overfitting(self), common.collinearity(self)]
+        if self.exact:
+            why = "Either there are as many columns as rows, or a feature gives the target away."
+            return [Check("Exact fit", False, _EXACT, why), *shared]
+        return [*(check(self) for check in regression_checks.CHECKS), *shared]

@@ -1,0 +1,1 @@
+"""Blocks, designs, cross-products and factors: the linear algebra and nothing else."""

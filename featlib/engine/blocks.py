@@ -1,0 +1,305 @@
+"""Blocks: a term's columns on the rows in use, in fold order, ready for cross-products.
+
+A block holds *base* columns: centred, of about unit size, and with powers taken after that.
+Scalers and raw powers are linear maps of them, so they never touch the rows.
+Arrays are (columns, rows), which keeps each column contiguous.
+"""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+
+from featlib.errors import FeatlibError, counted
+from featlib.features.columns import Columns
+from featlib.features.entries import Transform, outside_domain
+from featlib.features.rows import ALL, Rows
+from featlib.features.terms import Term, empty_column
+
+DENSE_CELLS = 50_000  # a smaller one-hot block is quicker as plain columns
+
+
+class Block(Protocol):
+    @property
+    def width(self) -> int: ...
+    @property
+    def varies(self) -> bool: ...  # from split to split
+    @property
+    def nbytes(self) -> int: ...
+    def take(self, split: int, rows: slice | np.ndarray) -> np.ndarray: ...
+
+
+class Dense:
+    """Stored columns: one array, or one for each split if they were learned."""
+
+    def __init__(self, *versions: np.ndarray) -> None:
+        self.versions = versions
+        self.width = len(versions[0])
+        self.varies = len(versions) > 1
+        self.nbytes = sum(version.nbytes for version in versions)
+
+    def take(self, split: int, rows: slice | np.ndarray) -> np.ndarray:
+        return self.versions[split if self.varies else 0][:, rows]
+
+
+class Filled:
+    """Columns that differ by split only where a missing value was filled."""
+
+    varies = True
+
+    def __init__(self, values: np.ndarray, gaps: np.ndarray, fills: Sequence[np.ndarray]) -> None:
+        self.values, self.gaps, self.fills = values, gaps, fills
+        self.width = len(values)
+        self.nbytes = values.nbytes + gaps.nbytes
+
+    def take(self, split: int, rows: slice | np.ndarray) -> np.ndarray:
+        return np.where(self.gaps[rows], self.fills[split], self.values[:, rows])
+
+
+class Coded:
+    """One-hot columns kept as the number of the one that is set; `width` means none."""
+
+    varies = False
+
+    def __init__(self, codes: np.ndarray, width: int) -> None:
+        self.codes = codes.astype(np.min_scalar_type(width))
+        self.width = width
+        self.nbytes = self.codes.nbytes
+
+    def take(self, split: int, rows: slice | np.ndarray) -> np.ndarray:
+        return (self.codes[rows] == np.arange(self.width)[:, None]).astype(float)
+
+
+class Powers:
+    """Some powers of one column, multiplied out a few rows at a time and never stored."""
+
+    nbytes = 0
+
+    def __init__(self, first: Block, lowest: int, highest: int) -> None:
+        self.first, self.lowest, self.highest = first, lowest, highest
+        self.width = highest - lowest + 1
+        self.varies = first.varies
+
+    def take(self, split: int, rows: slice | np.ndarray) -> np.ndarray:
+        (first,) = self.first.take(split, rows)
+        powers = np.empty((self.highest, len(first)))
+        powers[0] = first
+        with np.errstate(over="ignore"):
+            for power in range(1, self.highest):
+                np.multiply(powers[power - 1], first, out=powers[power])
+        return powers[self.lowest - 1 :]
+
+    def apart(self, first_key: str) -> list[tuple[str, Block]]:
+        """Each power under its own key, so that a change of degree keeps the others' products."""
+        higher = range(2, self.highest + 1)
+        return [
+            (first_key, self.first),
+            *((f"{first_key}^{p}", Powers(self.first, p, p)) for p in higher),
+        ]
+
+
+def raised(first: Block, degree: int) -> Block:
+    return first if degree == 1 else Powers(first, 1, degree)
+
+
+class Product:
+    """An interaction, multiplied out a few rows at a time and never stored."""
+
+    nbytes = 0
+
+    def __init__(self, left: Block, right: Block) -> None:
+        self.left, self.right = left, right
+        self.width = left.width * right.width
+        self.varies = left.varies or right.varies
+
+    def take(self, split: int, rows: slice | np.ndarray) -> np.ndarray:
+        left, right = self.left.take(split, rows), self.right.take(split, rows)
+        return (left[:, None] * right).reshape(self.width, left.shape[1])
+
+
+def interact(left: Block, right: Block) -> Block:
+    if not (isinstance(left, Coded) and isinstance(right, Coded)):
+        return Product(left, right)
+    width = left.width * right.width
+    both = (left.codes < left.width) & (right.codes < right.width)
+    return Coded(np.where(both, left.codes.astype(int) * right.width + right.codes, width), width)
+
+
+def middle_sample(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The middle value of each column in a few hundred evenly spaced rows, and those rows."""
+    sample = np.sort(values[:, :: values.shape[1] // 512 + 1], axis=1)
+    return sample[:, sample.shape[1] // 2, None], sample
+
+
+@dataclass
+class Learned:
+    """What one training set taught a term, and so how any values become its base columns,
+    powers aside."""
+
+    fill: float | None = None
+    steps: list[Any] = field(default_factory=list)
+    centre: Any = 0.0  # as (columns, 1), before powers
+    scale: Any = 1.0
+
+    def transformed(self, values: np.ndarray) -> np.ndarray:
+        if self.fill is not None:
+            values = np.where(np.isnan(values), self.fill, values)
+        result = values[:, None]
+        for step in self.steps:
+            result = step.transform(result)
+        return np.asarray(result, dtype=float).T
+
+    def measure(self, transformed: np.ndarray) -> None:
+        """Centre on a value that occurs and scale by a power of two: neither rounds anything."""
+        self.centre, sample = middle_sample(transformed)
+        spread = np.abs(sample - self.centre).mean(axis=1, keepdims=True)
+        rounding = 1e-14 * np.abs(self.centre)
+        if (spread <= rounding).any():
+            spread = np.abs(transformed - self.centre).max(axis=1, keepdims=True)
+            # 0.1 + 0.2 beside 0.3 is a constant column, not a signal.
+            np.copyto(transformed, self.centre, where=(spread <= rounding) & (spread > 0))
+        self.scale = np.ldexp(1.0, np.frexp(spread)[1])
+
+    def base(self, transformed: np.ndarray) -> np.ndarray:
+        base = np.subtract(transformed, self.centre, order="C")
+        base /= self.scale
+        return base
+
+    def unscaled(self, base: np.ndarray, degree: int) -> np.ndarray:
+        """The resulting columns before any scaler."""
+        if degree == 1:
+            return base * self.scale + self.centre
+        return (base[:1] * self.scale + self.centre) ** np.arange(1, degree + 1)[:, None]
+
+
+@dataclass(frozen=True, eq=False)
+class Built:
+    block: Block
+    learned: list[Learned]  # for each split
+    gaps: int  # values that were filled
+
+    @property
+    def nbytes(self) -> int:
+        return self.block.nbytes
+
+
+def build(columns: Columns, rows: Rows, term: Term, target: np.ndarray) -> Built:
+    """The term's first power. `target` is on the model's scale, in fold order."""
+    values = term.values(columns).take(rows.positions)
+    splits = range(len(rows.splits))
+    if term.encoding == "one_hot":
+        block: Block = _one_hot(term, values)
+        if block.width * len(rows) <= DENSE_CELLS:
+            block = Dense(block.take(ALL, slice(None)))
+        return Built(block, [Learned()] * len(splits), 0)
+
+    gaps = np.isnan(values)
+    count = int(np.count_nonzero(gaps)) if term.fills else 0
+    if count == len(rows):
+        raise empty_column(term.name)
+    if term.transform:
+        check_domain(term.transform, values, term.name)
+    fills = _medians(values, gaps, rows, count) if term.fills else [None] * len(splits)
+
+    if term.learns:
+        learned, versions = zip(
+            *(_learn(term, values, fills[s], rows, s, target) for s in splits), strict=True
+        )
+        return Built(Dense(*versions), list(learned), count)
+
+    whole = Learned(fills[ALL])
+    if term.transform:
+        whole.steps = [step.fit(np.ones((1, 1))) for step in term.transform.steps(term.context)]
+    transformed = _finite(term, whole.transformed(values)) if count or whole.steps else values[None]
+    if not term.is_indicator:
+        whole.measure(transformed)
+    base = whole.base(transformed)
+    if not count or len(set(fills)) == 1:
+        return Built(Dense(base), [whole] * len(splits), count)
+    with np.errstate(all="ignore"):
+        patches = [whole.base(_finite(term, whole.transformed(np.array([x])))) for x in fills]
+    return Built(Filled(base, gaps, patches), [whole] * len(splits), count)
+
+
+def build_for(columns: Columns, term: Term, learned: Learned, fill: float) -> Block:
+    """A term's block on new rows. Values outside its transform's domain give NaN."""
+    values = term.values(columns)
+    if term.encoding == "one_hot":
+        return _one_hot(term, values)
+    if not len(values):  # scikit-learn refuses to transform no rows
+        return Dense(np.empty((len(term.names), 0)))
+    if term.fills:
+        values = np.where(np.isnan(values), fill, values)
+    outside = outside_domain(term.transform, values)
+    with np.errstate(all="ignore"):
+        base = learned.base(learned.transformed(np.where(outside, fill, values)))
+    base[:, outside] = np.nan
+    return raised(Dense(base), term.feature.degree)
+
+
+def check_domain(transform: Transform, values: np.ndarray, name: str, way_out: str = "") -> None:
+    if transform.domain and (count := np.count_nonzero(outside_domain(transform, values))):
+        raise FeatlibError(
+            f"{transform.label} is undefined for '{name}': it is {transform.domain.rejected} in "
+            f"{counted(int(count), 'row')}. {way_out or transform.domain.way_out}, or filter "
+            "those rows out."
+        )
+
+
+def _one_hot(term: Term, places: np.ndarray) -> Coded:
+    width = len(term.context.levels) - 1
+    reference = term.context.levels.index(term.context.reference)
+    # The last entry serves place -1: an unknown level is predicted as the reference.
+    column_of = np.array([*range(reference), width, *range(reference, width), width])
+    return Coded(column_of.astype(np.min_scalar_type(width))[places], width)
+
+
+def _medians(values: np.ndarray, gaps: np.ndarray, rows: Rows, count: int) -> list[Any]:
+    if not count:
+        return [None] * len(rows.splits)
+    known = [values[part][~gaps[part]] for part in rows.segments]
+    training = (np.concatenate([known[s] for s in split.training]) for split in rows.splits)
+    return [float(np.median(x, overwrite_input=True)) if len(x) else 0.0 for x in training]
+
+
+def _learn(
+    term: Term, values: np.ndarray, fill: float | None, rows: Rows, split: int, target: np.ndarray
+) -> tuple[Learned, np.ndarray]:
+    """Fit the term's own transformers on one training set, as a pipeline would."""
+    entry = term.entry
+    assert entry is not None
+    learned = Learned(fill)
+    mask = rows.training_mask(split)
+    # In table order, because target encoding cross-fits by position.
+    training = rows.table_order[mask[rows.table_order]]
+    seen = values[training]
+    result = (seen if fill is None else np.where(np.isnan(seen), fill, seen))[:, None]
+    # Tied bin edges warn, and end as the constant columns that the notes name.
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            for step in entry.steps(term.context):
+                result = step.fit_transform(result, target[training])
+                learned.steps.append(step)
+            transformed = np.empty((result.shape[1], len(rows)))
+            transformed[:, training] = result.T
+            if split != rows.folds:
+                transformed[:, ~mask] = learned.transformed(values[~mask])
+        except (ValueError, RuntimeError) as error:
+            raise FeatlibError(
+                f"{entry.label} cannot be learned from '{term.name}', which has too few distinct "
+                "values in a training set. Choose another transform."
+            ) from error
+    if not term.is_indicator:
+        learned.measure(_finite(term, transformed))
+    return learned, learned.base(transformed)
+
+
+def _finite(term: Term, transformed: np.ndarray) -> np.ndarray:
+    if not np.isfinite(transformed).all():
+        raise FeatlibError(
+            f"The transform of '{term.name}' gives infinite values in a training set: the column "
+            "has too few values, or too extreme ones. Choose another transform."
+        )
+    return transformed

@@ -1,0 +1,325 @@
+"""A recipe laid out on a table: its terms, their blocks, and small matrices that stand for them.
+
+Solvers work on *base* columns B, which start with a column of ones. The *resulting* columns that
+users see, with raw powers and scalers, are B @ basis(split) for an upper triangular basis.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from copy import copy
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+from math import comb, prod
+
+import numpy as np
+import pandas as pd
+
+from featlib import limits
+from featlib.engine import blocks, factor
+from featlib.engine.blocks import Block, Built, Dense, Powers
+from featlib.engine.factor import Factor
+from featlib.engine.products import cross_products
+from featlib.engine.stack import Stack
+from featlib.errors import FeatlibError, listed
+from featlib.features import registry
+from featlib.features.columns import Columns
+from featlib.features.recipe import Recipe
+from featlib.features.rows import ALL, Rows, choose_rows
+from featlib.features.terms import Term, settle
+
+INTERCEPT = "Intercept"
+
+
+@dataclass(frozen=True)
+class Part:
+    """A feature or an interaction: columns that enter and leave a model together."""
+
+    name: str
+    features: tuple[str, ...]
+    at: slice  # among the design's columns, where 0 is the column of ones
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    values: np.ndarray  # on the scale that the model is fitted on, in fold order
+    centre: float
+    block: Block
+
+    @property
+    def nbytes(self) -> int:
+        return self.values.nbytes + self.block.nbytes
+
+
+class Design:
+    def __init__(self, columns: Columns, recipe: Recipe, rows: Rows | None = None) -> None:
+        """`rows` holds the rows fixed, as through a search; by default the recipe chooses them."""
+        self.columns, self.recipe = columns, recipe
+        self.rows = rows = choose_rows(columns, recipe) if rows is None else rows
+        self.terms = {f.name: settle(columns, rows, recipe, f) for f in recipe.features}
+        self.parts = self._lay_out()
+        self._check_size()
+
+        cache = columns.cache
+        self._target_key = f"target {recipe.target_transform}"
+        self.target = cache.get((self._target_key, rows.key), self._build_target)
+        self.built = {name: self._built(term) for name, term in self.terms.items()}
+        keys = [" × ".join(self.terms[name].key for name in part.features) for part in self.parts]
+        self.keys = ["ones", *keys]
+        self.stack = self._stack({name: each.block for name, each in self.built.items()}, len(rows))
+        self._factors: dict[int, Factor] = {}
+        self._bases: dict[tuple[int, bool], np.ndarray] = {}
+        self._triangles: dict[tuple[int, int], np.ndarray] = {}
+
+    def with_alpha(self, alpha: float) -> "Design":
+        """The same columns under another penalty, sharing what either has worked out."""
+        other = copy(self)
+        other.recipe = self.recipe.update(alpha=alpha)
+        return other
+
+    @property
+    def width(self) -> int:
+        return self.parts[-1].at.stop if self.parts else 1
+
+    @cached_property
+    def places(self) -> dict[str, slice]:
+        """Each feature's own columns."""
+        return {part.name: part.at for part in self.parts[: len(self.terms)]}
+
+    @property
+    def scalers(self) -> tuple[str | None, ...]:
+        """What `keys` leaves out: with them, it decides the resulting columns."""
+        return tuple(term.scaler for term in self.terms.values())
+
+    @property
+    def encodes_target(self) -> bool:
+        return any(term.encoding == "target" for term in self.terms.values())
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Of every column, the intercept's first."""
+        names = [INTERCEPT]
+        for part in self.parts:
+            first, *other = (self.terms[name].names for name in part.features)
+            names += [f"{a} × {b}" for a in first for b in other[0]] if other else first
+        seen: Counter[str] = Counter()
+        for index, name in enumerate(names):
+            seen[name] += 1
+            if seen[name] > 1:
+                names[index] = f"{name} ({seen[name]})"
+        return names
+
+    @cached_property
+    def products(self) -> tuple[np.ndarray, np.ndarray]:
+        """Cross-products of the base columns and, last, the centred target: on each split's
+        training rows, and on each one's held-out rows."""
+        first_keys = {term.key: term.first_key for term in self.terms.values()}
+        keyed: list[tuple[str, Block]] = []
+        for key, block in zip(self.keys, self.stack.blocks, strict=True):
+            keyed += block.apart(first_keys[key]) if isinstance(block, Powers) else [(key, block)]
+        keyed.append((self._target_key, self.target.block))
+        return cross_products(self.columns.cache, self.rows, keyed)
+
+    def factor(self, split: int) -> Factor:
+        split %= len(self.rows.splits)
+        if split not in self._factors:
+            found = factor.from_products(self.products[0][split], self.stack, self.rows, split)
+            self._factors[split] = found or factor.from_rows(
+                lambda segment: self._triangle(split, segment), self.rows.splits[split].training
+            )
+        return self._factors[split]
+
+    def basis(self, split: int, scaled: bool = True) -> np.ndarray:
+        """The map from base columns to resulting columns, as one training set learns it."""
+        split %= len(self.rows.splits)
+        if (split, scaled) in self._bases:
+            return self._bases[split, scaled]
+        basis = np.zeros((self.width, self.width))
+        basis[0, 0] = 1
+        own: dict[str, tuple[slice, np.ndarray]] = {}
+        with np.errstate(all="ignore"):
+            for part in self.parts:
+                if len(part.features) == 1:
+                    local = self._term_basis(self.terms[part.name], part.at, split, scaled)
+                    own[part.name] = part.at, local
+                    basis[0, part.at], basis[part.at, part.at] = local[0], local[1:]
+                    continue
+                (left_at, left), (right_at, right) = (own[name] for name in part.features)
+                basis[0, part.at] = np.kron(left[0], right[0])
+                basis[left_at, part.at] = np.kron(left[1:], right[:1])
+                basis[right_at, part.at] = np.kron(left[:1], right[1:])
+                basis[part.at, part.at] = np.kron(left[1:], right[1:])
+        usable = (np.abs(basis) < 1e150).all(axis=0) & (np.abs(basis.diagonal()) > 1e-150)
+        if not usable.all():
+            raise FeatlibError(
+                f"{listed(np.array(self.names)[~usable])} is too large or too small to compute "
+                "with. Rescale the column, or lower its degree."
+            )
+        return self._bases.setdefault((split, scaled), basis)
+
+    def resulting(self, split: int) -> np.ndarray:
+        """A few rows with the cross-products of a training set's resulting columns. The first
+        holds the means, so the rest stand for the centred columns."""
+        return self.factor(split).columns @ self.basis(split)
+
+    def resulting_target(self, split: int) -> np.ndarray:
+        """The target, not centred, on the rows of `resulting`."""
+        found = self.factor(split)
+        return found.target + self.target.centre * found.columns[:, 0]
+
+    def matrix(self, indexes: slice | np.ndarray = slice(None)) -> pd.DataFrame:
+        """The resulting columns of the model fitted on all rows, for some rows in fold order."""
+        positions = self.rows.positions[indexes]
+        values = self.stack.matrix(ALL, indexes).T @ self.basis(ALL)[:, 1:]
+        order = np.argsort(positions)
+        return pd.DataFrame(
+            values[order], self.columns.table.index[positions[order]], self.names[1:]
+        )
+
+    def stack_for(self, columns: Columns) -> Stack:
+        """The base columns of new rows, with all that was learned from the rows in use."""
+        if absent := [name for name in self.recipe.inputs if name not in columns.table.columns]:
+            raise FeatlibError(f"The new rows lack the model's column {listed(absent, 20)}.")
+        for name in self.recipe.inputs:
+            new, old = columns.series(name), self.columns.series(name)
+            if new.dtype.kind == "M" and old.dtype.kind in "iuf" and new.count():
+                raise FeatlibError(f"'{name}' holds dates in the new rows, and must hold numbers.")
+        made = {
+            name: blocks.build_for(columns, term, self.built[name].learned[ALL], self.fill(term))
+            for name, term in self.terms.items()
+        }
+        return self._stack(made, len(columns.table))
+
+    def fill(self, term: Term) -> float:
+        """What stands in for a missing value: the median of the rows in use."""
+        if not term.fills:
+            return np.nan
+        return self.columns.cache.get(
+            ("fill", term.first_key),
+            lambda: float(np.nanmedian(term.values(self.columns)[self.rows.positions])),
+        )
+
+    def _lay_out(self) -> list[Part]:
+        groups = [*((name,) for name in self.terms), *self.recipe.interactions]
+        widths = [prod(len(self.terms[name].names) for name in group) for group in groups]
+        starts = accumulate(widths, initial=1)
+        return [
+            Part(" × ".join(group), group, slice(start, start + width))
+            for group, width, start in zip(groups, widths, starts, strict=False)
+        ]
+
+    def _check_size(self) -> None:
+        limit, rows = limits.current(), self.rows
+        if self.width - 1 > limit.design_columns:
+            widest = max(self.parts, key=lambda part: part.at.stop - part.at.start)
+            raise FeatlibError(
+                f"The model would have {self.width - 1:,} columns, and the limit is "
+                f"{limit.design_columns:,}. '{widest.name}' makes "
+                f"{widest.at.stop - widest.at.start:,}: remove it, pool its rare levels, or "
+                "target-encode it."
+            )
+        stored = sum(
+            len(term.names) // term.feature.degree * (len(rows.splits) if term.learns else 1)
+            for term in self.terms.values()
+            if term.encoding != "one_hot"
+        )
+        cells = len(rows) * stored + 3 * len(rows.splits) * self.width**2
+        self.check_cells(cells)
+        self.columns.cache.reserve(9 * cells + 60 * len(rows))
+
+    def check_cells(self, cells: int) -> None:
+        if cells > (limit := limits.current().design_cells):
+            raise FeatlibError(
+                f"The model would hold {cells:,} numbers in memory, and the limit is {limit:,}. "
+                "Use fewer features, folds or rows."
+            )
+
+    def _build_target(self) -> Target:
+        values, name = self.rows.target, self.recipe.target
+        if self.recipe.target_transform:
+            if self.rows.classes:
+                raise FeatlibError(f"The target '{name}' is a category, so it takes no transform.")
+            transform = registry.TARGET_TRANSFORMS[self.recipe.target_transform]
+            blocks.check_domain(transform, values, name, "Use another target transform")
+            values = transform.forward(values)
+        centre = float(blocks.middle_sample(values[None])[0][0, 0])
+        return Target(values, centre, Dense(values[None] - centre))
+
+    def _built(self, term: Term) -> Built:
+        first = self.columns.cache.get(
+            term.first_key, lambda: blocks.build(self.columns, self.rows, term, self.target.values)
+        )
+        return Built(blocks.raised(first.block, term.feature.degree), first.learned, first.gaps)
+
+    def _stack(self, made: dict[str, Block], size: int) -> Stack:
+        pairs = [blocks.interact(made[a], made[b]) for a, b in self.recipe.interactions]
+        return Stack([Dense(np.broadcast_to(1.0, (1, size))), *made.values(), *pairs])
+
+    def _triangle(self, split: int, segment: int) -> np.ndarray:
+        key = split if self.stack.varies else ALL, segment
+        if key not in self._triangles:
+            stack = Stack([*self.stack.blocks, self.target.block])
+            self._triangles[key] = factor.triangle_of(stack, split, self.rows.segments[segment])
+        return self._triangles[key]
+
+    def _term_basis(self, term: Term, at: slice, split: int, scaled: bool) -> np.ndarray:
+        """A term's resulting columns from a one and its own base columns."""
+        learned, width = self.built[term.name].learned[split], at.stop - at.start
+        local = np.eye(width + 1, width, -1)
+        if term.is_indicator:
+            return local
+        if term.feature.degree == 1:
+            local *= learned.scale.T
+            local[0] = learned.centre.T
+        else:
+            centre, scale = learned.centre[0, 0], learned.scale[0, 0]
+            for power in range(1, width + 1):
+                for k in range(power + 1):
+                    local[k, power - 1] = comb(power, k) * centre ** (power - k) * scale**k
+        if scaled and term.scaler:
+            statistics = _Statistics(self, term, at, split, local)
+            centre, scale = registry.SCALERS[term.scaler].centre_and_scale(statistics)
+            local[0] -= centre
+            local /= scale
+        return local
+
+
+@dataclass(frozen=True, eq=False)
+class _Statistics:
+    """What scalers ask of a term's unscaled columns on one training set."""
+
+    design: Design
+    term: Term
+    at: slice
+    split: int
+    local: np.ndarray
+
+    def moments(self) -> Sequence[np.ndarray]:
+        triangle = self.design.factor(self.split).columns
+        scaled = triangle[:, self.at] @ self.local[1:] / triangle[0, 0]
+        deviation = np.linalg.norm(scaled[1:], axis=0)
+        return scaled[0] + self.local[0], deviation * (deviation > 1e-12 * np.abs(scaled[0]))
+
+    def extremes(self) -> Sequence[np.ndarray]:
+        return self._cached("extremes", lambda values: (values.min(axis=1), values.max(axis=1)))
+
+    def quartiles(self) -> Sequence[np.ndarray]:
+        def quartiles(values: np.ndarray) -> Sequence[np.ndarray]:
+            # numpy's vectorised sort beats the three partitions that np.quantile makes.
+            values.sort(axis=1)
+            shares, ranks = np.modf(np.array([0.25, 0.5, 0.75]) * (values.shape[1] - 1))
+            below = values[:, ranks.astype(int)]
+            above = values.take(ranks.astype(int) + 1, axis=1, mode="clip")
+            return tuple((below + (above - below) * shares).T)
+
+        return self._cached("quartiles", quartiles)
+
+    def _cached(
+        self, name: str, measure: Callable[[np.ndarray], Sequence[np.ndarray]]
+    ) -> Sequence[np.ndarray]:
+        def compute() -> Sequence[np.ndarray]:
+            built, parts = self.design.built[self.term.name], self.design.rows.training(self.split)
+            base = np.hstack([built.block.take(self.split, part) for part in parts])
+            return measure(built.learned[self.split].unscaled(base, self.term.feature.degree))
+
+        return self.design.columns.cache.get((name, self.term.key, self.split), compute)

@@ -1,0 +1,61 @@
+"""A design on some of its rows: an outer training set, or a sample of a large table."""
+
+import numpy as np
+
+from featlib.engine.design import Design
+from featlib.errors import FeatlibError
+from featlib.features.columns import Columns
+from featlib.features.recipe import Feature, Recipe
+from featlib.features.rows import Rows, rows_within
+
+
+def sampled_design(columns: Columns, recipe: Recipe, rows: Rows, most: int | None) -> Design:
+    """On at most about `most` of the rows, standing in for the same model on all of them."""
+    recipe = recipe.update(standard_errors="classical")
+    if most is None or len(rows) <= most:
+        return Design(columns, recipe, rows)
+    sample = _sample_of(rows, most)
+    alpha = recipe.alpha * penalty_share(recipe, rows, len(sample))
+    return design_within(columns, recipe.update(alpha=alpha), rows, sample)
+
+
+def penalty_share(recipe: Recipe, rows: Rows, sampled: int) -> float:
+    """Ridge and logistic regression sum their losses, so on fewer rows the same balance takes a
+    smaller penalty. The lasso and the elastic net average theirs."""
+    return sampled / len(rows) if rows.classes or recipe.model == "ridge" else 1.0
+
+
+def design_within(columns: Columns, recipe: Recipe, rows: Rows, indexes: np.ndarray) -> Design:
+    """On some of the rows, less the features that cannot be built from so few."""
+    if rows.classes:
+        rarest = np.bincount(rows.target[indexes], minlength=len(rows.classes)).min()
+        recipe = recipe.update(folds=max(2, min(recipe.folds, int(rarest))))
+    inner = rows_within(columns, recipe, rows, indexes)
+    try:
+        return Design(columns, recipe, inner)
+    except FeatlibError:
+        Design(columns, recipe, rows)  # a fault of the recipe itself is the user's to hear about
+
+    def builds(feature: Feature) -> bool:
+        try:
+            Design(columns, recipe.update(features=[feature], interactions=()), inner)
+        except FeatlibError:
+            return False
+        return True
+
+    for feature in recipe.features:
+        if not builds(feature):
+            relaxed = feature.update(reference=None)
+            usable = builds(relaxed)
+            recipe = recipe.with_feature(relaxed) if usable else recipe.without(feature.name)
+    return Design(columns, recipe, inner)
+
+
+def _sample_of(rows: Rows, most: int) -> np.ndarray:
+    """A sample, topped up so that a rare class still reaches every fold."""
+    sample = rows.sample(most)
+    for code in range(len(rows.classes)):
+        if np.count_nonzero(rows.target[sample] == code) < (fewest := 2 * rows.folds):
+            own = np.flatnonzero(rows.target == code)
+            sample = np.union1d(sample, own[:: max(1, len(own) // fewest)])
+    return sample

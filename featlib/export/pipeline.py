@@ -1,0 +1,103 @@
+"""The same model as a scikit-learn estimator, which reads the table's own columns."""
+
+from typing import Any
+
+import numpy as np
+from pandas.api.types import infer_dtype
+from sklearn.compose import ColumnTransformer
+from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+from featlib.engine.design import Design
+from featlib.export.targets import CodedTarget, NumericTarget, sorted_classes
+from featlib.features import registry
+from featlib.features.recipe import Recipe
+from featlib.features.terms import Term, number_step
+from featlib.models.families.classification import Classification
+from featlib.models.families.family import Family
+from featlib.standalone import pieces
+
+
+def build_estimator(family: Family, plain: bool = False, converts: bool = False) -> Any:
+    """Unfitted. A `plain` one leaves out the guards against redundant columns and separation.
+    One that `converts` takes the table as the user gave it, as well as the Lab's own."""
+    design = family.design
+    if design.width == 1:
+        return family.wrap(family.constant_estimator())
+    steps = feature_steps(design, centres_powers(design.recipe))
+    if converts:
+        steps.insert(0, ("table", FunctionTransformer(pieces.plain_table)))
+    *guards, model = family.estimator_steps(plain)
+    return family.wrap(Pipeline([*steps, *(("condition", g) for g in guards), ("model", model)]))
+
+
+def table_estimator(family: Family) -> Any:
+    """One that takes the features and the target as the user's table holds them."""
+    columns, name = family.design.columns, family.recipe.target
+    estimator = build_estimator(family, converts=columns.renamed or bool(columns.retyped))
+    target = columns.series(name)
+    if not isinstance(family, Classification):
+        is_plain = target.dtype.kind in "biuf" and name not in columns.retyped
+        return estimator if is_plain else NumericTarget(estimator)
+    held = infer_dtype(getattr(target.dtype, "categories", target))
+    is_plain = held == "string" or (isinstance(target.dtype, np.dtype) and target.dtype.kind != "O")
+    if is_plain and name not in columns.retyped and not family.needs_codes:
+        return estimator
+    codes = sorted_classes(family.labels)[1].argsort().tolist()
+    return CodedTarget(for_codes(family, estimator), codes)
+
+
+def for_codes(family: Classification, estimator: Any) -> Any:
+    """The estimator, for a target that gives each class as its place in `family.classes`."""
+    if isinstance(estimator, FixedThresholdClassifier):
+        estimator.set_params(pos_label=family.positive)
+    return estimator
+
+
+def centres_powers(recipe: Recipe) -> bool:
+    """Any basis of the same curves gives an unpenalised model the same predictions."""
+    return recipe.intercept and not recipe.penalised
+
+
+def feature_steps(design: Design, centre_powers: bool = False) -> list[tuple[str, Any]]:
+    """Named steps from the table to the resulting columns."""
+    names = _step_names(list(design.terms))
+    transformers = [
+        (name, *_transformer(design, term, centre_powers))
+        for name, term in zip(names, design.terms.values(), strict=True)
+    ]
+    steps = [("features", ColumnTransformer(transformers))]
+    if design.recipe.interactions:
+        at = {name: range(own.start - 1, own.stop - 1) for name, own in design.places.items()}
+        pairs = [(at[left], at[right]) for left, right in design.recipe.interactions]
+        multiply = FunctionTransformer(pieces.add_interactions, kw_args={"pairs": pairs})
+        steps.append(("interactions", multiply))
+    return steps
+
+
+def _transformer(design: Design, term: Term, centre_powers: bool) -> tuple[Any, str | list[str]]:
+    """A transformer and its input: a list of names gives it a frame, and one name a Series."""
+    feature = term.feature
+    selector: str | list[str]
+    if feature.operation:
+        read = [
+            (side, number_step(source), source.column)
+            for side, source in zip(("first", "second"), term.sources, strict=True)
+        ]
+        operation = {"operation": registry.OPERATIONS[feature.operation].function}
+        reading = [ColumnTransformer(read), FunctionTransformer(pieces.combine, kw_args=operation)]
+        selector = list(dict.fromkeys(feature.columns))
+    else:
+        reading = term.reading_steps(design.columns)
+        selector = feature.column if reading else [feature.column]
+    steps = [*reading, *term.steps(centre_powers)]
+    return steps[0] if len(steps) == 1 else make_pipeline(*steps), selector
+
+
+def _step_names(names: list[str]) -> list[str]:
+    """Feature names, where scikit-learn allows them as step names."""
+    reserved = ColumnTransformer([]).get_params(deep=False)
+    if any("__" in name or name in reserved for name in names):
+        return [f"feature_{index}" for index in range(len(names))]
+    return names

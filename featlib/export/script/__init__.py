@@ -1,0 +1,1 @@
+"""A fit as a pandas and scikit-learn script."""

@@ -1,0 +1,140 @@
+"""The part of a script that picks the rows, the target and the folds, as `features.rows` does."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from featlib.engine.design import Design
+from featlib.export.script.printer import Brackets, Printer, assign, call, literal, prefixed
+from featlib.features import registry
+from featlib.features.columns import Source
+from featlib.features.folds import splitter
+from featlib.features.recipe import Filter
+from featlib.features.rows import filter_value
+from featlib.standalone import pieces
+
+
+class RowWriter:
+    """Says each thing in plain pandas where that gives the same rows, and otherwise in `pieces`."""
+
+    def __init__(self, design: Design, printer: Printer) -> None:
+        self.design, self.printer = design, printer
+        self.columns, self.recipe = design.columns, design.recipe
+
+    def selection(self) -> Iterator[str]:
+        recipe = self.recipe
+        if recipe.excluded:
+            yield assign("excluded", self.printer.value(list(recipe.excluded)))
+            yield "data = data[~np.isin(np.arange(len(data)), excluded)]  # by position, from 0"
+        for condition in recipe.filters:
+            yield from self._filter(condition)
+
+        needed = [self._source(recipe.target)]
+        if recipe.split_column is not None:
+            needed.append(self._source(recipe.split_column))
+        for term in self.design.terms.values():
+            if not recipe.requires(term.feature) or not term.absent(self.columns).any():
+                continue
+            if term.feature.operation is None:
+                needed += term.sources
+                continue
+            operation = self.printer.name(registry.OPERATIONS[term.feature.operation].function)
+            yield assign(
+                "pair",
+                call("np.column_stack", Brackets("[", [*map(self._read, term.sources)], "]")),
+            )
+            yield f"data = data[~np.isnan(combine(pair, {operation})[:, 0])]"
+        gappy = [source for source in dict.fromkeys(needed) if self.columns.absent(source).any()]
+        if names := [source.column for source in gappy if self._is_plain(source)]:
+            subset = prefixed("subset=", self.printer.value(names))
+            yield assign("data", call("data.dropna", subset))
+        for source in gappy:
+            if source.column not in names:
+                values = self._read(source)
+                known = f"{values} != MISSING" if source.is_category else f"~np.isnan({values})"
+                yield f"data = data[{known}]"
+
+    def target(self, as_codes: bool) -> Iterator[str]:
+        source = self._source(self.recipe.target)
+        if as_codes:
+            yield "# A class is known by its place in this list."
+            yield assign("classes", self.printer.value(list(self.design.rows.classes)))
+            yield f"y = pd.Index(classes).get_indexer({self._read(source)})"
+        elif not source.is_category:
+            yield f"y = {self._read(source)}"
+        else:
+            dtype = self.columns.series(source.column).dtype
+            boxed = dtype == np.dtype(object) or dtype == "boolean"
+            column = _column(source)
+            yield f"y = np.array({column}.tolist())" if boxed else f"y = {column}"
+
+    def folds(self) -> Iterator[str]:
+        recipe, rows = self.recipe, self.design.rows
+        folds = self.printer.value(splitter(recipe, rows.folds, rows.classes))
+        if recipe.split_column is None:
+            yield f"folds = {folds}"
+            return
+        source = self._source(recipe.split_column)
+        if recipe.split == "time":
+            yield "# Each fold is predicted from earlier rows. Rows at one moment stay together."
+            yield assign(
+                "moments, moment", call("np.unique", self._read(source), "return_inverse=True")
+            )
+            yield f"periods = {folds}.split(moments)"
+            yield "folds = [(np.isin(moment, past), np.isin(moment, now)) for past, now in periods]"
+            return
+        groups = self._read(source)
+        levels = self.columns.levels(source) if source.is_category else None
+        if levels and (order := list(levels.labels[levels.known])) != sorted(order):
+            # GroupKFold sorts the groups before it shuffles them.
+            if self.columns.series(source.column).dtype.kind in "iuf":
+                groups = _column(source)
+            else:
+                yield assign("group_order", self.printer.value(order))
+                groups = f"pd.Index(group_order).get_indexer({groups})"
+        yield f"groups = {groups}"
+        yield f"folds = {folds}.split(X, y, groups)"
+
+    def _filter(self, condition: Filter) -> Iterator[str]:
+        source = self._source(condition.column)
+        comparison, value = filter_value(condition, source)
+        values, written = self._read(source), self.printer.value(value)
+        if isinstance(value, tuple):
+            yield assign("chosen", self.printer.value(list(value)))
+            test = f"{values}.isin" if self.columns.is_ready(source) else f"pd.Index({values}).isin"
+            yield f"data = data[{'~' * (comparison == 'not in')}{test}(chosen)]"
+        elif source.kind == "date":
+            moment = literal(pieces.as_dates(pd.Series([condition.value]))[0].isoformat())
+            yield f"data = data[{self._dates(source)} {comparison} pd.Timestamp({moment})]"
+        else:
+            yield f"data = data[{values} {comparison} {written}]"
+
+    def _source(self, column: str) -> Source:
+        return self.columns.source(column, self.recipe)
+
+    def _is_plain(self, source: Source) -> bool:
+        """Whether pandas takes the same values for missing as the fit does."""
+        return bool(
+            (self.columns.series(source.column).isna() == self.columns.absent(source)).all()
+        )
+
+    def _read(self, source: Source) -> str:
+        """An expression for the column's labels or numbers; dates are days."""
+        if self.columns.is_ready(source):
+            return _column(source)
+        if source.kind == "date":
+            return f"as_numbers({self._dates(source)})[:, 0]"
+        reader = "as_labels" if source.is_category else "as_numbers"
+        return f"{reader}({self._with_codes(source)})[:, 0]"
+
+    def _dates(self, source: Source) -> str:
+        return f"as_dates({self._with_codes(source)})"
+
+    def _with_codes(self, source: Source) -> str:
+        codes = f", missing={self.printer.value(list(source.missing))}" * bool(source.missing)
+        return _column(source) + codes
+
+
+def _column(source: Source) -> str:
+    return f"data[{literal(source.column)}]"

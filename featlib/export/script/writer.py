@@ -1,0 +1,208 @@
+"""A fit as a pandas and scikit-learn script that needs no featlib."""
+
+from collections.abc import Iterator
+from itertools import count, groupby
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn import metrics
+from sklearn.base import clone
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.model_selection import FixedThresholdClassifier, cross_val_predict
+from sklearn.pipeline import Pipeline
+
+from featlib.export.pipeline import build_estimator, centres_powers, for_codes
+from featlib.export.script.printer import Printer, assign
+from featlib.export.script.rows import RowWriter
+from featlib.features import registry
+from featlib.features.terms import Term
+from featlib.models.families.classification import Classification
+from featlib.models.fitted import FittedModel
+
+_HEADING = '''"""Fit and cross-validate a model. Run as: python model.py data.parquet"""'''
+_LOAD = 'data = pd.read_parquet(sys.argv[1] if len(sys.argv) > 1 else "data.parquet")'
+_PRINT = """\
+    for name, score in scores.items():
+        print(side, name, f"{score:.6f}" if abs(score) >= 0.1 else f"{score:#.6g}")"""
+_GUARDS = {
+    "StandardScaler": "# The scaler changes no prediction. It keeps the solver exact in any units.",
+    "Orthonormal": "# Orthonormal leaves out redundant columns, and changes no other prediction.",
+}
+
+
+def write_script(fit: FittedModel) -> str:
+    """It reads `lab.table` from a Parquet file, prints the metrics and leaves a fitted `model`."""
+    printer = Printer()
+    rows, estimator, as_codes = RowWriter(fit.design, printer), _estimator(fit), False
+    if isinstance(fit.family, Classification) and fit.family.needs_codes:
+        estimator, as_codes = for_codes(fit.family, estimator), True
+    sections = [
+        [_LOAD, *rows.selection()],
+        [
+            assign("inputs", printer.value(fit.recipe.inputs)),
+            "X = data[inputs]",
+            *rows.target(as_codes),
+        ],
+        [*_model(fit, estimator, printer)],
+        [*rows.folds(), *_predictions(fit, estimator, printer)],
+        [*_scores(fit, estimator, printer), _PRINT],
+    ]
+    body = "\n\n".join("\n".join(section) for section in sections)
+    return f"{_HEADING}\n\n{printer.preamble(body)}\n\n{body}\n"
+
+
+def settings_as_code(fit: FittedModel) -> pd.DataFrame:
+    """A row for each choice in the recipe, with the scikit-learn step that carries it out."""
+    printer, design, recipe = Printer(), fit.design, fit.recipe
+    records: list[tuple[str, str, Any]] = []
+    for term in design.terms.values():
+        labels = {"SimpleImputer": "Missing values: the median"}
+        labels["PolynomialFeatures"] = f"Degree: {term.feature.degree}"
+        if term.scaler:
+            scaler = registry.SCALERS[term.scaler]
+            labels[type(scaler.transformer()).__name__] = f"Scaler: {scaler.label}"
+        kind = "Encoding" if term.encoding else "Transform"
+        entry = f"{kind}: {term.entry.label}" if term.entry else ""
+        reading = f"Date part: {registry.DATE_PARTS.get(term.date_part or '')}"
+        if operation := registry.OPERATIONS.get(term.feature.operation or ""):
+            records.append((term.name, f"New column: {operation.label}", operation.function))
+        else:
+            for step in term.reading_steps(design.columns):
+                records.append((term.name, reading if term.date_part else "Column kind", step))
+        records += [(term.name, labels.get(type(x).__name__, entry), x) for x in term.steps()]
+    estimator = _estimator(fit)
+    inner = _unwrapped(estimator)
+    steps = dict(inner.steps) if isinstance(inner, Pipeline) else {"model": inner}
+    if "interactions" in steps:
+        records.append(("(all)", "Interactions", steps["interactions"]))
+    records.append(("(all)", f"Model: {registry.MODELS[recipe.model]}", steps["model"]))
+    if inner is not estimator:
+        printer.variables[id(inner)] = "pipeline"
+        setting = "Threshold" if fit.rows.classes else f"Fitted to: {recipe.target_transform}"
+        records.append((recipe.target, setting, estimator))
+    written = [(name, setting, str(printer.value(step))) for name, setting, step in records]
+    return pd.DataFrame(written, columns=["Feature", "Setting", "Step"])
+
+
+def _estimator(fit: FittedModel) -> Any:
+    """The simplest estimator that gives the fit's numbers."""
+    spans = [each.span for each in fit.solutions if each.span is not None]
+    if fit.design.width == 1 or (fit.recipe.penalised and not fit.rows.classes):
+        return build_estimator(fit.family)
+    if fit.recipe.penalised:
+        terms = fit.design.terms.values()
+        return build_estimator(fit.family, plain=all(t.scaler or t.is_indicator for t in terms))
+    if any(each.separated for each in fit.solutions) or not all(s.kept[1:].all() for s in spans):
+        return build_estimator(fit.family)
+    design, first = fit.design, int(fit.recipe.intercept)
+    worst, units_matter = 0.0, False
+    for split, size in enumerate(design.rows.training_sizes):
+        columns = design.resulting(split)[first:, 1:] / np.sqrt(size)
+        spreads = np.linalg.norm(columns, axis=0)
+        worst = max(worst, np.linalg.cond(columns / spreads))
+        units_matter |= not (spreads.min() > 1e-2 and spreads.max() < 1e4)
+    estimator = build_estimator(fit.family, plain=worst < (1e3 if fit.rows.classes else 1e6))
+    if worst < 1e3 and not units_matter:
+        pipeline = _unwrapped(estimator)
+        pipeline.steps = [step for step in pipeline.steps if step[0] != "condition"]
+    return estimator
+
+
+def _unwrapped(estimator: Any) -> Any:
+    if isinstance(estimator, TransformedTargetRegressor):
+        return estimator.regressor
+    return estimator.estimator if isinstance(estimator, FixedThresholdClassifier) else estimator
+
+
+def _shortened(fit: FittedModel, transformers: list[tuple[str, Any, Any]]) -> Iterator[Any]:
+    """Neighbouring numbers that are only filled and scaled, and alike, share one entry."""
+
+    def likeness(pair: tuple[Term, tuple[str, Any, Any]]) -> object:
+        term, (_, _, selector) = pair
+        as_it_is = not term.entry and term.feature.degree == 1 and selector == [term.name]
+        as_it_is = as_it_is and not term.feature.operation
+        # Only a column with gaps can be empty in a training set.
+        return (term.scaler, fit.design.built[term.name].gaps == 0) if as_it_is else term
+
+    taken = {name for name, _, _ in transformers}
+    free_names = (x for n in count(1) if (x := "numbers" + f"_{n}" * (n > 1)) not in taken)
+    for key, run in groupby(zip(fit.design.terms.values(), transformers, strict=True), likeness):
+        (_, steps, _), *others = entries = [entry for _, entry in run]
+        if isinstance(key, tuple) and key[1]:
+            (steps[0] if key[0] else steps).set_params(keep_empty_features=False)
+        shared = [selector[0] for _, _, selector in entries]
+        yield (next(free_names), steps, shared) if others else entries[0]
+
+
+def _model(fit: FittedModel, estimator: Any, printer: Printer) -> Iterator[str]:
+    inner = _unwrapped(estimator)
+    if isinstance(inner, Pipeline):
+        features = inner["features"]
+        features.transformers = list(_shortened(fit, features.transformers))
+        if centres_powers(fit.recipe) and any(f.degree > 1 for f in fit.recipe.features):
+            yield "# Powers of a standardised column trace the same curves, with less rounding."
+        yield assign("features", printer.value(features))
+        printer.variables[id(features)] = "features"
+        if "condition" in inner.named_steps:
+            yield _GUARDS[type(inner["condition"]).__name__]
+        if inner is not estimator:
+            yield assign("pipeline", printer.value(inner))
+            printer.variables[id(inner)] = "pipeline"
+    yield assign("model", printer.value(estimator))
+
+
+def _predictions(fit: FittedModel, estimator: Any, printer: Printer) -> Iterator[str]:
+    method = "predict_proba" if fit.rows.classes else "predict"
+    if fit.recipe.split == "time":
+        yield "held_out = np.concatenate(["
+        yield f"    {printer.name(clone)}(model).fit(X[past], y[past]).{method}(X[now])"
+        yield "    for past, now in folds"
+        yield "])"
+        yield "held_y = np.concatenate([y[now] for _, now in folds])"
+    else:
+        option = f', method="{method}"' * bool(fit.rows.classes)
+        yield f"held_out = {printer.name(cross_val_predict)}(model, X, y, cv=folds{option})"
+    yield "model.fit(X, y)"
+    if not fit.design.encodes_target:
+        yield f"fitted = model.{method}(X)"
+        return
+    yield "# Target encoding gives training rows values that were learned from other rows."
+    if isinstance(estimator, TransformedTargetRegressor):
+        yield "encoded = model.regressor_[:-1].fit_transform(X, model.func(y))"
+        yield "fitted = model.inverse_func(model.regressor_[-1].predict(encoded))"
+    else:
+        steps = "model" if isinstance(estimator, Pipeline) else "model.estimator_"
+        yield f"fitted = {steps}[-1].{method}({steps}[:-1].fit_transform(X, y))"
+
+
+def _scores(fit: FittedModel, estimator: Any, printer: Printer) -> Iterator[str]:
+    held_y = "held_y" if fit.recipe.split == "time" else "y"
+    predicted = "chances" if fit.rows.classes else "predicted"
+    if fit.rows.classes:
+        yield "# Probabilities are rounded before they are ranked, so that equal ones stay tied."
+    yield f'for side, actual, {predicted} in [("train", y, fitted), ("cv", {held_y}, held_out)]:'
+    calls = {
+        "rmse": (metrics.root_mean_squared_error, "predicted"),
+        "mae": (metrics.mean_absolute_error, "predicted"),
+        "r2": (metrics.r2_score, "predicted"),
+        "log_loss": (metrics.log_loss, "chances, labels=model.classes_"),
+        "accuracy": (metrics.accuracy_score, "predicted"),
+        "auc": (
+            metrics.roc_auc_score,
+            'chances.round(7), multi_class="ovr", labels=model.classes_',
+        ),
+    }
+    if len(fit.rows.classes) == 2:
+        calls["auc"] = metrics.roc_auc_score, "chances[:, 1].round(7)"
+    if isinstance(estimator, FixedThresholdClassifier):
+        yield "    positive = list(model.classes_).index(model.pos_label)"
+        yield "    likely = chances[:, positive] >= model.threshold"
+        yield "    predicted = model.classes_[np.where(likely, positive, 1 - positive)]"
+    elif fit.rows.classes:
+        yield "    predicted = model.classes_[chances.round(6).argmax(axis=1)]"
+    yield "    scores = {"
+    for key in fit.family.metrics:
+        function, arguments = calls[key]
+        yield f'        "{key}": {printer.name(function)}(actual, {arguments}),'
+    yield "    }"

@@ -1,0 +1,71 @@
+"""Estimators for targets that scikit-learn cannot take as the table holds them."""
+
+from contextlib import suppress
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
+
+from featlib.standalone import pieces
+
+
+class NumericTarget(RegressorMixin, BaseEstimator):
+    """Reads the target as a fit does: durations as days, and digits in text as numbers."""
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator = estimator
+
+    def fit(self, X: pd.DataFrame, y: Any) -> Self:
+        self.estimator_ = clone(self.estimator).fit(X, _numbers(y))
+        return self
+
+    def predict(self, X: pd.DataFrame) -> np.ndarray:
+        return self.estimator_.predict(X)
+
+    def score(self, X: pd.DataFrame, y: Any, sample_weight: Any = None) -> float:
+        return super().score(X, _numbers(y), sample_weight)
+
+
+class CodedTarget(ClassifierMixin, BaseEstimator):
+    """Gives the estimator `codes` in place of the sorted classes, and answers in classes."""
+
+    def __init__(self, estimator: Any, codes: list[int]) -> None:
+        self.estimator, self.codes = estimator, codes
+
+    def fit(self, X: pd.DataFrame, y: Any) -> Self:
+        self.classes_, places = sorted_classes(y)
+        same_classes = len(self.classes_) == len(self.codes)
+        self.codes_ = np.array(self.codes) if same_classes else np.arange(len(self.classes_))
+        self.estimator_ = clone(self.estimator).fit(X, self.codes_[places])
+        return self
+
+    def predict_proba(self, X: pd.DataFrame) -> np.ndarray:
+        return self.estimator_.predict_proba(X)[:, self.codes_]
+
+    def predict(self, X: pd.DataFrame) -> np.ndarray:
+        return self.classes_[self.codes_.argsort()[self.estimator_.predict(X)]]
+
+    def score(self, X: pd.DataFrame, y: Any, sample_weight: Any = None) -> float:
+        return float(np.average(_labels(self.predict(X)) == _labels(y), weights=sample_weight))
+
+
+def sorted_classes(y: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The classes, and each value's place among them. Those of mixed types sort as text."""
+    _, first, places = np.unique(_labels(y), return_index=True, return_inverse=True)
+    classes, order = pd.Series(y).to_numpy()[first], np.arange(len(first))
+    with suppress(TypeError):
+        order = classes.argsort()
+    return classes[order], order.argsort()[places]
+
+
+def _column(y: Any) -> pd.Series:
+    return pieces.plain_table(pd.Series(y).to_frame("y"))["y"]
+
+
+def _numbers(y: Any) -> np.ndarray:
+    return pieces.as_numbers(_column(y))[:, 0]
+
+
+def _labels(y: Any) -> np.ndarray:
+    return pieces.as_labels(_column(y))[:, 0]

@@ -1,0 +1,218 @@
+"""Categorical targets: logistic regression, multinomial past two classes."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from sklearn.dummy import DummyClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.preprocessing import StandardScaler
+
+from featlib.engine.design import Design
+from featlib.engine.span import span_of
+from featlib.errors import FeatlibError, listed
+from featlib.models import inference
+from featlib.models.families.family import Family, Metric, Solution
+from featlib.models.families.logistic import solve_unpenalised, training_rows
+from featlib.standalone.solvers import (
+    NEWTON,
+    FiniteLogistic,
+    Orthonormal,
+    PenalisedLogistic,
+    logistic_descent,
+    logistic_penalty,
+    probabilities,
+)
+
+_TINY = np.finfo(float).eps
+
+
+class Classification(Family):
+    name = "classification"
+    loss = "log_loss"
+    headline = "accuracy"
+    baseline_name = "Majority class"
+    metrics: ClassVar[dict[str, Metric]] = {
+        "log_loss": Metric(
+            "Log loss",
+            False,
+            r"$-\frac1n \sum \ln \hat p_i$, where $\hat p_i$ is the probability given to the "
+            "row's true class. Confident mistakes cost most. Lower is better.",
+        ),
+        "accuracy": Metric(
+            "Accuracy",
+            True,
+            "The share of rows whose predicted class is right. Compare it with the majority "
+            "class: if 95% of rows are 'No', always saying 'No' scores 0.95.",
+        ),
+        "auc": Metric(
+            "AUC",
+            True,
+            "Area under the ROC curve: the chance that a random row of a class gets a higher "
+            "probability of that class than a random other row. 0.5 is guessing and 1 is "
+            "perfect. Past two classes it is the mean over classes.",
+        ),
+    }
+
+    def __init__(self, design: Design) -> None:
+        super().__init__(design)
+        self.classes = design.rows.classes
+        self.binary = len(self.classes) == 2
+        positive = self.classes[-1] if self.recipe.positive is None else self.recipe.positive
+        if positive not in self.classes:
+            raise FeatlibError(
+                f"'{positive}' is not a class of '{self.recipe.target}'. "
+                f"Choose from {listed(self.classes)}."
+            )
+        self.positive = self.classes.index(positive)
+
+    @cached_property
+    def labels(self) -> pd.Index:
+        """The classes as the table holds them: True, 1 or 'Yes'."""
+        rows = self.design.rows
+        first = [np.argmax(rows.target == code) for code in range(len(self.classes))]
+        values = self.design.columns.series(self.recipe.target).iloc[rows.positions[first]]
+        return pd.Index(values.tolist(), tupleize_cols=False)
+
+    @property
+    def needs_codes(self) -> bool:
+        """Whether scikit-learn would refuse the labels, or be misled by their order."""
+        labels = self.labels
+        if labels.inferred_type == "floating" and not (labels % 1 == 0).all():
+            return True
+        if labels.inferred_type not in ("string", "boolean", "integer", "floating"):
+            return True
+        order_matters = self.design.encodes_target or self.design.width == 1
+        return order_matters and not labels.is_monotonic_increasing
+
+    def solve(self) -> list[Solution]:
+        design, recipe = self.design, self.recipe
+        weights = design.rows.outputs * design.width
+        design.check_cells(2 * len(design.rows) * design.width + 3 * weights**2)
+        # Without a penalty the scalers change nothing, so a new scaler needs no new solve.
+        free = recipe.intercept and not recipe.penalised and not recipe.interactions
+        scalers = None if free else design.scalers
+        penalty = (recipe.alpha, recipe.l1_share) if recipe.penalised else None
+        key = ("logistic", design.rows.key, *design.keys, recipe.intercept, scalers, penalty)
+        if recipe.penalised:
+            return design.columns.cache.get(key, self._penalised)
+        spans = [span_of(design, split) for split in range(len(design.rows.splits))]
+        solved = design.columns.cache.get(key, lambda: solve_unpenalised(design, spans))
+        return [replace(each, span=span) for each, span in zip(solved, spans, strict=True)]
+
+    def respond(self, linear: np.ndarray) -> np.ndarray:
+        return probabilities(linear).T
+
+    def decide(self, responses: np.ndarray) -> np.ndarray:
+        """Each row's predicted class, as a place in `classes`."""
+        if not self.binary or self.recipe.threshold == 0.5:
+            return responses.round(6).argmax(axis=1)  # so that rounding error breaks no tie
+        likely = responses[:, self.positive] >= self.recipe.threshold
+        return np.where(likely, self.positive, 1 - self.positive)
+
+    def score(self, target: np.ndarray, responses: np.ndarray) -> list[float]:
+        scored = [1] if self.binary else range(len(self.classes))
+        return [
+            float(self.losses(target, responses).mean()),
+            float(np.mean(self.decide(responses) == target)),
+            float(np.mean([_auc(responses[:, code].round(7), target == code) for code in scored])),
+        ]
+
+    def losses(self, target: np.ndarray, responses: np.ndarray) -> np.ndarray:
+        return -np.log(responses[np.arange(len(target)), target].clip(_TINY, 1 - _TINY))
+
+    def predictions(self, responses: np.ndarray, index: pd.Index) -> pd.Series:
+        labels = pd.Series(self.labels.take(self.decide(responses)), index, name=self.recipe.target)
+        undefined = np.isnan(responses[:, 0])
+        return labels.astype(object).mask(undefined) if undefined.any() else labels
+
+    def coefficients(self, solution: Solution, linear: np.ndarray) -> pd.DataFrame:
+        """Log odds of the positive class or, past two classes, of each against the first."""
+        estimates, span, errors = solution.coefficients, solution.span, None
+        shown = slice(0 if self.recipe.intercept else 1, None)
+        names = self.design.names[shown]
+        if self.binary:
+            estimates = estimates * (1 if self.positive else -1) + 0.0
+        else:
+            estimates = estimates[1:] - estimates[0]
+            names = [f"{level}: {name}" for level in self.classes[1:] for name in names]
+        if span is not None:
+            estimates = np.where(span.kept, estimates, np.nan)
+            if not solution.separated:
+                loadings = np.kron(np.eye(len(estimates)), span.coefficients(span.whitener))
+                variances = np.einsum(
+                    "ij,ij->i", loadings @ self.covariance(solution, linear), loadings
+                )
+                errors = np.sqrt(np.abs(variances)).reshape(estimates.shape)[:, shown].ravel()
+        table = inference.coefficient_table(names, estimates[:, shown].ravel(), errors, np.inf)
+        with np.errstate(over="ignore"):
+            odds = np.exp(table[["estimate", "ci_low", "ci_high"]].to_numpy())
+        return table.assign(odds_ratio=odds[:, 0], odds_low=odds[:, 1], odds_high=odds[:, 2])
+
+    def covariance(self, solution: Solution, linear: np.ndarray) -> np.ndarray:
+        """Of each class's log odds against the first, in the span's orthonormal coordinates."""
+        span, chances = solution.span, probabilities(linear)
+        assert span is not None
+        assert solution.information is not None
+        bread = np.linalg.pinv(solution.information, hermitian=True)
+        if self.recipe.standard_errors == "classical":
+            return bread
+        actual = self.design.rows.target == np.arange(1, len(self.classes))[:, None]
+        # As in statsmodels, a likelihood model's robust errors take no leverage correction.
+        hat = np.zeros(linear.shape[1]) if self.recipe.standard_errors == "hc3" else None
+        return bread @ inference.score_covariance(span, actual - chances[1:], hat)[0] @ bread
+
+    def estimator_steps(self, plain: bool) -> list[Any]:
+        recipe, intercept = self.recipe, self.recipe.intercept
+        newton = {**NEWTON, "fit_intercept": intercept}
+        if recipe.penalised and plain and not recipe.l1_share:
+            return [LogisticRegression(**logistic_penalty(recipe.alpha), **newton)]
+        if recipe.penalised:
+            return [PenalisedLogistic(recipe.alpha, recipe.l1_share, intercept)]
+        if plain:
+            scaler = StandardScaler(with_mean=intercept)
+            return [scaler, LogisticRegression(**logistic_penalty(0), **newton)]
+        return [Orthonormal(centre=intercept), FiniteLogistic(fit_intercept=intercept)]
+
+    def constant_estimator(self) -> Any:
+        if self.recipe.intercept:
+            return DummyClassifier()
+        return DummyClassifier(strategy="uniform", random_state=self.recipe.seed)
+
+    def wrap(self, estimator: Any) -> Any:
+        if not self.binary or self.recipe.threshold == 0.5:
+            return estimator
+        positive = self.labels.tolist()[self.positive]
+        return FixedThresholdClassifier(
+            estimator, threshold=self.recipe.threshold, pos_label=positive
+        )
+
+    def _penalised(self) -> list[Solution]:
+        design, recipe, solutions = self.design, self.recipe, []
+        found = np.zeros((design.rows.outputs, design.width))
+        for split in range(len(design.rows.splits)):
+            # Columns keep their centred form, and the intercept takes up the difference afterwards.
+            basis = design.basis(split)
+            centred = basis.copy()
+            centred[0] *= not recipe.intercept
+            centred[0, 0] = recipe.intercept
+            columns, target = training_rows(design, split, centred)
+            found, converged = logistic_descent(
+                columns, target, found, recipe.alpha, recipe.l1_share
+            )
+            coefficients = found.copy()
+            coefficients[:, 0] -= found @ (basis - centred)[0]
+            solutions.append(Solution(found @ centred.T, None, coefficients, converged))
+        return solutions
+
+
+def _auc(scores: np.ndarray, positive: np.ndarray) -> float:
+    """From two sorts, which is many times quicker than tracing the curve. Ties count half."""
+    hits, others = np.sort(scores[positive]), np.sort(scores[~positive])
+    if not len(hits) or not len(others):
+        return np.nan
+    beaten = sum(np.searchsorted(others, hits, side).sum() for side in ("left", "right"))
+    return beaten / (2 * len(hits) * len(others))

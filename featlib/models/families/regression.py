@@ -1,0 +1,196 @@
+"""Numeric targets: least squares, ridge, lasso and elastic net, solved on the small triangles."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import lapack
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.dummy import DummyRegressor
+from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, Ridge
+from sklearn.preprocessing import StandardScaler
+
+from featlib.engine.factor import solve_upper
+from featlib.engine.span import Span, span_of
+from featlib.engine.threads import one_thread
+from featlib.features import registry
+from featlib.features.rows import ALL
+from featlib.models import inference
+from featlib.models.families.family import Family, Metric, Solution
+from featlib.standalone.lasso import ExactElasticNet, elastic_net
+from featlib.standalone.solvers import Orthonormal
+
+_REFINED_CELLS = 100_000
+_DESCENT = {"tol": 1e-9, "max_iter": 20_000}
+_DESCENT_CONDITION = 2000  # of the cross-products: roughly the sweeps that each digit takes
+
+
+class Regression(Family):
+    name = "regression"
+    loss = "rmse"
+    headline = "r2"
+    baseline_name = "Constant model"
+    metrics: ClassVar[dict[str, Metric]] = {
+        "rmse": Metric(
+            "RMSE",
+            False,
+            r"Root mean squared error: $\sqrt{\frac1n \sum (y_i - \hat y_i)^2}$. A typical miss, "
+            "in the target's units. Large misses weigh most. Lower is better.",
+        ),
+        "mae": Metric(
+            "MAE",
+            False,
+            r"Mean absolute error: $\frac1n \sum |y_i - \hat y_i|$. The average miss, in the "
+            "target's units. Lower is better.",
+        ),
+        "r2": Metric(
+            "R²",
+            True,
+            r"$1 - \sum (y_i - \hat y_i)^2 / \sum (y_i - \bar y)^2$: the share of the target's "
+            "variance that the model accounts for. A **negative** cross-validated R² means that "
+            "on rows it has not seen, the model misses by more than the plain mean does: it has "
+            "learned noise.",
+        ),
+    }
+
+    def solve(self) -> list[Solution]:
+        design, splits = self.design, range(len(self.design.rows.splits))
+        if not self.recipe.penalised:
+            return [self._least_squares(split) for split in splits]
+        # A start changes no answer: each split's own at the last alpha, or else its neighbour's.
+        memo = "last slopes", design.rows.key, *design.keys, design.scalers, self.recipe.model
+        last, slopes = design.columns.cache.peek(memo), np.zeros((len(splits), design.width - 1))
+        solutions = []
+        for split in splits:
+            start = slopes[split - 1] if last is None else last[split]
+            solutions.append(self._penalised(split, start))
+            slopes[split] = solutions[-1].coefficients[0, 1:]
+        design.columns.cache.put(memo, slopes)
+        return solutions
+
+    def respond(self, linear: np.ndarray) -> np.ndarray:
+        transform = registry.TARGET_TRANSFORMS.get(self.recipe.target_transform or "")
+        with np.errstate(over="ignore"):
+            return transform.inverse(linear[0]) if transform and transform.inverse else linear[0]
+
+    def score(self, target: np.ndarray, responses: np.ndarray) -> list[float]:
+        with np.errstate(all="ignore"):
+            work = target - responses
+            squared = work @ work
+            absolute = np.abs(work, out=work).mean()
+            total = np.subtract(target, target.mean(), out=work) @ work
+            return [
+                np.sqrt(squared / len(target)),
+                absolute,
+                1 - squared / total if total else np.nan,
+            ]
+
+    def losses(self, target: np.ndarray, responses: np.ndarray) -> np.ndarray:
+        with np.errstate(over="ignore"):
+            return np.square(target - responses)
+
+    def predictions(self, responses: np.ndarray, index: pd.Index) -> pd.Series:
+        return pd.Series(responses, index, name=self.recipe.target)
+
+    def coefficients(self, solution: Solution, linear: np.ndarray) -> pd.DataFrame:
+        shown = slice(0 if self.recipe.intercept else 1, None)
+        names, estimates = self.design.names[shown], solution.coefficients[0]
+        if (span := solution.span) is None:
+            return inference.coefficient_table(names, estimates[shown])
+        covariance, freedom = self.covariance(span, self.design.target.values - linear[0])
+        loadings = span.coefficients(span.whitener)
+        errors = np.sqrt(np.abs(np.einsum("ij,ij->i", loadings @ covariance, loadings)))
+        estimates = np.where(span.kept, estimates, np.nan)
+        return inference.coefficient_table(names, estimates[shown], errors[shown], freedom)
+
+    def covariance(self, span: Span, residuals: np.ndarray) -> tuple[np.ndarray, int]:
+        """Of the fit in the span's orthonormal coordinates, and the degrees of freedom of t."""
+        rank = span.whitener.shape[1]
+        if (freedom := len(residuals) - rank) == 0:
+            return np.full((rank, rank), np.nan), 0
+        if self.recipe.standard_errors == "classical":
+            return np.eye(rank) * (residuals @ residuals / freedom), freedom
+        hat = inference.leverage(span) if self.recipe.standard_errors == "hc3" else None
+        covariance, clusters = inference.score_covariance(span, residuals[None], hat)
+        return covariance, clusters - 1 if clusters else freedom
+
+    def estimator_steps(self, plain: bool) -> list[Any]:
+        recipe, intercept = self.recipe, self.recipe.intercept
+        if not recipe.penalised and plain:
+            # LinearRegression ignores columns much smaller than others unless they are scaled.
+            scaler = StandardScaler(with_mean=intercept)
+            return [scaler, LinearRegression(fit_intercept=intercept, tol=1e-13)]
+        if not recipe.penalised:
+            return [Orthonormal(centre=intercept), LinearRegression(fit_intercept=intercept)]
+        if recipe.model == "ridge":
+            return [Ridge(recipe.alpha, fit_intercept=intercept)]
+        if not self._descent_suffices():
+            return [ExactElasticNet(recipe.alpha, recipe.l1_share, intercept)]
+        if recipe.model == "lasso":
+            return [Lasso(recipe.alpha, fit_intercept=intercept, **_DESCENT)]
+        mix = recipe.l1_ratio
+        return [ElasticNet(recipe.alpha, l1_ratio=mix, fit_intercept=intercept, **_DESCENT)]
+
+    def constant_estimator(self) -> Any:
+        if self.recipe.intercept:
+            return DummyRegressor()
+        return DummyRegressor(strategy="constant", constant=0)
+
+    def wrap(self, estimator: Any) -> Any:
+        if self.recipe.target_transform is None:
+            return estimator
+        transform = registry.TARGET_TRANSFORMS[self.recipe.target_transform]
+        return TransformedTargetRegressor(
+            estimator, func=transform.forward, inverse_func=transform.inverse, check_inverse=False
+        )
+
+    def _least_squares(self, split: int) -> Solution:
+        design = self.design
+        span = span_of(design, split)
+        weights = span.whitener @ span.target
+        if split == design.rows.folds and len(design.rows) * design.width <= _REFINED_CELLS:
+            # One step of refinement in extended precision wins back the last digits.
+            base = design.stack.matrix(ALL, slice(None)).astype(np.longdouble)
+            gradient = base.dot(design.target.values - weights.astype(np.longdouble).dot(base))
+            weights += span.whitener @ (gradient.astype(float) @ span.whitener)
+        return Solution(weights[None], span)
+
+    def _penalised(self, split: int, start: np.ndarray) -> Solution:
+        design, first = self.design, int(self.recipe.intercept)
+        resulting, target = design.resulting(split), design.resulting_target(split)
+        columns, slopes = resulting[first:, 1:], np.zeros(design.width - 1)
+        lasso, ridge = self._penalties(split)
+        if columns.size and lasso:
+            slopes = elastic_net(columns, target[first:], lasso, ridge, start)
+        elif columns.size:
+            slopes = _ridge(columns, target[first:], ridge)
+        intercept = (target[0] - resulting[0, 1:] @ slopes) / resulting[0, 0] if first else 0.0
+        coefficients = np.append(intercept, slopes)
+        return Solution((design.basis(split) @ coefficients)[None], None, coefficients[None])
+
+    def _penalties(self, split: int) -> tuple[float, float]:
+        """The lasso's and the ridge's, beside summed squared errors, which ElasticNet averages."""
+        recipe, count = self.recipe, self.design.rows.training_sizes[split]
+        total = recipe.alpha * (1 if recipe.model == "ridge" else count)
+        return total * recipe.l1_share, total * (1 - recipe.l1_share)
+
+    @one_thread
+    def _descent_suffices(self) -> bool:
+        """Whether each training set has one solution, which scikit-learn's own solver reaches."""
+        for split in range(len(self.design.rows.splits)):
+            columns = self.design.resulting(split)[int(self.recipe.intercept) :, 1:]
+            columns = columns[:, columns.any(axis=0)]
+            products = columns.T @ columns + self._penalties(split)[1] * np.eye(columns.shape[1])
+            sizes = np.sqrt(products.diagonal())
+            spread = np.linalg.eigvalsh(products / sizes / sizes[:, None])
+            if len(spread) and spread[-1] > _DESCENT_CONDITION * spread[0]:
+                return False
+        return True
+
+
+def _ridge(columns: np.ndarray, target: np.ndarray, alpha: float) -> np.ndarray:
+    """By QR of √alpha I over the columns. Below their first row those are a triangle already."""
+    count, width = columns.shape
+    penalty = np.diag(np.append(np.full(width, np.sqrt(alpha)), 0))
+    triangle = lapack.dtpqrt(count - 1, min(width, 16), penalty, np.c_[columns, target])[0]
+    return solve_upper(triangle[:width, :width], triangle[:width, width])

@@ -1,0 +1,202 @@
+"""A fitted model. Everything beyond the solve is worked out when first asked for."""
+
+import warnings
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from featlib.engine.design import Design
+from featlib.engine.threads import one_thread
+from featlib.errors import FeatlibError
+from featlib.features.columns import Columns
+from featlib.features.rows import ALL
+from featlib.models import notes
+from featlib.models.families.classification import Classification
+from featlib.models.families.family import Family
+from featlib.models.families.regression import Regression
+from featlib.models.scorecard import Scorecard
+
+_SIDES = pd.Index(["train", "cv"])
+
+
+class FittedModel:
+    """Series and tables are in table order; bare arrays are in fold order."""
+
+    @one_thread
+    def __init__(self, design: Design) -> None:
+        self.design, self.recipe, self.rows = design, design.recipe, design.rows
+        self.family: Family = (Classification if self.rows.classes else Regression)(design)
+        self.solutions = self.family.solve()
+        design.basis(ALL)  # refuses numbers too large to report, now and not on first use
+        if self.recipe.standard_errors == "cluster":
+            self.coefficients  # noqa: B018 - likewise for a column that cannot cluster
+
+    def __repr__(self) -> str:
+        metric = self.family.headline
+        score = f"cv {metric} {self.metrics.at['cv', metric]:.4f}"
+        return f"<Fit of '{self.recipe.target}' on {len(self.rows):,} rows: {score}>"
+
+    @cached_property
+    @one_thread
+    def linear(self) -> tuple[np.ndarray, np.ndarray]:
+        """The linear outputs of the fit on all rows, and out of fold (NaN if never held out)."""
+        stack, rows, whole = self.design.stack, self.rows, self.solutions[ALL].weights
+        both = np.empty((2 * len(whole), len(rows)))
+        fitted, held_out = both[: len(whole)], both[len(whole) :]
+        never = slice(0, rows.scored.start)
+        fitted[:, never], held_out[:, never] = stack.combine(whole, ALL, never), np.nan
+        for split in range(rows.folds):
+            part, own = rows.held(split), self.solutions[split].weights
+            if stack.varies:
+                fitted[:, part] = stack.combine(whole, ALL, part)
+                held_out[:, part] = stack.combine(own, split, part)
+            else:
+                both[:, part] = stack.combine(np.vstack([whole, own]), ALL, part)
+        return fitted, held_out
+
+    @cached_property
+    def responses(self) -> tuple[np.ndarray, np.ndarray]:
+        """Training and out-of-fold values in the target's units, or class probabilities."""
+        return self.family.respond(self.linear[0]), self.family.respond(self.linear[1])
+
+    @cached_property
+    def metrics(self) -> pd.DataFrame:
+        """Rows "train" and "cv", which pools the out-of-fold predictions."""
+        return self._score(self.rows.target, *self.responses)
+
+    @cached_property
+    def fitted_scale_metrics(self) -> pd.DataFrame | None:
+        """The metrics on the transformed target's scale, if it has a transform."""
+        if self.recipe.target_transform is None:
+            return None
+        return self._score(self.design.target.values, self.linear[0][0], self.linear[1][0])
+
+    @cached_property
+    @one_thread
+    def fold_metrics(self) -> pd.DataFrame:
+        parts = map(self.rows.held, range(self.rows.folds))
+        scores = [self.family.score(self.rows.target[p], self.responses[1][p]) for p in parts]
+        return pd.DataFrame(np.array(scores), columns=list(self.family.metrics))
+
+    @cached_property
+    def scorecard(self) -> Scorecard:
+        return Scorecard(self.metrics, self.fold_metrics, len(self.rows), self.rows.fingerprint)
+
+    @cached_property
+    def baseline(self) -> Scorecard:
+        """The scores of the mean, or of the class shares, on the same rows and folds."""
+        recipe = self.recipe.subset(()).update(
+            model="ols",
+            intercept=True,
+            target_transform=None,
+            threshold=0.5,
+            standard_errors="classical",
+        )
+        columns = self.design.columns
+        return columns.cache.get(
+            ("baseline", self.rows.key),
+            lambda: FittedModel(Design(columns, recipe, self.rows)).scorecard,
+        )
+
+    @cached_property
+    @one_thread
+    def coefficients(self) -> pd.DataFrame:
+        return self.family.coefficients(self.solutions[ALL], self.linear[0])
+
+    @cached_property
+    def index(self) -> pd.Index:
+        """The table's labels for the rows in use."""
+        return self.design.columns.table.index[self.rows.positions[self.rows.table_order]]
+
+    @property
+    def folds(self) -> pd.Series:
+        """Each row's held-out fold, or -1 if it is never held out."""
+        return pd.Series(self.rows.fold_numbers()[self.rows.table_order], self.index, name="fold")
+
+    @property
+    def train_predictions(self) -> pd.Series:
+        return self.family.predictions(self.responses[0][self.rows.table_order], self.index)
+
+    @property
+    def cv_predictions(self) -> pd.Series:
+        return self.family.predictions(self.responses[1][self.rows.table_order], self.index)
+
+    @property
+    def cv_probabilities(self) -> pd.DataFrame:
+        return self._by_class(self.responses[1][self.rows.table_order], self.index)
+
+    @cached_property
+    @one_thread
+    def redundant(self) -> dict[str, dict[str, float]]:
+        """Each column left out, with the multiples of earlier columns that add up to it."""
+        return notes.identities(self.solutions[ALL])
+
+    @cached_property
+    def notes(self) -> list[str]:
+        return notes.describe(self.design, self.solutions, self.redundant)
+
+    @property
+    def held_out_losses(self) -> np.ndarray:
+        """Each of the `rows.scored` rows' share of the cross-validated loss."""
+        scored = self.rows.scored
+        return self.family.losses(self.rows.target[scored], self.responses[1][scored])
+
+    @cached_property
+    def worst_rows(self) -> pd.Series:
+        """The few rows that cause most of the cross-validated loss, with their shares of it.
+        Empty when the loss is spread out."""
+        scored, losses = self.rows.scored, self.held_out_losses
+        few, total = min(5, len(losses) // 20), losses.sum()
+        worst, shares = np.arange(0), np.zeros(0)
+        if 0 < total < 2 * few * losses.max() < np.inf:
+            worst = np.argsort(losses)[: -few - 1 : -1]
+            shares = losses[worst] / total
+            count = np.searchsorted(np.cumsum(shares), 0.5) + 1 if shares.sum() > 0.5 else 0
+            worst, shares = worst[:count], shares[:count]
+        return pd.Series(
+            shares, self.design.columns.table.index[self.rows.positions[scored][worst]]
+        )
+
+    def predict(self, new_rows: pd.DataFrame) -> pd.Series:
+        """A value in the target's units, or a class, for each row; NaN where none is possible."""
+        responses, index = self._respond_and_warn(new_rows)
+        return self.family.predictions(responses, index)
+
+    def predict_proba(self, new_rows: pd.DataFrame) -> pd.DataFrame:
+        """A column of probabilities for each class."""
+        return self._by_class(*self._respond_and_warn(new_rows))
+
+    @one_thread
+    def respond(self, columns: Columns) -> np.ndarray:
+        """Responses for any table's rows."""
+        everything = slice(0, len(columns.table))
+        with np.errstate(invalid="ignore"):
+            linear = self.design.stack_for(columns).combine(
+                self.solutions[ALL].weights, ALL, everything
+            )
+            for term in self.design.terms.values():
+                if self.recipe.requires(term.feature):
+                    linear[:, term.absent(columns)] = np.nan
+            return self.family.respond(linear)
+
+    def _respond_and_warn(self, new_rows: pd.DataFrame) -> tuple[np.ndarray, pd.Index]:
+        columns = Columns(new_rows)
+        responses = self.respond(columns)
+        for sentence in notes.about_new_rows(self.design, columns):
+            warnings.warn(sentence, stacklevel=3)
+        return responses, columns.table.index
+
+    @one_thread
+    def _score(self, target: np.ndarray, fitted: np.ndarray, held_out: np.ndarray) -> pd.DataFrame:
+        score, scored = self.family.score, self.rows.scored
+        scores = np.array([score(target, fitted), score(target[scored], held_out[scored])])
+        return pd.DataFrame(scores, _SIDES, list(self.family.metrics))
+
+    def _by_class(self, responses: np.ndarray, index: pd.Index) -> pd.DataFrame:
+        if not isinstance(self.family, Classification):
+            raise FeatlibError(
+                f"'{self.recipe.target}' is a number, so it has no class probabilities. Use "
+                "predict, or make it a category in the recipe's kinds."
+            )
+        return pd.DataFrame(responses, index, self.family.labels)

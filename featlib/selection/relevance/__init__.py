@@ -1,0 +1,1 @@
+"""Strong and weak relevance: exact on truth tables, and estimated on samples."""

@@ -1,0 +1,118 @@
+"""The learners that a search can wrap, and the quickest right scorer for each recipe."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import sklearn
+
+from featlib.budget import Budget
+from featlib.engine.design import Design
+from featlib.features.recipe import Recipe
+from featlib.selection.candidates import target_matrix, target_unit
+from featlib.selection.scorers.least_squares import LeastSquaresScorer
+from featlib.selection.scorers.logistic import LogisticScorer
+from featlib.selection.scorers.scorer import Subset, SubsetScorer
+
+NEIGHBOURS = 10
+FLEXIBLE_ROWS, LOGISTIC_ROWS, ROW_BY_ROW_ROWS = 2_000, 10_000, 100_000
+
+
+def leaf_size(rows: int) -> int:
+    return int(np.clip(rows // 20, 2, 20))
+
+
+def neighbour_count(rows: int) -> int:
+    return min(NEIGHBOURS, max(1, rows // 3))
+
+
+def make_tree(rows: int, seed: int) -> Any:
+    from sklearn.tree import DecisionTreeRegressor
+
+    return DecisionTreeRegressor(min_samples_leaf=leaf_size(rows), random_state=seed)
+
+
+def _make_neighbours(rows: int, seed: int) -> Any:
+    from sklearn.neighbors import KNeighborsRegressor
+
+    return KNeighborsRegressor(neighbour_count(rows))
+
+
+@dataclass(frozen=True)
+class Learner:
+    label: str
+    # From the training rows' count and a seed. Classes are regressed on as 0/1 columns.
+    make: Callable[[int, int], Any] | None = None
+
+
+LEARNERS = {
+    "linear": Learner("Linear model"),
+    "tree": Learner("Decision tree", make_tree),
+    "knn": Learner("Nearest neighbours", _make_neighbours),
+}
+
+
+def most_rows(recipe: Recipe, has_classes: bool, learner: str, criterion: str) -> int | None:
+    """How many rows a search can afford. Cross-products make any number affordable."""
+    if learner != "linear":
+        return FLEXIBLE_ROWS
+    if has_classes:
+        return LOGISTIC_ROWS
+    by_row = (recipe.target_transform and criterion == "cv") or _has_lasso(recipe)
+    return ROW_BY_ROW_ROWS if by_row else None
+
+
+def scorer_for(design: Design, learner: str, criterion: str, budget: Budget) -> SubsetScorer:
+    recipe = design.recipe
+    if make := LEARNERS[learner].make:
+        return FlexibleScorer(design, budget, make)
+    if design.rows.classes:
+        plain = recipe.intercept and not recipe.penalised
+        return (LogisticScorer if plain else SubsetScorer)(design, criterion, budget)
+    return (SubsetScorer if _has_lasso(recipe) else LeastSquaresScorer)(design, criterion, budget)
+
+
+def standard_columns(design: Design, split: int) -> np.ndarray:
+    """(rows, columns), numbers standardised on the training rows and 0/1 columns left alone."""
+    columns = design.stack.matrix(split, slice(None))
+    training = design.rows.training_mask(split)
+    for name, at in design.places.items():
+        if not design.terms[name].is_indicator:
+            spread = columns[at, training].std(axis=1, keepdims=True)
+            columns[at] /= np.where(spread > 0, spread, 1)
+    return columns.T
+
+
+class FlexibleScorer(SubsetScorer):
+    """A scikit-learn regressor on the features' own columns. It finds interactions by itself."""
+
+    def __init__(self, design: Design, budget: Budget, make: Callable[[int, int], Any]) -> None:
+        super().__init__(design, "cv", budget)
+        self.joint = []
+        self._make, self._target, self._unit = make, target_matrix(design), target_unit(design)
+        design.check_cells(design.rows.folds * len(design.rows) * design.width)
+        self._columns = [standard_columns(design, split) for split in self.splits]
+
+    def held_out(self, subset: Subset, split: int) -> np.ndarray:
+        rows = self.design.rows
+        training, held = rows.training_mask(split), rows.held(split)
+        target = self._target[training]
+        predicted = average = np.tile(target.mean(axis=0), (held.stop - held.start, 1))
+        if chosen := self.columns_of(subset):
+            columns = self._columns[split][:, chosen]
+            model = self._make(len(target), self.design.recipe.seed)
+            with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
+                model.fit(columns[training], target)
+                predicted = model.predict(columns[held]).reshape(average.shape)
+        if rows.classes:
+            # One imaginary average row among the voters keeps every probability above zero.
+            return (NEIGHBOURS * predicted + average) / (NEIGHBOURS + 1)
+        return self.family.respond(predicted.T * self._unit + self.design.target.centre)
+
+    def _one(self, subset: Subset) -> float:
+        return self.pooled([subset] * len(self.splits))[self.family.loss]
+
+
+def _has_lasso(recipe: Recipe) -> bool:
+    return recipe.penalised and recipe.l1_share > 0

@@ -1,0 +1,178 @@
+"""What every search is written against: something that gives a subset of features a loss."""
+
+import math
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from featlib.budget import Budget
+from featlib.engine.design import Design
+from featlib.features.rows import ALL
+from featlib.models.families.family import Family
+from featlib.models.fitted import FittedModel
+
+Subset = frozenset[int]  # places among the recipe's features
+Move = tuple[int, ...]  # those that go in, if they are out, or else go out
+
+# Below this share of the target's variation, what is left is rounding. Exact fits then tie.
+ROUNDING = 1e-13
+
+
+@dataclass(frozen=True)
+class Criterion:
+    label: str
+    help: str
+    higher_is_better: bool = False
+
+
+CRITERIA = {
+    "cv": Criterion("Cross-validation", "The error on held-out folds."),
+    "bic": Criterion("BIC", "Training fit, charged ln n for each coefficient. Keeps few."),
+    "aic": Criterion("AIC", "Training fit, charged 2 for each coefficient."),
+    "adjusted_r2": Criterion(
+        "Adjusted R²", "R² allowing for the number of coefficients. Keeps many.", True
+    ),
+}
+
+
+class SubsetScorer:
+    """Scores each subset by fitting it, which is right for every recipe. Subclasses are quicker
+    ways to the same numbers, or other learners. A *loss* is a score turned so that lower is better.
+    """
+
+    def __init__(self, design: Design, criterion: str, budget: Budget) -> None:
+        self.design, self.criterion, self.budget = design, criterion, budget
+        self.names = design.recipe.names
+        self.tried = 0
+        self._known: dict[int, float] = {}  # by bits: the sets themselves can take gigabytes
+        self._last_fit: FittedModel | None = None
+        place = {name: index for index, name in enumerate(self.names)}
+        spans = [range(part.at.start, part.at.stop) for part in design.parts]
+        self.own = spans[: len(self.names)]
+        self.joint = [
+            (frozenset(place[name] for name in pair), span)
+            for pair, span in zip(design.recipe.interactions, spans[len(self.names) :], strict=True)
+        ]
+
+    def losses(self, origin: Subset, moves: Sequence[Move]) -> list[float]:
+        """After each of these moves from one subset. Raises Stopped when time is up."""
+        self.budget.check()
+        bits = _toggled(0, origin)
+        keys = [_toggled(bits, move) for move in moves]
+        if new := {k: move for k, move in zip(keys, moves, strict=True) if k not in self._known}:
+            for key, loss in zip(new, self._many(origin, list(new.values())), strict=True):
+                self._remember(key, loss)
+        return [self._known[key] for key in keys]
+
+    def loss(self, subset: Subset) -> float:
+        """Of one subset, whatever the time."""
+        if (key := _toggled(0, subset)) not in self._known:
+            self._remember(key, self._one(subset))
+        return self._known[key]
+
+    def score(self, loss: float) -> float:
+        return -loss if CRITERIA[self.criterion].higher_is_better else loss
+
+    def named(self, subset: Subset) -> tuple[str, ...]:
+        return tuple(self.names[index] for index in sorted(subset))
+
+    def columns_of(self, subset: Subset) -> list[int]:
+        """In the design's order, the column of ones aside."""
+        columns = [column for index in sorted(subset) for column in self.own[index]]
+        return columns + [c for pair, span in self.joint if pair <= subset for c in span]
+
+    def change(self, origin: Subset, move: Collection[int]) -> tuple[list[int], list[int]]:
+        """The columns that leave, and those that enter."""
+        leaving: list[int] = []
+        entering: list[int] = []
+        for index in move:
+            (leaving if index in origin else entering).extend(self.own[index])
+        for pair, span in self.joint:
+            if (was_in := pair <= origin) != all((i in origin) != (i in move) for i in pair):
+                (leaving if was_in else entering).extend(span)
+        return leaving, entering
+
+    def fit(self, subset: Subset) -> FittedModel:
+        design, recipe = self.design, self.design.recipe.subset(self.named(subset))
+        if self._last_fit is None or self._last_fit.recipe != recipe:
+            self._last_fit = FittedModel(Design(design.columns, recipe, design.rows))
+        return self._last_fit
+
+    def held_out(self, subset: Subset, split: int) -> np.ndarray:
+        """Responses for one split's held-out rows, learned from its training rows."""
+        return self.fit(subset).responses[1][self.design.rows.held(split)]
+
+    @cached_property
+    def family(self) -> Family:
+        return self.fit(frozenset()).family
+
+    @property
+    def splits(self) -> list[int]:
+        """The training sets that the criterion needs."""
+        folds = self.design.rows.folds
+        return list(range(folds)) if self.criterion == "cv" else [folds]
+
+    @cached_property
+    def null_misfit(self) -> float:
+        """The sum of squares, or the deviance, of a model with no features."""
+        rows = self.design.rows
+        if rows.classes:
+            counts = np.bincount(rows.target)
+            return float(-2 * counts @ np.log(counts / len(rows)))
+        sums, centre = self.design.products[0][ALL], self.design.target.centre
+        if self.design.recipe.intercept:
+            return float(sums[-1, -1] - sums[0, -1] ** 2 / len(rows))
+        return float(sums[-1, -1] + 2 * centre * sums[0, -1] + centre**2 * len(rows))
+
+    def penalise(self, misfit: np.ndarray | float, rank: np.ndarray | int) -> np.ndarray:
+        """The loss, from the training sum of squares or deviance and the columns that count."""
+        rows, null = self.design.rows, self.null_misfit
+        count, misfit = len(rows), np.maximum(misfit, ROUNDING * null)
+        if self.criterion == "rss":  # only best_subset asks for this
+            return misfit
+        weights = rank * max(1, len(rows.classes) - 1)
+        if self.criterion != "adjusted_r2":
+            deviance = misfit if rows.classes else count * (np.log(2 * np.pi * misfit / count) + 1)
+            loss = deviance + weights * (2 if self.criterion == "aic" else np.log(count))
+        elif rows.classes:
+            loss = (misfit + 2 * weights) / null - 1  # McFadden's
+        else:
+            freedom = np.maximum(count - rank, 1)
+            loss = misfit / null * (count - self.design.recipe.intercept) / freedom - 1
+        return np.where(rank < count, loss, np.inf)
+
+    def pooled(self, subsets: Sequence[Subset]) -> dict[str, float]:
+        """The family's cross-validated metrics, given a subset for each split."""
+        rows, family = self.design.rows, self.family
+        responses = [self.held_out(subset, split) for split, subset in enumerate(subsets)]
+        scores = family.score(rows.target[rows.scored], np.concatenate(responses))
+        return dict(zip(family.metrics, scores, strict=True))
+
+    def _many(self, origin: Subset, moves: list[Move]) -> Iterable[float]:
+        for move in moves:
+            self.budget.check()
+            yield self._one(origin.symmetric_difference(move))
+
+    def _one(self, subset: Subset) -> float:
+        fit = self.fit(subset)
+        if self.criterion == "cv":
+            return float(fit.metrics.at["cv", fit.family.loss])
+        if fit.rows.classes:
+            misfit = 2 * fit.family.losses(fit.rows.target, fit.responses[0]).sum()
+        else:
+            misfit = np.square(fit.design.target.values - fit.linear[0][0]).sum()
+        span = fit.solutions[ALL].span
+        assert span is not None  # penalised models are scored by cross-validation alone
+        return float(self.penalise(misfit, span.whitener.shape[1]))
+
+    def _remember(self, key: int, loss: float) -> None:
+        self.tried += 1
+        self._known[key] = np.inf if math.isnan(loss) else loss
+
+
+def _toggled(bits: int, indexes: Iterable[int]) -> int:
+    for index in indexes:
+        bits ^= 1 << int(index)  # a numpy integer would overflow
+    return bits

@@ -1,0 +1,1 @@
+"""Steps and solvers that exported scripts copy. They import nothing else of featlib."""

@@ -1,0 +1,1 @@
+"""What scalers do to numbers, clusters and learners."""

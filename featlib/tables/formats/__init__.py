@@ -1,0 +1,1 @@
+"""Finding a file's cells."""

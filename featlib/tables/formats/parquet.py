@@ -1,0 +1,117 @@
+"""Parquet files, whose columns already have types."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from featlib.errors import FeatlibError, listed
+from featlib.tables.formats.header import NO_ROWS, unique_names
+from featlib.tables.formats.source import check_bytes, check_shape, damaged
+from featlib.tables.report import Options
+from featlib.tables.values.cells import Cells, Parsed
+from featlib.tables.values.columns import Expected, Like, expectations, parse_columns
+
+
+def read_parquet(
+    data: bytes, options: Options, like: Like | None
+) -> tuple[dict[str, Parsed], Options, list[str]]:
+    """Each column as read, the options used, and remarks on the columns."""
+    with damaged("Parquet file", pa.ArrowException, OSError, ValueError, KeyError):
+        table, schema, unusable = _load(data)
+        table.validate(full=True)
+        ordered = _categoricals(schema)
+    names, remarks = unique_names([" ".join(name.split()) for name in table.column_names])
+    if unusable:
+        remarks.append(f"Left out {listed(unusable)}: lists, records and bytes cannot be features.")
+    names, wanted = expectations(like, names)
+    lines = np.arange(1, len(table) + 1)
+    parsed: dict[str, Parsed] = {}
+    texts = []
+    for name, column, stored in zip(names, table.columns, schema, strict=True):
+        if stored.name in ordered and name not in wanted:
+            wanted[name] = _stored_levels(column, ordered[stored.name])
+        if (values := _typed_values(column, wanted.get(name, Expected()))) is not None:
+            parsed[name] = Parsed(values)
+        else:
+            texts.append(Cells(name, _as_text(column), lines))
+    from_text, options = parse_columns(texts, options, wanted)
+    parsed |= from_text
+    return {name: parsed[name] for name in names}, options, remarks
+
+
+def _load(data: bytes) -> tuple[pa.Table, pa.Schema, list[str]]:
+    """The usable columns, their declared types, and the names of the other columns."""
+    file = pq.ParquetFile(pa.py_buffer(data))
+    metadata, schema = file.metadata, file.schema_arrow
+    check_shape(metadata.num_rows, len(schema))
+    groups = (metadata.row_group(group) for group in range(metadata.num_row_groups))
+    check_bytes(sum(group.total_byte_size for group in groups), "The unpacked file")
+    unusable = [field.name for field in schema if not _is_usable(field.type)]
+    # An unnamed pandas index holds row positions, not data.
+    fields = [f for f in schema if _is_usable(f.type) and not f.name.startswith("__index_level_")]
+    if not metadata.num_rows or not fields:
+        raise FeatlibError(NO_ROWS)
+    # Strings stay as dictionaries until their full size is known: a long one may repeat endlessly.
+    names = list(dict.fromkeys(field.name for field in fields))
+    table = pq.ParquetFile(pa.py_buffer(data), read_dictionary=names).read(names)
+    chunks = [
+        c for column in table.columns for c in column.chunks if pa.types.is_dictionary(c.type)
+    ]
+    sizes = (pc.binary_length(c.dictionary.cast(pa.string())).take(c.indices) for c in chunks)
+    check_bytes(sum(pc.sum(size).as_py() or 0 for size in sizes), "The unpacked file")
+    fields.sort(key=lambda field: names.index(field.name))
+    return table, pa.schema(fields, schema.metadata), unusable
+
+
+def _is_usable(stored: pa.DataType) -> bool:
+    if isinstance(stored, pa.BaseExtensionType):
+        return False
+    return not (pa.types.is_nested(stored) or "binary" in str(stored))
+
+
+def _categoricals(schema: pa.Schema) -> dict[str, bool]:
+    """Whether each categorical is ordered. Only pandas' metadata recalls those of numbers."""
+    described = (schema.pandas_metadata or {}).get("columns", [])
+    return {
+        column["field_name"]: column["metadata"]["ordered"]
+        for column in described
+        if column["pandas_type"] == "categorical"
+    } | {field.name: field.type.ordered for field in schema if pa.types.is_dictionary(field.type)}
+
+
+def _stored_levels(column: pa.ChunkedArray, ordered: bool) -> Expected:
+    if not ordered or not pa.types.is_dictionary(column.type):
+        return Expected("ordinal" if ordered else "nominal")
+    levels = column.unify_dictionaries().chunk(0).dictionary.cast(pa.string())
+    return Expected("ordinal", tuple(levels.to_pylist()))
+
+
+def _typed_values(column: pa.ChunkedArray, expected: Expected) -> np.ndarray | None:
+    """Numbers and dates as they are stored. None for what has to be read from its text."""
+    stored = column.type
+    if pa.types.is_timestamp(stored) or pa.types.is_date(stored):
+        if expected.kind not in (None, "date"):
+            return None
+        if getattr(stored, "tz", None):
+            column = pc.local_timestamp(column)
+        return column.cast(pa.timestamp("us"), safe=False).to_numpy()
+    if expected.kind not in (None, "number"):
+        return None
+    if pa.types.is_duration(stored):
+        return column.to_numpy() / np.timedelta64(1, "s")
+    if pa.types.is_decimal(stored):  # by way of text, which rounds correctly
+        return column.cast(pa.string()).cast(pa.float64()).to_numpy()
+    if pa.types.is_integer(stored) or pa.types.is_floating(stored):
+        values = column.to_numpy()
+        whole = values.dtype.kind in "iu" and values.max() < 2**63
+        return values.astype(np.int64 if whole else np.float64)
+    return None
+
+
+def _as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if pa.types.is_boolean(column.type):
+        return pc.if_else(column, "True", "False")
+    if pa.types.is_floating(column.type):
+        column = pc.if_else(pc.is_nan(column), None, column)
+    return column.cast(pa.string())

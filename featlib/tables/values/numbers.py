@@ -1,0 +1,248 @@
+"""Numbers as people write them: 1.234,5 and $1,234.50 and (12) and 58%."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from featlib.tables.report import Ambiguity
+from featlib.tables.values.cells import (
+    MISSING,
+    Cells,
+    Parsed,
+    are_plain_integers,
+    ascii_digits,
+    by_shape,
+    cut,
+    is_text,
+    joined,
+    mask,
+    nulled,
+)
+
+CURRENCY = (
+    r"(?:US|AU|CA|NZ|HK|[ACRS])?\$|[¢-¥₠-₿]|kr\.?|zł|Kč|Ft|Rs\.?|Fr\.|"
+    r"USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK|ZAR"
+)
+_MEASURE = r"[mck]m[²³]?|m[²³]|[mk]g|m[lL]|lbs?|oz|ft|°[CF]?|kWh?|km/h|mph|(?<=\s)[gmlL]"
+_GAPS = " '’\xa0\u2009\u202f"
+_NUMBER = re.compile(
+    rf"(?P<before>[-−–+(]?\s*(?:(?P<currency>{CURRENCY})\s*[-−–+(]?\s*)?)"
+    rf"(?P<digits>(?:[0-9](?:[0-9.,{_GAPS}]*[0-9])?[.,]?|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?)"
+    rf"(?P<after>\s*\)?\s*(?P<unit>%|{CURRENCY}|(?P<measure>{_MEASURE}))?\)?-?)"
+)
+_PLAIN = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?")
+_GROUP_OR_FRACTION = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+_INFINITY = re.compile(r"[-+]?(inf|infinity|∞)", re.IGNORECASE)
+_LAKHS = r"|[1-9]\d?(,\d\d)+,\d{3}"  # 12,34,567
+_WITH_DECIMAL = {
+    decimal: re.compile(
+        rf"(\d*|[1-9]\d{{0,2}}(?P<gap>[{other}{_GAPS}])(\d{{3}}(?P=gap))*\d{{3}}{grouping})"
+        rf"([{decimal}]\d*)?([eE][-+]?\d+)?"
+    )
+    for decimal, other, grouping in ((".", ",", _LAKHS), (",", ".", ""))
+}
+_BOUND = r"(?i)^([<>≤≥]|(over|under|more than|less than) )|^\d+ ?(\+|plus|more|or |and |[-–] ?\d)"
+_EXACT_DIGITS = 15  # a float holds any whole number of this many digits
+
+
+@dataclass(frozen=True)
+class _Spelling:
+    match: re.Match[str]
+    decimals: tuple[str, ...]  # the decimal marks under which it is a number
+
+    @property
+    def two_way(self) -> bool:
+        return len(self.decimals) == 2 and bool({".", ","} & set(self.match["digits"]))
+
+    @property
+    def sign(self) -> str:
+        return self.match["unit"] or self.match["currency"] or ""
+
+    def read(self, text: pa.Array, decimal: str) -> np.ndarray:
+        if decimal not in self.decimals:
+            decimal = self.decimals[0]
+        digits = self.match["digits"]
+        if digits != self.match.string:
+            text = cut(text, self.match, "digits")
+        for gap in set(digits) & set(".," + _GAPS) - {decimal}:
+            text = pc.replace_substring(text, gap, "")
+        if decimal == "," and "," in digits:
+            text = pc.replace_substring(text, ",", ".")
+        percent = self.sign == "%"
+        if percent and "e" not in digits.lower():  # dividing would round a second time
+            text, percent = pc.binary_join_element_wise(text, "e-2", ""), False
+        values = text.cast(pa.float64()).to_numpy() / (100 if percent else 1)
+        return -values if set(self.match["before"] + self.match["after"]) & set("-−–(") else values
+
+
+def _spelling(cell: str) -> _Spelling | None:
+    match = _NUMBER.fullmatch(cell)
+    if not match or cell.count("(") != cell.count(")"):
+        return None
+    decimals = tuple(
+        mark for mark, form in _WITH_DECIMAL.items() if form.fullmatch(match["digits"])
+    )
+    return _Spelling(match, decimals) if decimals else None
+
+
+def is_number(cell: str) -> bool:
+    return bool(_spelling(cell) or _INFINITY.fullmatch(cell))
+
+
+def are_plain_fractions(sample: Sequence[str]) -> bool:
+    """Whether all are blank or as a program writes numbers, and one proves the decimal point."""
+    proven = any("." in cell and not _GROUP_OR_FRACTION.fullmatch(cell) for cell in sample)
+    return proven and all(map(_PLAIN.fullmatch, filter(None, sample)))
+
+
+def parse_plain(cells: Cells) -> Parsed | None:
+    """The quick way, for a column that a program wrote. None if it needs a closer look."""
+    if not is_text(cells.text):
+        values = _in_place(cells.text)
+        is_whole = values.dtype == np.int64
+        return Parsed(values) if is_whole else Parsed(_narrowed(values), [], {"decimal": {"."}})
+    sample = cells.sample()
+    odd = {cell for cell in sample if not _PLAIN.fullmatch(cell)}
+    if not all(map(MISSING.fullmatch, odd)):
+        return None
+    text, notes = cells.text, []
+    if odd:
+        missing = pc.is_in(text, pa.array(list(odd)))
+        text, notes = nulled(text, missing), cells.note("read as missing", mask(missing))
+    fractions = are_plain_fractions([cell for cell in sample if cell not in odd])
+    if cells.typed is not None:
+        if not np.array_equal(cells.typed, mask(text.is_valid())):
+            return None
+    elif not fractions and not all(map(are_plain_integers, text.chunks)):
+        return None
+    whole = cells.typed is None and not fractions
+    try:
+        values = joined(text.chunks, np.int64 if whole and not text.null_count else np.float64)
+    except pa.ArrowInvalid:
+        return None
+    if whole:
+        return None if too_long(values) else Parsed(values, notes)
+    return Parsed(_narrowed(values), notes, {"decimal": {"."}} if cells.typed is None else {})
+
+
+def _in_place(numbers: pa.ChunkedArray) -> np.ndarray:
+    """Arrow's own conversion would be read-only, or a copy."""
+    chunk = numbers.chunk(0) if numbers.num_chunks == 1 else numbers.combine_chunks()
+    dtype = chunk.type.to_pandas_dtype()
+    return np.frombuffer(chunk.buffers()[1], dtype, len(chunk), 8 * chunk.offset)
+
+
+def too_long(values: np.ndarray) -> bool:
+    return bool(max(np.fmax.reduce(values), -float(np.fmin.reduce(values))) >= 10**_EXACT_DIGITS)
+
+
+def parse_numbers(cells: Cells, decimal: str, forced: bool = False) -> Parsed | None:
+    """The column as numbers, or None if it holds labels or codes and is not `forced`.
+
+    `decimal` decides only cells such as 1,234, and only where the column itself does not.
+    """
+    text = ascii_digits(cells.text)
+    values = np.full(len(text), np.nan)
+    groups: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(len(text), bool))
+    if cells.typed is not None:
+        values[cells.typed] = text.filter(cells.typed).cast(pa.float64()).to_numpy()
+        text = nulled(text, cells.typed)
+    spelled = []
+    for shape, rows in by_shape(text):
+        if spelling := _spelling(shape):
+            spelled.append((spelling, rows))
+        elif _INFINITY.fullmatch(shape):
+            values[rows] = -np.inf if shape.startswith("-") else np.inf
+        else:
+            groups["missing" if MISSING.fullmatch(shape) else "words"][rows] = True
+    shapes = [spelling.match.string for spelling, _ in spelled]
+    measures = {spelling.match["measure"] for spelling, _ in spelled} - {None}
+    if not forced and (_are_codes(shapes) or len(measures) > 1):  # 500 g is not more than 1 kg
+        return None
+
+    proven = {spelling.decimals[0] for spelling, _ in spelled if len(spelling.decimals) == 1}
+    if len(proven) == 1:
+        (decimal,) = proven
+    for spelling, rows in spelled:
+        values[rows] = spelling.read(text.take(rows), decimal)
+        if not re.fullmatch(r"[-+]?\d*(\.\d*)?([eE].*)?", spelling.match.string) or (
+            spelling.two_way and decimal == ","
+        ):
+            groups["formatted"][rows] = True
+    if not forced and _are_labels(replace(cells, text=text), values, groups["words"]):
+        return None
+
+    signs = {spelling.sign for spelling, _ in spelled}
+    if cells.typed is not None and cells.typed.any():
+        signs.add("")
+    mixed = len(signs - {""}) > 1 or {"", "%"} <= signs
+    change = "read as numbers" + (" with a decimal comma" if decimal == "," and proven else "")
+    if mixed:
+        change += f" although their units differ ({', '.join(sorted(s or 'none' for s in signs))})"
+    elif "%" in signs:
+        change += " with 100% as 1"
+    conversions = [
+        *cells.note(change, groups["formatted"], lossy=mixed),
+        *cells.note("read as missing", groups["missing"]),
+        *cells.note("of text among numbers read as missing", groups["words"], lossy=True),
+    ]
+    two_way = [(int(rows[0]), spelling) for spelling, rows in spelled if spelling.two_way]
+    doubt = sensible = None
+    if two_way and len(proven) != 1:
+        row, spelling = min(two_way)
+        choices: dict[str | bool, str] = {
+            mark: f"{spelling.read(text.take([row]), mark)[0]:g}" for mark in ".,"
+        }
+        line, value = cells.line(row), cells.text[row].as_py()
+        doubt = Ambiguity(cells.name, line, value, "decimal", choices, decimal)
+        sensible = "." if _commas_group(text, spelled) else None
+    return Parsed(_narrowed(values), conversions, {"decimal": proven}, doubt, sensible)
+
+
+def _commas_group(text: pa.Array, spelled: list[tuple[_Spelling, np.ndarray]]) -> bool:
+    """Nobody writes fractions as $1,234, or as 12,500 in a column that also has a bare 987."""
+    marked = [spelling for spelling, _ in spelled if spelling.two_way]
+    if any("." in spelling.match["digits"] for spelling in marked):
+        return False
+    if all(spelling.match["currency"] in ("$", "US$", "£") for spelling in marked):
+        return True
+    hundreds = any(re.fullmatch(r"9\d\d", spelling.match["digits"]) for spelling, _ in spelled)
+    return hundreds and bool(pc.any(pc.match_substring_regex(text, r",\d\d0")).as_py())
+
+
+def _narrowed(values: np.ndarray) -> np.ndarray:
+    # The first few settle most columns.
+    if (values[:100] != np.trunc(values[:100])).any() or too_long(values):
+        return values
+    with np.errstate(invalid="ignore"):  # a missing value fails the comparison
+        whole = values.astype(np.int64)
+    return whole if (whole == values).all() else values
+
+
+def _are_codes(shapes: list[str]) -> bool:
+    """Bare digits that a number would spoil: leading zeros, or more than a float can hold."""
+    if not all(re.fullmatch(r"[\d ]+(\.0)?", shape) for shape in shapes):
+        return False
+    lengths = {len(shape) for shape in shapes}
+    overlong = min(lengths, default=0) > _EXACT_DIGITS and max(lengths) - min(lengths) < 4
+    return overlong or any(re.match(r"0\d", shape) for shape in shapes)
+
+
+def _are_labels(cells: Cells, values: np.ndarray, words: np.ndarray) -> bool:
+    """Whether the words among the numbers are too many, or too like them, to be stray remarks."""
+    if not words.any():
+        return False
+    numbers = values[~np.isnan(values)]
+    share = cells.count(words) / cells.count(words | ~np.isnan(values))
+    few_values = len(np.unique(numbers[:10_000])) < 10 and (numbers == numbers.round()).all()
+    distinct = cells.text.filter(words).unique()
+    if few_values and pc.all(pc.match_substring_regex(distinct, _BOUND)).as_py():
+        return True  # 0, 1, 2, 3+
+    if len(distinct) > 3:
+        return share > (0.1 if few_values else 0.2)
+    return share > (0.25 if few_values else 0.5)

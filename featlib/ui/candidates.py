@@ -1,0 +1,101 @@
+"""What the Select page's tabs share: the candidates, and applying or pinning a result."""
+
+import streamlit as st
+
+from featlib.engine.design import Design
+from featlib.errors import FeatlibError, counted
+from featlib.features import choices, edits
+from featlib.features.recipe import Recipe
+from featlib.ui.text import plain
+from featlib.ui.widgets import guarded, pick, setting
+from featlib.ui.workspace import Bench
+
+_MOST_NAMED = 30
+
+
+def candidates(bench: Bench) -> Recipe:
+    """Ask which features to consider. Ends the page if there are none."""
+    with st.container(horizontal=True, vertical_alignment="center"):
+        scope = pick(
+            bench,
+            "candidates",
+            "Candidates",
+            {"all": "All usable columns", "model": "The model's features"},
+            widget=st.segmented_control,
+            label_visibility="collapsed",
+        )
+        recipe = _starting_recipe(bench).update(selected=False)
+        if scope == "all":
+            more = choices.usable_features(bench.columns, recipe)
+            recipe = edits.with_features(bench.columns, recipe, more)
+        line = st.empty()
+    if not recipe.features:
+        st.info("There are no features to choose from. Add some in the sidebar.")
+        st.stop()
+    try:
+        with line, st.spinner("Preparing the candidates…", show_time=True):
+            width = Design(bench.columns, recipe).width - 1
+    except FeatlibError as error:
+        st.error(plain(f"These candidates cannot be used together. {error}"))
+        st.stop()
+    line.caption(
+        f"{counted(len(recipe.features), 'candidate')} in {counted(width, 'column')}, to predict "
+        f"{plain(recipe.target, 30)}. Each is engineered as in the sidebar, and a category enters "
+        "whole."
+    )
+    return recipe
+
+
+def _starting_recipe(bench: Bench) -> Recipe:
+    """Applying a result leaves the candidates as they were, until the model is next edited."""
+    applied, before = bench.view.get("applied", (None, None))
+    return before if applied == bench.recipe else bench.recipe
+
+
+def offer(bench: Bench, recipe: Recipe, name: str, key: str, primary: bool = True) -> None:
+    """Buttons that make a result the current model, or pin it."""
+
+    def apply() -> None:
+        bench.view["applied"] = recipe, _starting_recipe(bench)
+        bench.edit(recipe)
+
+    current, pinned = recipe == bench.recipe, any(pin.recipe == recipe for pin in bench.pins)
+    with st.container(horizontal=True, width="content", gap="xsmall"):
+        st.button(
+            "Applied" if current else "Apply",
+            icon=":material/check:",
+            type="primary" if primary else "secondary",
+            key=f"apply {key}",
+            on_click=apply,
+            disabled=current,
+            help="Make these the model's features. Undo is on the Model page.",
+        )
+        st.button(
+            "Pinned" if pinned else "Pin",
+            icon=":material/push_pin:",
+            key=f"pin {key}",
+            on_click=guarded(bench.pin, recipe, f"{name}, {counted(len(recipe.names), 'feature')}"),
+            disabled=pinned,
+            help="Keep this model, to compare with others on the Model page.",
+        )
+
+
+def announce(
+    bench: Bench, lead: str, features: tuple[str, ...], recipe: Recipe, name: str, key: str
+) -> None:
+    with st.container(horizontal=True, vertical_alignment="center", border=True):
+        st.markdown(f"**{lead}:** {plain(feature_list(features))}", width="stretch")
+        offer(bench, recipe, name, key)
+
+
+def feature_list(names: tuple[str, ...]) -> str:
+    more = f" and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
+    return ", ".join(names[:_MOST_NAMED]) + more if names else "no features"
+
+
+def top_k(bench: Bench, recipe: Recipe, label: str) -> int:
+    count = len(recipe.features)
+    size = min(bench.view.get("top k") or min(10, -(-count // 2)), count)
+    return setting(
+        bench, st.number_input, "top k", label, size, min_value=1, max_value=count, width=170
+    )

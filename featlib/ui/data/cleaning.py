@@ -1,0 +1,137 @@
+"""A column's kind and missing codes, and filters on the rows. All are kept in the recipe."""
+
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from featlib.charts.tables import KINDS
+from featlib.errors import FeatlibError, counted
+from featlib.features import choices, edits, registry
+from featlib.features.recipe import Filter
+from featlib.features.rows import filter_value
+from featlib.standalone.pieces import label
+from featlib.tables.kinds import Kind
+from featlib.ui.text import plain
+from featlib.ui.widgets import MOST_LISTED_LEVELS, bound, choose, guarded
+from featlib.ui.workspace import Bench
+
+_SIGNS = {"<": "<", "<=": "≤", ">": ">", ">=": "≥", "==": "=", "!=": "≠"}
+
+
+def column_controls(bench: Bench, name: str) -> None:
+    columns, recipe = bench.columns, bench.recipe
+    source = columns.source(name, recipe)
+    choose(
+        "Kind",
+        KINDS,
+        key=bench.key(f"kind of {name}"),
+        value=choices.kind_of(columns, recipe, name),
+        on_edit=lambda kind: _set_kind(bench, name, kind),
+        help="**Nominal** levels have no order; **ordinal** ones do. An **identifier** or **free "
+        "text** is left out of Add all.",
+    )
+    levels = _levels(bench, name) if source.is_category else []
+    bound(
+        st.multiselect,
+        "Codes that mean missing",
+        list(dict.fromkeys([*source.missing, *(levels or _suspect_codes(bench, name))])),
+        key=bench.key(f"codes of {name}"),
+        value=list(source.missing),
+        on_edit=lambda codes: _set_codes(bench, name, codes),
+        accept_new_options=True,
+        select_all=False,
+        placeholder="Type one, such as -999",
+    )
+    with st.form(bench.key(f"filter {name} {source.kind}"), border=False):
+        keys = [bench.key(f"filter {part} {name} {source.kind}") for part in ("sign", "value")]
+        left, right = st.columns([1, 2], vertical_alignment="bottom", gap="xsmall", wrap=False)
+        if source.is_category:
+            left.selectbox("Keep rows", registry.COMPARISONS[-2:], key=keys[0])
+            right.multiselect(
+                "Levels", levels, key=keys[1], accept_new_options=True, select_all=False
+            )
+        else:
+            left.selectbox("Keep rows", list(_SIGNS), format_func=_SIGNS.__getitem__, key=keys[0])
+            example = "2024-12-31" if source.kind == "date" else "A number"
+            right.text_input("Value", key=keys[1], placeholder=example)
+        add = guarded(lambda: _add_filter(bench, name, *(st.session_state[key] for key in keys)))
+        st.form_submit_button("Add filter", icon=":material/filter_alt:", on_click=add)
+
+
+def active_filters(bench: Bench) -> None:
+    """A button to take back each filter, and the exclusions."""
+    recipe = bench.recipe
+    if not recipe.filters and not recipe.excluded:
+        return
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        st.caption("Keeping rows where", width="content")
+        undo = {
+            str(each): {"filters": [other for other in recipe.filters if other != each]}
+            for each in recipe.filters
+        }
+        if recipe.excluded:
+            undo[f"not among {counted(len(recipe.excluded), 'excluded row')}"] = {"excluded": []}
+        for index, (text, changes) in enumerate(undo.items()):
+            st.button(
+                plain(text, 60),
+                key=bench.key(f"remove filter {index}"),
+                icon=":material/close:",
+                size="small",
+                help="Remove",
+                on_click=guarded(lambda changes: bench.update(**changes), changes),
+            )
+
+
+def _levels(bench: Bench, name: str) -> list[str]:
+    if choices.kind_of(bench.columns, bench.recipe, name) in ("identifier", "text"):
+        return []
+    levels = bench.columns.levels(bench.columns.source(name, bench.recipe))
+    common = sorted((-levels.counts).argsort(kind="stable")[:MOST_LISTED_LEVELS])
+    return [levels.labels[code] for code in common]
+
+
+def _suspect_codes(bench: Bench, name: str) -> list[str]:
+    """A code for missing is nearly always a column's least or greatest value."""
+    column = bench.columns.series(name)
+    return (
+        [label(x) for x in (column.min(), column.max()) if pd.notna(x)]
+        if column.dtype.kind in "iuf"
+        else []
+    )
+
+
+def _set_kind(bench: Bench, name: str, kind: Kind) -> None:
+    columns = bench.columns
+    inferred = choices.kind_of(columns, bench.recipe.update(kinds={}), name)
+    recipe = edits.with_kind(bench.recipe, name, None if kind == inferred else kind)
+    source = columns.source(name, recipe)
+    needs = "dates must be written year first, as 2024-12-31" if kind == "date" else "none is one"
+    if kind in ("number", "date") and columns.absent(source).all():
+        raise FeatlibError(f"The values of '{name}' cannot be read as {kind}s: {needs}.")
+    if name in recipe.names and kind == "ordinal":
+        recipe = recipe.with_feature(choices.default_feature(columns, recipe, name))
+    bench.edit(recipe)
+
+
+def _set_codes(bench: Bench, name: str, codes: list[str]) -> None:
+    codes = [code.strip().replace("−", "-") for code in codes]
+    source = bench.columns.source(name, bench.recipe)
+    if not source.is_category and codes:
+        try:
+            filter_value(Filter(name, "in", codes), source)
+        except FeatlibError:
+            raise FeatlibError(f"A missing code of '{name}' must be a {source.kind}.") from None
+    others = {column: known for column, known in bench.recipe.missing_codes if column != name}
+    bench.update(missing_codes=others | ({name: codes} if codes else {}))
+
+
+def _add_filter(bench: Bench, name: str, comparison: str, value: Any) -> None:
+    if not value:
+        raise FeatlibError(f"The filter on '{name}' needs a value.")
+    source = bench.columns.source(name, bench.recipe)
+    condition = Filter(name, comparison, value if source.is_category else value.strip())
+    _, read = filter_value(condition, source)
+    if source.kind == "number":
+        condition = Filter(name, comparison, read)
+    bench.update(filters=dict.fromkeys([*bench.recipe.filters, condition]))

@@ -1,0 +1,88 @@
+"""Edits that would improve the model, each a click away."""
+
+import streamlit as st
+
+from featlib.charts.style import format_for
+from featlib.errors import counted
+from featlib.features.recipe import Recipe
+from featlib.fit import Fit
+from featlib.studies.suggestions import Suggestion, Suggestions, suggest
+from featlib.ui.text import plain
+from featlib.ui.widgets import guarded, progress_bar, undo_button
+from featlib.ui.workspace import Bench
+
+_SHOWN = 8
+_RULE = (
+    "Transforms, powers, encodings, date parts, ratios, interactions and removals are tried one "
+    "at a time, and the most promising are refitted on the model's own folds. One is listed only "
+    "if its gain is clear of fold-to-fold noise, and larger than luck would give the best of so "
+    "many tries. A score reached by following suggestions is still slightly optimistic."
+)
+
+
+def draw(bench: Bench, fit: Fit) -> None:
+    if not fit.recipe.features:
+        st.info("The model has no features to improve yet. Add some in the sidebar.")
+        return
+    with st.container(horizontal=True, vertical_alignment="center"):
+        scores = [
+            f"{metric.label} **{format_for(metric.label)(fit.metrics.at['cv', key])}**"
+            for key, metric in fit.family.metrics.items()
+        ]
+        st.markdown(f"The model now, cross-validated: {' · '.join(scores)}")
+        undo_button(bench, type="tertiary")
+    # A slot of its own, so that the last list's buttons are gone while the next is worked out.
+    slot = st.empty()
+    if (result := bench.recall("suggestions", fit.recipe)) is None:
+        with slot.container(), progress_bar("Trying edits…") as progress:
+            progress(0)
+            result = bench.remember(
+                "suggestions", fit.recipe, lambda: suggest(fit, progress=progress)
+            )
+
+    with slot.container():
+        if not result.found and not result.finished:
+            st.info(
+                "Time ran out before any edit was found to help. With fewer features, more of "
+                "them can be tried: search on the Select page first."
+            )
+        elif not result.found:
+            st.info(
+                "No edit improves this model by more than noise. To try columns that it does "
+                "not use yet, add them in the sidebar or search on the Select page."
+            )
+        for place, suggestion in enumerate(result.found[:_SHOWN]):
+            _card(bench, fit, suggestion, place, result)
+        if rest := result.found[_SHOWN:]:
+            with st.expander(counted(len(rest), "smaller gain")):
+                for place, suggestion in enumerate(rest, start=_SHOWN):
+                    _card(bench, fit, suggestion, place, result)
+        overlap = ["Gains overlap, so the list is made afresh after each one."] * bool(result.found)
+        tried = f"Tried {counted(result.tried, 'edit')}, and refitted {result.refitted:,} of them."
+        st.caption(plain(" ".join([tried, *result.notes, *overlap])), help=_RULE)
+
+
+def _card(bench: Bench, fit: Fit, suggestion: Suggestion, place: int, result: Suggestions) -> None:
+    family, sample = fit.family, " of a sample" * (result.rows < len(fit.rows))
+    write = format_for(family.metrics[family.headline].label)
+    before, after = (write(x[family.headline]) for x in (suggestion.before, suggestion.after))
+    with st.container(border=True, horizontal=True, vertical_alignment="center", wrap=False):
+        st.markdown(
+            f"**{plain(suggestion.title, 160)}**  \n"
+            f":green[{family.metrics[family.loss].label} −{suggestion.gain:.1%}] :gray[· "
+            f"{family.metrics[family.headline].label} {before} → {after} · "
+            f"better in {suggestion.folds_better} of {result.folds} folds{sample}]",
+            width="stretch",
+        )
+        st.button(
+            "Apply",
+            key=bench.key(f"apply {place} {suggestion.title}"),
+            type="secondary" if place else "primary",
+            on_click=guarded(_apply, bench, fit.recipe, suggestion),
+        )
+
+
+def _apply(bench: Bench, made_for: Recipe, suggestion: Suggestion) -> None:
+    if bench.recipe == made_for:  # a second click must not land on the new model's list
+        bench.edit(suggestion.recipe)
+        bench.focus = suggestion.edit.new.name if suggestion.edit.new else bench.focus

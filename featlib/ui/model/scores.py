@@ -1,0 +1,143 @@
+"""The headline metrics, and what should be known about a fit before trusting them."""
+
+import time
+from typing import Any
+
+import streamlit as st
+
+from featlib.building.starter import likely_leaks
+from featlib.charts import tables, typeset
+from featlib.charts.style import format_for, number
+from featlib.errors import counted, listed
+from featlib.features import edits
+from featlib.fit import Fit
+from featlib.studies.coefficients import other_drops
+from featlib.ui.text import bullets, plain
+from featlib.ui.widgets import guarded, show_table
+from featlib.ui.workspace import Bench
+
+_CROSS_VALIDATED = (
+    "**Cross-validated** means that each row is predicted by a model that did not see it. The "
+    "small figure is the change since your last edit, grey when it is within fold-to-fold noise. "
+    "If it is large and the folds disagree, a few rows cause it: see the Diagnostics page."
+)
+_NOTES_SHOWN, _EQUATIONS_SHOWN = 3, 2
+
+
+def headline(bench: Bench, fit: Fit) -> None:
+    with st.grid(3, min_column_width=150):
+        for key, metric in fit.family.metrics.items():
+            st.metric(
+                f"{metric.label}, cross-validated",
+                format_for(metric.label)(fit.metrics.at["cv", key]),
+                **_change(bench, fit, key),
+                help=f"{metric.help}\n\n{_CROSS_VALIDATED}",
+                border=True,
+            )
+    # Lets the server send the metrics ahead. In one batch with a 3D chart, the browser would not
+    # paint them until it had drawn that.
+    time.sleep(0.03)
+
+
+def _change(bench: Bench, fit: Fit, key: str) -> dict[str, Any]:
+    """A metric card's last line, which is always there so that the chart below stays put."""
+    change = fit.scorecard.change_from(bench.previous, key) if bench.previous else None
+    amount, colour = "–", "off"
+    if change is None:
+        remark = "other rows or target" if bench.previous else "no earlier model"
+    else:
+        amount = number(change.amount, 2).replace("−", "-")
+        remark = "within noise" if change.amount else "no change"
+        loss = bench.previous and fit.scorecard.change_from(bench.previous, fit.family.loss)
+        if change.amount and loss and loss.large:
+            remark = "folds disagree"
+        if change.clear:
+            remark = "since the last edit"
+            colour = "normal" if fit.family.metrics[key].higher_is_better else "inverse"
+    arrow = "auto" if change and change.amount else "off"
+    return {
+        "delta": amount,
+        "delta_color": colour,
+        "delta_arrow": arrow,
+        "delta_description": remark,
+    }
+
+
+def metrics_table(fit: Fit) -> None:
+    table = tables.metrics_table(fit)
+    about = "Training and cross-validated metrics beside the baseline"
+    show_table(table, about, tables.metric_help(fit.family, table.columns))
+
+
+def equations(fit: Fit) -> None:
+    """Shorter when there are several, so that the notes stay in view."""
+    found = typeset.equations(fit, most=4 if len(fit.rows.classes) > 2 else 9)
+    for equation in found[:_EQUATIONS_SHOWN]:
+        st.latex(equation, width="content")
+    if rest := found[_EQUATIONS_SHOWN:]:
+        st.caption(f"The coefficient table has {counted(len(rest), 'more equation')}.")
+
+
+def cautions(bench: Bench, fit: Fit) -> None:
+    """What could make the scores mislead."""
+    recipe, columns = fit.recipe, bench.columns
+    if bench.file and (doubts := bench.file.reading.ambiguities):
+        st.warning(f"{plain(doubts[0])} Confirm or change that on the Data page.")
+    if bench.file and (lost := bench.file.reading.warnings):
+        more = f" The Data page lists {len(lost) - 1} more." * (len(lost) > 1)
+        st.caption(f":material/info: In the file, {plain(lost[0])}{more}")
+    used = list(dict.fromkeys(feature.column for feature in recipe.features))
+    if leaks := likely_leaks(columns, fit.rows, recipe, used):
+        st.warning(
+            plain(
+                f"Likely leak: {listed(leaks)} all but equal{'s' * (len(leaks) == 1)} the target. "
+                "Remove what would not be known when you predict."
+            )
+        )
+    if len(worst := fit.worst_rows):
+        st.warning(
+            plain(
+                f"{counted(len(worst), 'row')} ({', '.join(map(str, worst.index))}) "
+                f"cause{'s' * (len(worst) == 1)} {worst.sum():.0%} of the cross-validated error. "
+                "See the Diagnostics page."
+            )
+        )
+    dates = [name for name in columns.table.columns if columns.source(name, recipe).kind == "date"]
+    if dates and recipe.split == "shuffle" and not bench.view.get("keep shuffled"):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.caption(
+                f":material/schedule: '{plain(dates[0], 40)}' is a date. Shuffled folds predict "
+                "the past from the future, which flatters a forecast."
+            )
+            in_order = guarded(lambda: bench.update(split="time", split_by=dates[0]))
+            st.button("Use time order", size="small", on_click=in_order)
+            keep = {"keep shuffled": True}
+            st.button(
+                "Keep shuffled",
+                size="small",
+                type="tertiary",
+                on_click=bench.view.update,
+                args=[keep],
+            )
+
+
+def pinned(bench: Bench) -> None:
+    if bench.pins:
+        count = counted(len(bench.pins), "model")
+        st.caption(f":material/push_pin: {count} pinned: see **Compare models**, under the chart.")
+
+
+def notes(bench: Bench, fit: Fit) -> None:
+    if not fit.notes:
+        return
+    st.caption(bullets(fit.notes[:_NOTES_SHOWN]))
+    if rest := fit.notes[_NOTES_SHOWN:]:
+        with st.popover(counted(len(rest), "more note"), type="tertiary", size="small"):
+            st.markdown(bullets(rest))
+    swaps = {
+        f"Drop {plain(other, 30)} instead of {plain(dropped, 30)}": feature
+        for dropped, other, feature in other_drops(fit)
+    }
+    if swaps and (swap := st.menu_button("Drop another instead", list(swaps), size="small")):
+        bench.edit(edits.moved_last(bench.recipe, swaps[swap]))
+        st.rerun()

@@ -1,0 +1,118 @@
+"""The model drawn over its data, with the choice of axes, split and held values."""
+
+from collections.abc import Mapping
+
+import streamlit as st
+
+from featlib.charts import typeset
+from featlib.charts.style import PALETTE
+from featlib.charts.surface import PLOTLY_CONFIG, describe, flat_chart, surface_figure
+from featlib.fit import Fit
+from featlib.models.inputs import Input, inputs_of
+from featlib.studies.surface import FEW_LEVELS, Surface, default_levels, default_view, surface_of
+from featlib.ui.case_inputs import chosen_values, value_inputs
+from featlib.ui.model.camera import CHART_KEY
+from featlib.ui.text import plain
+from featlib.ui.widgets import MOST_LISTED_LEVELS, pick, setting
+from featlib.ui.workspace import Bench
+
+
+def draw(bench: Bench, fit: Fit) -> None:
+    inputs = inputs_of(fit.design)
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
+        axes, split = _pick_view(bench, inputs)
+        if held := {name: each for name, each in inputs.items() if name not in (*axes, split)}:
+            popover = st.popover("Held at", key=bench.key("held"), on_change="rerun")
+            if popover.open:
+                with popover:
+                    value_inputs(bench, "held values", held)
+    with st.container():
+        if split is not None and len(inputs[split].levels) > FEW_LEVELS:
+            _pick_levels(bench, inputs[split])
+    surface = current_surface(bench, fit)
+    about = f"Predicted {surface.title} with the data points"
+    if len(axes) == 2:
+        figure = surface_figure(surface, 440)
+        st.plotly_chart(figure, key=CHART_KEY, config=PLOTLY_CONFIG, alt=about)
+    else:
+        st.altair_chart(flat_chart(surface, 440), alt=about)
+    with st.container(gap="xsmall"):
+        _equations(fit, surface)
+        if caption := describe(surface):
+            st.caption(plain(caption))
+
+
+def current_surface(bench: Bench, fit: Fit) -> Surface:
+    """The surface as the visitor last set it up, or the default one."""
+    inputs = inputs_of(fit.design)
+    axes, split = _view(bench, inputs)
+    levels = _levels(bench, inputs[split]) if split is not None else []
+    return surface_of(fit, axes, split, levels, chosen_values(bench, "held values", inputs))
+
+
+def _view(bench: Bench, inputs: Mapping[str, Input]) -> tuple[list[str], str | None]:
+    axes, split = default_view(inputs)
+    numbers = [name for name, each in inputs.items() if each.kind == "number"]
+    if len(numbers) > 1:
+        first = bench.view.get("first axis")
+        first = first if first in numbers else numbers[0]
+        others = [name for name in numbers if name != first]
+        second = bench.view.get("second axis", others[0])
+        axes = [first] if second is None else [first, second if second in others else others[0]]
+    chosen = bench.view.get("split by", split)
+    return axes, chosen if chosen is None or (chosen in inputs and inputs[chosen].levels) else split
+
+
+def _pick_view(bench: Bench, inputs: Mapping[str, Input]) -> tuple[list[str], str | None]:
+    axes, split = _view(bench, inputs)
+    numbers = [name for name, each in inputs.items() if each.kind == "number"]
+    if len(numbers) > 1:
+        pick(bench, "first axis", "Across", numbers, axes[0])
+        others: dict[str | None, str] = {name: name for name in numbers if name != axes[0]}
+        pick(bench, "second axis", "Along", others | {None: "Nothing (2D)"}, next(iter(others)))
+    if categories := {name: name for name, each in inputs.items() if each.levels}:
+        pick(
+            bench,
+            "split by",
+            "Split by",
+            {None: "Nothing"} | categories,
+            split or next(iter(categories)),
+        )
+    return axes, split
+
+
+def _levels(bench: Bench, split: Input) -> list[str]:
+    chosen = [
+        level for level in bench.view.get(f"levels of {split.name}", ()) if level in split.levels
+    ]
+    return chosen or default_levels(split)
+
+
+def _pick_levels(bench: Bench, split: Input) -> None:
+    shown = _levels(bench, split)
+    setting(
+        bench,
+        st.multiselect,
+        f"levels of {split.name}",
+        "Levels shown",
+        shown,
+        options=list(dict.fromkeys([*split.levels[:MOST_LISTED_LEVELS], *shown])),
+        accept_new_options=len(split.levels) > MOST_LISTED_LEVELS,
+        max_selections=len(PALETTE),
+        select_all=False,
+        label_visibility="collapsed",
+    )
+
+
+def _equations(fit: Fit, surface: Surface) -> None:
+    if surface.split is None and not surface.held:
+        return  # it would repeat the model's own equation
+    lines = []
+    for level, equation, colour in zip(surface.levels, surface.equations, PALETTE, strict=False):
+        first, *rest = typeset.terms(equation, most=6)
+        name = rf"{typeset.text(level)}\colon\ " if surface.split else ""
+        swatch = rf"\textcolor{{{colour}}}{{\blacksquare}}"
+        start = rf"{swatch}\ {name}{typeset.left_side(fit)} \approx {first}"
+        lines.append(" ".join(f"${piece}$" for piece in (start, *(f"{{}}{x}" for x in rest))))
+    if lines:
+        st.markdown("  \n".join(f":small[{line}]" for line in lines))

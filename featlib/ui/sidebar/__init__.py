@@ -1,0 +1,1 @@
+"""The recipe's controls, at hand on every page."""

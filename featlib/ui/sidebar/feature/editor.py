@@ -1,0 +1,75 @@
+"""One feature's own transform, encoding and scaler: only the choices that suit its column."""
+
+from typing import Any
+
+import streamlit as st
+
+from featlib.errors import FeatlibError
+from featlib.features import choices, edits, registry
+from featlib.features.recipe import MAX_DEGREE
+from featlib.features.rows import Rows
+from featlib.features.terms import settle
+from featlib.ui.sidebar.feature import levels, transforms
+from featlib.ui.sidebar.feature.controls import Controls
+from featlib.ui.text import plain
+from featlib.ui.widgets import choose
+from featlib.ui.workspace import Bench
+
+SCALERS: dict[str | None, str] = {None: "None"}
+SCALERS |= {key: scaler.label for key, scaler in registry.SCALERS.items()}
+_MOST_PILLS = 6
+_ABOUT_SCALERS = "\n\n".join(
+    f"**{scaler.label}.** {scaler.formula.about}" for scaler in registry.SCALERS.values()
+)
+
+
+def draw(bench: Bench, rows: Rows | None) -> None:
+    names = bench.recipe.names
+    if not names:
+        return
+    if bench.focus not in names:
+        bench.focus = names[0]
+    with st.container(border=True, gap="xsmall"):
+        few = len(names) <= _MOST_PILLS and len({plain(name, 28) for name in names}) == len(names)
+        widget: Any = st.pills if few else st.selectbox
+        choose(
+            "Edit feature",
+            names,
+            key=bench.key(f"focus {few}"),
+            value=bench.focus,
+            on_edit=lambda name: setattr(bench, "focus", name),
+            widget=widget,
+        )
+        try:
+            _edit(Controls(bench, bench.recipe.feature(str(bench.focus))), rows)
+        except FeatlibError as error:
+            st.caption(plain(error))
+
+
+def _edit(controls: Controls, rows: Rows | None) -> None:
+    bench, feature, source = controls.bench, controls.feature, controls.source
+    columns, recipe = bench.columns, bench.recipe
+    try:
+        term = settle(columns, rows, recipe, feature) if rows else None
+    except FeatlibError:  # the page says why
+        term = None
+    suitable: list[str] = []
+    with st.grid(2, gap="xsmall", min_column_width=100):
+        if source.kind == "date" and not feature.operation:
+            suitable = choices.date_parts_for(columns, source)
+            transforms.date_part(controls, suitable)
+        elif not source.is_category:
+            suitable = choices.transforms_for(columns, rows, recipe, feature) if rows else []
+            transforms.transform(controls, suitable, term)
+        encoding = term.encoding if term else feature.encoding
+        if encoding or source.is_category:
+            encoding = levels.encoding(controls, encoding or "ordinal", term)
+        if term and not term.is_indicator and len(term.names) == feature.degree:
+            about = "Adds the powers up to this one, so that the line can bend."
+            controls.bind(st.number_input, "Degree", "degree", 1, MAX_DEGREE, help=about)
+        if edits.takes_scaler(columns, recipe, feature):
+            controls.choose("Scaler", SCALERS, "scaler", feature.scaler, help=_ABOUT_SCALERS)
+    if encoding == "ordinal":
+        levels.order(controls, term)
+    if term:
+        transforms.another(controls, suitable)

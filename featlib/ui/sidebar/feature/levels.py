@@ -1,0 +1,114 @@
+"""The feature editor's controls for categories: the encoding, its reference and its order."""
+
+import streamlit as st
+
+from featlib.errors import counted
+from featlib.features import choices, edits, registry
+from featlib.features.columns import Levels
+from featlib.features.terms import Term, default_order
+from featlib.standalone.pieces import MISSING
+from featlib.ui.sidebar.feature.controls import NO_LEVELS, Controls
+from featlib.ui.text import plain
+from featlib.ui.widgets import MOST_LISTED_LEVELS, guarded
+
+_ABOUT = (
+    "**One-hot**: a 0/1 column for each level but the reference. **Ordinal**: 0, 1, 2… in an "
+    "order that you give. **Target**: the level's mean target, learned from other rows. "
+    "**Frequency**: the level's share of the rows."
+)
+
+
+def encoding(controls: Controls, current: str, term: Term | None) -> str:
+    """Draws the encoding's controls, and gives the encoding on show."""
+    if controls.key("draft") in controls.bench.view:
+        current = "ordinal"
+    labels = _levels(controls).labels
+    offered = {
+        key: entry.label
+        for key, entry in registry.ENCODINGS.items()
+        if key != "ordinal" or len(labels) <= MOST_LISTED_LEVELS
+    }
+    controls.choose(
+        "Encoding", offered, "encoding", current, lambda key: _encode(controls, key), help=_ABOUT
+    )
+    if current != "one_hot":
+        return current
+    feature, known = controls.feature, term.context.levels if term else labels
+    controls.choose(
+        "Reference",
+        known[:MOST_LISTED_LEVELS],
+        "reference",
+        term.context.reference if term else feature.reference or known[0],
+        accept_new_options=len(known) > MOST_LISTED_LEVELS,
+        help="The baseline level, which the other levels' coefficients are measured from.",
+    )
+    if len(labels) > 4 or feature.min_count:
+        controls.bind(
+            st.number_input,
+            "Pool levels under",
+            "min_count",
+            1,
+            value=feature.min_count or 1,
+            on_edit=lambda rows: controls.change(
+                min_count=rows if rows > 1 else None, reference=None
+            ),
+            help="Levels with fewer rows than this become one level, '(other)'.",
+        )
+    return current
+
+
+def order(controls: Controls, term: Term | None) -> None:
+    bench, feature, draft = controls.bench, controls.feature, controls.key("draft")
+    levels = [level for level in _levels(controls).labels if level != MISSING]
+    if len(levels) > MOST_LISTED_LEVELS:
+        return
+    settled = term.context.levels if term and term.encoding == "ordinal" else feature.order
+    shown = tuple(bench.view.get(draft, settled or ()))
+
+    def set_order(chosen: list[str]) -> None:
+        if set(levels) <= set(chosen):
+            bench.view.pop(draft, None)
+            controls.change(**NO_LEVELS | {"encoding": "ordinal", "order": chosen})
+        else:
+            bench.view[draft] = chosen
+
+    def use_for_all() -> None:
+        bench.edit(edits.with_order_for_all(bench.columns, bench.recipe, shown))
+
+    controls.bind(
+        st.multiselect,
+        "Order, lowest first",
+        "order",
+        list(dict.fromkeys([*levels, *shown])),
+        value=list(shown),
+        on_edit=set_order,
+        placeholder="Pick the lowest level",
+        select_all=False,
+    )
+    if left := set(levels) - set(shown):
+        st.caption(f"Pick {counted(len(left), 'more level')} in order; then the model refits.")
+        return
+    alike = edits.sharing_levels(bench.columns, bench.recipe, shown)
+    if others := [each.name for each in alike if each.name != feature.name and each.order != shown]:
+        st.button(
+            f"Use it for {counted(len(others), 'more feature')}",
+            size="small",
+            help=f"They have the same levels: {plain(', '.join(others), 300)}",
+            on_click=guarded(use_for_all),
+        )
+
+
+def _encode(controls: Controls, key: str) -> None:
+    view, draft, levels = controls.bench.view, controls.key("draft"), _levels(controls)
+    view.pop(draft, None)
+    if key == "ordinal" and not default_order(levels):
+        view[draft] = []  # the model waits until the order is given
+        return
+    cut = choices.default_min_count(levels) if key == "one_hot" else None
+    controls.change(**NO_LEVELS | {"encoding": key, "min_count": cut, "degree": 1})
+
+
+def _levels(controls: Controls) -> Levels:
+    source, part = controls.source, controls.feature.transform
+    is_part = part in registry.DATE_PARTS and source.kind == "date"
+    return controls.bench.columns.levels(source, part if is_part else None)

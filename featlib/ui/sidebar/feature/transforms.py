@@ -1,0 +1,100 @@
+"""The feature editor's controls for numbers and dates."""
+
+import math
+from typing import Any
+
+import streamlit as st
+
+from featlib.features import choices, edits, registry
+from featlib.features.recipe import Feature
+from featlib.features.terms import Term
+from featlib.ui.sidebar.feature.controls import NO_LEVELS, Controls
+from featlib.ui.widgets import guarded
+
+_CATEGORY, _MORE = "category", "more"
+_ABOUT = (
+    "Reshapes the numbers before the model sees them, so that a straight line can follow a curve. "
+    "Only transforms that suit this column are listed. The Features page shows what each does."
+)
+
+
+def transform(controls: Controls, suitable: list[str], term: Term | None) -> None:
+    bench, feature = controls.bench, controls.feature
+    expanded = bench.view.get("all transforms")
+    labels: dict[str | None, str] = {None: "None"}
+    for key, entry in registry.TRANSFORMS.items():
+        if key == feature.transform or (key in suitable and (expanded or entry.common)):
+            labels[key] = entry.label
+    if feature.encoding or (
+        not feature.operation and choices.can_be_category(bench.columns, controls.source)
+    ):
+        labels[_CATEGORY] = "As a category"
+    if not expanded and set(suitable) - set(labels):
+        labels[_MORE] = "More…"
+
+    def set_transform(key: str | None) -> None:
+        if key == _MORE:
+            bench.view["all transforms"] = True
+            st.toast("The Transform list now has every transform that suits the column.")
+        elif key == _CATEGORY:
+            controls.change(transform=None, setting=None, degree=1, encoding="one_hot")
+        else:
+            keeps_powers = key is None or key in registry.TARGET_TRANSFORMS
+            degree = feature.degree if keeps_powers else 1
+            controls.change(transform=key, setting=None, degree=degree, **NO_LEVELS)
+
+    current = _CATEGORY if feature.encoding else feature.transform
+    chosen = registry.TRANSFORMS.get(feature.transform or "")
+    about = f"{_ABOUT}\n\n**{chosen.label}.** {chosen.formula.about}" if chosen else _ABOUT
+    controls.choose("Transform", labels, "transform", current, set_transform, help=about)
+    if chosen and (setting := chosen.setting) and (term or feature.setting is not None):
+        kind: Any = int if setting.whole else float
+        controls.bind(
+            st.number_input,
+            setting.label,
+            "setting",
+            *(kind(x) if math.isfinite(x) else None for x in (setting.low, setting.high)),
+            value=kind(term.context.setting if term else feature.setting),
+            key=controls.key(f"{feature.transform} setting"),
+            format="%d" if setting.whole else "%.12g",
+        )
+
+
+def date_part(controls: Controls, parts: list[str]) -> None:
+    controls.choose(
+        "Part of the date",
+        {part: registry.DATE_PARTS[part] for part in parts},
+        "transform",
+        controls.feature.transform or "trend",
+        lambda part: controls.change(transform=part, setting=None, degree=1, **NO_LEVELS),
+    )
+
+
+def another(controls: Controls, suitable: list[str]) -> None:
+    """A button that uses the column again, with a transform that it does not have yet."""
+    bench, feature = controls.bench, controls.feature
+    source = feature.source_name
+    used = {each.transform for each in bench.recipe.features if each.source_name == source}
+    if not (unused := [key for key in suitable if key not in {*used, "trend"}]):
+        return
+
+    def add(key: str) -> None:
+        name = edits.free_name(bench.columns, bench.recipe, f"{key}({source})")
+        new = Feature(
+            feature.column,
+            operation=feature.operation,
+            other=feature.other,
+            transform=key,
+            name=name,
+        )
+        bench.edit(edits.with_features(bench.columns, bench.recipe, [new]))
+        bench.focus = name
+
+    st.button(
+        "Another feature from it",
+        icon=":material/add:",
+        type="tertiary",
+        size="small",
+        on_click=guarded(add, "missing" if "missing" in unused else unused[0]),
+        help="Use the column twice, such as a date's month and its weekday.",
+    )

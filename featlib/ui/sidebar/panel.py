@@ -1,0 +1,182 @@
+"""The recipe's controls, at hand on every page."""
+
+from collections import defaultdict
+from itertools import combinations
+
+import streamlit as st
+
+from featlib.errors import FeatlibError, listed
+from featlib.features import choices, edits, registry
+from featlib.features.recipe import Feature
+from featlib.features.rows import Rows, choose_rows
+from featlib.ui.sidebar import model_settings, upload
+from featlib.ui.sidebar.feature import editor
+from featlib.ui.widgets import bound, choose, guarded
+from featlib.ui.workspace import Bench, Workspace, workspace
+
+_ALL_PAIRS_UP_TO = 15
+
+
+def draw(space: Workspace) -> None:
+    with st.container(gap="xsmall"):
+        upload.table_picker(space)
+        bench = space.bench
+        try:
+            rows = choose_rows(bench.columns, bench.recipe)
+        except FeatlibError:  # the page says why; the controls must stay to put it right
+            rows = None
+        _target(bench, rows)
+        _features(bench)
+        editor.draw(bench, rows)
+        _scaler_for_all(bench)
+        _interactions(bench)
+        model_settings.draw(bench, rows)
+
+
+def _target(bench: Bench, rows: Rows | None) -> None:
+    recipe = bench.recipe
+    grid = st.grid(2, gap="xsmall", min_column_width=100)
+    with grid.cell():
+        choose(
+            "Target",
+            list(bench.columns.table.columns),
+            key=bench.key("target"),
+            value=recipe.target,
+            on_edit=lambda target: bench.edit(edits.with_target(bench.recipe, target)),
+            help="The column to predict. A number gives linear regression, and a category gives "
+            "logistic regression. Change a column's kind on the Data page.",
+        )
+    with grid.cell():
+        if rows and rows.classes:
+            choose(
+                "Positive class",
+                rows.classes,
+                key=bench.key("positive"),
+                value=rows.classes[-1] if recipe.positive is None else recipe.positive,
+                on_edit=lambda positive: bench.update(positive=positive),
+                help="The class whose probability is drawn. Of two, it is the one that the odds "
+                "ratios and the threshold refer to.",
+            )
+            return
+        offered = choices.target_transforms_for(rows) if rows else []
+        choose(
+            "Fitted to",
+            {None: "As it is"} | {key: registry.TRANSFORMS[key].label for key in offered},
+            key=bench.key("target transform"),
+            value=recipe.target_transform,
+            on_edit=lambda transform: bench.update(target_transform=transform),
+            help="Fit the model to a transform of the target. Metrics and predictions stay in "
+            "the target's own units.",
+        )
+
+
+def _features(bench: Bench) -> None:
+    recipe, columns = bench.recipe, bench.columns
+
+    def set_features(names: list[str]) -> None:
+        added = [name for name in names if name not in bench.recipe.names]
+        new = [choices.default_feature(columns, bench.recipe, name) for name in added]
+        bench.edit(edits.with_features(columns, bench.recipe.subset(names), new))
+        bench.focus = added[-1] if added else bench.focus
+
+    offered = [name for name in columns.table.columns if name != recipe.target]
+    bound(
+        st.multiselect,
+        "Features",
+        list(dict.fromkeys([*offered, *recipe.names])),
+        key=bench.key("features"),
+        value=list(recipe.names),
+        on_edit=set_features,
+        placeholder="None: the constant model",
+        select_all=False,
+    )
+    with st.container(horizontal=True, gap="small"):
+        st.button(
+            "Add all",
+            icon=":material/playlist_add:",
+            type="tertiary",
+            size="small",
+            on_click=guarded(add_all, bench),
+            help="Every usable column. Identifiers, free text and constant columns stay out.",
+        )
+        with st.popover("New column", icon=":material/calculate:", type="tertiary", size="small"):
+            _new_column(bench)
+
+
+def add_all(bench: Bench) -> None:
+    recipe, columns = bench.recipe, bench.columns
+    bench.edit(edits.with_features(columns, recipe, choices.usable_features(columns, recipe)))
+    by_reason = defaultdict(list)
+    for name in columns.table.columns.drop([recipe.target, *bench.recipe.names], errors="ignore"):
+        if why := choices.why_unusable(columns, recipe, name):
+            by_reason[why].append(name)
+    if sentences := [f"Left out {listed(names)}: {why}." for why, names in by_reason.items()]:
+        workspace().say("info", " ".join(sentences))
+
+
+def _new_column(bench: Bench) -> None:
+    recipe, columns = bench.recipe, bench.columns
+    numbers = [
+        name
+        for name in columns.table.columns
+        if name != recipe.target and not columns.source(name, recipe).is_category
+    ]
+    if len(numbers) < 2:
+        st.caption("A new column needs two numeric columns besides the target.")
+        return
+    keys = [bench.key(f"new {part}") for part in ("first", "operation", "second")]
+
+    def add() -> None:
+        first, operation, second = (st.session_state[key] for key in keys)
+        feature = Feature(first, operation=operation, other=second)
+        feature = feature.update(name=edits.free_name(columns, bench.recipe, feature.name))
+        bench.edit(edits.with_features(columns, bench.recipe, [feature]))
+        bench.focus = feature.name
+
+    with st.form(bench.key("new column"), border=False):
+        st.selectbox("First column", numbers, key=keys[0])
+        labels = {
+            key: f"{entry.label} ({entry.sign})" for key, entry in registry.OPERATIONS.items()
+        }
+        st.selectbox("Operation", list(labels), format_func=labels.__getitem__, key=keys[1])
+        st.selectbox("Second column", numbers, index=1, key=keys[2])
+        st.form_submit_button("Add as a feature", type="primary", on_click=guarded(add))
+
+
+def _scaler_for_all(bench: Bench) -> None:
+    shared = edits.common_scaler(bench.columns, bench.recipe)
+    choose(
+        "Scaler for all",
+        editor.SCALERS | ({edits.MIXED: "Each its own"} if shared == edits.MIXED else {}),
+        key=bench.key("scaler for all"),
+        value=shared,
+        on_edit=lambda scaler: bench.edit(edits.with_scaler(bench.recipe, scaler)),
+        disabled=not bench.recipe.features,
+        help="A scaler changes what the coefficients mean. It changes the predictions only under "
+        "a penalty, or without an intercept. One-hot columns are not scaled.",
+    )
+
+
+def _interactions(bench: Bench) -> None:
+    recipe = bench.recipe
+    few = len(recipe.names) <= _ALL_PAIRS_UP_TO
+    taken = [set(pair) for pair in recipe.interactions]
+    focus = str(bench.focus)
+    offered = (
+        combinations(recipe.names, 2) if few else [(focus, x) for x in recipe.names if x != focus]
+    )
+    pairs = {" × ".join(pair): pair for pair in offered if set(pair) not in taken}
+    current = {" × ".join(pair): pair for pair in recipe.interactions}
+    pairs |= current
+    bound(
+        st.multiselect,
+        "Interactions",
+        list(pairs),
+        key=bench.key("interactions"),
+        value=list(current),
+        on_edit=lambda chosen: bench.update(interactions=[pairs[name] for name in chosen]),
+        placeholder="None" if few else "Pair the feature being edited with…",
+        disabled=len(recipe.names) < 2,
+        select_all=False,
+        help="Lets one feature's effect depend on another, by adding their product.",
+    )
