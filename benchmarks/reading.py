@@ -69,18 +69,17 @@ def labels_table(rows: int) -> pd.DataFrame:
     return clean_table(rows)[["city", "member", "sold", "price"]]
 
 
-# With the most that featlib should take, in multiples of pandas.
 TABLES = {
-    "clean": (clean_table, 1.5),
-    "messy": (messy_table, 4.0),
-    "counts": (counts_table, 1.5),
-    "labels": (labels_table, 1.5),
+    "clean": clean_table,
+    "messy": messy_table,
+    "counts": counts_table,
+    "labels": labels_table,
 }
 
 
 def write(path: Path, style: str, size: int) -> int:
     """Gives the number of rows, roughly."""
-    table = TABLES[style][0](BLOCK_ROWS)
+    table = TABLES[style](BLOCK_ROWS)
     header, _, body = table.to_csv(index=False).encode().partition(b"\n")
     copies, rest = divmod(size, len(body))
     with path.open("wb") as file:
@@ -111,14 +110,14 @@ def main() -> None:
     arguments = parser.parse_args()
     # A fresh process for each task gives every reading its own peak and no warm caches.
     context = multiprocessing.get_context("spawn")
-    print("file   MB    reader   seconds  cpu s  peak MB  ratio  target")
+    print("file   MB    reader   seconds  cpu s  peak MB  ratio")
     with (
         tempfile.TemporaryDirectory() as folder,
         ProcessPoolExecutor(1, context, max_tasks_per_child=1) as pool,
     ):
         path = Path(folder) / "table.csv"
         for size in arguments.sizes:
-            for style, (_, target) in TABLES.items():
+            for style in TABLES:
                 if pool.submit(write, path, style, size * MB).result() > LOCAL.rows:
                     continue
                 runs = [
@@ -131,7 +130,7 @@ def main() -> None:
                         f"{style:6} {size:<5} {reader:8} {clock:7.2f} {processor:6.2f} {peak:8.0f}"
                     )
                     if reader == "featlib":
-                        line += f" {clock / medians[0, 0]:6.2f} {target:7.1f}"
+                        line += f" {clock / medians[0, 0]:6.2f}"
                     print(line, flush=True)
 
 

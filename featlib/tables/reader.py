@@ -49,15 +49,15 @@ def read_file(source: PathOrFile, *, like: Like | None = None, **options: Any) -
     if kind == "parquet":
         from featlib.tables.formats.parquet import read_parquet
 
-        parsed, used, remarks = read_parquet(data[:], chosen, like)
+        parsed, used, remarks = read_parquet(data, chosen, like)
         return _reading(parsed, kind, used, remarks=tuple(remarks))
     sheets: list[str] = []
     if kind == "text":
-        grid, used = read_delimited(data, chosen, all_text=like is not None)
+        grid, used = read_delimited(data, chosen)
     else:
         from featlib.tables.formats.workbook import read_workbook
 
-        grid, used, sheets = read_workbook(data[:], kind, chosen)
+        grid, used, sheets = read_workbook(data, kind, chosen)
     del data
     columns, skipped, remarks = data_cells(grid)
     names, expected = expectations(like, [cells.name for cells in columns])
@@ -79,8 +79,13 @@ def read_file(source: PathOrFile, *, like: Like | None = None, **options: Any) -
 
 
 def _reading(parsed: dict[str, Parsed], kind: Format, used: Options, **account: Any) -> Reading:
+    table = pd.DataFrame({name: column.values for name, column in parsed.items()}, copy=False)
+    if units := {name: column.unit for name, column in parsed.items() if column.unit}:
+        table.attrs["units"] = units
+    if zones := {name: column.zone for name, column in parsed.items() if column.zone}:
+        table.attrs["zones"] = zones
     return Reading(
-        pd.DataFrame({name: column.values for name, column in parsed.items()}, copy=False),
+        table,
         kind,
         used,
         conversions=tuple(change for column in parsed.values() for change in column.conversions),

@@ -109,8 +109,7 @@ def test_ragged_rows_are_reported_by_line_even_after_multi_line_cells(read):
     assert len(caught) == 2
 
 
-def test_line_numbers_hold_across_parser_blocks(read, monkeypatch):
-    monkeypatch.setattr("featlib.tables.formats.text._PIECE", 256)
+def test_line_numbers_hold_far_down(read):
     reading = read(HEADER + ROWS * 100 + "\na,1,2,3\n" + ROWS * 100 + "b,ask,1\n")
     assert [lines.numbers for lines in reading.skipped] == [(403,), (402,)]
     assert reading.conversions[0].first_line == 804

@@ -1,7 +1,6 @@
-"""Past a few hundred lines the parser makes numbers itself, and a path is mapped, not read."""
+"""What lies beyond the first lines, from which the layout is found."""
 
 import numpy as np
-import pandas as pd
 import pytest
 
 from featlib.errors import FeatlibError
@@ -12,10 +11,7 @@ LINES = ["x,n,note"] + [f"{x},{100 + i % 7},a" for i, x in enumerate(VALUES)]
 
 
 @pytest.fixture(params=["\n", "\r\n", "\r"])
-def read_lines(request, tmp_path, monkeypatch):
-    monkeypatch.setattr("featlib.tables.formats.text._PIECE", 2048)
-    monkeypatch.setattr("featlib.tables.values.cells._RUN", 128)
-
+def read_lines(request, tmp_path):
     def read_lines(lines, **options):
         path = tmp_path / "table.csv"
         path.write_bytes("\n".join([*lines, ""]).replace("\n", request.param).encode())
@@ -32,30 +28,9 @@ def test_floats_are_exact_and_can_be_edited(read_lines):
     assert table["x"][0] == 5
 
 
-@pytest.mark.parametrize("position", [400, 601])
-@pytest.mark.parametrize(
-    "line",
-    [
-        *("", ",,", " , , ", "x,n,note", "# checked", "Source: the till", "1.5,2", "1.5,2,a,b"),
-        *(",1,a", "n/a,1,a", "ask,1,a", "0x1F,1,a", '"1,5",1,a', " 2.5 ,1,a", "inf,1,a", "5%,1,a"),
-        *("1.5,0x1F,a", '1.5,"07",a', "1.5, 07,a", "1.5,+7,a", "1.5,,a", "1.5,1.234,a", "1.5,1,07"),
-        *(f"1.5,{10**17 + 1},a", f"1.5,{-(2**63)},a", f"1.5,{10**20},a", "1.5,0,a", "1.5,-0,a"),
-        *("1.5,007,a", "1.5,-07,a", '1.5,1,"b\nc"', "1.5,1,Total", f"{sum(VALUES)},,"),
-    ],
-)
-def test_a_late_surprise_reads_as_it_does_from_text(read_lines, line, position):
-    lines = [*LINES[:position], line, *LINES[position:]]
-    quick, careful = read_lines(lines), read_lines(lines, like={})
-    pd.testing.assert_frame_equal(quick.table, careful.table, check_exact=True)
-    assert quick.notes == careful.notes
-    assert quick.options == careful.options
-
-
 @pytest.mark.parametrize("separator", ",;|\t")
-@pytest.mark.parametrize(("position", "piece"), [(0, 1), (0, 2048), (1, 2048)])
-def test_one_late_leading_zero_makes_codes(read_lines, monkeypatch, separator, position, piece):
-    monkeypatch.setattr("featlib.tables.formats.text._PIECE", piece)  # so that it opens a piece
-    monkeypatch.setattr("featlib.tables.values.cells._RUN", 3)
+@pytest.mark.parametrize("position", [0, 1])
+def test_one_late_leading_zero_makes_codes(read_lines, separator, position):
     rows = [["a", "b"], *[["0", "70"]] * 450]
     assert read_lines(map(separator.join, rows)).table.sum().tolist() == [0, 31_500]
     rows[400] = ["007", "70"] if position == 0 else ["0", "007"]
@@ -84,37 +59,6 @@ def test_the_table_outlives_its_file(read_lines):
     with pytest.raises(FeatlibError, match="empty"):
         read_lines([])
     assert table["x"].tolist() == VALUES
-
-
-POOLS = [
-    ["1.5", "-2.25", "", "3", "n/a"],
-    ["7", "12", " 3", "", "?", "on request"],
-    ["007", "120", "5"],
-    ['"$1,200.50"', "(3.5)", "$4", ""],
-    ["Yes", "yes", "No ", "", "#N/A"],
-    ["13/01/2024", "02/03/2024", "", "soon"],
-    ["2024-01-31", "2023-05-06"],
-    ['"two\nlines"', '"ends\n"', '"a ""b"", c"', '5" disk', "é"],
-]
-
-
-@pytest.mark.parametrize("seed", range(25))
-def test_the_shortcuts_for_long_files_change_nothing(read_lines, monkeypatch, seed):
-    random = np.random.default_rng(seed)
-    pools = [POOLS[at] for at in random.permutation(len(POOLS))[:3]]
-    columns = [random.choice(x, 600, p=random.dirichlet(np.ones(len(x)))) for x in pools]
-    lines = ["x,a,b,c", *map(",".join, zip(map(str, VALUES), *columns, strict=True))]
-    for odd in random.choice(["", "1,2", "1,2,3,4,5", '1,"b\nc"'], seed % 3):
-        lines.insert(random.integers(300, 590), odd)
-    quick = read_lines(lines)
-    monkeypatch.setattr("featlib.tables.formats.text._PIECE", 1 << 20)
-    monkeypatch.setattr("featlib.tables.values.cells.Cells.is_repetitive", lambda _: False)
-    careful = read_lines(lines, like={})
-    pd.testing.assert_frame_equal(quick.table, careful.table, check_exact=True)
-    assert quick.options == careful.options
-    counts = [[(x.change, x.count, x.first_line) for x in y.conversions] for y in (quick, careful)]
-    assert counts[0] == counts[1]
-    assert (quick.skipped, quick.repaired) == (careful.skipped, careful.repaired)
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import pytest
 from numpy import inf, nan
 
 from featlib.errors import FeatlibError
+from featlib.lab import Lab
 from featlib.tables.reader import read_table
 
 
@@ -252,3 +253,10 @@ def test_seasons_are_not_months(read_cells, mark):
     seasons = [f"{year}{mark}{(year + 1) % 100:02}" for year in range(2004, 2013)]
     assert read_cells(seasons * 3).table["x"].tolist() == seasons * 3
     assert read_cells([*seasons[:4], f"2008{mark}10"]).table["x"].dtype.kind == "M"
+
+
+def test_the_table_knows_its_units_and_zones(read):
+    table = read("a,b,c,d,e\n2 kg,5%,$3,4,2024-01-31 09:00-04:30\n").table
+    assert table.attrs["units"] == {"a": "kg", "b": "%", "c": "$"}
+    assert table.attrs["zones"] == {"e": "-04:30"}
+    assert Lab(table).columns.table.attrs == table.attrs

@@ -1,9 +1,7 @@
 """CSV and other delimited text, as a grid of cells."""
 
-import codecs
 import csv
 import io
-import mmap
 import re
 from collections import Counter, deque
 from collections.abc import Iterator
@@ -13,16 +11,14 @@ from itertools import islice
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
 
 from featlib.errors import FeatlibError
 from featlib.tables.formats.grid import Grid
 from featlib.tables.formats.header import HEAD_ROWS, NO_ROWS, Header, find_header, is_value
-from featlib.tables.formats.records import parse_records
-from featlib.tables.formats.source import SAVE_AS, Content, check_shape
-from featlib.tables.formats.text import Text, as_utf8
+from featlib.tables.formats.source import SAVE_AS, check_shape
+from featlib.tables.formats.text import as_utf8
 from featlib.tables.report import SEPARATOR_NAMES, Lines, Options
-from featlib.tables.values.cells import is_text
-from featlib.tables.values.columns import plain_type
 
 _NO_SEPARATOR = "\x1f"  # for a file of one column
 # No Western word has four such characters in a row.
@@ -35,16 +31,12 @@ _OTHER_FORMATS = {
 }
 
 
-def read_delimited(data: Content, options: Options, all_text: bool) -> tuple[Grid, Options]:
-    """Unless `all_text`, columns of plain numbers come as numbers, which is quicker."""
-    text, encoding = as_utf8(data, options.encoding)
-    data = text.data
+def read_delimited(data: bytes, options: Options) -> tuple[Grid, Options]:
+    data, encoding = as_utf8(data, options.encoding)
     for name, signature in _OTHER_FORMATS.items():
-        if re.compile(signature).match(data, _start(data)):
+        if re.match(signature, data):
             raise FeatlibError(f"The file is {name}, not a table. {SAVE_AS}")
-    if any(piece.has_lone_return for piece in text.pieces):
-        data = data[:].replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    declared = _DECLARED.match(data, _start(data))
+    declared = _DECLARED.match(data)
     if declared:
         data = data[declared.end() - 1 :]
     separator = options.separator or (declared[1].decode() if declared else _separator(data))
@@ -58,9 +50,7 @@ def read_delimited(data: Content, options: Options, all_text: bool) -> tuple[Gri
     header = find_header([row for _, _, row in head], [line for line, _, _ in head], options)
     if header.start >= len(head):
         raise FeatlibError(NO_ROWS)
-    grid = _body(
-        text if data is text.data else Text(data), separator, header, head[header.start :], all_text
-    )
+    grid = _body(data, separator, header, head[header.start :])
     if encoding == "cp1252" and not options.encoding:
         lines = [line for line, _, row in head if _OTHER_SCRIPT.search(",".join(row))]
         reason = "read as Western text, and perhaps garbled; if so, give the text encoding"
@@ -69,25 +59,11 @@ def read_delimited(data: Content, options: Options, all_text: bool) -> tuple[Gri
     return grid, replace(options, encoding=encoding, separator=used)
 
 
-def _start(data: Content) -> int:
-    return 3 if data[:3] == codecs.BOM_UTF8 else 0
-
-
-def _stream(data: Content, offset: int) -> io.BytesIO | mmap.mmap:
-    stream = io.BytesIO(data) if isinstance(data, bytes) else data
-    stream.seek(offset)
-    return stream
-
-
-def _lines(stream: io.BytesIO | mmap.mmap) -> Iterator[str]:
-    return (line.decode().replace("\r\n", "\n") for line in iter(stream.readline, b""))
-
-
-def _records(data: Content, separator: str) -> Iterator[tuple[int, int, list[str]]]:
+def _records(data: bytes, separator: str) -> Iterator[tuple[int, int, list[str]]]:
     """Each record's first line, its offset in the data, and its fields."""
-    line, offset = 1, _start(data)
-    stream = _stream(data, offset)
-    reader = csv.reader(_lines(stream), delimiter=separator, skipinitialspace=True)
+    line, offset = 1, 0
+    stream = io.BytesIO(data)
+    reader = csv.reader(map(bytes.decode, stream), delimiter=separator, skipinitialspace=True)
     try:
         for row in reader:
             yield line, offset, row
@@ -103,7 +79,7 @@ def _open_quote(line: int) -> FeatlibError:
     )
 
 
-def _separator(data: Content) -> str:
+def _separator(data: bytes) -> str:
     """The separator that gives the most rows the same number of fields.
 
     Unlike csv.Sniffer, counting fields is not misled by titles, footnotes or decimal commas.
@@ -136,7 +112,7 @@ def _separator(data: Content) -> str:
     return best
 
 
-def _are_phrases(data: Content, rows: list[list[str]]) -> bool:
+def _are_phrases(data: bytes, rows: list[list[str]]) -> bool:
     """Whether the lines under a single name are like "Lee, Ann", with commas as in prose."""
     _, *lines = data[:100_000].lstrip().splitlines()[:HEAD_ROWS]
     in_prose = all(line and not re.search(rb',\S|"', line) for line in lines[:-1])
@@ -152,7 +128,7 @@ def _are_spaced_columns(rows: list[list[str]]) -> bool:
     return width > 1 and agreeing >= 0.9 * len(rows) and any(map(is_value, last)) and not one_value
 
 
-def _without_padding(data: Content, separator: str) -> bytes:
+def _without_padding(data: bytes, separator: str) -> bytes:
     """Arrow's parser cannot skip spaces after a separator, and would miss a quote behind them."""
     text = io.StringIO()
     writer = csv.writer(text, delimiter=separator, lineterminator="\n")
@@ -161,13 +137,12 @@ def _without_padding(data: Content, separator: str) -> bytes:
 
 
 def _body(
-    text: Text,
+    data: bytes,
     separator: str,
     header: Header,
     sample: list[tuple[int, int, list[str]]],
-    all_text: bool,
 ) -> Grid:
-    data, (first_line, offset, _) = text.data, sample[0]
+    first_line, offset, _ = sample[0]
     rows = [row for _, _, row in sample if "".join(row).strip()]
     if not rows:
         raise FeatlibError(NO_ROWS)
@@ -178,8 +153,7 @@ def _body(
     if header.rows and usual > max(named, header_line.count(separator.encode()) + 1):
         header = _with_row_names(header, rows, data[offset : offset + 1] == b'"', first_line)
     width = max(usual, len(header.names))
-    pieces = text.pieces_from(offset)
-    line_count = sum(piece.lines for piece in pieces)
+    line_count = data.count(b"\n", offset, -1) + 1
     try:
         check_shape(line_count, width, HEAD_ROWS)
     except FeatlibError:
@@ -188,15 +162,8 @@ def _body(
         # Cells with line breaks make rows fewer than lines, but by no great factor.
         check_shape(line_count // 4, width, HEAD_ROWS)
 
-    # In a short file there is nothing to gain, and the sample may include totals and notes.
-    sampled = zip(*(row for row in rows if len(row) == usual), strict=True)
-    types = {
-        position: dtype
-        for position, (name, cells) in enumerate(zip(header.names, sampled, strict=False))
-        if not all_text and line_count > 2 * HEAD_ROWS and (dtype := plain_type(name, cells))
-    }
     try:
-        table, ragged = parse_records(pieces, pa.py_buffer(data)[offset:], separator, usual, types)
+        table, ragged = _parse(pa.py_buffer(data)[offset:], separator, usual)
     except pa.ArrowInvalid as error:  # a record of megabytes
         last = deque(_records(data, separator), maxlen=1).pop()
         raise _open_quote(last[0]) from error
@@ -205,17 +172,41 @@ def _body(
     grid.lines += first_line
     if len(grid.lines) < line_count:
         breaks = np.zeros_like(grid.lines)
-        for position, column in enumerate(grid.columns):
-            if (
-                is_text(column)
-                and (counts := pc.count_substring(column, "\n").fill_null(0).to_numpy()).any()
-            ):
-                breaks += counts
-                grid.columns[position] = pc.replace_substring(column, "\r\n", "\n")
+        for column in grid.columns:
+            breaks += pc.count_substring(column, "\n").fill_null(0).to_numpy()
         grid.lines[1:] += np.cumsum(breaks)[:-1]
         _check_quotes(data, separator, grid.lines[np.flatnonzero(breaks)])
     _check_last_line(data, separator, grid, first_line + line_count - 1)
     return grid
+
+
+def _parse(text: pa.Buffer, separator: str, fields: int) -> tuple[pa.Table, dict[int, str]]:
+    """The records with the usual number of fields, and the text of the others by position."""
+    names = [str(position) for position in range(fields)]
+    ragged: dict[int, str] = {}
+
+    def set_aside(record: arrow_csv.InvalidRow) -> str:
+        ragged[record.number - 1] = record.text
+        return "skip"
+
+    # Arrow tells a record's position only without its own threads, and with empty lines kept.
+    table = arrow_csv.read_csv(
+        text,
+        arrow_csv.ReadOptions(use_threads=False, column_names=names, block_size=1 << 22),
+        arrow_csv.ParseOptions(
+            delimiter=separator,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        ),
+        arrow_csv.ConvertOptions(
+            check_utf8=False,
+            column_types=dict.fromkeys(names, pa.string()),
+            null_values=[""],
+            strings_can_be_null=True,
+        ),
+    )
+    return table, ragged
 
 
 def _with_row_names(header: Header, rows: list[list[str]], quoted: bool, line: int) -> Header:
@@ -261,19 +252,20 @@ def _merge(
     return Grid(header, columns, np.arange(count, dtype=np.int32), fields)
 
 
-def _check_quotes(data: Content, separator: str, lines: np.ndarray) -> None:
+def _check_quotes(data: bytes, separator: str, lines: np.ndarray) -> None:
     """A stray quotation mark swallows the rows after it; a true multi-line cell ends properly."""
     ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
-    starts = np.append(_start(data), ends + 1)
+    starts = np.append(0, ends + 1)
     for line in lines:
         try:
-            stream = _stream(data, int(starts[line - 1]))
-            next(csv.reader(_lines(stream), delimiter=separator, strict=True))
+            stream = io.BytesIO(data)
+            stream.seek(starts[line - 1])
+            next(csv.reader(map(bytes.decode, stream), delimiter=separator, strict=True))
         except csv.Error as error:
             raise _open_quote(line) from error
 
 
-def _check_last_line(data: Content, separator: str, grid: Grid, last_line: int) -> None:
+def _check_last_line(data: bytes, separator: str, grid: Grid, last_line: int) -> None:
     # Copying and editing often strip the tabs of a last row's empty cells.
     grid.cut_off = data[-1:] != b"\n" and separator != "\t"
     last = data[data.rfind(b"\n", 0, len(data) - 1) + 1 :].decode()

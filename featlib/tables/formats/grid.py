@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -13,8 +12,8 @@ from featlib.errors import FeatlibError, counted
 from featlib.tables.formats.header import HEAD_ROWS, NO_ROWS, Header, is_value, unique_names
 from featlib.tables.formats.source import check_shape
 from featlib.tables.report import Lines
-from featlib.tables.values.cells import MISSING, Cells, is_text, mask, stripped, trimmed
-from featlib.tables.values.numbers import is_number, parse_numbers, parse_plain
+from featlib.tables.values.cells import MISSING, Cells, mask, stripped, trimmed
+from featlib.tables.values.numbers import is_number, parse_numbers
 
 _NOTE = re.compile(r"[#*†©]|```|(sources?|notes?|quelle|copyright)\b|[^:]+: ", re.IGNORECASE)
 _SURE_NOTE = re.compile(r"[#*†©]+ |```|(sources?|notes?|quelle) ?:", re.IGNORECASE)
@@ -27,7 +26,7 @@ _TOTAL = re.compile(
 
 @dataclass
 class Grid:
-    """Cells as a file has them: text, or numbers as in Cells. Blank cells are null."""
+    """Cells as a file has them, as text. Blank cells are null."""
 
     header: Header
     columns: list[pa.ChunkedArray]
@@ -39,14 +38,12 @@ class Grid:
 
     def row(self, position: int) -> list[str]:
         cells = (column[position].as_py() for column in self.columns)
-        return ["" if pd.isna(cell) else stripped(str(cell)) for cell in cells]
+        return [stripped(cell or "") for cell in cells]
 
     def rows_where(self, test: Callable[[int, pa.Array], pa.Array]) -> np.ndarray:
         """The rows that pass a test in every column."""
-        # The first test is of a whole column, and numbers are the quickest.
-        (position, column), *others = sorted(enumerate(self.columns), key=lambda c: is_text(c[1]))
-        rows = np.flatnonzero(mask(test(position, column)))
-        for position, column in others:
+        rows = np.arange(len(self.lines))
+        for position, column in enumerate(self.columns):
             if len(rows):
                 cells = column if len(rows) == len(column) else column.take(rows)
                 rows = rows[mask(test(position, cells))]
@@ -54,7 +51,7 @@ class Grid:
 
 
 def _is_blank(_: int, cells: pa.Array) -> pa.Array:
-    return trimmed(cells).is_null(nan_is_null=True)
+    return trimmed(cells).is_null()
 
 
 def data_cells(grid: Grid) -> tuple[list[Cells], list[Lines], list[str]]:
@@ -100,7 +97,7 @@ def _data_rows(grid: Grid) -> tuple[np.ndarray, list[Lines]]:
         name = names[position] if position < len(names) else ""
         if not name:
             return _is_blank(position, cells)
-        return pc.equal(trimmed(cells), name) if is_text(cells) else pa.repeat(False, len(cells))
+        return pc.equal(trimmed(cells), name)
 
     if grid.fields is not None:
         too_long = np.flatnonzero(grid.fields > len(grid.columns))
@@ -222,10 +219,8 @@ def _sums_up(grid: Grid, keep: np.ndarray, enough: int | None) -> bool:
     if enough is None and len(positions) < 2:
         return False  # one column can add up by chance
     for position in positions:
-        column = Cells("", trimmed(grid.columns[position].filter(keep)), grid.lines[keep])
-        numbers = parse_plain(column) or parse_numbers(
-            replace(column, text=column.text.combine_chunks()), ".", forced=True
-        )
+        text = trimmed(grid.columns[position].filter(keep)).combine_chunks()
+        numbers = parse_numbers(Cells("", text, grid.lines[keep]), ".", forced=True)
         values = np.nan_to_num(np.asarray(numbers.values if numbers else [0]), posinf=0, neginf=0)
         if np.count_nonzero(values) < 4 or not np.isclose(values[:-1].sum(), values[-1], 1e-3, 0):
             return False

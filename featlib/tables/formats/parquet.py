@@ -32,7 +32,8 @@ def read_parquet(
         if stored.name in ordered and name not in wanted:
             wanted[name] = _stored_levels(column, ordered[stored.name])
         if (values := _typed_values(column, wanted.get(name, Expected()))) is not None:
-            parsed[name] = Parsed(values)
+            unit = "s" if pa.types.is_duration(column.type) else None
+            parsed[name] = Parsed(values, unit=unit, zone=getattr(column.type, "tz", None))
         else:
             texts.append(Cells(name, _as_text(column), lines))
     from_text, options = parse_columns(texts, options, wanted)

@@ -4,13 +4,12 @@ import bz2
 import gzip
 import io
 import lzma
-import mmap
 import os
 import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -19,14 +18,13 @@ from featlib.errors import FeatlibError, listed
 from featlib.tables.report import Format
 
 PathOrFile = str | os.PathLike[str] | IO[bytes]
-Content = bytes | mmap.mmap  # mapping a file costs neither the time nor the memory of a copy
 
 SAVE_AS = "Save the table as CSV, xlsx, xls, ods or Parquet."
 ARCHIVE_ERRORS = (EOFError, OSError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 _PACKERS: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh\d1AY": bz2, rb"\xfd7zXZ": lzma}
 
 
-def load(source: PathOrFile) -> tuple[Content, Format]:
+def load(source: PathOrFile) -> tuple[bytes, Format]:
     """The unpacked content of a file, and its format as told by that content."""
     data = _read(source)
     for signature, packer in _PACKERS.items():
@@ -95,14 +93,12 @@ def check_shape(rows: int, columns: int, spare_rows: int = 0, other_cells: int =
         )
 
 
-def _read(source: PathOrFile) -> Content:
+def _read(source: PathOrFile) -> bytes:
     if isinstance(source, str | os.PathLike):
         try:
             path = Path(source).expanduser()
             check_bytes(path.stat().st_size, "The file")
             with path.open("rb") as file:
-                with suppress(OSError, ValueError):  # pipes and empty files cannot be mapped
-                    return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
                 return _read_within_limit(file, "The file")
         except FeatlibError:
             raise

@@ -1,6 +1,6 @@
 """Deciding what each column of text holds, and settling its doubts from the rest of the file."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias, get_args
@@ -17,10 +17,7 @@ from featlib.tables.values.cells import (
     MISSING,
     Cells,
     Parsed,
-    are_plain_integers,
     mask,
-    spread,
-    stripped,
     trimmed,
 )
 from featlib.tables.values.dates import (
@@ -31,7 +28,7 @@ from featlib.tables.values.dates import (
     parse_dates,
 )
 from featlib.tables.values.levels import folded, parse_labels
-from featlib.tables.values.numbers import are_plain_fractions, is_number, parse_numbers, parse_plain
+from featlib.tables.values.numbers import is_number, parse_numbers
 
 Like: TypeAlias = pd.DataFrame | Mapping[str, Kind]
 
@@ -125,41 +122,18 @@ def parse_columns(
     return parsed, used
 
 
-def plain_type(name: str, sample: Sequence[str]) -> type[np.number] | None:
-    """For a column with no kind expected, a type from which it reads the same as from its text."""
-    # A number as the name could recur among the values, in a repeated header.
-    if named_as_date(name) or is_number(name):
-        return None
-    if are_plain_fractions(sample):
-        return np.float64
-    return np.int64 if are_plain_integers(pa.array(sample)) and all(sample) else None
-
-
 def _parse(cells: Cells, options: Options, expected: Expected) -> Parsed:
-    chosen = cells.distinct() if cells.is_repetitive() else cells
-    parsed = _parse_cells(chosen, cells, options, expected)
-    if chosen.codes is None:
-        return parsed
-    return replace(parsed, values=spread(parsed.values, chosen.codes))
-
-
-def _parse_cells(cells: Cells, column: Cells, options: Options, expected: Expected) -> Parsed:
-    """`cells` may be just the distinct ones of the column."""
     kind = expected.kind
-    numbers = parse_plain(cells) if kind in (None, "number", "date") else None
     dated = kind == "date" or (kind is None and named_as_date(cells.name))
-    if numbers and not dated:
-        return numbers
     cells = replace(cells, text=trimmed(cells.text).combine_chunks())
-    sample = [
-        cell for cell in map(stripped, column.sample()) if cell and not MISSING.fullmatch(cell)
-    ]
+    sample = [cell for cell in cells.sample() if not MISSING.fullmatch(cell)]
 
     def mostly(test: Callable[[str], bool]) -> bool:
         return sum(map(test, sample)) >= 0.4 * len(sample)
 
     numeric = kind == "number" or (kind in (None, "date") and mostly(is_number))
-    if numeric and not numbers:
+    numbers = None
+    if numeric:
         numbers = parse_numbers(cells, options.decimal or ".", forced=kind is not None)
     if numbers and dated and (dates := dates_from_numbers(cells, np.asarray(numbers.values))):
         lost = [conversion for conversion in numbers.conversions if conversion.lossy]

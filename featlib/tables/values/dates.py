@@ -18,7 +18,7 @@ _NAME = r"(?P<name>[a-z]{3,9})\.?"
 _YEAR = r"(?P<year>\d{4}|\d\d)"
 _TIME = (
     r"(?:(?:T|,? +| at )(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))?"
-    r" ?(?P<half>[ap]m)? ?(?:Z|UTC|GMT)?"
+    r" ?(?P<half>[ap]m)? ?(?P<utc>Z|UTC|GMT)?"
     r"(?:(?P<zone>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?)?"
 )
 _FORMS = [
@@ -74,15 +74,17 @@ def parse_dates(cells: Cells, day_first: bool, forced: bool = False) -> Parsed |
     readings = {order: np.full(len(text), _NO_DATE) for order in (True, False)}
     zones = np.zeros(len(text), "timedelta64[m]")
     missing = np.zeros(len(text), bool)
+    zoned = False
     for shape, rows in by_shape(text):
         if match := _match(shape):
             readings[True][rows], readings[False][rows], zones[rows] = _read(text.take(rows), match)
+            zoned |= bool(match["zone"] or match["utc"])
         elif MISSING.fullmatch(shape):
             missing[rows] = True
     valid = {order: ~np.isnat(dates) for order, dates in readings.items()}
     dated = valid[True] | valid[False]
     words = text.is_valid().to_numpy(zero_copy_only=False) & ~dated & ~missing
-    if not forced and cells.count(words) > cells.count(dated) / 4:
+    if not forced and words.sum() > dated.sum() / 4:
         return None
 
     proven = {order for order in valid if (valid[order] & ~valid[not order]).any()}
@@ -96,7 +98,7 @@ def parse_dates(cells: Cells, day_first: bool, forced: bool = False) -> Parsed |
         choices: dict[str | bool, str] = {
             order: f"{dates[row].item():%d %B %Y}".lstrip("0") for order, dates in readings.items()
         }
-        line, value = cells.line(row), cells.text[row].as_py()
+        line, value = int(cells.lines[row]), cells.text[row].as_py()
         doubt = Ambiguity(cells.name, line, value, "day_first", choices, day_first)
         sensible = next((way for way in readings if _is_monthly(readings[way][dated])), None)
 
@@ -105,7 +107,10 @@ def parse_dates(cells: Cells, day_first: bool, forced: bool = False) -> Parsed |
         change += ", some with the day first and some with the month first"
     elif proven or doubt:
         change += f" with the {'day' if day_first else 'month'} first"
-    if (zones[dated] != zones[dated][:1]).any():  # one offset throughout keeps its local time
+    offsets = np.unique(zones[dated]).astype(int) if zoned else []
+    zone = _zone_name(offsets[0]) if len(offsets) == 1 else None
+    if len(offsets) > 1:  # one offset throughout keeps its local time
+        zone = "UTC"
         values -= zones
         change += " in UTC"
     conversions = [
@@ -113,7 +118,12 @@ def parse_dates(cells: Cells, day_first: bool, forced: bool = False) -> Parsed |
         *cells.note("read as missing", missing),
         *cells.note("with no valid date read as missing", words, lossy=True),
     ]
-    return Parsed(values, conversions, {"day_first": proven}, doubt, sensible)
+    return Parsed(values, conversions, {"day_first": proven}, doubt, sensible, zone=zone)
+
+
+def _zone_name(offset: int) -> str:
+    hours, minutes = divmod(abs(offset), 60)
+    return f"{'-' if offset < 0 else '+'}{hours:02}:{minutes:02}" if offset else "UTC"
 
 
 def _is_monthly(dates: np.ndarray) -> bool:

@@ -11,8 +11,6 @@ import pyarrow.compute as pc
 from featlib.tables.kinds import ANSWERS, Kind, kind_of_labels, natural_order
 from featlib.tables.values.cells import MISSING, SPREADSHEET_ERROR, Cells, Parsed, mask, nulled
 
-_MANY_ROWS = 20_000
-
 
 def folded(label: str, match_case: bool = False) -> str:
     """What the spellings of one label have in common.
@@ -43,7 +41,7 @@ def parse_labels(
     encoded = cells.text.dictionary_encode()
     codes = encoded.indices.fill_null(-1).to_numpy()
     written: list[str] = encoded.dictionary.to_pylist()
-    counts = np.bincount(codes + 1, cells.repeats, len(written) + 1)[1:]
+    counts = np.bincount(codes + 1, minlength=len(written) + 1)[1:]
     spellings = _spellings(written, counts, known, match_case)
     present = sorted({label for label in spellings if label is not None} - set(known))
     if kind == "ordinal" and not known:
@@ -64,13 +62,7 @@ def parse_labels(
 
 def _kind(cells: Cells) -> Kind:
     """Case is ignored here too, so that careless typing does not make labels look unique."""
-    filled = cells.count(mask(cells.text.is_valid()))
-    if cells.codes is None and filled > _MANY_ROWS:
-        # Were only half distinct, this many rows would have a hundred pairs among them or more.
-        size = int(np.sqrt(200 * filled))
-        rows = np.random.default_rng(0).choice(filled, size, replace=False)
-        if len(pc.utf8_lower(cells.text.drop_null().take(rows)).unique()) > size - 25:
-            return "identifier"  # or free text, which is stored alike
+    filled = len(cells.text) - cells.text.null_count
     labels = pc.utf8_lower(cells.text.unique().drop_null()).unique()
     return kind_of_labels(pd.array(labels, dtype="str"), filled)
 

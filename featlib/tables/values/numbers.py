@@ -2,7 +2,6 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,13 +13,9 @@ from featlib.tables.values.cells import (
     MISSING,
     Cells,
     Parsed,
-    are_plain_integers,
     ascii_digits,
     by_shape,
     cut,
-    is_text,
-    joined,
-    mask,
     nulled,
 )
 
@@ -35,8 +30,6 @@ _NUMBER = re.compile(
     rf"(?P<digits>(?:[0-9](?:[0-9.,{_GAPS}]*[0-9])?[.,]?|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?)"
     rf"(?P<after>\s*\)?\s*(?P<unit>%|{CURRENCY}|(?P<measure>{_MEASURE}))?\)?-?)"
 )
-_PLAIN = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?")
-_GROUP_OR_FRACTION = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 _INFINITY = re.compile(r"[-+]?(inf|infinity|∞)", re.IGNORECASE)
 _LAKHS = r"|[1-9]\d?(,\d\d)+,\d{3}"  # 12,34,567
 _WITH_DECIMAL = {
@@ -94,50 +87,7 @@ def is_number(cell: str) -> bool:
     return bool(_spelling(cell) or _INFINITY.fullmatch(cell))
 
 
-def are_plain_fractions(sample: Sequence[str]) -> bool:
-    """Whether all are blank or as a program writes numbers, and one proves the decimal point."""
-    proven = any("." in cell and not _GROUP_OR_FRACTION.fullmatch(cell) for cell in sample)
-    return proven and all(map(_PLAIN.fullmatch, filter(None, sample)))
-
-
-def parse_plain(cells: Cells) -> Parsed | None:
-    """The quick way, for a column that a program wrote. None if it needs a closer look."""
-    if not is_text(cells.text):
-        values = _in_place(cells.text)
-        is_whole = values.dtype == np.int64
-        return Parsed(values) if is_whole else Parsed(_narrowed(values), [], {"decimal": {"."}})
-    sample = cells.sample()
-    odd = {cell for cell in sample if not _PLAIN.fullmatch(cell)}
-    if not all(map(MISSING.fullmatch, odd)):
-        return None
-    text, notes = cells.text, []
-    if odd:
-        missing = pc.is_in(text, pa.array(list(odd)))
-        text, notes = nulled(text, missing), cells.note("read as missing", mask(missing))
-    fractions = are_plain_fractions([cell for cell in sample if cell not in odd])
-    if cells.typed is not None:
-        if not np.array_equal(cells.typed, mask(text.is_valid())):
-            return None
-    elif not fractions and not all(map(are_plain_integers, text.chunks)):
-        return None
-    whole = cells.typed is None and not fractions
-    try:
-        values = joined(text.chunks, np.int64 if whole and not text.null_count else np.float64)
-    except pa.ArrowInvalid:
-        return None
-    if whole:
-        return None if too_long(values) else Parsed(values, notes)
-    return Parsed(_narrowed(values), notes, {"decimal": {"."}} if cells.typed is None else {})
-
-
-def _in_place(numbers: pa.ChunkedArray) -> np.ndarray:
-    """Arrow's own conversion would be read-only, or a copy."""
-    chunk = numbers.chunk(0) if numbers.num_chunks == 1 else numbers.combine_chunks()
-    dtype = chunk.type.to_pandas_dtype()
-    return np.frombuffer(chunk.buffers()[1], dtype, len(chunk), 8 * chunk.offset)
-
-
-def too_long(values: np.ndarray) -> bool:
+def _too_long(values: np.ndarray) -> bool:
     return bool(max(np.fmax.reduce(values), -float(np.fmin.reduce(values))) >= 10**_EXACT_DIGITS)
 
 
@@ -198,10 +148,13 @@ def parse_numbers(cells: Cells, decimal: str, forced: bool = False) -> Parsed | 
         choices: dict[str | bool, str] = {
             mark: f"{spelling.read(text.take([row]), mark)[0]:g}" for mark in ".,"
         }
-        line, value = cells.line(row), cells.text[row].as_py()
+        line, value = int(cells.lines[row]), cells.text[row].as_py()
         doubt = Ambiguity(cells.name, line, value, "decimal", choices, decimal)
         sensible = "." if _commas_group(text, spelled) else None
-    return Parsed(_narrowed(values), conversions, {"decimal": proven}, doubt, sensible)
+    unit = ", ".join(sorted(signs - {""})) or None
+    marked = any({".", ","} & set(shape) for shape in shapes)
+    proves = {"decimal": proven} if marked else {}
+    return Parsed(_narrowed(values), conversions, proves, doubt, sensible, unit)
 
 
 def _commas_group(text: pa.Array, spelled: list[tuple[_Spelling, np.ndarray]]) -> bool:
@@ -217,7 +170,7 @@ def _commas_group(text: pa.Array, spelled: list[tuple[_Spelling, np.ndarray]]) -
 
 def _narrowed(values: np.ndarray) -> np.ndarray:
     # The first few settle most columns.
-    if (values[:100] != np.trunc(values[:100])).any() or too_long(values):
+    if (values[:100] != np.trunc(values[:100])).any() or _too_long(values):
         return values
     with np.errstate(invalid="ignore"):  # a missing value fails the comparison
         whole = values.astype(np.int64)
@@ -238,7 +191,7 @@ def _are_labels(cells: Cells, values: np.ndarray, words: np.ndarray) -> bool:
     if not words.any():
         return False
     numbers = values[~np.isnan(values)]
-    share = cells.count(words) / cells.count(words | ~np.isnan(values))
+    share = words.sum() / (words.sum() + len(numbers))
     few_values = len(np.unique(numbers[:10_000])) < 10 and (numbers == numbers.round()).all()
     distinct = cells.text.filter(words).unique()
     if few_values and pc.all(pc.match_substring_regex(distinct, _BOUND)).as_py():
