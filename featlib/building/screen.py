@@ -10,6 +10,7 @@ from functools import cache
 import numpy as np
 
 from featlib.building.edits import Edit
+from featlib.features.learned import Learned
 from featlib.features.recipe import Feature
 from featlib.features.rows import ALL
 from featlib.features.terms import settle
@@ -93,14 +94,13 @@ class Screen:
         values = term.values(design.columns)[design.rows.positions]
         if term.encoding == "one_hot":
             return (values == np.arange(len(term.context.levels))[:, None]).astype(float)
-        result = (_filled(values) if term.fills else values)[:, None]
-        every = len(values) // _LEARNING_ROWS + 1
-        for step in term.entry.steps(term.context) if term.entry else []:
-            if not term.encoding:
-                result = step.fit(result[::every]).transform(result)
-            elif term.entry and term.entry.learned:
-                result = step.fit_transform(result, design.target.values)
-        result = np.asarray(result, dtype=float).T
+        values = term.inputs(design.columns)[design.rows.positions]
+        values, learned = _filled(values) if term.fills else values, Learned()
+        if term.encoding:
+            result = learned.fit(term, values, design.target.values)
+        else:
+            learned.fit(term, values[:: len(values) // _LEARNING_ROWS + 1])
+            result = learned.transformed(values)
         if edit.new.degree == 1:
             return result
         unit = (result - result.mean()) / result.std()

@@ -125,7 +125,7 @@ def _indicators(phi: Phi, design: Design, term: Term) -> None:
     shown = {*levels[:MOST_INDICATORS], reference}
     for place, level in enumerate(levels, start=1):
         if level in shown:
-            dropped = r"\quad \textbf{dropped}" * (level == reference)
+            dropped = r"\quad \textbf{dropped}" if level == reference else ""
             phi.lines.append(rf"\varphi_{{{place}}}(x) &= \mathbf{{1}}[x = {text(level)}]{dropped}")
     if len(levels) > len(shown):
         phi.lines.append(rf"&\ \vdots \quad \text{{{len(levels) - len(shown):,} more}}")

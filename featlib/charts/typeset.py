@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import partial
 
 from featlib.charts.style import number
-from featlib.engine.design import INTERCEPT
+from featlib.features.design_columns import DesignColumn, TermColumn
 from featlib.models.families.classification import Classification
 from featlib.models.fitted import FittedModel
 
@@ -48,28 +48,37 @@ def figure(value: float) -> str:
     return re.sub(r"e(-?\d+)$", r" \\cdot 10^{\1}", plain.replace("–", r"\text{–}"))
 
 
-def column(name: str) -> str:
-    """A design column's name, with its powers raised and its products signed."""
-    factors = [re.fullmatch(r"(.*?)(?:\^(\d+))?", part, re.DOTALL) for part in name.split(" × ")]
-    return r" \cdot ".join(
-        text(m[1], _NAME_IN_EQUATION) + (f"^{{{m[2]}}}" if m[2] else "") for m in factors if m
-    )
+def column(output: DesignColumn) -> str:
+    """A design column, with its powers raised and its products signed."""
+    product = r" \cdot ".join(map(_factor, output.factors))
+    return product if output.copy == 1 else rf"{product}\ ({output.copy})"
 
 
-def _times(name: str) -> str:
+def _factor(factor: TermColumn) -> str:
+    written = text(factor.stem, _NAME_IN_EQUATION)
+    if factor.power > 1:
+        base = f"({written})" if factor.compound else written
+        written = f"{base}^{{{factor.power}}}"
+    return rf"\text{{scaled}}({written})" if factor.scaler else written
+
+
+def _times(output: DesignColumn) -> str:
     """A name such as 2009 would run on from its coefficient's digits."""
-    return name and (r"\," if name[0].isalpha() else r" \cdot ") + column(name)
+    if not output.factors:
+        return ""
+    return (r"\," if output.marked_name[:1].isalpha() else r" \cdot ") + column(output)
 
 
-def terms(multiples: Mapping[str, float], most: int) -> list[str]:
-    r"""Signed summands. The name "" stands for the constant.
+def terms(multiples: Mapping[DesignColumn, float], most: int) -> list[str]:
+    r"""Signed summands.
 
-    >>> print(*terms({"": 1, "x": 2, "2009": -3}, most=5))
+    >>> x, year = (DesignColumn((TermColumn(name, name),)) for name in ("x", "2009"))
+    >>> print(*terms({DesignColumn(): 1, x: 2, year: -3}, most=5))
     1 + 2\,\text{x} - 3 \cdot \text{2009}
     """
     summands = [
-        ("-" if value < 0 else "+") + " " + figure(abs(value)) + _times(name)
-        for name, value in multiples.items()
+        ("-" if value < 0 else "+") + " " + figure(abs(value)) + _times(output)
+        for output, value in multiples.items()
     ]
     if len(summands) > most:
         summands[most - 1 :] = [rf"+ \cdots \text{{ ({len(summands) - most + 1} more terms)}}"]
@@ -89,23 +98,26 @@ def left_side(fit: FittedModel, level: str | None = None, latex: bool = True) ->
 
 
 def sides(fit: FittedModel, latex: bool = True) -> list[tuple[str, dict[str, float]]]:
-    """Each equation's left side and its multiples by column, where "" is the constant. With many
-    classes there is one for each after the first."""
+    """Each equation's left side and its multiples by name, where "" is the constant."""
+    return [(side, by_name(multiples)) for side, multiples in _sides(fit, latex)]
+
+
+def by_name(multiples: Mapping[DesignColumn, float]) -> dict[str, float]:
+    return {output.marked_name if output.factors else "": x for output, x in multiples.items()}
+
+
+def _sides(fit: FittedModel, latex: bool) -> list[tuple[str, dict[DesignColumn, float]]]:
+    """With many classes there is an equation for each after the first."""
     design, family = fit.design, fit.family
-    shown = {x: f"scaled({x})" for term in design.terms.values() if term.scaler for x in term.names}
-    shown[INTERCEPT] = ""
-    names = [
-        " × ".join(shown.get(factor, factor) for factor in name.split(" × "))
-        for name in design.names[int(not fit.recipe.intercept) :]
-    ]
+    outputs = design.outputs if fit.recipe.intercept else design.outputs[1:]
     levels = (
         family.classes[1:] if isinstance(family, Classification) and not family.binary else [None]
     )
-    estimates = fit.coefficients["estimate"].to_numpy().reshape(len(levels), len(names))
+    estimates = fit.coefficients["estimate"].to_numpy().reshape(len(levels), len(outputs))
     return [
         (
             left_side(fit, level, latex),
-            {name: x for name, x in zip(names, row, strict=True) if abs(x) > 0},
+            {output: x for output, x in zip(outputs, row, strict=True) if abs(x) > 0},
         )
         for level, row in zip(levels, estimates, strict=True)
     ]
@@ -114,7 +126,7 @@ def sides(fit: FittedModel, latex: bool = True) -> list[tuple[str, dict[str, flo
 def equations(fit: FittedModel, most: int = 9) -> list[str]:
     """The fitted equations, a term to a line."""
     result = []
-    for side, multiples in sides(fit):
+    for side, multiples in _sides(fit, latex=True):
         first, *rest = terms(multiples, most)
         result.append(aligned([rf"& {side} \approx {first}", *(rf"& \quad {x}" for x in rest)]))
     return result

@@ -5,9 +5,8 @@ Scalers and raw powers are linear maps of them, so they never touch the rows.
 Arrays are (columns, rows), which keeps each column contiguous.
 """
 
-import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
@@ -15,6 +14,7 @@ import numpy as np
 from featlib.errors import FeatlibError, counted
 from featlib.features.columns import Columns
 from featlib.features.entries import Transform, outside_domain
+from featlib.features.learned import Learned
 from featlib.features.rows import ALL, Rows
 from featlib.features.terms import Term, empty_column
 
@@ -127,53 +127,6 @@ def interact(left: Block, right: Block) -> Block:
     return Coded(np.where(both, left.codes.astype(int) * right.width + right.codes, width), width)
 
 
-def middle_sample(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The middle value of each column in a few hundred evenly spaced rows, and those rows."""
-    sample = np.sort(values[:, :: values.shape[1] // 512 + 1], axis=1)
-    return sample[:, sample.shape[1] // 2, None], sample
-
-
-@dataclass
-class Learned:
-    """What one training set taught a term, and so how any values become its base columns,
-    powers aside."""
-
-    fill: float | None = None
-    steps: list[Any] = field(default_factory=list)
-    centre: Any = 0.0  # as (columns, 1), before powers
-    scale: Any = 1.0
-
-    def transformed(self, values: np.ndarray) -> np.ndarray:
-        if self.fill is not None:
-            values = np.where(np.isnan(values), self.fill, values)
-        result = values[:, None]
-        for step in self.steps:
-            result = step.transform(result)
-        return np.asarray(result, dtype=float).T
-
-    def measure(self, transformed: np.ndarray) -> None:
-        """Centre on a value that occurs and scale by a power of two: neither rounds anything."""
-        self.centre, sample = middle_sample(transformed)
-        spread = np.abs(sample - self.centre).mean(axis=1, keepdims=True)
-        rounding = 1e-14 * np.abs(self.centre)
-        if (spread <= rounding).any():
-            spread = np.abs(transformed - self.centre).max(axis=1, keepdims=True)
-            # 0.1 + 0.2 beside 0.3 is a constant column, not a signal.
-            np.copyto(transformed, self.centre, where=(spread <= rounding) & (spread > 0))
-        self.scale = np.ldexp(1.0, np.frexp(spread)[1])
-
-    def base(self, transformed: np.ndarray) -> np.ndarray:
-        base = np.subtract(transformed, self.centre, order="C")
-        base /= self.scale
-        return base
-
-    def unscaled(self, base: np.ndarray, degree: int) -> np.ndarray:
-        """The resulting columns before any scaler."""
-        if degree == 1:
-            return base * self.scale + self.centre
-        return (base[:1] * self.scale + self.centre) ** np.arange(1, degree + 1)[:, None]
-
-
 @dataclass(frozen=True, eq=False)
 class Built:
     block: Block
@@ -187,21 +140,21 @@ class Built:
 
 def build(columns: Columns, rows: Rows, term: Term, target: np.ndarray) -> Built:
     """The term's first power. `target` is on the model's scale, in fold order."""
-    values = term.values(columns).take(rows.positions)
     splits = range(len(rows.splits))
     if term.encoding == "one_hot":
-        block: Block = _one_hot(term, values)
+        block: Block = _one_hot(term, term.values(columns).take(rows.positions))
         if block.width * len(rows) <= DENSE_CELLS:
             block = Dense(block.take(ALL, slice(None)))
         return Built(block, [Learned()] * len(splits), 0)
 
-    gaps = np.isnan(values)
-    count = int(np.count_nonzero(gaps)) if term.fills else 0
+    values = term.inputs(columns).take(rows.positions, axis=0)
+    gaps = np.isnan(values) if term.fills else np.zeros(len(rows), dtype=bool)
+    count = int(np.count_nonzero(gaps))
     if count == len(rows):
         raise empty_column(term.name)
     if term.transform:
         check_domain(term.transform, values, term.name)
-    fills = _medians(values, gaps, rows, count) if term.fills else [None] * len(splits)
+    fills = _medians(values, gaps, rows, count)
 
     if term.learns:
         learned, versions = zip(
@@ -210,9 +163,7 @@ def build(columns: Columns, rows: Rows, term: Term, target: np.ndarray) -> Built
         return Built(Dense(*versions), list(learned), count)
 
     whole = Learned(fills[ALL])
-    if term.transform:
-        whole.steps = [step.fit(np.ones((1, 1))) for step in term.transform.steps(term.context)]
-    transformed = _finite(term, whole.transformed(values)) if count or whole.steps else values[None]
+    transformed = _finite(term, whole.fit(term, values)) if count or term.entry else values[None]
     if not term.is_indicator:
         whole.measure(transformed)
     base = whole.base(transformed)
@@ -225,16 +176,18 @@ def build(columns: Columns, rows: Rows, term: Term, target: np.ndarray) -> Built
 
 def build_for(columns: Columns, term: Term, learned: Learned, fill: float) -> Block:
     """A term's block on new rows. Values outside its transform's domain give NaN."""
-    values = term.values(columns)
     if term.encoding == "one_hot":
-        return _one_hot(term, values)
+        return _one_hot(term, term.values(columns))
+    values = term.inputs(columns)
     if not len(values):  # scikit-learn refuses to transform no rows
         return Dense(np.empty((len(term.names), 0)))
     if term.fills:
         values = np.where(np.isnan(values), fill, values)
     outside = outside_domain(term.transform, values)
+    if outside.any():
+        values = np.where(outside, fill, values)
     with np.errstate(all="ignore"):
-        base = learned.base(learned.transformed(np.where(outside, fill, values)))
+        base = learned.base(learned.transformed(values))
     base[:, outside] = np.nan
     return raised(Dense(base), term.feature.degree)
 
@@ -274,23 +227,18 @@ def _learn(
     mask = rows.training_mask(split)
     # In table order, because target encoding cross-fits by position.
     training = rows.table_order[mask[rows.table_order]]
-    seen = values[training]
-    result = (seen if fill is None else np.where(np.isnan(seen), fill, seen))[:, None]
-    # Tied bin edges warn, and end as the constant columns that the notes name.
-    with warnings.catch_warnings(action="ignore"):
-        try:
-            for step in entry.steps(term.context):
-                result = step.fit_transform(result, target[training])
-                learned.steps.append(step)
-            transformed = np.empty((result.shape[1], len(rows)))
-            transformed[:, training] = result.T
-            if split != rows.folds:
+    try:
+        result = learned.fit(term, values[training], target[training])
+        transformed = np.empty((len(result), len(rows)))
+        transformed[:, training] = result
+        if split != rows.folds:
+            with np.errstate(all="ignore"):
                 transformed[:, ~mask] = learned.transformed(values[~mask])
-        except (ValueError, RuntimeError) as error:
-            raise FeatlibError(
-                f"{entry.label} cannot be learned from '{term.name}', which has too few distinct "
-                "values in a training set. Choose another transform."
-            ) from error
+    except (ValueError, RuntimeError) as error:
+        raise FeatlibError(
+            f"{entry.label} cannot be learned from '{term.name}', which has too few distinct "
+            "values in a training set. Choose another transform."
+        ) from error
     if not term.is_indicator:
         learned.measure(_finite(term, transformed))
     return learned, learned.base(transformed)

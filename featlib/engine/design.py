@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, product
 from math import comb, prod
 
 import numpy as np
@@ -24,11 +24,11 @@ from featlib.engine.stack import Stack
 from featlib.errors import FeatlibError, listed
 from featlib.features import registry
 from featlib.features.columns import Columns
+from featlib.features.design_columns import CONSTANT, DesignColumn
+from featlib.features.learned import middle_sample
 from featlib.features.recipe import Recipe
 from featlib.features.rows import ALL, Rows, choose_rows
 from featlib.features.terms import Term, settle
-
-INTERCEPT = "Intercept"
 
 
 @dataclass(frozen=True)
@@ -96,18 +96,19 @@ class Design:
         return any(term.encoding == "target" for term in self.terms.values())
 
     @cached_property
-    def names(self) -> list[str]:
-        """Of every column, the intercept's first."""
-        names = [INTERCEPT]
+    def outputs(self) -> list[DesignColumn]:
+        """What each resulting column is made of, the intercept's first."""
+        outputs, seen = [CONSTANT], Counter([CONSTANT.name])
         for part in self.parts:
-            first, *other = (self.terms[name].names for name in part.features)
-            names += [f"{a} × {b}" for a in first for b in other[0]] if other else first
-        seen: Counter[str] = Counter()
-        for index, name in enumerate(names):
-            seen[name] += 1
-            if seen[name] > 1:
-                names[index] = f"{name} ({seen[name]})"
-        return names
+            for factors in product(*(self.terms[name].outputs for name in part.features)):
+                name = DesignColumn(factors).name
+                seen[name] += 1
+                outputs.append(DesignColumn(factors, seen[name]))
+        return outputs
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [output.name for output in self.outputs]
 
     @cached_property
     def products(self) -> tuple[np.ndarray, np.ndarray]:
@@ -242,7 +243,7 @@ class Design:
             transform = registry.TARGET_TRANSFORMS[self.recipe.target_transform]
             blocks.check_domain(transform, values, name, "Use another target transform")
             values = transform.forward(values)
-        centre = float(blocks.middle_sample(values[None])[0][0, 0])
+        centre = float(middle_sample(values[None])[0][0, 0])
         return Target(values, centre, Dense(values[None] - centre))
 
     def _built(self, term: Term) -> Built:
@@ -298,7 +299,8 @@ class _Statistics:
         triangle = self.design.factor(self.split).columns
         scaled = triangle[:, self.at] @ self.local[1:] / triangle[0, 0]
         deviation = np.linalg.norm(scaled[1:], axis=0)
-        return scaled[0] + self.local[0], deviation * (deviation > 1e-12 * np.abs(scaled[0]))
+        is_rounding = deviation <= 1e-12 * np.abs(scaled[0])
+        return scaled[0] + self.local[0], np.where(is_rounding, 0.0, deviation)
 
     def extremes(self) -> Sequence[np.ndarray]:
         return self._cached("extremes", lambda values: (values.min(axis=1), values.max(axis=1)))

@@ -80,13 +80,15 @@ def _transformer(design: Design, term: Term, centre_powers: bool) -> tuple[Any, 
     """A transformer and its input: a list of names gives it a frame, and one name a Series."""
     feature = term.feature
     selector: str | list[str]
-    if feature.operation:
+    if feature.other is not None:
         read = [
             (side, number_step(source), source.column)
             for side, source in zip(("first", "second"), term.sources, strict=True)
         ]
-        operation = {"operation": registry.OPERATIONS[feature.operation].function}
-        reading = [ColumnTransformer(read), FunctionTransformer(pieces.combine, kw_args=operation)]
+        reading = [ColumnTransformer(read)]
+        if feature.operation:
+            operation = {"operation": registry.OPERATIONS[feature.operation].function}
+            reading.append(FunctionTransformer(pieces.combine, kw_args=operation))
         selector = list(dict.fromkeys(feature.columns))
     else:
         reading = term.reading_steps(design.columns)

@@ -9,7 +9,7 @@ from featlib.features.entries import outside_domain
 from featlib.features.folds import MAX_CLASSES
 from featlib.features.recipe import Feature, Recipe
 from featlib.features.rows import Rows
-from featlib.features.terms import MAX_DEFAULT_ONE_HOT_LEVELS, default_order
+from featlib.features.terms import MAX_DEFAULT_ONE_HOT_LEVELS, default_order, has_few_levels
 from featlib.standalone.pieces import MISSING
 from featlib.tables.kinds import Kind, infer_kind
 
@@ -75,7 +75,7 @@ def transforms_for(columns: Columns, rows: Rows, recipe: Recipe, feature: Featur
             return ()
         # The extremes and the gaps are what a sample would miss.
         rare = [known.min(), known.max(), known[np.abs(known).argmin()]]
-        gap = [np.nan] * (len(known) < len(values))
+        gap = [np.nan] if len(known) < len(values) else []
         if len(known) > _SAMPLE:
             known = np.append(known[:: len(known) // _SAMPLE], rare)
         sample = np.append(known, gap)
@@ -108,7 +108,7 @@ def date_parts_for(columns: Columns, source: Source) -> list[str]:
 
 def default_min_count(levels: Levels) -> int | None:
     """The pooling that keeps a one-hot encoding of very many levels to the most frequent."""
-    if len(levels.labels) <= MAX_DEFAULT_ONE_HOT_LEVELS:
+    if has_few_levels(levels):
         return None
     return int(np.sort(levels.counts)[-MAX_DEFAULT_ONE_HOT_LEVELS]) + 1
 

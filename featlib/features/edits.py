@@ -6,7 +6,7 @@ from featlib.errors import FeatlibError
 from featlib.features import registry
 from featlib.features.columns import Columns
 from featlib.features.recipe import Feature, Recipe
-from featlib.features.terms import default_encoding
+from featlib.features.terms import encoding_of
 from featlib.tables.kinds import Kind
 
 MIXED = "mixed"
@@ -35,21 +35,13 @@ def with_kind(recipe: Recipe, column: str, kind: Kind | None) -> Recipe:
 
 def takes_scaler(columns: Columns, recipe: Recipe, feature: Feature) -> bool:
     """False for a feature whose columns are 0/1 indicators."""
-    if feature.encoding:
-        return not registry.ENCODINGS[feature.encoding].indicator
     if feature.transform in registry.TRANSFORMS:
         return not registry.TRANSFORMS[feature.transform].indicator
-    if feature.order or feature.transform == "trend":
-        return True
-    if feature.transform or feature.reference is not None or feature.min_count:
-        return False
     try:
-        source = columns.source(feature.column, recipe)
-        return (
-            not source.is_category or default_encoding(source, columns.levels(source)) != "one_hot"
-        )
+        encoding = encoding_of(columns, columns.source(feature.column, recipe), feature)
     except FeatlibError:  # the fit will say what is wrong with the column
         return False
+    return encoding is None or not registry.ENCODINGS[encoding].indicator
 
 
 def common_scaler(columns: Columns, recipe: Recipe) -> str | None:

@@ -1,8 +1,8 @@
 """What each sort of entry in the registry must supply."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
@@ -50,14 +50,37 @@ class Formula:
 
 
 @dataclass(frozen=True)
-class Transform:
+class Entry:
+    """A transform or an encoding. The engine and the pipeline give its first step the same array,
+    with a column for each table column that it reads:
+
+    - "numbers": floats;
+    - "codes": each level's place in `context.levels`, or -1 for a level that is not there;
+    - "labels": the levels' text.
+
+    If it `fills`, a missing number or an unknown code is the training median. If not, a missing
+    number is NaN.
+    """
+
     label: str
     steps: Callable[[Context], list[Any]]
-    names: Callable[[str, Any], list[str]]  # of the resulting columns, from a name and the setting
+    _: KW_ONLY
     formula: Formula
+    reads: Literal["numbers", "codes", "labels"] = "numbers"
+    fills: bool = False
     learned: bool = False  # from the values, and so on each training set anew
     indicator: bool = False  # gives 0/1 columns, which take no powers and no scaler
-    fills: bool = True  # missing values are filled before it runs
+    # What each resulting column stands for, and the level that has no column, if any.
+    levels: Callable[[Context], Sequence[str]] = lambda context: ()
+    baseline: Callable[[Context], str | None] = lambda context: None
+
+
+@dataclass(frozen=True)
+class Transform(Entry):
+    names: Callable[[str, Any], list[str]]  # of the resulting columns, from a name and the setting
+    _: KW_ONLY
+    fills: bool = True
+    reads_other: bool = False  # the feature's `other` column too; it then fills its own gaps
     common: bool = False
     domain: Domain | None = None
     setting: Setting | None = None
@@ -71,13 +94,11 @@ class Transform:
 
 
 @dataclass(frozen=True)
-class Encoding:
-    label: str
-    steps: Callable[[Context], list[Any]]
+class Encoding(Entry):
     names: Callable[[str, Context], list[str]] = lambda name, context: [name]
-    formula: Formula = field(kw_only=True)
-    learned: bool = False
-    indicator: bool = False
+    _: KW_ONLY
+    # It only tells codes apart, so a pipeline saves a step and lets the labels serve as codes.
+    any_codes: bool = False
 
 
 class Statistics(Protocol):

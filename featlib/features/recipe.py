@@ -50,7 +50,11 @@ class Feature:
         checks.choice(f"encoding {of}", self.encoding, registry.ENCODINGS, or_none=True)
         checks.choice(f"scaler {of}", self.scaler, registry.SCALERS, or_none=True)
         checks.choice(f"operation {of}", self.operation, registry.OPERATIONS, or_none=True)
-        if (self.operation is None) != (self.other is None):
+        transform = registry.TRANSFORMS.get(self.transform or "")
+        if transform and transform.reads_other:
+            if self.other is None or self.operation:
+                raise FeatlibError(f"{transform.label} {of} needs `other`, and no operation.")
+        elif (self.operation is None) != (self.other is None):
             raise FeatlibError(f"A new column {of} needs both an operation and the other column.")
         if isinstance(self.order, set | frozenset):
             raise FeatlibError(f"The order {of} is a set, which has no order. Give a list.")
@@ -71,7 +75,8 @@ class Feature:
 
     def _checked_setting(self, value: float) -> float:
         transform = registry.TRANSFORMS.get(self.transform or "")
-        if not (transform and (setting := transform.setting)):
+        setting = transform.setting if transform else None
+        if setting is None:
             raise FeatlibError(f"The transform of '{self.column}' takes no setting. Leave it out.")
         check = checks.whole if setting.whole else checks.number
         return check(
@@ -82,7 +87,7 @@ class Feature:
     def source_name(self) -> str:
         """The column's name, or the formula that makes it."""
         if self.operation is None:
-            return self.column
+            return ", ".join(self.columns)
         return f"{self.column} {registry.OPERATIONS[self.operation].sign} {self.other}"
 
     @property
@@ -315,7 +320,8 @@ def _check_fields(kind: Any, given: Mapping[str, Any]) -> None:
 
 
 def _store(frozen: object, **values: Any) -> None:
-    vars(frozen).update(values)
+    for name, value in values.items():
+        object.__setattr__(frozen, name, value)
 
 
 def _feature(value: Any) -> Feature:

@@ -49,8 +49,12 @@ def _bins(strategy: str) -> Callable[[Context], list[Any]]:
     ]
 
 
+def _bin_levels(bins: int) -> list[str]:
+    return [f"bin {number}" for number in range(2, bins + 1)]
+
+
 def _bin_names(name: str, bins: int) -> list[str]:
-    return [f"{name}[bin {number}]" for number in range(2, bins + 1)]
+    return [f"{name}[{level}]" for level in _bin_levels(bins)]
 
 
 def _threshold(context: Context) -> list[Any]:
@@ -194,6 +198,8 @@ TRANSFORMS = {
         formula=_BINS,
         learned=True,
         indicator=True,
+        levels=lambda context: _bin_levels(context.setting),
+        baseline=lambda context: "bin 1",
         setting=_BIN_COUNT,
         degenerates=lambda x, bins: not np.histogram(x[~np.isnan(x)], bins)[0].all(),
     ),
@@ -204,6 +210,8 @@ TRANSFORMS = {
         formula=_BINS,
         learned=True,
         indicator=True,
+        levels=lambda context: _bin_levels(context.setting),
+        baseline=lambda context: "bin 1",
         setting=_BIN_COUNT,
         degenerates=lambda x, bins: _tied_quantiles(x, bins + 1),
     ),
@@ -254,14 +262,8 @@ def _one_hot(context: Context) -> list[Any]:
     ]
 
 
-def _ordinal(context: Context) -> list[Any]:
-    return [
-        pre.OrdinalEncoder(
-            categories=[list(context.levels)],
-            handle_unknown="use_encoded_value",
-            unknown_value=np.nan,
-        )
-    ]
+def _one_hot_levels(context: Context) -> list[str]:
+    return [level for level in context.levels if level != context.reference]
 
 
 def _target(context: Context) -> list[Any]:
@@ -281,18 +283,21 @@ ENCODINGS = {
     "one_hot": Encoding(
         "One-hot",
         _one_hot,
-        lambda name, context: [
-            f"{name}[{level}]" for level in context.levels if level != context.reference
-        ],
+        lambda name, context: [f"{name}[{level}]" for level in _one_hot_levels(context)],
         formula=Formula(r"\big(\mathbf{1}[x = \ell]\big)_\ell", "A 0/1 column for each level."),
+        reads="labels",
         indicator=True,
+        levels=_one_hot_levels,
+        baseline=lambda context: context.reference,
     ),
     "ordinal": Encoding(
         "Ordinal",
-        _ordinal,
+        lambda context: [],
         formula=Formula(
             r"\text{place of } x", "Each step up the order is taken to have the same effect."
         ),
+        reads="codes",
+        fills=True,
     ),
     "target": Encoding(
         "Target",
@@ -304,6 +309,9 @@ ENCODINGS = {
             "mean if the level is rare. Training rows get means from other rows, so theirs vary.",
             lambda step: {"mean": step.target_mean_},
         ),
+        reads="codes",
+        any_codes=True,
+        levels=lambda context: context.classes if len(context.classes) > 2 else (),
         learned=True,
     ),
     "frequency": Encoding(
@@ -311,6 +319,8 @@ ENCODINGS = {
         lambda context: [pieces.FrequencyEncoder()],
         lambda name, context: [f"frequency({name})"],
         formula=Formula(r"n_x / n", "The level's share of the training rows."),
+        reads="codes",
+        any_codes=True,
         learned=True,
     ),
 }

@@ -1,6 +1,7 @@
 """A term: a feature with its defaults settled against a table, and the steps that compute it."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -8,11 +9,17 @@ import numpy as np
 import pandas as pd
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, PolynomialFeatures, StandardScaler
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    OrdinalEncoder,
+    PolynomialFeatures,
+    StandardScaler,
+)
 
 from featlib.errors import FeatlibError, counted, listed
 from featlib.features import registry
 from featlib.features.columns import Columns, Levels, Source
+from featlib.features.design_columns import TermColumn
 from featlib.features.entries import Context, Encoding, Transform
 from featlib.features.recipe import Feature, Recipe
 from featlib.features.rows import Rows
@@ -63,7 +70,7 @@ class Term:
     @property
     def is_single(self) -> bool:
         """Whether it gives one column, powers aside."""
-        return len(self.names) == self.feature.degree
+        return len(self.outputs) == self.feature.degree
 
     @property
     def takes_powers(self) -> bool:
@@ -72,38 +79,50 @@ class Term:
     @property
     def fills(self) -> bool:
         """Whether a missing value becomes the training median."""
-        if self.encoding:
-            return self.encoding == "ordinal"
-        return self.transform is None or self.transform.fills
+        return self.entry is None or (self.entry.fills and not self.reads_other)
+
+    @property
+    def reads_other(self) -> bool:
+        return self.transform is not None and self.transform.reads_other
 
     @property
     def scaler(self) -> str | None:
         return None if self.is_indicator else self.feature.scaler
 
     @cached_property
+    def outputs(self) -> list[TermColumn]:
+        """The resulting columns."""
+        feature, stems = self.feature, self._stems()
+        levels: Sequence[str | None] = self.entry.levels(self.context) if self.entry else ()
+        compound = bool(feature.operation and not feature.transform)
+        first_power = [
+            TermColumn(self.name, stem, level, scaler=self.scaler, compound=compound)
+            for stem, level in zip(stems, levels or [None] * len(stems), strict=True)
+        ]
+        powers = range(2, feature.degree + 1)
+        return first_power + [replace(first, power=p) for first in first_power[:1] for p in powers]
+
+    @cached_property
     def names(self) -> list[str]:
-        """Of the resulting columns. A feature that was given a name is called just that."""
-        feature, name = self.feature, self._stem
-        named = feature.name != feature.source_name
-        if self.encoding:
-            names = registry.ENCODINGS[self.encoding].names(name, self.context)
-        elif self.transform:
-            names = self.transform.names(name, self.context.setting)
-        else:
-            names = [name]
-        if named and len(names) == 1 and self.encoding != "one_hot":
-            names = [name]
-        if feature.degree == 1:
-            return names
-        base = f"({names[0]})" if feature.operation and not feature.transform else names[0]
-        return [*names, *(f"{base}^{power}" for power in range(2, feature.degree + 1))]
+        return [output.name for output in self.outputs]
 
     @property
-    def reference_name(self) -> str | None:
-        """The name of the indicator that is dropped, if one is."""
-        if self.encoding == "one_hot":
-            return f"{self._stem}[{self.context.reference}]"
-        return f"{self._stem}[bin 1]" if self.names[0].endswith("[bin 2]") else None
+    def baseline(self) -> TermColumn | None:
+        """The indicator that is dropped, if one is."""
+        level = self.entry.baseline(self.context) if self.entry else None
+        return None if level is None else TermColumn(self.name, f"{self._stem}[{level}]", level)
+
+    def _stems(self) -> list[str]:
+        """A feature that was given a name, and gives one column, is called just that."""
+        name = self._stem
+        if self.encoding:
+            stems = registry.ENCODINGS[self.encoding].names(name, self.context)
+        elif self.transform:
+            stems = self.transform.names(name, self.context.setting)
+        else:
+            stems = [name]
+        was_named = self.name != self.feature.source_name
+        return [name] if was_named and len(stems) == 1 and self.encoding != "one_hot" else stems
 
     @property
     def _stem(self) -> str:
@@ -127,11 +146,20 @@ class Term:
             return columns.feature_values(self.sources, self.feature.operation)
         place = {level: index for index, level in enumerate(self.context.levels)}
         levels = self.levels(columns)
-        if self.encoding == "ordinal":
+        if self.fills:
             return np.array([place.get(x, np.nan) for x in levels.labels], float)[levels.codes]
         unknown = place[pieces.OTHER] if self.pooled else -1
         places = [place.get(label, unknown) for label in levels.labels]
         return np.array(places, dtype=np.min_scalar_type(-len(place) - 1))[levels.codes]
+
+    def inputs(self, columns: Columns) -> np.ndarray:
+        """What the entry reads, with a row for every row of a table. One column is a flat array."""
+        if self.reads_other:
+            return np.column_stack([columns.numbers(source).values for source in self.sources])
+        if self.entry and self.entry.reads == "labels":
+            levels = self.levels(columns)
+            return pieces.as_labels(pd.Series(levels.labels), keep=self._kept())[levels.codes, 0]
+        return self.values(columns)
 
     def reading_steps(self, columns: Columns) -> list[Any]:
         """Steps from the table's column to what the transform or encoder takes.
@@ -156,13 +184,28 @@ class Term:
 
         Powers of a centred variable span the same curves and lose far fewer digits.
         """
-        entry_steps = self.entry.steps(self.context) if self.entry else []
-        fill = [SimpleImputer(strategy="median", keep_empty_features=True)] if self.fills else []
-        steps = [*entry_steps, *fill] if self.encoding else [*fill, *entry_steps]
+        steps = self._coding_steps()
+        if self.fills:
+            steps.append(SimpleImputer(strategy="median", keep_empty_features=True))
+        if self.entry:
+            steps += self.entry.steps(self.context)
         if self.feature.degree > 1:
-            steps += [StandardScaler()] * centre_powers
+            if centre_powers:
+                steps.append(StandardScaler())
             steps.append(PolynomialFeatures(self.feature.degree, include_bias=False))
         return [*steps, registry.SCALERS[self.scaler].transformer()] if self.scaler else steps
+
+    def _coding_steps(self) -> list[Any]:
+        """From labels to codes, for an entry that reads them."""
+        entry = self.entry
+        if not isinstance(entry, Encoding) or entry.reads != "codes" or entry.any_codes:
+            return []
+        coder = OrdinalEncoder(
+            categories=[list(self.context.levels)],
+            handle_unknown="use_encoded_value",
+            unknown_value=np.nan if self.fills else -1,
+        )
+        return [coder]
 
     def _kept(self) -> list[str] | None:
         return list(self.context.levels[:-1]) if self.pooled else None
@@ -189,10 +232,23 @@ def settle(columns: Columns, rows: Rows, recipe: Recipe, feature: Feature) -> Te
     return columns.cache.get(key, lambda: _settle(columns, rows, recipe, feature, sources))
 
 
-def default_encoding(source: Source, levels: Levels, date_part: str | None = None) -> str:
-    if source.kind == "ordinal":
+def encoding_of(columns: Columns, source: Source, feature: Feature) -> str | None:
+    """The encoding that a feature asks for or gets by default. None if it is used as a number."""
+    if feature.encoding:
+        return feature.encoding
+    is_date_part = source.kind == "date" and feature.transform not in (None, "trend")
+    if not (source.is_category or is_date_part):
+        return None
+    if feature.reference is not None or feature.min_count:
+        return "one_hot"
+    if feature.order or source.kind == "ordinal":
         return "ordinal"
-    return "one_hot" if date_part or len(levels.labels) <= MAX_DEFAULT_ONE_HOT_LEVELS else "target"
+    return "one_hot" if is_date_part or has_few_levels(columns.levels(source)) else "target"
+
+
+def has_few_levels(levels: Levels) -> bool:
+    """Whether each can have a column of its own."""
+    return len(levels.labels) <= MAX_DEFAULT_ONE_HOT_LEVELS
 
 
 def default_order(levels: Levels) -> tuple[str, ...] | None:
@@ -206,21 +262,17 @@ def _settle(
 ) -> Term:
     source = sources[0]
     date_part = _date_part(feature, sources)
-    has_levels = date_part not in (None, "trend") or source.is_category or bool(feature.encoding)
-    _check_kind(feature, sources, has_levels, date_part)
+    encoding = encoding_of(columns, source, feature)
+    _check_kind(feature, sources, encoding is not None, date_part)
 
     context = Context(
         training_rows=min(rows.training_sizes), classes=rows.classes, seed=recipe.seed
     )
-    encoding, start, pooled = None, None, 0
-    if has_levels:
+    start, pooled = None, 0
+    if encoding:
         levels = columns.levels(source, date_part)
         if levels.labels == (pieces.MISSING,):
             raise empty_column(feature.name)
-        asked = "ordinal" if feature.order else None
-        if feature.reference is not None or feature.min_count:
-            asked = "one_hot"
-        encoding = feature.encoding or asked or default_encoding(source, levels, date_part)
         if encoding == "ordinal":
             context = context._replace(levels=_order(feature, levels, rows))
         elif encoding == "one_hot":
@@ -233,17 +285,8 @@ def _settle(
         if pd.isna(first):
             raise empty_column(feature.name)
         start = first.date().isoformat()
-    elif (transform := registry.TRANSFORMS.get(feature.transform or "")) and transform.setting:
-        setting, learns = feature.setting, False
-        if setting is None:
-            values = columns.feature_values(sources, feature.operation)
-            known = values[~np.isnan(values)]
-            if learns := transform.setting.learned(known):
-                known = values[rows.positions][~np.isnan(values[rows.positions])]
-            if not len(known):
-                raise empty_column(feature.name)
-            setting = transform.setting.default(known)
-        context = context._replace(setting=setting, learns_setting=learns)
+    elif feature.transform:
+        context = _with_setting(context, columns, rows, feature, sources)
 
     decisive = (
         *(rows.key, sources, feature.operation, feature.transform, context.setting, encoding),
@@ -259,6 +302,22 @@ def _settle(
     if encoding == "target" and context.training_rows < 2:
         raise FeatlibError(f"There are too few rows to target-encode '{feature.name}'.")
     return term
+
+
+def _with_setting(
+    context: Context, columns: Columns, rows: Rows, feature: Feature, sources: list[Source]
+) -> Context:
+    setting = registry.TRANSFORMS[str(feature.transform)].setting
+    if setting is None or feature.setting is not None:
+        return context._replace(setting=feature.setting)
+    values = columns.feature_values(sources, feature.operation)
+    learns = setting.learned(values[~np.isnan(values)])
+    if learns:
+        values = values[rows.positions]
+    known = values[~np.isnan(values)]
+    if not len(known):
+        raise empty_column(feature.name)
+    return context._replace(setting=setting.default(known), learns_setting=learns)
 
 
 def empty_column(name: str) -> FeatlibError:
@@ -283,7 +342,8 @@ def _check_kind(
     feature: Feature, sources: list[Source], has_levels: bool, date_part: str | None
 ) -> None:
     name = feature.name
-    if feature.operation and (texts := [s.column for s in sources if s.is_category]):
+    texts = [source.column for source in sources if source.is_category]
+    if len(sources) > 1 and texts:
         raise FeatlibError(f"'{name}' needs numbers, and {listed(texts)} is a category.")
     if feature.encoding and (feature.operation or date_part == "trend"):
         raise FeatlibError(f"'{name}' is a computed number, so it takes no encoding.")

@@ -5,10 +5,11 @@ from functools import partial
 
 import numpy as np
 
-from featlib.engine.design import INTERCEPT, Design
+from featlib.engine.design import Design
 from featlib.errors import counted, listed
 from featlib.features import registry
 from featlib.features.columns import Columns, Source
+from featlib.features.design_columns import INTERCEPT
 from featlib.features.rows import ALL
 from featlib.features.terms import Term
 from featlib.models.families.family import Solution

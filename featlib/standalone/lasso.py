@@ -21,35 +21,42 @@ class ActiveSet:
         for place in np.flatnonzero(np.abs(self.triangle.diagonal()) < 1e-9)[::-1]:
             self.drop(place)
 
-    def minimise(self, prices: np.ndarray, slack: float) -> np.ndarray:
-        """Admit columns until the residuals pull on none by more than its price."""
+    def minimise(self, penalties: np.ndarray, slack: float) -> np.ndarray:
+        """Admit columns until none has a correlation with the residuals above its penalty."""
         seen, rounding = set(), 1e-14 * np.linalg.norm(self.target)
         while True:
-            reach = self.target @ self.basis
-            shrinkage = self.solve((prices * self.signs)[self.active], "T")
-            if self.move(self.solve(reach - shrinkage) - self.slopes[self.active], 1.0) < 1:
+            projection = self.target @ self.basis
+            shrinkage = self.solve((penalties * self.signs)[self.active], "T")
+            step = self.solve(projection - shrinkage) - self.slopes[self.active]
+            if self.move(step, 1.0) < 1:
                 continue
-            unmet = (self.target - self.basis @ reach) @ self.columns
-            pull = unmet * (np.abs(unmet) > rounding) + (self.basis @ shrinkage) @ self.columns
-            excess = np.abs(pull) - prices * (1 + slack)
+            unexplained = (self.target - self.basis @ projection) @ self.columns
+            unexplained[np.abs(unexplained) <= rounding] = 0
+            correlations = unexplained + (self.basis @ shrinkage) @ self.columns
+            excess = np.abs(correlations) - penalties * (1 + slack)
             excess[self.active] = 0
             # Each round lowers the cost, so only rounding error can bring one back.
             state = frozenset((self.active + 1) * self.signs[self.active])
             if excess.max() <= 0 or state in seen:
-                return np.bincount(self.active, self.slopes[self.active], len(prices))
+                return np.bincount(self.active, self.slopes[self.active], len(penalties))
             seen.add(state)
-            self.admit(excess.argmax(), np.sign(pull[excess.argmax()]))
+            strongest = excess.argmax()
+            self.admit(strongest, np.sign(correlations[strongest]))
 
     def admit(self, index: np.intp, sign: float) -> None:
-        column, self.slopes[index], self.signs[index] = self.columns[:, index], 0, sign
+        column = self.columns[:, index]
+        self.slopes[index] = 0
+        self.signs[index] = sign
         while True:
             along = column @ self.basis
             rest = column - self.basis @ along
             rest -= self.basis @ (rest @ self.basis)
-            if (size := np.linalg.norm(rest)) > 1e-9:
+            size = np.linalg.norm(rest)
+            if size > 1e-9:
                 break
             # The active columns add up to this one, so it takes the place of one of them.
-            if np.isinf(share := self.move(-sign * self.solve(along), np.inf)):
+            share = self.move(-sign * self.solve(along), np.inf)
+            if np.isinf(share):
                 return
             self.slopes[index] += sign * share
         self.active = np.append(self.active, index)
@@ -60,7 +67,8 @@ class ActiveSet:
         """Take `most` steps, or stop where a slope reaches zero and drop it. Gives the steps."""
         falling = np.flatnonzero(step * self.signs[self.active] < 0)
         shares = -self.slopes[self.active[falling]] / step[falling]
-        if np.isfinite(share := shares.min(initial=most)):
+        share = shares.min(initial=most)
+        if np.isfinite(share):
             self.slopes[self.active] += share * step
         if share < most:
             self.drop(falling[shares.argmin()])
@@ -116,7 +124,8 @@ class ExactElasticNet(RegressorMixin, BaseEstimator):
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         both = np.column_stack([X, y]).astype(float)
-        mean, total = both.mean(axis=0) * self.fit_intercept, self.alpha * len(both)
+        mean = both.mean(axis=0) if self.fit_intercept else np.zeros(both.shape[1])
+        total = self.alpha * len(both)
         triangle = np.asarray(np.linalg.qr(both - mean, mode="r"))
         lasso, ridge = total * self.l1_ratio, total * (1 - self.l1_ratio)
         start = np.zeros(len(mean) - 1)

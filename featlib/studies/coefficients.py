@@ -18,8 +18,8 @@ def annotated_coefficients(fit: FittedModel) -> pd.DataFrame:
     layout: list[tuple[str, bool]] = [(design.names[0], False)] * fit.recipe.intercept
     for part in design.parts:
         term = design.terms[part.features[0]]
-        if len(part.features) == 1 and term.reference_name:
-            layout.append((term.reference_name, True))
+        if len(part.features) == 1 and term.baseline:
+            layout.append((term.baseline.name, True))
         layout += [(name, False) for name in design.names[part.at]]
     many = isinstance(family, Classification) and not family.binary
     prefixes = [f"{level}: " for level in fit.rows.classes[1:]] if many else [""]

@@ -68,15 +68,14 @@ class FeatureView:
     def engineered(self, column: int = 0) -> pd.Series:
         """One of the resulting columns."""
         values = resulting_columns(self.fit.design, self.name, self.sample).iloc[:, column]
-        return values.rename(f"scaled({values.name})") if self.term.scaler else values
+        return values.rename(self.term.outputs[column].marked_name)
 
     def indicator_counts(self) -> pd.DataFrame:
         """How many rows have a 1 in each 0/1 column (the fullest, if many), and in none."""
         term, block = self.term, self.fit.design.built[self.name].block
         runs = np.array_split(self.sample, len(self.sample) // 2000 + 1)
         counts = sum(block.take(ALL, run).sum(axis=1) for run in runs) + np.zeros(block.width)
-        stem = term.name + "["
-        names = [x[len(stem) - 1 :] if x.startswith(stem) else x for x in term.names]
+        names = [x.name if x.level is None else f"[{x.level}]" for x in term.outputs]
         counts = counts.astype(int).tolist()
         at = term.context.levels.index(term.context.reference) if term.encoding else 0
         names.insert(at, "none")
@@ -156,7 +155,8 @@ def level_values(design: Design, name: str, most: int) -> tuple[dict[str, np.nda
     if term.encoding != "ordinal":
         codes = np.argsort([-counts.get(level, 0) for level in known], kind="stable")
     codes = codes[:most]
-    values = learned.transformed(codes.astype(float) if term.fills else codes).T
+    reads_labels = term.entry is not None and term.entry.reads == "labels"
+    values = learned.transformed(np.array(known, dtype=object)[codes] if reads_labels else codes).T
     return {known[code]: row for code, row in zip(codes, values, strict=True)}, len(known)
 
 

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ import pandas as pd
 
 from featlib.engine.factor import solve_upper
 from featlib.features.columns import Columns
+from featlib.features.design_columns import CONSTANT, DesignColumn
 from featlib.features.rows import ALL
 from featlib.models.families.classification import Classification
 from featlib.models.fitted import FittedModel
@@ -34,7 +34,7 @@ class Surface:
     height_range: tuple[float, float]
     points: pd.DataFrame  # columns x and y for the axes, height, level and row
     held: dict[str, Any]
-    equations: list[dict[str, float]]  # for each level, multiples of what the axes make; "" is 1
+    equations: list[dict[DesignColumn, float]]  # for each level, multiples of what the axes make
     sampled: int  # how many rows were considered for drawing
     rows: int
 
@@ -118,7 +118,7 @@ def _height_range(fit: FittedModel, heights: np.ndarray) -> tuple[float, float]:
 
 def _equations(
     fit: FittedModel, new_rows: Columns, firsts: np.ndarray, axes: set[str]
-) -> list[dict[str, float]]:
+) -> list[dict[DesignColumn, float]]:
     """The linear part at each level, unscaled, with all that is held worked into the numbers."""
     design, weights = fit.design, fit.solutions[ALL].weights
     if len(weights) > 1:  # each class's probability hangs on every class's equation
@@ -130,19 +130,15 @@ def _equations(
     coefficients[sizes <= 1e-13 * sizes.max()] = 0
     with np.errstate(invalid="ignore"):
         base = design.stack_for(new_rows).matrix(ALL, firsts).T
+    moving = {name for name, term in design.terms.items() if axes & set(term.feature.columns)}
+    outputs = [output.unscaled() for output in design.outputs]
     equations = []
     for values in np.nan_to_num(base) @ basis:
-        factors: dict[str, list[tuple[str, float]]] = {}
-        equation: dict[str, float] = defaultdict(float, {"": coefficients[0]})
-        for part in design.parts:
-            if len(part.features) == 1:
-                term = design.terms[part.name]
-                moves = axes & set(term.feature.columns)
-                pairs = zip(term.names, values[part.at], strict=True)
-                factors[part.name] = [(name, 1.0) if moves else ("", x) for name, x in pairs]
-            columns = product(*(factors[name] for name in part.features))
-            for coefficient, column in zip(coefficients[part.at], columns, strict=True):
-                symbol = " × ".join(name for name, _ in column if name)
-                equation[symbol] += coefficient * np.prod([value for _, value in column])
-        equations.append({name: float(x) for name, x in equation.items() if x or not name})
+        value_of = {x.factors: value for x, value in zip(outputs, values, strict=True)}
+        equation: dict[DesignColumn, float] = defaultdict(float)
+        for output, coefficient in zip(outputs, coefficients, strict=True):
+            symbol = DesignColumn(tuple(x for x in output.factors if x.feature in moving))
+            held = [value_of[(x,)] for x in output.factors if x.feature not in moving]
+            equation[symbol] += coefficient * np.prod(held)
+        equations.append({key: float(x) for key, x in equation.items() if x or key == CONSTANT})
     return equations

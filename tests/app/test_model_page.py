@@ -198,7 +198,7 @@ def test_long_names_and_huge_odds_ratios_are_readable():
     assert app.dataframe[-1].value["Odds ratio"][0] == number(
         fit.coefficients["odds_ratio"].iloc[0]
     )
-    assert typeset.column("a very long name for a column[its level]").endswith(
+    assert typeset.text("a very long name for a column[its level]", 28).endswith(
         r"…ts level\rbrack{}}"
     )
 

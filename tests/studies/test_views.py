@@ -9,6 +9,7 @@ from sklearn.linear_model import Lasso
 import featlib as fl
 from featlib.building.starter import first_recipe
 from featlib.charts.surface import surface_figure
+from featlib.charts.typeset import by_name
 from featlib.features import choices
 from featlib.studies import penalty, profile, r_squared
 from featlib.studies.examples import EXAMPLES
@@ -25,7 +26,7 @@ def everything(lab, target):
 
 def test_the_parallel_planes_have_their_published_equations():
     fit = LAB.fit(fl.Recipe("tip", ["total_bill", fl.Feature("size", scaler="standard"), "smoker"]))
-    no, yes = surface_of(fit, ["total_bill", "size"], "smoker").equations
+    no, yes = map(by_name, surface_of(fit, ["total_bill", "size"], "smoker").equations)
     slopes = {"total_bill": 0.09388839, "size": 0.18033156}
     assert no == pytest.approx({"": 0.70901552, **slopes})
     assert yes == pytest.approx({"": 0.62558297, **slopes})
@@ -36,7 +37,7 @@ def test_a_surface_and_its_equation_are_the_models_predictions():
     pairs = [("total_bill", "smoker"), ("total_bill", "size"), ("day", "size")]
     fit = LAB.fit(fl.Recipe("tip", features, pairs, model="ridge"))
     surface = surface_of(fit, ["total_bill"], "smoker", ["Yes"], {"size": 4, "day": "Fri"})
-    bill, equation = surface.grids[0].to_numpy(), surface.equations[0]
+    bill, equation = surface.grids[0].to_numpy(), by_name(surface.equations[0])
     expected = fit.predict(
         pd.DataFrame({"total_bill": bill, "size": 4, "smoker": "Yes", "day": "Fri"})
     )

@@ -51,7 +51,8 @@ def laid_out(node: Node, indent: str = "") -> str:
         return indent + str(node)
     inner = indent + "    "
     is_list = node.opening.endswith("[")
-    if not is_list and len(line := inner + ", ".join(map(str, node.items))) <= WIDTH:
+    line = inner + ", ".join(map(str, node.items))
+    if not is_list and len(line) <= WIDTH:
         return "\n".join([indent + node.opening, line, indent + node.closing])
     packs = is_list and all(isinstance(item, str) for item in node.items)
     lines: list[str] = []
@@ -74,7 +75,7 @@ def literal(value: Any) -> str:
     """
     value = value.item() if isinstance(value, np.generic) else value
     if isinstance(value, float) and not np.isfinite(value):
-        return "-" * (value < 0) + f"np.{abs(value)}"
+        return f"-np.{-value}" if value < 0 else f"np.{value}"
     if isinstance(value, str):
         return repr(value) if '"' in value else f'"{repr(value)[1:-1]}"'
     if value is None or isinstance(value, int | float | range):
@@ -120,14 +121,17 @@ class Printer:
         """The imports, and the definitions from `pieces`, that `body` uses directly or not."""
         definitions, used = _pieces_definitions(), _names_in(body)
         followed: set[str] = set()
-        while new := used & definitions.keys() - followed:
+        while True:
+            new = (used & definitions.keys()) - followed
+            if not new:
+                break
             followed |= new
             used = used.union(*(_names_in(definitions[name]) for name in new))
         sources = [source for name, source in definitions.items() if name in used]
         constants = "\n".join(x for x in sources if not x.startswith(("def ", "class ")))
         code = [x for x in sources if x.startswith(("def ", "class "))]
         top = "\n\n".join(filter(None, [self._imports(used), constants]))
-        return "\n\n\n".join([top, *code]) + "\n" * bool(code)
+        return "\n\n\n".join([top, *code]) + "\n" if code else top
 
     def _arguments(self, estimator: Any) -> list[Node]:
         """Those that differ from their defaults. A leading step or function needs no keyword."""

@@ -103,7 +103,8 @@ class RowWriter:
         if isinstance(value, tuple):
             yield assign("chosen", self.printer.value(list(value)))
             test = f"{values}.isin" if self.columns.is_ready(source) else f"pd.Index({values}).isin"
-            yield f"data = data[{'~' * (comparison == 'not in')}{test}(chosen)]"
+            negation = "~" if comparison == "not in" else ""
+            yield f"data = data[{negation}{test}(chosen)]"
         elif source.kind == "date":
             moment = literal(pieces.as_dates(pd.Series([condition.value]))[0].isoformat())
             yield f"data = data[{self._dates(source)} {comparison} pd.Timestamp({moment})]"
@@ -132,8 +133,9 @@ class RowWriter:
         return f"as_dates({self._with_codes(source)})"
 
     def _with_codes(self, source: Source) -> str:
-        codes = f", missing={self.printer.value(list(source.missing))}" * bool(source.missing)
-        return _column(source) + codes
+        if not source.missing:
+            return _column(source)
+        return f"{_column(source)}, missing={self.printer.value(list(source.missing))}"
 
 
 def _column(source: Source) -> str:

@@ -1,7 +1,7 @@
 """A fit as a pandas and scikit-learn script that needs no featlib."""
 
 from collections.abc import Iterator
-from itertools import count, groupby
+from itertools import chain, count, groupby
 from typing import Any
 
 import numpy as np
@@ -126,7 +126,8 @@ def _shortened(fit: FittedModel, transformers: list[tuple[str, Any, Any]]) -> It
         return (term.scaler, fit.design.built[term.name].gaps == 0) if as_it_is else term
 
     taken = {name for name, _, _ in transformers}
-    free_names = (x for n in count(1) if (x := "numbers" + f"_{n}" * (n > 1)) not in taken)
+    numbered = chain(["numbers"], (f"numbers_{number}" for number in count(2)))
+    free_names = (name for name in numbered if name not in taken)
     for key, run in groupby(zip(fit.design.terms.values(), transformers, strict=True), likeness):
         (_, steps, _), *others = entries = [entry for _, entry in run]
         if isinstance(key, tuple) and key[1]:
@@ -161,7 +162,7 @@ def _predictions(fit: FittedModel, estimator: Any, printer: Printer) -> Iterator
         yield "])"
         yield "held_y = np.concatenate([y[now] for _, now in folds])"
     else:
-        option = f', method="{method}"' * bool(fit.rows.classes)
+        option = f', method="{method}"' if fit.rows.classes else ""
         yield f"held_out = {printer.name(cross_val_predict)}(model, X, y, cv=folds{option})"
     yield "model.fit(X, y)"
     if not fit.design.encodes_target:
@@ -178,7 +179,7 @@ def _predictions(fit: FittedModel, estimator: Any, printer: Printer) -> Iterator
 
 def _scores(fit: FittedModel, estimator: Any, printer: Printer) -> Iterator[str]:
     held_y = "held_y" if fit.recipe.split == "time" else "y"
-    predicted = "chances" if fit.rows.classes else "predicted"
+    predicted = "probabilities" if fit.rows.classes else "predicted"
     if fit.rows.classes:
         yield "# Probabilities are rounded before they are ranked, so that equal ones stay tied."
     yield f'for side, actual, {predicted} in [("train", y, fitted), ("cv", {held_y}, held_out)]:'
@@ -186,21 +187,21 @@ def _scores(fit: FittedModel, estimator: Any, printer: Printer) -> Iterator[str]
         "rmse": (metrics.root_mean_squared_error, "predicted"),
         "mae": (metrics.mean_absolute_error, "predicted"),
         "r2": (metrics.r2_score, "predicted"),
-        "log_loss": (metrics.log_loss, "chances, labels=model.classes_"),
+        "log_loss": (metrics.log_loss, "probabilities, labels=model.classes_"),
         "accuracy": (metrics.accuracy_score, "predicted"),
         "auc": (
             metrics.roc_auc_score,
-            'chances.round(7), multi_class="ovr", labels=model.classes_',
+            'probabilities.round(7), multi_class="ovr", labels=model.classes_',
         ),
     }
     if len(fit.rows.classes) == 2:
-        calls["auc"] = metrics.roc_auc_score, "chances[:, 1].round(7)"
+        calls["auc"] = metrics.roc_auc_score, "probabilities[:, 1].round(7)"
     if isinstance(estimator, FixedThresholdClassifier):
         yield "    positive = list(model.classes_).index(model.pos_label)"
-        yield "    likely = chances[:, positive] >= model.threshold"
+        yield "    likely = probabilities[:, positive] >= model.threshold"
         yield "    predicted = model.classes_[np.where(likely, positive, 1 - positive)]"
     elif fit.rows.classes:
-        yield "    predicted = model.classes_[chances.round(6).argmax(axis=1)]"
+        yield "    predicted = model.classes_[probabilities.round(6).argmax(axis=1)]"
     yield "    scores = {"
     for key in fit.family.metrics:
         function, arguments = calls[key]

@@ -1,0 +1,79 @@
+"""A column knows what it is made of, and an entry gets what it says that it reads."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.preprocessing import FunctionTransformer
+
+import featlib as fl
+from featlib.charts import typeset
+from featlib.features import registry
+from featlib.features.entries import Encoding, Formula, Transform
+from tests.generate import random_table, sklearn_out_of_fold
+
+RANDOM = np.random.default_rng(0)
+SIZES = pd.DataFrame(
+    {
+        "w × h": RANDOM.normal(size=60),
+        "m^2": RANDOM.normal(size=60),
+        "size": ["5 × 5", "5 × 5", "10 × 20"] * 20,
+        "y": RANDOM.normal(size=60),
+    }
+)
+
+
+def test_a_column_carries_its_term_level_power_and_scaling():
+    area = fl.Feature("w × h", degree=2, scaler="standard")
+    design = fl.Lab(SIZES).fit(fl.Recipe("y", [area, "size"], [("w × h", "size")])).design
+    last = design.outputs[-1]
+    assert last.features == ("w × h", "size")
+    facts = [(each.level, each.power, each.scaler) for each in last.factors]
+    assert facts == [(None, 2, "standard"), ("10 × 20", 1, None)]
+
+
+def test_signs_in_a_name_stay_text_in_the_equation():
+    features = [fl.Feature("w × h", degree=2, scaler="standard"), "m^2", "size"]
+    fit = fl.Lab(SIZES).fit(fl.Recipe("y", features))
+    (equation,) = typeset.equations(fit)
+    assert r"\text{scaled}(\text{w × h})" in equation
+    assert r"\text{scaled}(\text{w × h}^{2})" in equation
+    assert r"\text{m\textasciicircum{}2}" in equation
+    assert r"\text{size\lbrack{}10 × 20\rbrack{}}" in equation
+    ((_, multiples),) = typeset.sides(fit, latex=False)
+    assert list(multiples) == ["", "scaled(w × h)", "scaled(w × h^2)", "m^2", "size[10 × 20]"]
+
+
+def _entry_steps(function):
+    return lambda context: [FunctionTransformer(function)]
+
+
+@pytest.mark.parametrize(
+    ("reads", "function"),
+    [("labels", np.vectorize(len, otypes=[float])), ("codes", lambda codes: codes**2.0)],
+)
+def test_the_engine_and_the_pipeline_give_an_encoding_the_same(monkeypatch, reads, function):
+    entry = Encoding("Trial", _entry_steps(function), formula=Formula("", ""), reads=reads)
+    monkeypatch.setitem(registry.ENCODINGS, "trial", entry)
+    table = random_table(1)
+    fit = fl.Lab(table).fit(fl.Recipe("y", ["plain", fl.Feature("colour", encoding="trial")]))
+    assert not fit.redundant
+    assert_allclose(fit.cv_predictions, sklearn_out_of_fold(fit, table))
+
+
+def test_a_transform_can_read_two_columns(monkeypatch):
+    entry = Transform(
+        "Larger",
+        _entry_steps(lambda pair: np.nanmax(pair, axis=1, keepdims=True)),
+        lambda name, setting: [f"larger({name})"],
+        formula=Formula("", ""),
+        reads_other=True,
+    )
+    monkeypatch.setitem(registry.TRANSFORMS, "larger", entry)
+    table = random_table(1)
+    fit = fl.Lab(table).fit(
+        fl.Recipe("y", [fl.Feature("plain", other="gappy", transform="larger")])
+    )
+    assert fit.design.names[1] == "larger(plain, gappy)"
+    assert_allclose(fit.cv_predictions, sklearn_out_of_fold(fit, table))
+    assert_allclose(fit.predict(table.loc[fit.index]), fit.train_predictions)
