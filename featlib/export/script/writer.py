@@ -179,7 +179,7 @@ def _predictions(fit: FittedModel, estimator: Any, printer: Printer) -> Iterator
 
 def _scores(fit: FittedModel, estimator: Any, printer: Printer) -> Iterator[str]:
     held_y = "held_y" if fit.recipe.split == "time" else "y"
-    predicted = "probabilities" if fit.rows.classes else "predicted"
+    predicted = "proba" if fit.rows.classes else "predicted"
     if fit.rows.classes:
         yield "# Probabilities are rounded before they are ranked, so that equal ones stay tied."
     yield f'for side, actual, {predicted} in [("train", y, fitted), ("cv", {held_y}, held_out)]:'
@@ -187,21 +187,21 @@ def _scores(fit: FittedModel, estimator: Any, printer: Printer) -> Iterator[str]
         "rmse": (metrics.root_mean_squared_error, "predicted"),
         "mae": (metrics.mean_absolute_error, "predicted"),
         "r2": (metrics.r2_score, "predicted"),
-        "log_loss": (metrics.log_loss, "probabilities, labels=model.classes_"),
+        "log_loss": (metrics.log_loss, "proba, labels=model.classes_"),
         "accuracy": (metrics.accuracy_score, "predicted"),
         "auc": (
             metrics.roc_auc_score,
-            'probabilities.round(7), multi_class="ovr", labels=model.classes_',
+            'proba.round(7), multi_class="ovr", labels=model.classes_',
         ),
     }
     if len(fit.rows.classes) == 2:
-        calls["auc"] = metrics.roc_auc_score, "probabilities[:, 1].round(7)"
+        calls["auc"] = metrics.roc_auc_score, "proba[:, 1].round(7)"
     if isinstance(estimator, FixedThresholdClassifier):
         yield "    positive = list(model.classes_).index(model.pos_label)"
-        yield "    likely = probabilities[:, positive] >= model.threshold"
+        yield "    likely = proba[:, positive] >= model.threshold"
         yield "    predicted = model.classes_[np.where(likely, positive, 1 - positive)]"
     elif fit.rows.classes:
-        yield "    predicted = model.classes_[probabilities.round(6).argmax(axis=1)]"
+        yield "    predicted = model.classes_[proba.round(6).argmax(axis=1)]"
     yield "    scores = {"
     for key in fit.family.metrics:
         function, arguments = calls[key]
