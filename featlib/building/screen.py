@@ -127,10 +127,9 @@ def _filled(values: np.ndarray) -> np.ndarray:
 
 def _working_problem(fit: FittedModel) -> tuple[np.ndarray, np.ndarray]:
     """Root weights, and the weighted target as (rows, outputs). Classes share one weight a row."""
-    if not (classes := fit.rows.classes):
+    family, linear = fit.family, fit.linear[0]
+    if family.least_squares:
         target = fit.design.target.values
         return np.ones(len(target)), (target - target.mean())[:, None]
-    chances, linear = fit.responses[0], fit.linear[0].T
-    weights = np.sqrt((chances * (1 - chances)).mean(axis=1).clip(1e-3))
-    misses = (np.eye(len(classes))[fit.rows.target] - chances)[:, -linear.shape[1] :]
-    return weights, linear * weights[:, None] + misses / weights[:, None]
+    weights = np.sqrt(family.variance(linear).mean(axis=0).clip(1e-3))
+    return weights, (linear * weights + family.residuals(linear) / weights).T

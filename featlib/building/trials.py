@@ -7,13 +7,13 @@ from typing import Any
 from featlib import limits
 from featlib.cache import Cache
 from featlib.engine.design import Design
-from featlib.engine.sampling import sampled_design
 from featlib.features.recipe import Recipe
 from featlib.features.rows import ALL
 from featlib.models.fitted import FittedModel
+from featlib.models.sampling import sampled_design
 
-_MOST_ROWS = {"regression": 25_000, "classification": 10_000}
-_MOST_CELLS = {"regression": 3_000_000, "classification": 400_000}
+_MOST_ROWS = {"linear": 25_000, "logistic": 10_000}
+_MOST_CELLS = {"linear": 3_000_000, "logistic": 400_000}
 _FEWEST_ROWS = 3000
 
 

@@ -225,7 +225,7 @@ def _identity(plot: Plot, x: alt.X, y: alt.Y) -> list[alt.Chart]:
 
 def _cook_contours(plot: Plot, x: alt.X, y: alt.Y) -> list[alt.Chart]:
     """Where Cook's distance is high, as far as that lies among the points."""
-    rank = len(plot.x) - plot.found.freedom
+    rank = len(plot.x) - plot.found.degrees_of_freedom
     reach, furthest = 1.1 * np.abs(plot.y[plot.drawn]).max(), plot.x[plot.drawn].max()
     nearest = 1 / (1 + reach**2 / (HIGH_COOKS_DISTANCE * max(rank, 1)))
     hat = np.geomspace(nearest, furthest, 40) if nearest < furthest else np.empty(0)
@@ -263,6 +263,6 @@ def _classification_charts(found: ClassificationDiagnostics) -> dict[str, alt.La
 
 _GUIDES = {"zero": _zero_and_trend, "diagonal": _identity, "cook": _cook_contours}
 _FAMILY_CHARTS: dict[str, Callable[[Any], dict[str, alt.LayerChart]]] = {
-    "regression": _regression_charts,
-    "classification": _classification_charts,
+    "linear": _regression_charts,
+    "logistic": _classification_charts,
 }

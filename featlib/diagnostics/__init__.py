@@ -17,7 +17,12 @@ __all__ = [
     "filled_estimates",
 ]
 
+FAMILY_DIAGNOSTICS: dict[str, type[Diagnostics]] = {
+    "linear": RegressionDiagnostics,
+    "logistic": ClassificationDiagnostics,
+}
+
 
 def diagnose(fit: FittedModel) -> Diagnostics:
     """The diagnostics of the fit's family. Each is worked out when first asked for."""
-    return (ClassificationDiagnostics if fit.rows.classes else RegressionDiagnostics)(fit)
+    return FAMILY_DIAGNOSTICS[fit.family.name](fit)

@@ -41,11 +41,11 @@ class ClassificationDiagnostics(Diagnostics):
 
     @property
     def actual(self) -> np.ndarray:
-        """Of the rows that are held out at some time, as are `chances`."""
+        """Of the rows that are held out at some time, as are `probabilities`."""
         return self.rows.target[self.rows.scored]
 
     @property
-    def chances(self) -> np.ndarray:
+    def probabilities(self) -> np.ndarray:
         return self.fit.responses[1][self.rows.scored]
 
     @property
@@ -65,7 +65,7 @@ class ClassificationDiagnostics(Diagnostics):
     def confusion(self) -> pd.DataFrame:
         """Counts of rows by actual class (down) and predicted class (across), at the threshold."""
         classes = pd.Index(self.family.classes)
-        pairs = self.actual.astype(np.intp) * len(classes) + self.family.decide(self.chances)
+        pairs = self.actual.astype(np.intp) * len(classes) + self.family.decide(self.probabilities)
         counts = np.bincount(pairs, minlength=len(classes) ** 2).reshape(len(classes), -1)
         return pd.DataFrame(counts, classes.rename("actual"), classes.rename("predicted"))
 
@@ -87,7 +87,7 @@ class ClassificationDiagnostics(Diagnostics):
         """Points of each class's ROC curve: all of them, or some spread evenly along it."""
         curves = []
         for code, name in self.curve_classes.items():
-            scores, own = self.chances[:, code], self.actual == code
+            scores, own = self.probabilities[:, code], self.actual == code
             sides = [np.sort(scores[~own]), np.sort(scores[own])]
             places = np.linspace(0, 1, MOST_CURVE_POINTS // 2)
             picked = [x[(places * (len(x) - 1)).round().astype(int)] for x in sides if len(x)]
@@ -103,7 +103,7 @@ class ClassificationDiagnostics(Diagnostics):
         """In bins of probability: the mean given, and the share that came true."""
         curves, edges = [], np.linspace(0, 1, CALIBRATION_BINS + 1)[1:-1]
         for code, name in self.curve_classes.items():
-            scores = self.chances[:, code]
+            scores = self.probabilities[:, code]
             bins = np.searchsorted(edges, scores)
             counts = np.bincount(bins)
             used = counts > 0
@@ -122,25 +122,22 @@ class ClassificationDiagnostics(Diagnostics):
     def row_details(self, indexes: np.ndarray | None = None) -> pd.DataFrame:
         indexes = self.rows.table_order if indexes is None else indexes
         labels, actual = self.labels(indexes), self.rows.target[indexes]
-        chances = self.fit.responses[1][indexes]
+        probabilities = self.fit.responses[1][indexes]
         details = {
             "actual": self.family.labels.take(actual),
-            "out_of_fold": self.family.predictions(chances, labels).to_numpy(),
-            "chance_of_actual": chances[np.arange(len(indexes)), actual],
+            "out_of_fold": self.family.predictions(probabilities, labels).to_numpy(),
+            "chance_of_actual": probabilities[np.arange(len(indexes)), actual],
         }
         return pd.DataFrame(details, labels)
 
-    @cached_property
-    def _covariance(self) -> np.ndarray:
-        return self.family.covariance(self.solution, self.fit.linear[0])
-
     def _test(self, directions: np.ndarray) -> tuple[float, float, float]:
         assert self.solution.span is not None
+        assert self.fit.uncertainty is not None
         weights = self.solution.weights
         logits = weights if self.family.binary else weights[1:] - weights[0]
         directions = np.kron(np.eye(len(logits)), directions)
         estimates = (logits @ self.solution.span.columns.T).ravel()
-        statistic = features.wald(directions, estimates, self._covariance)
+        statistic = features.wald(directions, estimates, self.fit.uncertainty.covariance)
         return directions.shape[1], statistic, special.chdtrc(directions.shape[1], statistic)
 
     def _measure(self) -> dict[str, float | str]:
@@ -148,27 +145,25 @@ class ClassificationDiagnostics(Diagnostics):
         found |= {
             "Balanced accuracy": self.by_class["recall"].mean(),
             "Brier score": sum(
-                np.square(self.chances[:, code] - (self.actual == code)).mean()
+                np.square(self.probabilities[:, code] - (self.actual == code)).mean()
                 for code in self.curve_classes
             ),
             "Calibration error": self.calibration_error,
         }
         if self.why_no_tests or (span := self.solution.span) is None:
             return found
-        count, logits = len(self.rows), len(self.family.classes) - 1
-        likelihood = -self.family.losses(self.rows.target, self.fit.responses[0]).sum()
-        counts = np.bincount(self.rows.target)
-        null, size = special.xlogy(counts, counts / count).sum(), logits * span.whitener.shape[1]
-        ratio = max(2 * (likelihood - null), 0)
-        nested = self.recipe.intercept and size > logits
+        fit, null = self.fit, self.family.null_deviance()
+        ratio = max(null - fit.deviance, 0)
+        added = (span.rank - 1) * self.family.contrasts
+        nested = self.recipe.intercept and added > 0
         no_test = "The test needs an intercept and at least one feature."
         return found | {
-            "Pseudo R²": 1 - likelihood / null,
+            "Pseudo R²": 1 - fit.deviance / null,
             "Likelihood ratio": ratio if nested else no_test,
-            "Likelihood ratio p-value": special.chdtrc(size - logits, ratio) if nested else no_test,
-            "Log-likelihood": likelihood,
-            "AIC": 2 * size - 2 * likelihood,
-            "BIC": np.log(count) * size - 2 * likelihood,
+            "Likelihood ratio p-value": special.chdtrc(added, ratio) if nested else no_test,
+            "Log-likelihood": fit.log_likelihood,
+            "AIC": fit.information_criterion("aic"),
+            "BIC": fit.information_criterion("bic"),
         }
 
     def _checks(self) -> list[Check | None]:

@@ -51,9 +51,8 @@ def _moved(fit: FittedModel, filled: list[Term]) -> pd.Series:
     coefficients = np.where(
         [name in blurred for name in design.names], np.nan, solution.coefficients
     )
-    # Without a span the family gives the estimates alone, and spends no time on standard errors.
     bare = replace(solution, span=None, resulting=coefficients)
-    estimates, own = family.coefficients(bare, np.empty(0))["estimate"], fit.coefficients
+    estimates, own = family.estimates(bare), fit.coefficients
     # In an exact fit the intervals have no width, and rounding alone would step outside them.
     differs = ~np.isclose(estimates, own["estimate"], rtol=1e-9, atol=0)
     return estimates[differs & ((estimates < own["ci_low"]) | (estimates > own["ci_high"]))]

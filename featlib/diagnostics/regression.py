@@ -17,7 +17,6 @@ from featlib.engine.threads import one_thread
 from featlib.errors import counted
 from featlib.features.rows import ALL
 from featlib.models import inference
-from featlib.models.families.regression import Regression
 
 _EXACT = "The model passes through every row, so there are no errors to study."
 _CONSTANT = "The model has no features."
@@ -64,10 +63,10 @@ class RegressionDiagnostics(Diagnostics):
         """Whether the residuals are only rounding error."""
         target = self.design.target.values
         rounding = 1e-22 * target.var() * len(target) + 1e-30 * np.square(target).sum()
-        return self.freedom == 0 or bool(self.squares <= rounding)
+        return self.degrees_of_freedom == 0 or bool(self.squares <= rounding)
 
     @property
-    def freedom(self) -> int:
+    def degrees_of_freedom(self) -> int:
         """The residuals' degrees of freedom. Under a penalty, simply the rows."""
         span = self.solution.span
         return len(self.rows) - (0 if span is None else span.whitener.shape[1])
@@ -99,11 +98,11 @@ class RegressionDiagnostics(Diagnostics):
         if self.exact:
             return np.full(len(self.rows), np.nan)
         room = 1 if self.solution.span is None else self._room
-        return self.residuals / np.sqrt(self.squares / self.freedom * room)
+        return self.residuals / np.sqrt(self.squares / self.degrees_of_freedom * room)
 
     @cached_property
     def cooks_distance(self) -> np.ndarray:
-        rank = max(len(self.rows) - self.freedom, 1)
+        rank = max(len(self.rows) - self.degrees_of_freedom, 1)
         return np.square(self.studentised) * self.leverage / self._room / rank
 
     @cached_property
@@ -153,17 +152,12 @@ class RegressionDiagnostics(Diagnostics):
     def _room(self) -> np.ndarray:
         return np.where(self.leverage < inference.FULL_LEVERAGE, 1 - self.leverage, np.nan)
 
-    @cached_property
-    def _covariance(self) -> tuple[np.ndarray, int]:
-        assert isinstance(self.fit.family, Regression)
-        assert self.solution.span is not None
-        return self.fit.family.covariance(self.solution.span, self.residuals)
-
     def _test(self, directions: np.ndarray) -> tuple[float, float, float]:
-        assert self.solution.span is not None
-        (covariance, freedom), size = self._covariance, directions.shape[1]
-        statistic = features.wald(directions, self.solution.span.target, covariance) / max(size, 1)
-        return size, statistic, special.fdtrc(size, freedom, statistic)
+        span, uncertainty, size = self.solution.span, self.fit.uncertainty, directions.shape[1]
+        assert span is not None
+        assert uncertainty is not None
+        statistic = features.wald(directions, span.target, uncertainty.covariance) / max(size, 1)
+        return size, statistic, special.fdtrc(size, uncertainty.degrees_of_freedom, statistic)
 
     def _measure(self) -> dict[str, float | str]:
         count, span, target = len(self.rows), self.solution.span, self.design.target.values
@@ -189,18 +183,17 @@ class RegressionDiagnostics(Diagnostics):
             return found
 
         rank = len(ones)
-        likelihood = -count / 2 * (np.log(2 * np.pi * self.squares / count) + 1)
         size, f, p = self._test(linalg.null_space(ones[None]) if centred else np.eye(rank))
         no_f = "These standard errors cannot judge so many columns at once." if size else _CONSTANT
         found |= {
-            "Adjusted R²": 1 - unexplained * (count - centred) / self.freedom,
+            "Adjusted R²": 1 - unexplained * (count - centred) / self.degrees_of_freedom,
             "F": no_f if np.isnan(f) else f,
             "F p-value": no_f if np.isnan(f) else p,
-            "Log-likelihood": likelihood,
-            "AIC": 2 * rank - 2 * likelihood,
-            "BIC": np.log(count) * rank - 2 * likelihood,
+            "Log-likelihood": self.fit.log_likelihood,
+            "AIC": self.fit.information_criterion("aic"),
+            "BIC": self.fit.information_criterion("bic"),
             "Leave-one-out RMSE": self.leave_one_out_rmse,
-            "Residual standard error": np.sqrt(self.squares / self.freedom),
+            "Residual standard error": np.sqrt(self.squares / self.degrees_of_freedom),
         }
         if alone := len(self.full_leverage):
             found["Leave-one-out RMSE"] = (

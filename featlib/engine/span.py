@@ -21,6 +21,10 @@ class Span:
     kept: np.ndarray
     inverse: np.ndarray | None = None  # without an intercept: coefficients from Q's coordinates
 
+    @property
+    def rank(self) -> int:
+        return self.whitener.shape[1]
+
     def coefficients(self, weights: np.ndarray) -> np.ndarray:
         """Of the resulting columns, from weights on the base ones. Both are (columns, any)."""
         if self.inverse is not None:

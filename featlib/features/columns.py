@@ -98,7 +98,24 @@ class Columns:
     def source(self, column: str, recipe: Recipe) -> Source:
         stored = stored_kind(self.series(column))
         missing = dict(recipe.missing_codes).get(column, ())
-        return Source(column, dict(recipe.kinds).get(column, stored), missing)
+        kind = dict(recipe.kinds).get(column, stored)
+        if column == recipe.target and recipe.family is not None:
+            kind = self._target_kind(column, kind, recipe.family)
+        return Source(column, kind, missing)
+
+    def _target_kind(self, column: str, kind: Kind, family: str) -> Kind:
+        """Logistic regression reads numbers as classes. The others read True and False as 1 and 0,
+        and take no other labels."""
+        if family == "logistic":
+            return "nominal" if kind == "number" else kind
+        if kind in ("number", "date"):
+            return kind
+        if self.series(column).dtype.kind in "biuf":
+            return "number"
+        raise FeatlibError(
+            f"The family '{family}' predicts a number, and the target '{column}' is a category. "
+            "Use the family 'logistic', or make the column a number."
+        )
 
     def sources(self, feature: Feature, recipe: Recipe) -> list[Source]:
         return [self.source(column, recipe) for column in feature.columns]

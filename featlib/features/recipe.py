@@ -155,6 +155,7 @@ class Recipe:
     filters: tuple[Filter, ...] = ()
     excluded: tuple[int, ...] = ()  # positions in the table, from 0
     selected: bool = False  # the features came out of a search, so p-values are optimistic
+    family: str | None = None  # by default, the target's kind decides
 
     def __init__(
         self,
@@ -189,6 +190,7 @@ class Recipe:
         self._check_features()
 
     def _check_choices(self) -> None:
+        checks.choice("family", self.family, registry.FAMILIES, or_none=True)
         checks.choice("model", self.model, registry.MODELS)
         checks.choice("way to treat missing values", self.missing, ("impute", "drop"))
         checks.choice(

@@ -11,10 +11,10 @@ from featlib.engine.threads import one_thread
 from featlib.errors import FeatlibError
 from featlib.features.columns import Columns
 from featlib.features.rows import ALL
-from featlib.models import notes
+from featlib.models import inference, notes
+from featlib.models.families import family_for
 from featlib.models.families.classification import Classification
-from featlib.models.families.family import Family
-from featlib.models.families.regression import Regression
+from featlib.models.families.family import Family, Uncertainty
 from featlib.models.scorecard import Scorecard
 
 _SIDES = pd.Index(["train", "cv"])
@@ -26,7 +26,7 @@ class FittedModel:
     @one_thread
     def __init__(self, design: Design) -> None:
         self.design, self.recipe, self.rows = design, design.recipe, design.rows
-        self.family: Family = (Classification if self.rows.classes else Regression)(design)
+        self.family: Family = family_for(design.columns, design.recipe)(design)
         self.solutions = self.family.solve()
         design.basis(ALL)  # refuses numbers too large to report, now and not on first use
         if self.recipe.standard_errors == "cluster":
@@ -81,7 +81,9 @@ class FittedModel:
 
     @cached_property
     def scorecard(self) -> Scorecard:
-        return Scorecard(self.metrics, self.fold_metrics, len(self.rows), self.rows.fingerprint)
+        return Scorecard(
+            self.metrics, self.fold_metrics, len(self.rows), self.rows.fingerprint, self.family.name
+        )
 
     @cached_property
     def baseline(self) -> Scorecard:
@@ -95,14 +97,66 @@ class FittedModel:
         )
         columns = self.design.columns
         return columns.cache.get(
-            ("baseline", self.rows.key),
+            ("baseline", self.rows.key, self.family.name),
             lambda: FittedModel(Design(columns, recipe, self.rows)).scorecard,
         )
 
     @cached_property
     @one_thread
     def coefficients(self) -> pd.DataFrame:
-        return self.family.coefficients(self.solutions[ALL], self.linear[0])
+        family, solution, uncertainty = self.family, self.solutions[ALL], self.uncertainty
+        estimates = family.estimates(solution)
+        if uncertainty is None or solution.span is None:
+            return family.ratios(inference.coefficient_table(estimates))
+        loadings = inference.coefficient_loadings(solution.span, family.contrasts)
+        variances = np.einsum("ij,ij->i", loadings @ uncertainty.covariance, loadings)
+        errors = np.sqrt(np.abs(variances))
+        table = inference.coefficient_table(estimates, errors, uncertainty.degrees_of_freedom)
+        return family.ratios(table)
+
+    @cached_property
+    @one_thread
+    def uncertainty(self) -> Uncertainty | None:
+        """None if the fit has no standard errors, as under a penalty."""
+        if self.solutions[ALL].span is None:
+            return None
+        return self.family.uncertainty(self.solutions[ALL], self.linear[0])
+
+    @cached_property
+    @one_thread
+    def covariance(self) -> pd.DataFrame:
+        """Of the rows of `coefficients`; NaN for those that have no standard error."""
+        errors, span = self.coefficients["std_error"], self.solutions[ALL].span
+        matrix = np.full((len(errors), len(errors)), np.nan)
+        if self.uncertainty is not None and span is not None:
+            loadings = inference.coefficient_loadings(span, self.family.contrasts)
+            loadings = np.where(errors.isna().to_numpy()[:, None], np.nan, loadings)
+            matrix = loadings @ self.uncertainty.covariance @ loadings.T
+        return pd.DataFrame(matrix, errors.index, errors.index)
+
+    @cached_property
+    def deviance(self) -> float:
+        """On the rows in use. For least squares, the sum of squares on the fitted scale."""
+        return self.family.deviance(self.linear[0])
+
+    @property
+    def log_likelihood(self) -> float:
+        with np.errstate(divide="ignore"):
+            return float(self.family.log_likelihood(self.deviance))
+
+    @property
+    def parameters(self) -> int | None:
+        """How many coefficients were estimated. None under a penalty, where a count misleads."""
+        span = self.solutions[ALL].span
+        return None if span is None else span.rank * self.family.contrasts
+
+    def information_criterion(self, name: str) -> float:
+        """The "aic" or the "bic"; NaN under a penalty."""
+        span = self.solutions[ALL].span
+        if span is None:
+            return np.nan
+        with np.errstate(divide="ignore"):
+            return float(self.family.information_criterion(name, self.deviance, span.rank))
 
     @cached_property
     def index(self) -> pd.Index:
@@ -167,18 +221,21 @@ class FittedModel:
         """A column of probabilities for each class."""
         return self._by_class(*self._respond_and_warn(new_rows))
 
-    @one_thread
     def respond(self, columns: Columns) -> np.ndarray:
         """Responses for any table's rows."""
-        everything = slice(0, len(columns.table))
         with np.errstate(invalid="ignore"):
-            linear = self.design.stack_for(columns).combine(
-                self.solutions[ALL].weights, ALL, everything
-            )
-            for term in self.design.terms.values():
-                if self.recipe.requires(term.feature):
-                    linear[:, term.absent(columns)] = np.nan
-            return self.family.respond(linear)
+            return self.family.respond(self.linear_for(columns))
+
+    @one_thread
+    def linear_for(self, columns: Columns) -> np.ndarray:
+        """Linear outputs for any table's rows; NaN where no prediction is possible."""
+        stack, everything = self.design.stack_for(columns), slice(0, len(columns.table))
+        with np.errstate(invalid="ignore"):
+            linear = stack.combine(self.solutions[ALL].weights, ALL, everything)
+        for term in self.design.terms.values():
+            if self.recipe.requires(term.feature):
+                linear[:, term.absent(columns)] = np.nan
+        return linear
 
     def _respond_and_warn(self, new_rows: pd.DataFrame) -> tuple[np.ndarray, pd.Index]:
         columns = Columns(new_rows)

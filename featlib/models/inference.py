@@ -15,17 +15,24 @@ FULL_LEVERAGE = 1 - 1e-8
 
 
 def coefficient_table(
-    names: list[str], estimates: np.ndarray, errors: np.ndarray | None = None, freedom: float = 0
+    estimates: pd.Series, errors: np.ndarray | float = np.nan, degrees_of_freedom: float = 0
 ) -> pd.DataFrame:
-    """With 95% intervals from Student's t, which is the normal at infinite `freedom`."""
-    errors = np.full(len(names), np.nan) if errors is None else errors
-    errors = np.where(np.isnan(estimates), np.nan, errors)
+    """With 95% intervals from Student's t, which is the normal at infinite degrees of freedom."""
+    values = estimates.to_numpy()
+    errors = np.where(np.isnan(values), np.nan, errors)
     with np.errstate(all="ignore"):
-        t = estimates / errors
-    reach = special.stdtrit(freedom, 0.975) * errors
-    p = 2 * special.stdtr(freedom, -np.abs(t))
-    table = np.column_stack([estimates, errors, t, p, estimates - reach, estimates + reach])
-    return pd.DataFrame(table, index=pd.Index(names, dtype="str"), columns=COLUMNS)
+        t = values / errors
+    margin = special.stdtrit(degrees_of_freedom, 0.975) * errors
+    p = 2 * special.stdtr(degrees_of_freedom, -np.abs(t))
+    table = np.column_stack([values, errors, t, p, values - margin, values + margin])
+    return pd.DataFrame(table, index=estimates.index.astype("str"), columns=COLUMNS)
+
+
+def coefficient_loadings(span: Span, contrasts: int) -> np.ndarray:
+    """The map from the span's orthonormal coordinates to the reported coefficients."""
+    first = int(not span.design.recipe.intercept)
+    loadings = span.coefficients(span.whitener)[first:]
+    return loadings if contrasts == 1 else np.kron(np.eye(contrasts), loadings)
 
 
 def whitened_chunks(span: Span) -> Iterator[tuple[slice, np.ndarray]]:

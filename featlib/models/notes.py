@@ -239,7 +239,7 @@ def _solver(design: Design, solutions: list[Solution]) -> Iterator[str]:
             "A penalty pulls the coefficients towards zero, so classical standard errors, "
             "p-values and intervals do not apply and are left empty."
         )
-    elif whole.span and whole.span.kept.sum() == len(design.rows) and not design.rows.classes:
+    elif whole.span and whole.span.rank == len(design.rows) and not whole.separated:
         yield "The model passes through every row, so no standard errors can be estimated."
     if not all(solution.converged for solution in solutions):
         yield "The solver stopped before it converged. Standardise the features or raise alpha."

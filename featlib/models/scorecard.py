@@ -19,14 +19,15 @@ class Scorecard:
     metrics: pd.DataFrame
     fold_metrics: pd.DataFrame
     rows: int
-    footing: str  # equal for models scored on the same rows, folds and target values
+    fingerprint: str  # equal for models scored on the same rows, folds and target values
+    family: str
 
     def change_from(
         self, other: "Scorecard", metric: str, confidence: float = 0.95
     ) -> Change | None:
         """None if the two cannot be compared. A clear change passes a paired t-test over the
         folds, and is more than a sliver of the metric's own standard error."""
-        if other.footing != self.footing or metric not in other.metrics:
+        if other.fingerprint != self.fingerprint or metric not in other.metrics:
             return None
         with np.errstate(all="ignore"):
             amount = float(self.metrics.at["cv", metric] - other.metrics.at["cv", metric])
@@ -35,9 +36,9 @@ class Scorecard:
             if abs(amount) <= 1e-8 * abs(self.metrics.at["cv", metric]):
                 return Change(0.0, False)
             noise = gaps.std(ddof=1) / np.sqrt(len(gaps))
-            reach = special.stdtrit(len(gaps) - 1, (1 + confidence) / 2) * noise
+            margin = special.stdtrit(len(gaps) - 1, (1 + confidence) / 2) * noise
             sliver = min(new.std(ddof=1), old.std(ddof=1)) / np.sqrt(len(gaps)) / 4
-            clear = gaps.mean() * np.sign(amount) > max(reach, sliver)
+            clear = gaps.mean() * np.sign(amount) > max(margin, sliver)
             return Change(
                 amount, bool(clear), abs(amount) > abs(other.metrics.at["cv", metric]) / 10
             )

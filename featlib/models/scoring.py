@@ -1,20 +1,18 @@
 """Predictions for new rows, with their intervals and what should be known about each row."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from featlib.engine.threads import one_thread
-from featlib.errors import FeatlibError, listed
+from featlib.errors import FeatlibError
 from featlib.features.columns import Columns
 from featlib.features.rows import ALL
 from featlib.models.families.classification import Classification
-from featlib.models.families.regression import Regression
+from featlib.models.families.family import NewRows
 from featlib.models.fitted import FittedModel
 from featlib.models.flags import Flags, flag_rows
 
@@ -38,7 +36,7 @@ class Scored:
 
 
 class Scorer:
-    """Predicts from one fit, and works out the fit's covariance only once.
+    """Predicts from one fit, with intervals.
 
     >>> import featlib as fl
     >>> fit = fl.Lab(fl.load_dataset("tips")).fit(fl.Recipe("tip", ["total_bill"]))
@@ -89,83 +87,39 @@ class Scorer:
         family, index = self.fit.family, columns.table.index
         if not len(index):
             raise FeatlibError("There are no rows to predict.")
-        responses = self.fit.respond(columns)
-        responses[~np.isfinite(responses)] = np.nan
-        results: dict[str, Any] = {"prediction": family.predictions(responses, index).array}
+        linear, uncertainty = self.fit.linear_for(columns), self.fit.uncertainty
         with np.errstate(all="ignore"):
-            if isinstance(family, Classification):
-                results |= {f"P({x})": responses[:, k] for k, x in enumerate(family.classes)}
-                shown = _shown_classes(family, responses, shown_class)
-                bounds = self._probability_bounds(columns, responses, shown, level)
-            else:
-                bounds = self._value_bounds(columns, level)
+            responses = family.respond(linear).copy()
+            responses[~np.isfinite(responses)] = np.nan
+            new = NewRows(
+                linear,
+                responses,
+                partial(self._variance, columns),
+                level,
+                uncertainty.quantile(level) if uncertainty else np.nan,
+                uncertainty.dispersion if uncertainty else np.nan,
+            )
+            beside = family.intervals(new, shown_class)
         undefined = np.isnan(responses if responses.ndim == 1 else responses[:, 0])
-        results |= {name: np.where(undefined, np.nan, values) for name, values in bounds.items()}
+        results: dict[str, Any] = {"prediction": family.predictions(responses, index).array}
+        results |= {name: np.where(undefined, np.nan, values) for name, values in beside.items()}
         return pd.DataFrame(results, index), responses
 
-    @cached_property
-    def _uncertainty(self) -> tuple[np.ndarray, float, float]:
-        """The covariance in orthonormal coordinates, t's degrees of freedom, and the noise."""
-        fit, family, solution = self.fit, self.fit.family, self.fit.solutions[ALL]
-        if isinstance(family, Classification):
-            return family.covariance(solution, fit.linear[0]), np.inf, 0.0
-        assert isinstance(family, Regression)
-        assert solution.span is not None
-        residuals = fit.design.target.values - fit.linear[0][0]
-        covariance, freedom = family.covariance(solution.span, residuals)
-        return covariance, freedom, residuals @ residuals / (len(residuals) - len(covariance))
-
-    def _chunks(self, columns: Columns) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
-        """Runs of rows with their base columns and their orthonormal ones."""
-        span, stack = self.fit.solutions[ALL].span, self.fit.design.stack_for(columns)
-        assert span is not None
-        for chunk in stack.chunks(slice(0, len(columns.table)), stack.width):
-            base = stack.matrix(ALL, chunk)
-            yield chunk, base, span.whitener.T @ base
-
-    def _value_bounds(self, columns: Columns, level: float) -> dict[str, np.ndarray]:
-        """Symmetric on the fitted scale, then carried back to the target's units."""
-        centre, variance = np.full((2, len(columns.table)), np.nan)
-        quantile = noise = np.nan
-        if not self.why_no_intervals:
-            covariance, freedom, noise = self._uncertainty
-            quantile = special.stdtrit(freedom, (1 + level) / 2)
-            for chunk, base, q in self._chunks(columns):
-                centre[chunk] = self.fit.solutions[ALL].weights[0] @ base
-                variance[chunk] = np.einsum("ij,ij->j", covariance @ q, q).clip(0)
-        return {
-            f"{kind}_{end}": self.fit.family.respond((centre + sign * quantile * spread)[None])
-            for kind, spread in (("ci", np.sqrt(variance)), ("pi", np.sqrt(variance + noise)))
-            for end, sign in (("low", -1), ("high", 1))
-        }
-
-    def _probability_bounds(
-        self, columns: Columns, chances: np.ndarray, shown: np.ndarray, level: float
-    ) -> dict[str, np.ndarray]:
-        """By the delta method on the shown class's log odds, which keeps them within 0 and 1."""
-        is_shown = shown[:, None] == np.arange(chances.shape[1])
-        others = np.where(is_shown, 0, chances.clip(np.finfo(float).tiny))
-        log_odds = np.log(chances[is_shown]) - np.log(others.sum(axis=1))
-        slopes = (is_shown - others / others.sum(axis=1, keepdims=True))[:, 1:].T
-        variance = np.full(len(chances), np.nan)
-        if not self.why_no_intervals:
-            for chunk, _, q in self._chunks(columns):
-                gradient = (slopes[:, None, chunk] * q).reshape(-1, q.shape[1])
-                variance[chunk] = np.einsum("ij,ij->j", self._uncertainty[0] @ gradient, gradient)
-        reach = special.ndtri((1 + level) / 2) * np.sqrt(variance.clip(0))
-        low, high = special.expit([log_odds - reach, log_odds + reach])
-        return {"ci_low": low, "ci_high": high}
+    def _variance(self, columns: Columns, multiples: np.ndarray) -> np.ndarray:
+        """Each row's variance of a sum of its contrasts, with multiples as (contrasts, rows)."""
+        span, uncertainty = self.fit.solutions[ALL].span, self.fit.uncertainty
+        variance = np.full(len(columns.table), np.nan)
+        if span is None or uncertainty is None:
+            return variance
+        stack = self.fit.design.stack_for(columns)
+        for chunk in stack.chunks(slice(0, len(variance)), stack.width):
+            orthonormal = span.whitener.T @ stack.matrix(ALL, chunk)
+            gradient = (multiples[:, None, chunk] * orthonormal).reshape(-1, orthonormal.shape[1])
+            variance[chunk] = np.einsum("ij,ij->j", uncertainty.covariance @ gradient, gradient)
+        return variance.clip(0)
 
 
 def rows_without_target(fit: FittedModel) -> np.ndarray:
     """The positions of the table's rows whose target is blank."""
     columns = fit.design.columns
     return np.flatnonzero(columns.absent(columns.source(fit.recipe.target, fit.recipe)))
-
-
-def _shown_classes(family: Classification, chances: np.ndarray, name: str | None) -> np.ndarray:
-    if name is None:
-        return np.full(len(chances), family.positive) if family.binary else family.decide(chances)
-    if name not in family.classes:
-        raise FeatlibError(f"'{name}' is not a class. Choose from {listed(family.classes)}.")
-    return np.full(len(chances), family.classes.index(name))

@@ -3,11 +3,11 @@
 import numpy as np
 
 from featlib.engine.design import Design
-from featlib.engine.sampling import sampled_design
 from featlib.errors import FeatlibError, listed
 from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
 from featlib.features.rows import choose_rows
+from featlib.models.sampling import sampled_design
 
 
 def check_recipe(recipe: Recipe) -> None:

@@ -7,6 +7,7 @@ from featlib.budget import Progress
 from featlib.errors import FeatlibError
 from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
+from featlib.models.families import family_for
 from featlib.selection.filters import FILTERS
 from featlib.selection.honest import Honest
 from featlib.selection.plan import Plan, methods_for
@@ -36,7 +37,7 @@ def compare(
 ) -> Iterator[Entry]:
     """Filters keep their top `size` features, and wrappers at most that many. Entries come as they
     are done, until `progress` stops the comparison."""
-    methods = [*FILTERS, *methods_for(columns.source(recipe.target, recipe).is_category)]
+    methods = [*FILTERS, *methods_for(family_for(columns, recipe))]
     batch: list[Selection] = []
     done, stopped = 0, False
 

@@ -11,8 +11,8 @@ import pandas as pd
 from featlib import limits
 from featlib.budget import Budget, Progress
 from featlib.engine.design import Design
-from featlib.engine.sampling import design_within
 from featlib.errors import FeatlibError
+from featlib.models.sampling import design_within
 from featlib.selection.plan import Plan, best_step, run_search
 from featlib.selection.scorers.learners import scorer_for
 from featlib.selection.scorers.scorer import Subset

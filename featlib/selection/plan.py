@@ -9,10 +9,11 @@ import numpy as np
 
 from featlib.budget import Budget, Stopped
 from featlib.engine.design import Design
-from featlib.engine.sampling import sampled_design
 from featlib.errors import FeatlibError
 from featlib.features import checks
 from featlib.features.recipe import Recipe
+from featlib.models.families.family import Family
+from featlib.models.sampling import sampled_design
 from featlib.selection import searches
 from featlib.selection.best_subset import best_subset
 from featlib.selection.filters import FILTERS, ranked
@@ -75,8 +76,8 @@ class Plan:
         return (WRAPPERS.get(self.method) or FILTERS[self.method]).label
 
 
-def methods_for(has_classes: bool, learner: str = "linear") -> list[str]:
-    exact = not has_classes and learner == "linear"
+def methods_for(family: type[Family], learner: str = "linear") -> list[str]:
+    exact = family.least_squares and learner == "linear"
     return [method for method in WRAPPERS if exact or method != "best_subset"]
 
 
@@ -85,12 +86,14 @@ def criteria_for(recipe: Recipe, learner: str = "linear") -> list[str]:
     return ["cv"] if recipe.penalised or learner != "linear" else list(CRITERIA)
 
 
-def checked(plan: Plan, recipe: Recipe, has_classes: bool) -> Plan:
+def checked(plan: Plan, recipe: Recipe, family: type[Family]) -> Plan:
     checks.choice("method", plan.method, [*WRAPPERS, *FILTERS])
     checks.choice("criterion", plan.criterion, CRITERIA)
     checks.choice("learner", plan.learner, LEARNERS)
-    if plan.method in WRAPPERS and plan.method not in methods_for(has_classes, plan.learner):
-        cause = f"'{recipe.target}' is a category" if has_classes else "the learner is not linear"
+    if plan.method in WRAPPERS and plan.method not in methods_for(family, plan.learner):
+        cause = "the learner is not linear"
+        if not family.least_squares:
+            cause = f"'{recipe.target}' is {family.target_description}"
         raise FeatlibError(
             f"best_subset is exact only for least squares, and {cause}. Use forward or hill_climb."
         )

@@ -11,6 +11,7 @@ from featlib.engine.threads import one_thread
 from featlib.errors import counted
 from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
+from featlib.models.families import family_for
 from featlib.selection.candidates import check_recipe, lay_out
 from featlib.selection.filters import FILTERS
 from featlib.selection.honest import Honest, cross_validate
@@ -28,11 +29,10 @@ class Selection:
         self, columns: Columns, recipe: Recipe, plan: Plan, progress: Progress | None = None
     ) -> None:
         check_recipe(recipe)
-        has_classes = columns.source(recipe.target, recipe).is_category
-        self.plan = plan = checked(plan, recipe, has_classes)
+        self.plan = plan = checked(plan, recipe, family_for(columns, recipe))
         budget = Budget(plan.seconds, progress)
         self._columns, self._candidates = columns, recipe
-        self._most_rows = most_rows(recipe, has_classes, plan.learner, plan.criterion)
+        self._most_rows = most_rows(columns, recipe, plan.learner, plan.criterion)
         design, self.notes = lay_out(columns, recipe, self._most_rows)
         scorer, space, self._steps, self.finished = run_search(design, plan, budget)
 

@@ -1,4 +1,4 @@
-"""Named models side by side, ranked only against those scored on the same footing."""
+"""Named models side by side, ranked only against those scored on the same rows and folds."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,11 +7,8 @@ import pandas as pd
 
 from featlib.features import registry
 from featlib.features.recipe import Feature, Recipe
-from featlib.models.families.classification import Classification
-from featlib.models.families.regression import Regression
+from featlib.models.families import FAMILIES
 from featlib.models.scorecard import Scorecard
-
-_FAMILIES = (Regression, Classification)
 
 
 @dataclass(frozen=True)
@@ -40,17 +37,19 @@ def describe(recipe: Recipe, most: int = 6) -> str:
 
 
 def comparison_table(pins: Sequence[Pin]) -> pd.DataFrame:
-    """A row for each model. Where footings differ, a Group column says which may be compared."""
-    footings = list(dict.fromkeys(pin.scores.footing for pin in pins if pin.scores))
+    """A row for each model. Where the rows differ, a Group column says which compare."""
+    fingerprints = list(dict.fromkeys(pin.scores.fingerprint for pin in pins if pin.scores))
     records = []
     for pin in pins:
         record: dict[str, object] = {"Model": pin.name}
         if (scores := pin.scores) is not None:
-            family = next(each for each in _FAMILIES if each.loss in scores.metrics)
-            rivals = [p.scores for p in pins if p.scores and p.scores.footing == scores.footing]
+            family = FAMILIES[scores.family]
+            rivals = [
+                p.scores for p in pins if p.scores and p.scores.fingerprint == scores.fingerprint
+            ]
             losses = [float(f"{x.metrics.at['cv', family.loss]:.9g}") for x in [scores, *rivals]]
-            if len(footings) > 1:
-                record["Group"] = footings.index(scores.footing) + 1
+            if len(fingerprints) > 1:
+                record["Group"] = fingerprints.index(scores.fingerprint) + 1
             record["Rank"] = 1 + sum(x < losses[0] for x in losses) if len(rivals) > 1 else None
             for side, title in (("cv", "CV"), ("train", "Train")):
                 for key, metric in family.metrics.items():

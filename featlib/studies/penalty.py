@@ -7,14 +7,15 @@ import pandas as pd
 
 from featlib.budget import Progress
 from featlib.engine.design import Design
-from featlib.engine.sampling import penalty_share, sampled_design
 from featlib.engine.threads import one_thread
 from featlib.errors import FeatlibError
 from featlib.features.rows import ALL
+from featlib.models.families import family_for
 from featlib.models.fitted import FittedModel
+from featlib.models.sampling import penalty_share, sampled_design
 
 _STEPS = (1, 2, 5)
-_MOST_LOGISTIC_ROWS = 5000
+_MOST_NEWTON_ROWS = 5000
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,15 +40,15 @@ def alpha_grid(design: Design) -> list[float]:
     if not (sizes > 0).any():
         return [1.0]
     sizes = sizes[sizes > 1e-24 * sizes.max()]
-    # Ridge and logistic regression sum their losses; the lasso and the elastic net average them.
-    per = 1 if design.rows.classes or recipe.model == "ridge" else count
+    family = family_for(design.columns, recipe)
+    per = family.penalty_scale(recipe, count)
     if recipe.l1_share == 0:
         low, high = sizes.min() / per * 1e-5, sizes.max() / per * 100
     else:
-        pull = np.abs(target @ columns).max()
+        gradient = np.abs(target @ columns).max()
         if design.rows.classes:
-            pull = np.sqrt(sizes.max() * count) / 2
-        high = (pull or 1) / per / max(recipe.l1_share, 1e-3)  # zeroes every coefficient
+            gradient = np.sqrt(sizes.max() * count) / 2
+        high = (gradient or 1) / per / max(recipe.l1_share, 1e-3)  # zeroes every coefficient
         low = 1e-4 * high * np.sqrt(sizes.min() / sizes.max())
         if recipe.l1_share < 1:
             low = min(low, sizes.min() / per * 1e-4)
@@ -58,14 +59,14 @@ def alpha_grid(design: Design) -> list[float]:
 
 
 def penalty_path(design: Design, progress: Progress | None = None) -> PenaltyPath:
-    """Coefficients and errors at each alpha. Logistic fits use a sample of a large table."""
+    """Coefficients and errors at each alpha. Only least squares uses all of a large table."""
     recipe, rows = design.recipe, design.rows
     if recipe.model == "ols":
         raise FeatlibError("A penalty path needs the model ridge, lasso or elastic_net.")
     grid = alpha_grid(design)
-    most = _MOST_LOGISTIC_ROWS if rows.classes else None
+    most = None if family_for(design.columns, recipe).least_squares else _MOST_NEWTON_ROWS
     trial = sampled_design(design.columns, recipe, rows, most)
-    share = penalty_share(recipe, rows, len(trial.rows))
+    share = penalty_share(design.columns, recipe, rows, len(trial.rows))
     coefficients, losses = {}, {}
     for done, alpha in enumerate(grid[::-1], start=1):
         fit = FittedModel(trial.with_alpha(alpha * share))

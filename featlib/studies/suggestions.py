@@ -174,13 +174,11 @@ def clear_gain(current: FittedModel, changed: FittedModel, tried: int) -> float 
     if change is None or not change.clear:
         return None
 
-    rows = current.rows
     was, now = current.held_out_losses, changed.held_out_losses
     with np.errstate(all="ignore"):
         saved, count = (was - now) / was.mean(), len(was)
         deviance, over_constant = (
-            2 * count * (start - after if rows.classes else np.log(start / after))
-            for start in (before, constant)
+            current.family.deviance_saved(start, after, count) for start in (before, constant)
         )
         steadiness = saved.mean() / saved.std(ddof=1) * np.sqrt(count)
     # A useless column with a t statistic of z gains under z² in deviance, and its gain lies under

@@ -151,7 +151,7 @@ def test_trials_leave_the_table_cache_alone():
 
 
 def test_a_sample_is_stated_and_a_suggestion_past_the_limits_is_not_made(monkeypatch):
-    monkeypatch.setitem(trials._MOST_ROWS, "regression", 500)
+    monkeypatch.setitem(trials._MOST_ROWS, "linear", 500)
     monkeypatch.setattr(trials, "_FEWEST_ROWS", 500)
     table = noise(0, 5000).assign(y=lambda t: t.y + 3 * np.sin(t.b))
     lab = fl.Lab(table)

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
+from scipy import special
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import FixedThresholdClassifier
@@ -14,8 +15,9 @@ from sklearn.preprocessing import StandardScaler
 from featlib.engine.design import Design
 from featlib.engine.span import span_of
 from featlib.errors import FeatlibError, listed
+from featlib.features.recipe import Recipe
 from featlib.models import inference
-from featlib.models.families.family import Family, Metric, Solution
+from featlib.models.families.family import Family, Floats, Metric, NewRows, Solution, Uncertainty
 from featlib.models.families.logistic import solve_unpenalised, training_rows
 from featlib.standalone.solvers import (
     NEWTON,
@@ -31,7 +33,10 @@ _TINY = np.finfo(float).eps
 
 
 class Classification(Family):
-    name = "classification"
+    name = "logistic"
+    label = "Logistic regression"
+    target_description = "a category"
+    least_squares = False
     loss = "log_loss"
     headline = "accuracy"
     baseline_name = "Majority class"
@@ -88,6 +93,14 @@ class Classification(Family):
         order_matters = self.design.encodes_target or self.design.width == 1
         return order_matters and not labels.is_monotonic_increasing
 
+    @classmethod
+    def penalty_scale(cls, recipe: Recipe, count: int) -> float:
+        return 1
+
+    @property
+    def contrasts(self) -> int:
+        return len(self.classes) - 1
+
     def solve(self) -> list[Solution]:
         design, recipe = self.design, self.recipe
         weights = design.rows.outputs * design.width
@@ -105,6 +118,31 @@ class Classification(Family):
 
     def respond(self, linear: np.ndarray) -> np.ndarray:
         return probabilities(linear).T
+
+    def link(self, responses: np.ndarray) -> np.ndarray:
+        logs = np.log(responses.T)
+        return logs[1:] - logs[0] if self.binary else logs - logs[0]
+
+    def variance(self, linear: np.ndarray) -> np.ndarray:
+        expected = probabilities(linear)[-len(linear) :]
+        return expected * (1 - expected)
+
+    def residuals(self, linear: np.ndarray) -> np.ndarray:
+        actual = self.design.rows.target == np.arange(len(self.classes))[:, None]
+        return (actual - probabilities(linear))[-len(linear) :]
+
+    def deviance(self, linear: np.ndarray) -> float:
+        return float(2 * self.losses(self.design.rows.target, self.respond(linear)).sum())
+
+    def null_deviance(self) -> float:
+        counts = np.bincount(self.design.rows.target)
+        return float(-2 * special.xlogy(counts, counts / counts.sum()).sum())
+
+    def log_likelihood(self, deviance: Floats) -> Floats:
+        return -deviance / 2
+
+    def deviance_saved(self, before: float, after: float, count: int) -> float:
+        return 2 * count * (before - after)
 
     def decide(self, responses: np.ndarray) -> np.ndarray:
         """Each row's predicted class, as a place in `classes`."""
@@ -129,41 +167,57 @@ class Classification(Family):
         undefined = np.isnan(responses[:, 0])
         return labels.astype(object).mask(undefined) if undefined.any() else labels
 
-    def coefficients(self, solution: Solution, linear: np.ndarray) -> pd.DataFrame:
+    def estimates(self, solution: Solution) -> pd.Series:
         """Log odds of the positive class or, past two classes, of each against the first."""
-        estimates, span, errors = solution.coefficients, solution.span, None
-        shown = slice(0 if self.recipe.intercept else 1, None)
-        names = self.design.names[shown]
+        values, first = solution.coefficients, int(not self.recipe.intercept)
+        names = self.design.names[first:]
         if self.binary:
-            estimates = estimates * (1 if self.positive else -1) + 0.0
+            values = values * (1 if self.positive else -1) + 0.0
         else:
-            estimates = estimates[1:] - estimates[0]
+            values = values[1:] - values[0]
             names = [f"{level}: {name}" for level in self.classes[1:] for name in names]
-        if span is not None:
-            estimates = np.where(span.kept, estimates, np.nan)
-            if not solution.separated:
-                loadings = np.kron(np.eye(len(estimates)), span.coefficients(span.whitener))
-                variances = np.einsum(
-                    "ij,ij->i", loadings @ self.covariance(solution, linear), loadings
-                )
-                errors = np.sqrt(np.abs(variances)).reshape(estimates.shape)[:, shown].ravel()
-        table = inference.coefficient_table(names, estimates[:, shown].ravel(), errors, np.inf)
+        if solution.span is not None:
+            values = np.where(solution.span.kept, values, np.nan)
+        return pd.Series(values[:, first:].ravel(), names)
+
+    def ratios(self, table: pd.DataFrame) -> pd.DataFrame:
         with np.errstate(over="ignore"):
             odds = np.exp(table[["estimate", "ci_low", "ci_high"]].to_numpy())
         return table.assign(odds_ratio=odds[:, 0], odds_low=odds[:, 1], odds_high=odds[:, 2])
 
-    def covariance(self, solution: Solution, linear: np.ndarray) -> np.ndarray:
-        """Of each class's log odds against the first, in the span's orthonormal coordinates."""
-        span, chances = solution.span, probabilities(linear)
-        assert span is not None
+    def uncertainty(self, solution: Solution, linear: np.ndarray) -> Uncertainty | None:
+        span = solution.span
+        if span is None or solution.separated:
+            return None
         assert solution.information is not None
         bread = np.linalg.pinv(solution.information, hermitian=True)
         if self.recipe.standard_errors == "classical":
-            return bread
-        actual = self.design.rows.target == np.arange(1, len(self.classes))[:, None]
-        # As in statsmodels, a likelihood model's robust errors take no leverage correction.
+            return Uncertainty(bread, np.inf)
         hat = np.zeros(linear.shape[1]) if self.recipe.standard_errors == "hc3" else None
-        return bread @ inference.score_covariance(span, actual - chances[1:], hat)[0] @ bread
+        residuals = self.residuals(linear)[-self.contrasts :]
+        return Uncertainty(
+            bread @ inference.score_covariance(span, residuals, hat)[0] @ bread, np.inf
+        )
+
+    def intervals(self, new: NewRows, shown_class: str | None) -> dict[str, np.ndarray]:
+        """Each class's probability, and an interval for the shown one's. That is by the delta
+        method on its log odds, which keeps it within 0 and 1."""
+        shown = self._shown_codes(new.responses, shown_class)
+        is_shown = shown[:, None] == np.arange(len(self.classes))
+        others = np.where(is_shown, 0, new.responses.clip(np.finfo(float).tiny))
+        log_odds = np.log(new.responses[is_shown]) - np.log(others.sum(axis=1))
+        gradient = (is_shown - others / others.sum(axis=1, keepdims=True))[:, 1:].T
+        margin = new.quantile * np.sqrt(new.variance(gradient))
+        low, high = special.expit([log_odds - margin, log_odds + margin])
+        by_class = {f"P({name})": new.responses[:, k] for k, name in enumerate(self.classes)}
+        return {**by_class, "ci_low": low, "ci_high": high}
+
+    def _shown_codes(self, responses: np.ndarray, name: str | None) -> np.ndarray:
+        if name is None:
+            return np.full(len(responses), self.positive) if self.binary else self.decide(responses)
+        if name not in self.classes:
+            raise FeatlibError(f"'{name}' is not a class. Choose from {listed(self.classes)}.")
+        return np.full(len(responses), self.classes.index(name))
 
     def estimator_steps(self, plain: bool) -> list[Any]:
         recipe, intercept = self.recipe, self.recipe.intercept

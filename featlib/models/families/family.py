@@ -1,14 +1,19 @@
-"""What a model family supplies: its solver, its metrics, and which way is better."""
+"""What a family of models supplies: its link, variance, deviance, solver, metrics and intervals."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from featlib.engine.design import Design
 from featlib.engine.span import Span
+from featlib.features.recipe import Recipe
+
+Floats = np.ndarray | float
 
 
 @dataclass(frozen=True)
@@ -37,11 +42,42 @@ class Solution:
         return self.span.coefficients(self.weights.T).T
 
 
+@dataclass(frozen=True, eq=False)
+class Uncertainty:
+    """Of an unpenalised fit, under the recipe's kind of standard errors."""
+
+    covariance: np.ndarray  # in the span's orthonormal coordinates, contrast by contrast
+    degrees_of_freedom: float  # of Student's t; infinite for the normal
+    dispersion: float = 1.0  # a row's variance over what the family's `variance` says
+
+    def quantile(self, level: float) -> float:
+        """How many standard errors a two-sided interval reaches."""
+        return special.stdtrit(self.degrees_of_freedom, (1 + level) / 2)
+
+
+@dataclass(frozen=True, eq=False)
+class NewRows:
+    """What a family needs to put intervals around predictions. Without a covariance, the quantile
+    and the variances are NaN."""
+
+    linear: np.ndarray  # (outputs, rows)
+    responses: np.ndarray
+    # Each row's variance of a sum of its contrasts, given their multiples as (contrasts, rows).
+    variance: Callable[[np.ndarray], np.ndarray]
+    level: float
+    quantile: float
+    dispersion: float
+
+
 class Family(ABC):
     """One design's model. A *response* is a prediction in numbers, with a row for each table
-    row: values in the target's units, or class probabilities."""
+    row: values in the target's units, or class probabilities. The *linear outputs* are what the
+    inverse link turns into responses."""
 
-    name: ClassVar[str]
+    name: ClassVar[str]  # as in Recipe.family
+    label: ClassVar[str]
+    target_description: ClassVar[str]  # completes "the target is ..."
+    least_squares: ClassVar[bool]  # whether cross-products alone give the fit, with no rows
     metrics: ClassVar[dict[str, Metric]]
     loss: ClassVar[str]  # the metric that comparisons and searches go by
     headline: ClassVar[str]  # the metric that reads best alone
@@ -50,13 +86,61 @@ class Family(ABC):
     def __init__(self, design: Design) -> None:
         self.design, self.recipe = design, design.recipe
 
+    @classmethod
+    @abstractmethod
+    def penalty_scale(cls, recipe: Recipe, count: int) -> float:
+        """What alpha is multiplied by to stand beside a loss summed over `count` rows: 1 if the
+        model sums its loss, and `count` if it averages."""
+
+    @property
+    def contrasts(self) -> int:
+        """How many coefficients each column has: past two classes, one fewer than the classes."""
+        return 1
+
     @abstractmethod
     def solve(self) -> list[Solution]:
         """One solution for each split, the one on all rows last."""
 
     @abstractmethod
     def respond(self, linear: np.ndarray) -> np.ndarray:
-        """Responses from linear outputs, which are (outputs, rows)."""
+        """The inverse link: responses from linear outputs, which are (outputs, rows)."""
+
+    @abstractmethod
+    def link(self, responses: np.ndarray) -> np.ndarray:
+        """Linear outputs from responses."""
+
+    @abstractmethod
+    def variance(self, linear: np.ndarray) -> np.ndarray:
+        """Each row's variance, up to the dispersion, as (outputs, rows). Every link here is its
+        family's canonical one, so this is also the row's weight in a Newton step."""
+
+    @abstractmethod
+    def residuals(self, linear: np.ndarray) -> np.ndarray:
+        """Actual less expected for the rows in use, on the fitted scale, as (outputs, rows)."""
+
+    @abstractmethod
+    def deviance(self, linear: np.ndarray) -> float:
+        """Of the rows in use. For least squares, the sum of squares on the fitted scale."""
+
+    @abstractmethod
+    def null_deviance(self) -> float:
+        """Of the model with no features."""
+
+    @abstractmethod
+    def log_likelihood(self, deviance: Floats) -> Floats: ...
+
+    def information_criterion(self, name: str, deviance: Floats, rank: np.ndarray | int) -> Floats:
+        """The "aic" or "bic" of a model whose columns have this rank. Lower is better."""
+        price = {"aic": 2, "bic": np.log(len(self.design.rows))}[name]
+        return price * rank * self.contrasts - 2 * self.log_likelihood(deviance)
+
+    def adjusted_r2(self, deviance: Floats, rank: np.ndarray | int) -> Floats:
+        """McFadden's: the share of the null deviance removed, less 2 for each coefficient."""
+        return 1 - (deviance + 2 * rank * self.contrasts) / self.null_deviance()
+
+    @abstractmethod
+    def deviance_saved(self, before: float, after: float, count: int) -> float:
+        """Twice the gain in log likelihood on `count` rows, when the `loss` metric falls so."""
 
     @abstractmethod
     def score(self, target: np.ndarray, responses: np.ndarray) -> list[float]:
@@ -70,8 +154,20 @@ class Family(ABC):
     def predictions(self, responses: np.ndarray, index: pd.Index) -> pd.Series: ...
 
     @abstractmethod
-    def coefficients(self, solution: Solution, linear: np.ndarray) -> pd.DataFrame:
-        """The coefficient table, given the linear outputs on the training rows."""
+    def uncertainty(self, solution: Solution, linear: np.ndarray) -> Uncertainty | None:
+        """From the linear outputs on the rows in use. None if the fit has no standard errors."""
+
+    @abstractmethod
+    def estimates(self, solution: Solution) -> pd.Series:
+        """The coefficients as they are reported, by name; NaN for a redundant column."""
+
+    def ratios(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The coefficient table, with any columns that put the estimates in plainer units."""
+        return table
+
+    @abstractmethod
+    def intervals(self, new: NewRows, shown_class: str | None) -> dict[str, np.ndarray]:
+        """The columns that go beside the predictions for new rows."""
 
     @abstractmethod
     def estimator_steps(self, plain: bool) -> list[Any]:

@@ -11,12 +11,13 @@ from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, Ridge
 from sklearn.preprocessing import StandardScaler
 
 from featlib.engine.factor import solve_upper
-from featlib.engine.span import Span, span_of
+from featlib.engine.span import span_of
 from featlib.engine.threads import one_thread
 from featlib.features import registry
+from featlib.features.recipe import Recipe
 from featlib.features.rows import ALL
 from featlib.models import inference
-from featlib.models.families.family import Family, Metric, Solution
+from featlib.models.families.family import Family, Floats, Metric, NewRows, Solution, Uncertainty
 from featlib.standalone.lasso import ExactElasticNet, elastic_net
 from featlib.standalone.solvers import Orthonormal
 
@@ -26,7 +27,10 @@ _DESCENT_CONDITION = 2000  # of the cross-products: roughly the sweeps that each
 
 
 class Regression(Family):
-    name = "regression"
+    name = "linear"
+    label = "Linear regression"
+    target_description = "a number"
+    least_squares = True
     loss = "rmse"
     headline = "r2"
     baseline_name = "Constant model"
@@ -53,6 +57,11 @@ class Regression(Family):
         ),
     }
 
+    @classmethod
+    def penalty_scale(cls, recipe: Recipe, count: int) -> float:
+        """As in scikit-learn, where Ridge sums its squared errors and ElasticNet averages them."""
+        return 1 if recipe.model == "ridge" else count
+
     def solve(self) -> list[Solution]:
         design, splits = self.design, range(len(self.design.rows.splits))
         if not self.recipe.penalised:
@@ -73,6 +82,39 @@ class Regression(Family):
         with np.errstate(over="ignore"):
             return transform.inverse(linear[0]) if transform and transform.inverse else linear[0]
 
+    def link(self, responses: np.ndarray) -> np.ndarray:
+        transform = registry.TARGET_TRANSFORMS.get(self.recipe.target_transform or "")
+        return (transform.forward(responses) if transform else responses)[None]
+
+    def variance(self, linear: np.ndarray) -> np.ndarray:
+        return np.ones_like(linear)
+
+    def residuals(self, linear: np.ndarray) -> np.ndarray:
+        return self.design.target.values - linear
+
+    def deviance(self, linear: np.ndarray) -> float:
+        return float(np.square(self.residuals(linear)).sum())
+
+    def null_deviance(self) -> float:
+        """About the mean or, without an intercept, about zero."""
+        sums, centre = self.design.products[0][ALL], self.design.target.centre
+        count, total, squares = sums[0, 0], sums[0, -1], sums[-1, -1]
+        if self.recipe.intercept:
+            return float(squares - total**2 / count)
+        return float(squares + 2 * centre * total + centre**2 * count)
+
+    def log_likelihood(self, deviance: Floats) -> Floats:
+        count = len(self.design.rows)
+        return -count / 2 * (np.log(2 * np.pi * deviance / count) + 1)
+
+    def adjusted_r2(self, deviance: Floats, rank: np.ndarray | int) -> Floats:
+        count = len(self.design.rows)
+        null_variance = self.null_deviance() / (count - self.recipe.intercept)
+        return 1 - deviance / np.maximum(count - rank, 1) / null_variance
+
+    def deviance_saved(self, before: float, after: float, count: int) -> float:
+        return 2 * count * np.log(before / after)
+
     def score(self, target: np.ndarray, responses: np.ndarray) -> list[float]:
         with np.errstate(all="ignore"):
             work = target - responses
@@ -92,27 +134,34 @@ class Regression(Family):
     def predictions(self, responses: np.ndarray, index: pd.Index) -> pd.Series:
         return pd.Series(responses, index, name=self.recipe.target)
 
-    def coefficients(self, solution: Solution, linear: np.ndarray) -> pd.DataFrame:
-        shown = slice(0 if self.recipe.intercept else 1, None)
-        names, estimates = self.design.names[shown], solution.coefficients[0]
-        if (span := solution.span) is None:
-            return inference.coefficient_table(names, estimates[shown])
-        covariance, freedom = self.covariance(span, self.design.target.values - linear[0])
-        loadings = span.coefficients(span.whitener)
-        errors = np.sqrt(np.abs(np.einsum("ij,ij->i", loadings @ covariance, loadings)))
-        estimates = np.where(span.kept, estimates, np.nan)
-        return inference.coefficient_table(names, estimates[shown], errors[shown], freedom)
+    def estimates(self, solution: Solution) -> pd.Series:
+        values = solution.coefficients[0]
+        if solution.span is not None:
+            values = np.where(solution.span.kept, values, np.nan)
+        first = int(not self.recipe.intercept)
+        return pd.Series(values[first:], self.design.names[first:])
 
-    def covariance(self, span: Span, residuals: np.ndarray) -> tuple[np.ndarray, int]:
-        """Of the fit in the span's orthonormal coordinates, and the degrees of freedom of t."""
-        rank = span.whitener.shape[1]
-        if (freedom := len(residuals) - rank) == 0:
-            return np.full((rank, rank), np.nan), 0
+    def uncertainty(self, solution: Solution, linear: np.ndarray) -> Uncertainty | None:
+        span = solution.span
+        if span is None or span.rank == len(self.design.rows):
+            return None
+        degrees_of_freedom = len(self.design.rows) - span.rank
+        dispersion = self.deviance(linear) / degrees_of_freedom
         if self.recipe.standard_errors == "classical":
-            return np.eye(rank) * (residuals @ residuals / freedom), freedom
+            return Uncertainty(np.eye(span.rank) * dispersion, degrees_of_freedom, dispersion)
         hat = inference.leverage(span) if self.recipe.standard_errors == "hc3" else None
-        covariance, clusters = inference.score_covariance(span, residuals[None], hat)
-        return covariance, clusters - 1 if clusters else freedom
+        covariance, clusters = inference.score_covariance(span, self.residuals(linear), hat)
+        return Uncertainty(covariance, clusters - 1 if clusters else degrees_of_freedom, dispersion)
+
+    def intervals(self, new: NewRows, shown_class: str | None) -> dict[str, np.ndarray]:
+        """Symmetric on the fitted scale, then carried back to the target's units."""
+        variance = new.variance(np.ones_like(new.linear))
+        deviations = {"ci": np.sqrt(variance), "pi": np.sqrt(variance + new.dispersion)}
+        return {
+            f"{kind}_{end}": self.respond(new.linear + sign * new.quantile * deviation)
+            for kind, deviation in deviations.items()
+            for end, sign in (("low", -1), ("high", 1))
+        }
 
     def estimator_steps(self, plain: bool) -> list[Any]:
         recipe, intercept = self.recipe, self.recipe.intercept
@@ -169,9 +218,9 @@ class Regression(Family):
         return Solution((design.basis(split) @ coefficients)[None], None, coefficients[None])
 
     def _penalties(self, split: int) -> tuple[float, float]:
-        """The lasso's and the ridge's, beside summed squared errors, which ElasticNet averages."""
+        """The lasso's and the ridge's, beside summed squared errors."""
         recipe, count = self.recipe, self.design.rows.training_sizes[split]
-        total = recipe.alpha * (1 if recipe.model == "ridge" else count)
+        total = recipe.alpha * self.penalty_scale(recipe, count)
         return total * recipe.l1_share, total * (1 - recipe.l1_share)
 
     @one_thread

@@ -58,7 +58,7 @@ def relevance(
             notes.append(f"The estimate {budget.reason}, so some features are undecided.")
         # Logistic models of many features can take a minute, so this too must hear a stop.
         rest = Budget(1) if budget.cancelled else Budget(None, progress and (lambda _: progress(1)))
-        usefulness = _usefulness_held_out(columns, recipe, bool(sample.rows.classes), rest)
+        usefulness = _usefulness_held_out(columns, recipe, rest)
 
     found = {
         names[index]: v._replace(given=tuple(names[other] for other in sorted(v.given)))
@@ -82,10 +82,8 @@ def _usefulness_on_whole(design: Design) -> pd.Series:
     return pd.Series(rises * (np.abs(rises) > 1e-7 * losses.max()), scorer.names)
 
 
-def _usefulness_held_out(
-    columns: Columns, recipe: Recipe, has_classes: bool, budget: Budget
-) -> pd.Series:
-    design = lay_out(columns, recipe, most_rows(recipe, has_classes, "linear", "cv"))[0]
+def _usefulness_held_out(columns: Columns, recipe: Recipe, budget: Budget) -> pd.Series:
+    design = lay_out(columns, recipe, most_rows(columns, recipe, "linear", "cv"))[0]
     scorer = scorer_for(design, "linear", "cv", budget)
     every = frozenset(range(len(scorer.names)))
     try:

@@ -8,6 +8,7 @@ from scipy.linalg import lapack
 from featlib.engine.design import Design
 from featlib.engine.factor import cholesky
 from featlib.engine.span import span_of
+from featlib.models.families import family_for
 
 # A column with less than this share of its square left over costs cross-products too many digits.
 SHAKY_PIVOT = 1e-8
@@ -31,9 +32,9 @@ class Gram:
             held = maps.swapaxes(1, 2) @ held @ maps if len(held) else held
             if ridge:
                 slopes = np.arange(1, design.width)
-                counts = np.array(design.rows.training_sizes)[splits, None]
-                alpha = recipe.alpha * (1 if recipe.model == "ridge" else counts)
-                training[:, slopes, slopes] += alpha
+                family, sizes = family_for(design.columns, recipe), design.rows.training_sizes
+                scales = [family.penalty_scale(recipe, sizes[split]) for split in splits]
+                training[:, slopes, slopes] += recipe.alpha * np.array(scales)[:, None]
             self.sound = bool((training.diagonal(0, 1, 2) >= SHAKY_PIVOT * reach[:, 0] ** 2).all())
         self.norms = np.sqrt(np.abs(training.diagonal(0, 1, 2)))
         self.empty = self.norms == 0

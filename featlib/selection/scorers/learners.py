@@ -9,7 +9,9 @@ import sklearn
 
 from featlib.budget import Budget
 from featlib.engine.design import Design
+from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
+from featlib.models.families import family_for
 from featlib.selection.candidates import target_matrix, target_unit
 from featlib.selection.scorers.least_squares import LeastSquaresScorer
 from featlib.selection.scorers.logistic import LogisticScorer
@@ -52,25 +54,29 @@ LEARNERS = {
     "knn": Learner("Nearest neighbours", _make_neighbours),
 }
 
+# By family: the scorer that is quicker than a fit for each subset.
+QUICK_SCORERS: dict[str, type[SubsetScorer]] = {
+    "linear": LeastSquaresScorer,
+    "logistic": LogisticScorer,
+}
 
-def most_rows(recipe: Recipe, has_classes: bool, learner: str, criterion: str) -> int | None:
+
+def most_rows(columns: Columns, recipe: Recipe, learner: str, criterion: str) -> int | None:
     """How many rows a search can afford. Cross-products make any number affordable."""
     if learner != "linear":
         return FLEXIBLE_ROWS
-    if has_classes:
+    if not family_for(columns, recipe).least_squares:
         return LOGISTIC_ROWS
-    by_row = (recipe.target_transform and criterion == "cv") or _has_lasso(recipe)
+    by_row = (recipe.target_transform and criterion == "cv") or not LeastSquaresScorer.suits(recipe)
     return ROW_BY_ROW_ROWS if by_row else None
 
 
 def scorer_for(design: Design, learner: str, criterion: str, budget: Budget) -> SubsetScorer:
-    recipe = design.recipe
-    if make := LEARNERS[learner].make:
+    make = LEARNERS[learner].make
+    if make is not None:
         return FlexibleScorer(design, budget, make)
-    if design.rows.classes:
-        plain = recipe.intercept and not recipe.penalised
-        return (LogisticScorer if plain else SubsetScorer)(design, criterion, budget)
-    return (SubsetScorer if _has_lasso(recipe) else LeastSquaresScorer)(design, criterion, budget)
+    quick = QUICK_SCORERS[family_for(design.columns, design.recipe).name]
+    return (quick if quick.suits(design.recipe) else SubsetScorer)(design, criterion, budget)
 
 
 def standard_columns(design: Design, split: int) -> np.ndarray:
@@ -112,7 +118,3 @@ class FlexibleScorer(SubsetScorer):
 
     def _one(self, subset: Subset) -> float:
         return self.pooled([subset] * len(self.splits))[self.family.loss]
-
-
-def _has_lasso(recipe: Recipe) -> bool:
-    return recipe.penalised and recipe.l1_share > 0

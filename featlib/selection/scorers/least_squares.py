@@ -7,6 +7,7 @@ import numpy as np
 from featlib.budget import Budget
 from featlib.engine.design import Design
 from featlib.engine.factor import solve_upper
+from featlib.features.recipe import Recipe
 from featlib.selection.scorers.gram import Gram
 from featlib.selection.scorers.scorer import ROUNDING, Move, Subset, SubsetScorer
 from featlib.selection.scorers.sweep import Swept
@@ -21,6 +22,10 @@ class LeastSquaresScorer(SubsetScorer):
         self.gram = Gram(design, self.splits, ridge=design.recipe.penalised)
         self._swept: Swept | None = None
         self._swept_on: Subset | None = None
+
+    @classmethod
+    def suits(cls, recipe: Recipe) -> bool:
+        return not (recipe.penalised and recipe.l1_share > 0)
 
     def _one(self, subset: Subset) -> float:
         columns = self._columns(subset)

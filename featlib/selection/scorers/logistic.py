@@ -11,6 +11,7 @@ from scipy.linalg import lapack
 from featlib.budget import Budget
 from featlib.engine.design import Design
 from featlib.engine.factor import invert_upper
+from featlib.features.recipe import Recipe
 from featlib.selection.scorers.gram import Gram
 from featlib.selection.scorers.scorer import Move, Subset, SubsetScorer
 from featlib.standalone.solvers import information
@@ -37,6 +38,10 @@ class LogisticScorer(SubsetScorer):
             base, mask = design.stack.matrix(split, slice(None)), rows.training_mask(split)
             self._training.append((base.compress(mask, axis=1), indicators.compress(mask, axis=1)))
             self._held.append(base[:, rows.held(split)].copy())
+
+    @classmethod
+    def suits(cls, recipe: Recipe) -> bool:
+        return recipe.intercept and not recipe.penalised
 
     def _many(self, origin: Subset, moves: list[Move]) -> Iterable[float]:
         starts = self._solve(origin) if len(moves) > 2 else None

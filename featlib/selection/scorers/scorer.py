@@ -9,7 +9,9 @@ import numpy as np
 
 from featlib.budget import Budget
 from featlib.engine.design import Design
+from featlib.features.recipe import Recipe
 from featlib.features.rows import ALL
+from featlib.models.families import family_for
 from featlib.models.families.family import Family
 from featlib.models.fitted import FittedModel
 
@@ -55,6 +57,11 @@ class SubsetScorer:
             (frozenset(place[name] for name in pair), span)
             for pair, span in zip(design.recipe.interactions, spans[len(self.names) :], strict=True)
         ]
+
+    @classmethod
+    def suits(cls, recipe: Recipe) -> bool:
+        """Whether this scorer gives the right numbers for a recipe of its family."""
+        return True
 
     def losses(self, origin: Subset, moves: Sequence[Move]) -> list[float]:
         """After each of these moves from one subset. Raises Stopped when time is up."""
@@ -106,7 +113,7 @@ class SubsetScorer:
 
     @cached_property
     def family(self) -> Family:
-        return self.fit(frozenset()).family
+        return family_for(self.design.columns, self.design.recipe)(self.design)
 
     @property
     def splits(self) -> list[int]:
@@ -117,31 +124,18 @@ class SubsetScorer:
     @cached_property
     def null_misfit(self) -> float:
         """The sum of squares, or the deviance, of a model with no features."""
-        rows = self.design.rows
-        if rows.classes:
-            counts = np.bincount(rows.target)
-            return float(-2 * counts @ np.log(counts / len(rows)))
-        sums, centre = self.design.products[0][ALL], self.design.target.centre
-        if self.design.recipe.intercept:
-            return float(sums[-1, -1] - sums[0, -1] ** 2 / len(rows))
-        return float(sums[-1, -1] + 2 * centre * sums[0, -1] + centre**2 * len(rows))
+        return self.family.null_deviance()
 
     def penalise(self, misfit: np.ndarray | float, rank: np.ndarray | int) -> np.ndarray:
         """The loss, from the training sum of squares or deviance and the columns that count."""
-        rows, null = self.design.rows, self.null_misfit
-        count, misfit = len(rows), np.maximum(misfit, ROUNDING * null)
+        deviance = np.maximum(misfit, ROUNDING * self.null_misfit)
         if self.criterion == "rss":  # only best_subset asks for this
-            return misfit
-        weights = rank * max(1, len(rows.classes) - 1)
-        if self.criterion != "adjusted_r2":
-            deviance = misfit if rows.classes else count * (np.log(2 * np.pi * misfit / count) + 1)
-            loss = deviance + weights * (2 if self.criterion == "aic" else np.log(count))
-        elif rows.classes:
-            loss = (misfit + 2 * weights) / null - 1  # McFadden's
+            return deviance
+        if self.criterion == "adjusted_r2":
+            loss = -self.family.adjusted_r2(deviance, rank)
         else:
-            freedom = np.maximum(count - rank, 1)
-            loss = misfit / null * (count - self.design.recipe.intercept) / freedom - 1
-        return np.where(rank < count, loss, np.inf)
+            loss = self.family.information_criterion(self.criterion, deviance, rank)
+        return np.where(rank < len(self.design.rows), loss, np.inf)
 
     def pooled(self, subsets: Sequence[Subset]) -> dict[str, float]:
         """The family's cross-validated metrics, given a subset for each split."""
@@ -159,13 +153,9 @@ class SubsetScorer:
         fit = self.fit(subset)
         if self.criterion == "cv":
             return float(fit.metrics.at["cv", fit.family.loss])
-        if fit.rows.classes:
-            misfit = 2 * fit.family.losses(fit.rows.target, fit.responses[0]).sum()
-        else:
-            misfit = np.square(fit.design.target.values - fit.linear[0][0]).sum()
         span = fit.solutions[ALL].span
         assert span is not None  # penalised models are scored by cross-validation alone
-        return float(self.penalise(misfit, span.whitener.shape[1]))
+        return float(self.penalise(fit.deviance, span.rank))
 
     def _remember(self, key: int, loss: float) -> None:
         self.tried += 1

@@ -53,7 +53,7 @@ _PENALTY = "The penalty is on coefficients, whose sizes depend on the units."
 _UNDOES = "Each coefficient changes to undo the scaling exactly."
 
 COMPARED_LEARNERS = {
-    "regression": {
+    "linear": {
         # The machine's margin and cost are in the target's units, so those are made standard.
         "svm": Learner(
             *_MACHINE, lambda rows: TransformedTargetRegressor(SVR(), transformer=StandardScaler())
@@ -67,7 +67,7 @@ COMPARED_LEARNERS = {
         ),
         "tree": _tree(DecisionTreeRegressor),
     },
-    "classification": {
+    "logistic": {
         "svm": Learner(*_MACHINE, lambda rows: SVC()),
         "knn": Learner(*_NEAREST, lambda rows: KNeighborsClassifier(neighbour_count(rows))),
         "ridge": Learner(

@@ -12,6 +12,7 @@ from featlib.charts import selection as charts
 from featlib.charts.style import format_for, number
 from featlib.errors import FeatlibError
 from featlib.features.recipe import Recipe
+from featlib.models.families import family_for
 from featlib.models.families.family import Family
 from featlib.selection.plan import WRAPPERS, Plan, criteria_for, methods_for
 from featlib.selection.scorers.learners import LEARNERS
@@ -125,7 +126,7 @@ def _scrolling(place: Any, chart: Any, about: str, most: int = 460) -> None:
 
 
 def _controls(bench: Bench, recipe: Recipe) -> Plan:
-    has_classes = bench.columns.source(recipe.target, recipe).is_category
+    family = family_for(bench.columns, recipe)
     with st.grid(4, min_column_width=150, vertical_alignment="bottom"):
         method_slot, criterion_slot = st.container(), st.container()
         learner = pick(
@@ -139,7 +140,7 @@ def _controls(bench: Bench, recipe: Recipe) -> Plan:
         with st.popover("Limits", icon=":material/tune:", width="stretch"):
             plan = _limits(bench, recipe)
     with method_slot:
-        methods = {key: WRAPPERS[key] for key in methods_for(has_classes, learner)}
+        methods = {key: WRAPPERS[key] for key in methods_for(family, learner)}
         method = _pick_explained(bench, "method", "Search", methods)
     with criterion_slot:
         criteria = {key: CRITERIA[key] for key in criteria_for(recipe, learner)}

@@ -7,6 +7,7 @@ from featlib.errors import FeatlibError
 from featlib.features.columns import Columns
 from featlib.features.recipe import Feature, Recipe
 from featlib.features.rows import Rows, rows_within
+from featlib.models.families import family_for
 
 
 def sampled_design(columns: Columns, recipe: Recipe, rows: Rows, most: int | None) -> Design:
@@ -15,14 +16,14 @@ def sampled_design(columns: Columns, recipe: Recipe, rows: Rows, most: int | Non
     if most is None or len(rows) <= most:
         return Design(columns, recipe, rows)
     sample = _sample_of(rows, most)
-    alpha = recipe.alpha * penalty_share(recipe, rows, len(sample))
+    alpha = recipe.alpha * penalty_share(columns, recipe, rows, len(sample))
     return design_within(columns, recipe.update(alpha=alpha), rows, sample)
 
 
-def penalty_share(recipe: Recipe, rows: Rows, sampled: int) -> float:
-    """Ridge and logistic regression sum their losses, so on fewer rows the same balance takes a
-    smaller penalty. The lasso and the elastic net average theirs."""
-    return sampled / len(rows) if rows.classes or recipe.model == "ridge" else 1.0
+def penalty_share(columns: Columns, recipe: Recipe, rows: Rows, sampled: int) -> float:
+    """What alpha is multiplied by, for the same balance between loss and penalty on fewer rows."""
+    scale = family_for(columns, recipe).penalty_scale
+    return (scale(recipe, len(rows)) / len(rows)) / (scale(recipe, sampled) / sampled)
 
 
 def design_within(columns: Columns, recipe: Recipe, rows: Rows, indexes: np.ndarray) -> Design:
