@@ -28,10 +28,12 @@ CLICK_AND_TIME = """async () => {
     const watcher = new MutationObserver(() => test() && (watcher.disconnect(), done()));
     watcher.observe(document.body, {childList: true, subtree: true, characterData: true});
   });
-  const [oldMetrics, oldChart, start] = [metrics(), chart(), performance.now()];
+  // New traces, whether in the same chart or in a new one.
+  const traces = () => chart()?._fullLayout?.scene?._scene?.glplot && chart().data;
+  const [oldMetrics, oldTraces, start] = [metrics(), traces(), performance.now()];
   const shown = changed(() => metrics() !== oldMetrics).then(frame).then(() => performance.now());
   document.querySelector("[data-testid=stNumberInputStepUp]").click();
-  while (chart() === oldChart || !chart()?._fullLayout?.scene?._scene?.glplot) await frame();
+  while (!traces() || traces() === oldTraces) await frame();
   await frame();
   await frame();
   const drawn = performance.now();

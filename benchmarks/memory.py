@@ -75,7 +75,7 @@ def visitors_peaks() -> dict[str, float]:
         peaks["editing at once"] = peak_mb(server.pid)
         for title, *_ in list(PAGES.values())[1:]:
             for page in pages:
-                page.get_by_test_id("stTopNavLink").filter(has_text=title).last.click()
+                driver.page_link(page, title).click()
             assert not any(driver.faults(driver.settle(page)) for page in pages)
         peaks["and on every page"] = peak_mb(server.pid)
         with tempfile.TemporaryDirectory() as folder:

@@ -100,7 +100,7 @@ def pages(table: pd.DataFrame) -> Iterator[tuple[str, float]]:
         with driver.serve(path) as (url, _):
             page = driver.click(driver.visit(browser, f"{url}/export"), "Add all")
             for title, *_ in PAGES.values():
-                link = page.get_by_test_id("stTopNavLink").filter(has_text=title).last
+                link = driver.page_link(page, title)
                 yield f"{title} page, first view", click(link)
                 tabs = page.get_by_role("tab")
                 times = [click(tabs.nth(index)) for index in range(1, tabs.count())]

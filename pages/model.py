@@ -1,22 +1,29 @@
 """The home page: the current model's scores, surface, equation and coefficients."""
 
 from dataclasses import replace
+from itertools import permutations
 
 import streamlit as st
 
 from featlib.charts.style import number, score
 from featlib.charts.tables import COEFFICIENT_COLUMNS, coefficient_table, metric_help
+from featlib.diagnostics import ClassificationDiagnostics
 from featlib.errors import counted
 from featlib.fit import Fit
 from featlib.studies import r_squared
 from featlib.studies.comparison import Pin, comparison_table
 from featlib.ui.model import scores, surface_panel, toolbar
-from featlib.ui.model.camera import keep_camera
 from featlib.ui.navigation import open_page
 from featlib.ui.sidebar.model_settings import current_path
+from featlib.ui.text import plain
 from featlib.ui.widgets import bound, guarded, lazy_tabs, pick, require_fit, show_table
 from featlib.ui.workspace import Bench
 
+# In a small window Streamlit keeps wide margins and both columns, and cuts what is in them.
+_SMALL_WINDOWS = """<style>
+.st-key-overview .stColumn { min-width: min(24rem, 100%); }
+@media (max-width: 1280px) { .stMain .stMainBlockContainer { padding-inline: 1.5rem; } }
+</style>"""
 _R_SQUARED = {
     "variance_ratio": ("Variance ratio", r"\operatorname{var}(\hat y) / \operatorname{var}(y)"),
     "squared_correlation": ("Squared correlation", r"\operatorname{corr}(y, \hat y)^2"),
@@ -31,9 +38,11 @@ def main() -> None:
     fit = require_fit(bench)
     scores.headline(bench, fit)
 
-    chart, facts = st.columns([3, 2], gap="medium")
+    st.html(_SMALL_WINDOWS)
+    chart, facts = st.container(key="overview").columns([3, 2], gap="medium")
     with facts:
         scores.metrics_table(fit)
+        _mistakes(fit)
         scores.cautions(bench, fit)
         scores.equations(fit)
         scores.notes(bench, fit)
@@ -42,7 +51,19 @@ def main() -> None:
         surface_panel.draw(bench, fit)
 
     _tabs(bench, fit)
-    keep_camera()
+
+
+def _mistakes(fit: Fit) -> None:
+    """The two kinds that a threshold trades, which the metrics add together."""
+    if len(fit.rows.classes) != 2:
+        return
+    found = fit.diagnostics
+    assert isinstance(found, ClassificationDiagnostics)
+    kinds = [
+        f"**{found.confusion.at[actual, called]:,}** {plain(actual, 30)} called {plain(called, 30)}"
+        for actual, called in permutations(found.confusion.index)
+    ]
+    st.markdown(f"Mistakes, cross-validated: {' and '.join(kinds)}.")
 
 
 def _tabs(bench: Bench, fit: Fit) -> None:
@@ -77,6 +98,7 @@ def comparison(bench: Bench, fit: Fit) -> None:
         "Pinned models side by side",
         help=metric_help(fit.family, table.columns)
         | {
+            "Differs in": "What this model has that not all of the others share.",
             "Rank": "By cross-validated error, among models on the same rows, folds and target.",
             "Group": "Only models in one group share their rows, folds and target.",
         },

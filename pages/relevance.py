@@ -1,5 +1,7 @@
 """Strong and weak relevance: estimated on the table, and exact on truth tables."""
 
+import uuid
+
 import pandas as pd
 import streamlit as st
 
@@ -12,7 +14,7 @@ from featlib.ui.candidates import candidates, feature_list
 from featlib.ui.jobs import watch
 from featlib.ui.navigation import open_page
 from featlib.ui.text import plain
-from featlib.ui.widgets import lazy_tabs, pick, require_fit, show_table
+from featlib.ui.widgets import lazy_tabs, pick, setting, show_table
 from featlib.ui.workspace import Bench
 
 _DEFINITIONS = {
@@ -51,8 +53,7 @@ def definitions() -> None:
 
 
 def own_table(bench: Bench) -> None:
-    family = require_fit(bench).family
-    recipe = candidates(bench)
+    recipe = candidates(bench, applies=False)
     found = watch(
         bench,
         "relevance",
@@ -76,13 +77,12 @@ def own_table(bench: Bench) -> None:
     _verdicts(found)
     if (decided := found[found.relevance != "undecided"]).empty:
         return
-    loss = family.metrics[family.loss].label
     left, right = st.columns(2, gap="medium")
     left.subheader("Relevance", anchor=False, help=f"{_HELP['Helps beside']} {_HELP['Gain']}")
     chart = charts.relevance_chart(decided, "gain", "Gain on the subset that it improves")
     left.altair_chart(chart, alt="Each feature's gain, coloured by relevance")
     right.subheader("Usefulness to the linear model", anchor=False, help=_HELP["Usefulness"])
-    chart = charts.relevance_chart(decided, "usefulness", f"{loss} lost by leaving it out")
+    chart = charts.relevance_chart(decided, "usefulness", "Rise in error when it is left out")
     right.altair_chart(chart, alt="Each feature's usefulness, coloured by relevance")
     if len(decided) > charts.MOST_BARS:
         st.caption(f"The charts show the first {charts.MOST_BARS} of {len(found):,} features.")
@@ -94,24 +94,14 @@ def truth_tables(bench: Bench) -> None:
     st.markdown(example.about)
     left, right = st.columns([1, 2], gap="medium")
     with left:
-        digit = st.column_config.NumberColumn(
-            min_value=0, max_value=MOST_VALUES - 1, step=1, default=0, required=True, width=45
-        )
-        table = st.data_editor(
-            example.table,
-            key=f"truth table {name}",
-            num_rows="dynamic",
-            hide_index=True,
-            row_height=30,
-            column_config=dict.fromkeys(example.columns, digit),
-            alt="An editable truth table",
-        ).dropna()
+        table = _edited_table(bench, name).dropna()
         st.caption("Edit a cell or add a row. Every row is equally likely.")
+        if not table.astype(float).equals(example.table.astype(float)):
+            st.button("Back to the example", type="tertiary", on_click=_reset, args=(bench, name))
     with right:
         verdicts = st.container()
-        intercept = st.toggle(
-            "The linear model has an intercept", example.intercept, key=f"intercept {name}"
-        )
+        slot, label = f"intercept {name}", "The linear model has an intercept"
+        intercept = setting(bench, st.toggle, slot, label, bench.view.get(slot, example.intercept))
     with verdicts:
         lab = Lab(table.astype(float))
         recipe = Recipe("y", table.columns.drop("y"), intercept=intercept)
@@ -123,6 +113,33 @@ def truth_tables(bench: Bench) -> None:
             return
         _verdicts(found, alone)
         st.caption(":green-badge[Exact] Every subset was tried.")
+
+
+def _edited_table(bench: Bench, name: str) -> pd.DataFrame:
+    """An editor holds only its changes, and only while shown. A new one starts where it ended."""
+    example = EXAMPLES[name]
+    editors = bench.view.setdefault("truth tables", {})
+    key, start, edited = editors.get(name, (None, None, example.table))
+    if key is None or key not in st.session_state:
+        key, start = f"truth table {uuid.uuid4().hex}", edited.reset_index(drop=True)
+    digit = st.column_config.NumberColumn(
+        min_value=0, max_value=MOST_VALUES - 1, step=1, default=0, required=True, width=45
+    )
+    edited = st.data_editor(
+        start,
+        key=key,
+        num_rows="dynamic",
+        hide_index=True,
+        row_height=30,
+        column_config=dict.fromkeys(example.columns, digit),
+        alt="An editable truth table",
+    )
+    editors[name] = key, start, edited
+    return edited
+
+
+def _reset(bench: Bench, name: str) -> None:
+    bench.view.get("truth tables", {}).pop(name, None)
 
 
 def _verdicts(found: pd.DataFrame, alone: pd.Series | None = None) -> None:

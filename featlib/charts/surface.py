@@ -1,6 +1,7 @@
 """The model drawn over its data: surfaces in 3D, curves in 2D, or one prediction for each level."""
 
 from html import escape
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from featlib.studies.surface import Surface
 # At plotly's own ratio of 2 a scene is hardly sharper, and has nearly twice the pixels to draw.
 PLOTLY_CONFIG = {"displaylogo": False, "scrollZoom": False, "plotGlPixelRatio": 1.5}
 _HELD_STATED = 4
+_CLOSE = 0.2  # of the chart's height
 _GRID_LINE = "rgba(45, 45, 45, 0.32)"  # WebGL adds this to the page, so it shows in both themes
 
 
@@ -26,7 +28,7 @@ def describe(surface: Surface) -> str:
     sentences = []
     if surface.held:
         stated = [f"{name} = {written(value)}" for name, value in surface.held.items()]
-        more = f" and {len(stated) - _HELD_STATED} more" * (len(stated) > _HELD_STATED)
+        more = f" and {len(stated) - _HELD_STATED} more" if len(stated) > _HELD_STATED else ""
         sentences.append(f"Held at {', '.join(stated[:_HELD_STATED])}{more}.")
     if surface.sampled < surface.rows:
         sentences.append(
@@ -43,15 +45,17 @@ def surface_figure(surface: Surface, height: int = 480) -> go.Figure:
         f"{plotly_text(name)}: %{{{axis}:{FIGURE}}}"
         for name, axis in zip(names, "xyz", strict=True)
     )
+    # Whole sheets that lie close would blend into one of another colour.
+    turns = len(surface.levels) if _lie_close(surface) else 1
     traces: list[dict[str, Any]] = []
     for index, (level, heights) in enumerate(zip(surface.levels, surface.heights, strict=True)):
         colour = PALETTE[index]
         points, name = surface.points[surface.points["level"] == level], plotly_text(level)
         grid = np.stack([*np.meshgrid(*surface.grids, indexing="ij"), heights])
-        sheet = _triangles(grid) | {
+        sheet = _triangles(grid, index, turns) | {
             "type": "mesh3d",
             "color": colour,
-            "opacity": 0.5 / len(surface.levels) ** 0.7,
+            "opacity": 0.45 if turns > 1 else 0.5 / len(surface.levels) ** 0.7,
             "lighting": {"ambient": 0.85, "diffuse": 0.4, "specular": 0},
             "hovertemplate": f"{hover}<extra>predicted {name}</extra>",
         }
@@ -74,7 +78,8 @@ def surface_figure(surface: Surface, height: int = 480) -> go.Figure:
     scene = {
         f"{axis}axis": {
             "title": {"text": _axis_title(name)},
-            "range": _padded(span),
+            "type": "log" if log else "linear",
+            "range": _padded(np.log10(span) if log else span),
             "showbackground": False,
             "gridcolor": _GRID_LINE,
             "tickangle": 0,
@@ -82,7 +87,7 @@ def surface_figure(surface: Surface, height: int = 480) -> go.Figure:
             "showspikes": False,
             "nticks": 6,
         }
-        for axis, name, span in zip("xyz", names, spans, strict=True)
+        for axis, name, span, log in zip("xyz", names, spans, surface.logged, strict=True)
     }
     camera = {"eye": _eye(surface), "center": {"x": 0, "y": 0, "z": -0.13}}
     layout = {
@@ -93,9 +98,8 @@ def surface_figure(surface: Surface, height: int = 480) -> go.Figure:
             "aspectratio": {"x": 1.15, "y": 1.0, "z": 0.85},
         },
         "height": height,
-        "meta": plotly_text(surface.title),  # the app keeps the camera while this is the same
-        # Streamlit hands a figure to plotly several times over, and without this it is redrawn.
-        "datarevision": 0,
+        "uirevision": plotly_text(surface.title),  # the camera stays while this is the same
+        "template": "none",
         "margin": {"l": 0, "r": 0, "t": 0, "b": 0},
         "showlegend": surface.split is not None,
         "legend": {
@@ -129,6 +133,9 @@ def flat_chart(surface: Surface, height: int = 440) -> Any:
     palette = alt.Scale(domain=surface.levels, range=list(PALETTE))
     colour = alt.Color("level:N", scale=palette, legend=legend)
     vertical = alt.Scale(domain=_padded(surface.height_range), nice=False)
+    if surface.logged[-1]:
+        limits = np.exp(_padded(np.log(surface.height_range)))
+        vertical = alt.Scale(type="log", domain=limits.tolist(), nice=False)
     y = alt.Y("height:Q", title=titled(surface.title), scale=vertical)
     predicted = pd.DataFrame(
         {
@@ -144,7 +151,8 @@ def flat_chart(surface: Surface, height: int = 440) -> Any:
     if surface.axes:
         axis = surface.axes[0]
         field = "x:T" if axis.kind == "date" else "x:Q"
-        x = alt.X(field, title=titled(axis.name), scale=alt.Scale(zero=False))
+        across = alt.Scale(type="log", nice=False) if surface.logged[0] else alt.Scale(zero=False)
+        x = alt.X(field, title=titled(axis.name), scale=across)
         predicted["x"] = np.tile(surface.grids[0], len(surface.levels))
         model = alt.Chart(predicted).mark_line(strokeWidth=3, clip=True)
         dots = dots.encode(x=x)
@@ -170,18 +178,28 @@ def _eye(surface: Surface) -> dict[str, float]:
     return {"x": 0.8 * x, "y": 1.7 * y, "z": 0.5}
 
 
+def _lie_close(surface: Surface) -> bool:
+    """Whether some two levels are nowhere far apart."""
+    low, high = surface.height_range
+    heights = np.nan_to_num(surface.heights, posinf=0, neginf=0)
+    gaps = [np.abs(one - other).max() for one, other in combinations(heights, 2)]
+    return min(gaps, default=np.inf) < _CLOSE * (high - low)
+
+
 def _xyz(coordinates: np.ndarray) -> dict[str, Any]:
     return {axis: values.ravel() for axis, values in zip("xyz", coordinates, strict=True)}
 
 
-def _triangles(grid: np.ndarray) -> dict[str, Any]:
-    """Two for each square with a prediction at every corner.
+def _triangles(grid: np.ndarray, level: int, turns: int) -> dict[str, Any]:
+    """Two for each square with a prediction at every corner, in one strip of every `turns`.
 
     Plotly's own surface trace refines any grid to 120 points a side, and draws half as fast.
     """
     known = np.isfinite(grid[2])
     at = np.arange(known.size).reshape(known.shape)
-    squares = np.stack([at[:-1, :-1], at[1:, :-1], at[1:, 1:], at[:-1, 1:]]).reshape(4, -1)
+    squares = np.stack([at[:-1, :-1], at[1:, :-1], at[1:, 1:], at[:-1, 1:]])
+    strips = np.arange(squares.shape[2]) // max(1, 6 // turns)
+    squares = squares[:, :, strips % turns == level % turns].reshape(4, -1)
     squares = squares[:, known.ravel()[squares].all(axis=0)]
     corners = np.hstack([squares[[0, 1, 2]], squares[[0, 2, 3]]])
     return _xyz(np.where(np.isfinite(grid), grid, 0)) | dict(zip("ijk", corners, strict=True))
@@ -200,6 +218,6 @@ def _lines(grid: np.ndarray, level: int, levels: int) -> dict[str, Any]:
     return _xyz(np.hstack([part for run in runs for part in (run, gap)]))
 
 
-def _padded(span: tuple[float, float]) -> list[float]:
+def _padded(span: tuple[float, float] | np.ndarray) -> list[float]:
     margin = (span[1] - span[0]) * 0.03 or 0.5
     return [span[0] - margin, span[1] + margin]

@@ -1,6 +1,5 @@
 """One HTML file that describes a fit and opens offline."""
 
-from base64 import b64encode
 from collections.abc import Sequence
 from importlib.resources import files
 from typing import Any
@@ -14,8 +13,7 @@ from featlib.charts.style import format_for, number
 from featlib.charts.surface import PLOTLY_CONFIG, flat_chart, surface_figure
 from featlib.charts.surface import describe as describe_surface
 from featlib.diagnostics import diagnose
-from featlib.errors import FeatlibError
-from featlib.export.pictures import as_svg
+from featlib.export import vega
 from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
 from featlib.models.fitted import FittedModel
@@ -34,19 +32,14 @@ def write_report(
     surface: Surface | None = None,
 ) -> str:
     """`name` is the table's, and `pins` are models to compare with. The template escapes all
-    text; only the 3D figure, which plotly escapes, goes in as it is."""
+    text; only Vega itself and the 3D figure, which plotly escapes, go in as they are."""
     surface = surface or surface_of(fit, *default_view(inputs_of(fit.design)))
     charts, figure = report_charts(fit), None
     if len(surface.axes) == 2:
-        figure = surface_figure(surface, 520).update_layout(template="plotly_white")
+        figure = surface_figure(surface, 520)
     else:
         charts = {"Surface": flat_chart(surface, 320), **charts}
-    pictures, trouble = {}, None
-    try:
-        encoded = (b64encode(svg.encode()).decode() for svg in as_svg(charts.values()))
-        pictures = dict(zip(charts, encoded, strict=True))
-    except FeatlibError as error:
-        trouble = str(error)
+    specifications = {title: vega.specification(chart) for title, chart in charts.items()}
 
     found = diagnose(fit)
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
@@ -64,9 +57,9 @@ def write_report(
         comparison=_comparison(fit, pins),
         about_surface=describe_surface(surface),
         figure=figure and figure.to_html(include_plotlyjs=True, full_html=False, **options),
-        flat_surface=pictures.pop("Surface", None),
-        pictures=pictures,
-        trouble=trouble,
+        flat_surface=specifications.pop("Surface", None),
+        charts=specifications,
+        vega_scripts=vega.scripts(),
         checks=found.checks,
         statistics=pd.DataFrame(
             [

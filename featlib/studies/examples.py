@@ -11,6 +11,13 @@ class Example:
     story: str
     models: dict[str, Recipe]  # all are pinned, and the last is opened
 
+    def is_about(self, recipe: Recipe) -> bool:
+        """Whether the story still applies. It invites edits, but of no target or column."""
+        return any(
+            model.target == recipe.target and set(model.inputs) == set(recipe.inputs)
+            for model in self.models.values()
+        )
+
 
 _GRADES = ("cut", "color", "clarity")
 _SERVICE = Feature("service", encoding="ordinal", order=["poor", "fair", "good", "excellent"])
@@ -60,8 +67,9 @@ EXAMPLES = {
     "Diamonds: ordered grades, log price": Example(
         "diamonds",
         "Price grows as a power of weight, so a straight line gives small stones negative prices. "
-        "With a log on both sides the relation is straight, and each step up a grade multiplies "
-        "the price. The metrics stay in dollars, so all three models can be compared.",
+        "With a log on both sides the relation is straight, as the log axes show, and each step "
+        "up a grade multiplies the price. The metrics stay in dollars, so all three models can be "
+        "compared.",
         {
             "Carat": Recipe("price", ["carat"]),
             "With grades": Recipe("price", ["carat", *_GRADES]),
@@ -82,7 +90,7 @@ EXAMPLES = {
         "Sex is a category, so this is logistic regression and the surface is a probability. "
         "Males are heavier, but so are Gentoos of either sex: with species in, each gets its own "
         "step and the log loss nearly halves. Move the decision threshold to trade one kind of "
-        "mistake for the other.",
+        "mistake for the other: both are counted beside the chart.",
         {
             "Majority class": Recipe("sex"),
             "Body mass": Recipe("sex", ["body_mass_g"]),

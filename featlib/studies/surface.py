@@ -37,6 +37,7 @@ class Surface:
     equations: list[dict[DesignColumn, float]]  # for each level, multiples of what the axes make
     sampled: int  # how many rows were considered for drawing
     rows: int
+    logged: tuple[bool, ...]  # whether each axis, and last the height, is drawn on a log scale
 
 
 def default_view(inputs: Mapping[str, Input]) -> tuple[list[str], str | None]:
@@ -53,6 +54,21 @@ def default_levels(split: Input) -> list[str]:
     return list(split.levels if len(split.levels) <= FEW_LEVELS else split.levels[:3])
 
 
+def logged_by(fit: FittedModel, axes: Sequence[str]) -> tuple[bool, ...]:
+    """Whether the model takes the log of each axis, and last of the target."""
+    logs = {each.source_name for each in fit.recipe.features if each.transform == "log"}
+    inputs = inputs_of(fit.design)
+    # Rows that the log would refuse may have been filled.
+    sides = [name in logs and inputs[name].bulk[0] > 0 for name in axes]
+    return (*sides, fit.recipe.target_transform == "log")
+
+
+def default_log_axes(fit: FittedModel, axes: Sequence[str]) -> bool:
+    """For a model with logs on both sides, which is straight only on log axes."""
+    *sides, target = logged_by(fit, axes)
+    return target and any(sides)
+
+
 def surface_of(
     fit: FittedModel,
     axes: Sequence[str],
@@ -60,13 +76,20 @@ def surface_of(
     levels: Sequence[str] = (),
     held: Mapping[str, Any] | None = None,
     shown_class: str | None = None,
+    log_axes: bool | None = None,
 ) -> Surface:
-    """`levels` of the split default to the most frequent; `held` values to typical ones."""
+    """`levels` of the split default to the most frequent; `held` values to typical ones.
+    With `log_axes`, whatever the model takes the log of is drawn on a log scale."""
     inputs = inputs_of(fit.design)
     chosen = list(levels or default_levels(inputs[split])) if split is not None else [""]
     given = held or {}
     still = {n: given.get(n, x.typical) for n, x in inputs.items() if n not in (*axes, split)}
-    grids = [inputs[name].grid(_GRID_POINTS[len(axes)]) for name in axes]
+    log_axes = default_log_axes(fit, axes) if log_axes is None else log_axes
+    logged = tuple(log_axes and side for side in logged_by(fit, axes))
+    grids = [
+        _grid(inputs[name], _GRID_POINTS[len(axes)], log)
+        for name, log in zip(axes, logged, strict=False)
+    ]
     mesh = np.meshgrid(np.array(chosen, dtype=object), *grids, indexing="ij")
     moving = {n: m.ravel() for n, m in zip([split, *axes], mesh, strict=True) if n is not None}
     new_rows = Columns(rows_at(inputs, still | moving, mesh[0].size))
@@ -101,7 +124,12 @@ def surface_of(
         _equations(fit, new_rows, firsts, set(axes)),
         len(sample),
         len(fit.rows),
+        logged,
     )
+
+
+def _grid(axis: Input, points: int, log: bool) -> pd.Index:
+    return pd.Index(np.geomspace(*axis.bulk, num=points)) if log else axis.grid(points)
 
 
 def _height_range(fit: FittedModel, heights: np.ndarray) -> tuple[float, float]:

@@ -13,18 +13,24 @@ from featlib.ui.workspace import Bench
 _MOST_NAMED = 30
 
 
-def candidates(bench: Bench) -> Recipe:
-    """Ask which features to consider. Ends the page if there are none."""
+def candidates(bench: Bench, applies: bool = True) -> Recipe:
+    """Ask which features to consider. Ends the page if there are none. A page that `applies`
+    results can stay with the candidates that it chose from."""
+    scopes = {"all": "All usable columns", "model": "The model's features"}
+    start = _starting_recipe(bench)
+    if applies and start.features and start.names != bench.recipe.names:
+        scopes["before"] = "Its features before Apply"
     with st.container(horizontal=True, vertical_alignment="center"):
         scope = pick(
             bench,
             "candidates",
             "Candidates",
-            {"all": "All usable columns", "model": "The model's features"},
+            scopes,
+            "model" if bench.view.get("candidates") == "before" else "all",
             widget=st.segmented_control,
             label_visibility="collapsed",
         )
-        recipe = _starting_recipe(bench).update(selected=False)
+        recipe = (bench.recipe if scope == "model" else start).update(selected=False)
         if scope == "all":
             more = choices.usable_features(bench.columns, recipe)
             recipe = edits.with_features(bench.columns, recipe, more)
@@ -47,7 +53,7 @@ def candidates(bench: Bench) -> Recipe:
 
 
 def _starting_recipe(bench: Bench) -> Recipe:
-    """Applying a result leaves the candidates as they were, until the model is next edited."""
+    """The model before a result was applied, until it is next edited."""
     applied, before = bench.view.get("applied", (None, None))
     return before if applied == bench.recipe else bench.recipe
 
@@ -56,7 +62,11 @@ def offer(bench: Bench, recipe: Recipe, name: str, key: str, primary: bool = Tru
     """Buttons that make a result the current model, or pin it."""
 
     def apply() -> None:
-        bench.view["applied"] = recipe, _starting_recipe(bench)
+        start = _starting_recipe(bench)
+        if bench.view.get("candidates") == "model":
+            # Searching again among the winners alone would flatter the honest score.
+            bench.view["candidates"], start = "before", bench.recipe
+        bench.view["applied"] = recipe, start
         bench.edit(recipe)
 
     current, pinned = recipe == bench.recipe, any(pin.recipe == recipe for pin in bench.pins)

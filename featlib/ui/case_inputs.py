@@ -50,15 +50,18 @@ def value_inputs(bench: Bench, slot: str, inputs: Mapping[str, Input]) -> None:
             options["max_value"] = max(pd.Timestamp.max.floor("D"), value).date()
             bound(st.datetime_input, label, **options)
         else:
-            bound(st.number_input, label, step=_step(each), format="%.15g", **options)
+            # Streamlit puts a number that is cleared back to its default, unless that is None.
+            clearable = partial(st.number_input, value=None, step=_step(each), format="%.15g")
+            bound(clearable, label, **options)
 
 
 def _store(bench: Bench, slot: str, each: Input, value: Any) -> None:
-    if value is None:
+    stored = bench.view.setdefault(slot, {})
+    if value is None:  # cleared, so typical again
+        stored.pop((each.name, each.kind), None)
         return
     if each.levels and value not in each.levels:
         raise FeatlibError(f"'{each.name}' has no level '{value}' in the rows in use.")
-    stored = bench.view.setdefault(slot, {})
     stored[each.name, each.kind] = pd.Timestamp(value) if each.kind == "date" else value
 
 

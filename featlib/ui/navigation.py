@@ -17,13 +17,14 @@ PAGES = {
     "model": ("Model", "show_chart", "Scores, the fitted surface and coefficients, as you edit."),
     "data": ("Data", "table", "The table, how it was read, its columns, and row filters."),
     "features": ("Features", "function", "What each transformation does, and what to try next."),
-    "scaling": ("Scaling", "straighten", "What scalers do, and which algorithms care."),
     "select": ("Select", "checklist", "Find the features worth keeping, with an honest score."),
-    "relevance": ("Relevance", "hub", "Strongly relevant, weakly relevant or irrelevant."),
     "diagnostics": ("Diagnostics", "stethoscope", "Check the model's errors and assumptions."),
     "predict": ("Predict", "target", "Predict one case, or score a whole table."),
     "export": ("Export", "download", "A script, a report, the recipe and a link."),
+    "scaling": ("Scaling", "straighten", "What scalers do, and which algorithms care."),
+    "relevance": ("Relevance", "hub", "Strongly relevant, weakly relevant or irrelevant."),
 }
+LESSONS = ("scaling", "relevance")
 
 
 def page_file(name: str) -> Path:
@@ -69,8 +70,8 @@ def _register() -> Page:
     st.session_state["routed"] = True
     # Set first, or the browser fetches each page's own icon from Google's font server.
     st.set_page_config(page_icon="🧪", layout="wide", initial_sidebar_state=340)
-    pages = [
-        st.Page(page_file(name), title=title, icon=f":material/{icon}:", help=about)
-        for name, (title, icon, about) in PAGES.items()
-    ]
-    return st.navigation(pages, position="top")
+    sections: dict[str, list[Page]] = {"": [], "Learn": []}
+    for name, (title, icon, about) in PAGES.items():
+        page = st.Page(page_file(name), title=title, icon=f":material/{icon}:", help=about)
+        sections["Learn" if name in LESSONS else ""].append(page)
+    return st.navigation(sections, position="top")

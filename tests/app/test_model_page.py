@@ -27,8 +27,12 @@ def select(app, label, value):
     return run(widget(app, "selectbox", label).set_value(value))
 
 
+def figure(app):
+    return json.loads(json.loads(app.get("bidi_component")[0].proto.json)["figure"])
+
+
 def traces(app):
-    return json.loads(app.get("plotly_chart")[0].proto.spec)["data"]
+    return figure(app)["data"]
 
 
 def test_it_opens_fitted_on_tips():
@@ -206,7 +210,7 @@ def test_long_names_and_huge_odds_ratios_are_readable():
 def test_a_3d_axis_title_has_no_entities_or_tags():
     table = fl.load_dataset("tips").rename(columns={"size": "<b>a & b ($, %)"})
     app = open_app(data=table, recipe=fl.Recipe("tip", ["total_bill", "<b>a & b ($, %)"]))
-    scene = json.loads(app.get("plotly_chart")[0].proto.spec)["layout"]["scene"]
+    scene = figure(app)["layout"]["scene"]
     assert scene["yaxis"]["title"]["text"] == "‹b›a & b ($, %)"
 
 

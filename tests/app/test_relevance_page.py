@@ -34,3 +34,9 @@ def test_the_examples():
     assert constant.Usefulness > 0
     widget(app, "toggle", "The linear model has an intercept").set_value(True)
     assert verdicts(on_examples(app)).Usefulness["c"] == 0
+
+
+def test_an_uploaded_table_of_t_and_f_is_judged_exactly():
+    app = open_app("relevance", b"a,b,c,y\nF,F,F,F\nF,T,T,F\nT,F,F,F\nT,T,T,T\n")
+    assert verdicts(app).Relevance.to_dict() == {"a": "Strong", "b": "Weak", "c": "Weak"}
+    assert any("Exact" in each.value for each in app.markdown)

@@ -42,6 +42,24 @@ def test_applying_and_pinning_keep_the_result_on_the_page():
     assert metrics(app) == before
 
 
+@pytest.mark.parametrize("scope", ["all", "model"])
+def test_after_apply_the_models_features_are_the_new_models(scope):
+    def candidate_count(app):
+        return next(int(x.value.split()[0]) for x in app.caption if " candidate" in x.value)
+
+    app = open_app("select")
+    run(widget(app, "segmented_control", "Candidates").set_value(scope))
+    run(app.button(key="apply search").click())
+    applied = len(bench_of(app).recipe.names)
+    assert candidate_count(app) > applied
+    if scope == "all":
+        assert (
+            candidate_count(run(widget(app, "segmented_control", "Candidates").set_value("model")))
+            == applied
+        )
+    assert candidate_count(run(app.switch_page("pages/relevance.py"))) == applied
+
+
 def test_every_search_obeys_the_limits_and_any_step_can_be_applied():
     app = open_app("select")
     run(widget(app, "multiselect", "Always keep").set_value(["day"]))

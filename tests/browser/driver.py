@@ -90,8 +90,17 @@ def click(page, name, role="button"):
     return settle(page)
 
 
+def page_link(page, title):
+    """A page's link, with its menu opened if it is in one."""
+    links = "[data-testid=stTopNavLink], [data-testid=stTopNavDropdownLink]"
+    link = page.locator(links).filter(has_text=title, visible=True).last
+    if not link.count():
+        page.get_by_test_id("stTopNavSection").filter(visible=True).last.click()
+    return link
+
+
 def go_to(page, title):
-    page.get_by_test_id("stTopNavLink").filter(has_text=title).last.click()
+    page_link(page, title).click()
     return settle(page)
 
 

@@ -38,13 +38,43 @@ def test_the_camera_stays_put_across_refits_and_a_reload_keeps_the_model(visit):
     page.mouse.up()
     turned = settle(page).evaluate(CAMERA)
     assert turned != pytest.approx(start, abs=0.1)
+    canvas = page.locator(".js-plotly-plot .gl-container canvas").element_handle()
     choose(page, "Interactions", "total_bill × smoker")
     choose(page, "Transform", "Log")
     click(page, "Add all")
     assert page.evaluate(CAMERA) == pytest.approx(turned, abs=0.02)
+    assert canvas.evaluate("canvas => canvas.isConnected")
+    go_to(go_to(page, "Data"), "Model").set_viewport_size({"width": 1300, "height": 900})
+    assert settle(page).evaluate(CAMERA) == pytest.approx(turned, abs=0.02)
     before = metrics(page)
     page.reload()
     expect(page.get_by_test_id("stMetricValue")).to_have_text(before, **PATIENT)
+
+
+def test_a_drag_that_ends_outside_the_chart_is_kept(visit):
+    page = visit()
+    box = page.locator(".js-plotly-plot canvas").first.bounding_box()
+    start = page.evaluate(CAMERA)
+    page.mouse.move(box["x"] + 150, box["y"] + 200)
+    page.mouse.down()
+    page.mouse.move(box["x"] - 40, box["y"] + 200, steps=4)
+    page.mouse.up()
+    turned = settle(page).evaluate(CAMERA)
+    assert turned != pytest.approx(start, abs=0.1)
+    assert click(page, "Add all").evaluate(CAMERA) == pytest.approx(turned, abs=0.02)
+
+
+def test_plotly_is_sent_again_to_a_browser_that_lacks_it(visit):
+    page = visit()
+    page.locator(".js-plotly-plot canvas").first.wait_for()
+    page.evaluate("featlibChart.chart.remove(), delete window.featlibChart, delete window.Plotly")
+    click(page, "Add all").locator(".js-plotly-plot canvas").first.wait_for()
+
+
+def test_a_small_window_cuts_off_neither_the_equation_nor_the_metrics(visit):
+    page = visit(width=1024, height=700)
+    for part in page.locator(".st-key-overview").locator(".stLatex, .dvn-scroller").all():
+        assert part.evaluate("part => part.scrollWidth <= part.clientWidth + 1")
 
 
 def test_another_target_gets_a_camera_of_its_own(visit):

@@ -1,13 +1,11 @@
 """The report, read as a browser reads it."""
 
-from base64 import b64decode
+import json
 from html.parser import HTMLParser
-from xml.etree import ElementTree
 
 import pytest
 
 import featlib as fl
-from featlib.export import pictures
 from featlib.export.report import write_report
 from featlib.studies.comparison import Pin
 from tests.export.hostile import TEXTS, hostile_recipe, hostile_table
@@ -30,9 +28,9 @@ class Page(HTMLParser):
         if self.lasttag not in ("script", "style") and data.strip():
             self.texts.append((self.lasttag, data))
 
-    def pictures(self):
-        sources = [found["src"] for tag, found in self.tags if tag == "img"]
-        return [ElementTree.fromstring(b64decode(x.partition(",")[2])) for x in sources]
+    def charts(self):
+        key = "data-specification"
+        return [json.loads(found[key]) for _, found in self.tags if key in found]
 
 
 def hostile_report(target=TEXTS[0]):
@@ -49,7 +47,7 @@ def test_the_report_holds_the_models_numbers():
     assert "Train 1.006" in page.text
     assert "Constant model" in page.text
     assert "sex" not in page.text
-    assert len(page.pictures()) >= 4
+    assert len(page.charts()) >= 4
     addresses = [found[key] for _, found in page.tags for key in ("src", "href") if key in found]
     assert all(address.startswith("data:") for address in addresses)
 
@@ -62,11 +60,12 @@ def test_the_report_holds_the_models_numbers():
         (fl.Recipe("day", ["time"]), "ln(P("),
     ],
 )
-def test_a_flat_surface_is_a_picture_and_needs_no_script(recipe, equation):
-    page = Page(write_report(TIPS.fit(recipe)))
+def test_a_flat_surface_is_a_chart_and_needs_no_plotly(recipe, equation):
+    html = write_report(TIPS.fit(recipe))
+    page = Page(html)
     assert equation in page.text
-    assert "script" not in dict(page.tags)
-    assert len(page.pictures()) >= 3
+    assert len(html) < 1_500_000
+    assert len(page.charts()) >= 3
 
 
 @pytest.mark.parametrize("target", [TEXTS[0], TEXTS[5]])
@@ -76,14 +75,7 @@ def test_users_text_stays_text(target):
     assert all(" ".join(text.split()) in page.text for text in (target, *TEXTS[1:7]))
     assert TEXTS[3] not in html
     assert not any("onerror" in found for _, found in page.tags)
-    assert page.pictures()
-    assert not any(x.tag.endswith("script") for svg in page.pictures() for x in svg.iter())
-
-
-def test_the_report_says_so_if_its_charts_cannot_be_drawn(monkeypatch):
-    monkeypatch.setattr(pictures, "_DRAW", "raise SystemExit(1)")
-    page = Page(write_report(TIPS.fit(fl.Recipe("tip", ["size"]))))
-    assert "The charts could not be drawn" in page.text
+    assert TEXTS[3] in str([chart["datasets"] for chart in page.charts()])
 
 
 def test_the_report_opens_offline_in_chromium(tmp_path):
@@ -100,7 +92,10 @@ def test_the_report_opens_offline_in_chromium(tmp_path):
         page.on("console", lambda said: said.type == "error" and errors.append(said.text))
         page.goto(file.as_uri())
         page.locator("#surface canvas").first.wait_for()
-        assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+        for chart in page.locator(".chart").all():
+            chart.locator("svg .role-mark").first.wait_for(state="attached")
+        page.get_by_role("figure", name="Coefficients").locator(".mark-symbol path").first.hover()
+        assert TEXTS[3] in page.locator("#vg-tooltip-element").inner_text()
         assert page.evaluate("window.ran") is None
     assert [url for url in requests if not url.startswith("data:")] == [file.as_uri()]
     assert errors == []

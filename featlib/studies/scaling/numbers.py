@@ -12,14 +12,25 @@ from featlib.features import registry
 
 MOST_NUMBERS = 30
 _SIZES = 1e-100, 1e100
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 
 
 def parse_numbers(text: str) -> list[float]:
+    """Where spaces or semicolons part the numbers, a comma inside one marks its thousands.
+
+    >>> parse_numbers("115, 140; −1.5e2"), parse_numbers("1,000, 2,500"), parse_numbers("1,2,300")
+    ([115.0, 140.0, -150.0], [1000.0, 2500.0], [1.0, 2.0, 300.0])
     """
-    >>> parse_numbers("115, 140; −1.5e2")
-    [115.0, 140.0, -150.0]
-    """
-    words = [word for word in re.split(r"[,;\s]+", text.replace("−", "-")) if word]
+    words = [word.strip(",") for word in re.split(r"[;\s]+", text.replace("−", "-"))]
+    words = [word for word in words if word]
+    if len(words) == 1 and not re.search(r",0\d", words[0]):
+        words = words[0].split(",")
+    words = [word.replace(",", "") if _THOUSANDS.fullmatch(word) else word for word in words]
+    if unclear := next((word for word in words if "," in word), None):
+        raise FeatlibError(
+            f"The commas in '{unclear[:30]}' are unclear. Put a space between numbers, and use a "
+            "point for decimals."
+        )
     if not 2 <= len(words) <= MOST_NUMBERS:
         raise FeatlibError(f"Type from 2 to {MOST_NUMBERS} numbers, such as 115, 140, 175.")
     return [_number(word) for word in words]

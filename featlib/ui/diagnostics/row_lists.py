@@ -85,7 +85,7 @@ def excluded(bench: Bench) -> None:
         return
     with st.container(horizontal=True, vertical_alignment="center"):
         with st.popover(f"{counted(len(positions), 'row')} excluded", icon=":material/block:"):
-            shown = positions[positions < len(bench.columns.table)][:MOST_LISTED]
+            shown = positions[positions < len(bench.columns.table)]
             table = _with_cells(bench, shown, pd.DataFrame(index=range(len(shown))))
             key = state_key(bench, bench.recipe, "excluded")
             back = shown[_ticked(table, "Excluded rows", key, width=560)]

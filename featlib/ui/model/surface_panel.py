@@ -6,12 +6,20 @@ import streamlit as st
 
 from featlib.charts import typeset
 from featlib.charts.style import PALETTE
-from featlib.charts.surface import PLOTLY_CONFIG, describe, flat_chart, surface_figure
+from featlib.charts.surface import describe, flat_chart, surface_figure
 from featlib.fit import Fit
 from featlib.models.inputs import Input, inputs_of
-from featlib.studies.surface import FEW_LEVELS, Surface, default_levels, default_view, surface_of
+from featlib.studies.surface import (
+    FEW_LEVELS,
+    Surface,
+    default_levels,
+    default_log_axes,
+    default_view,
+    logged_by,
+    surface_of,
+)
 from featlib.ui.case_inputs import chosen_values, value_inputs
-from featlib.ui.model.camera import CHART_KEY
+from featlib.ui.model.live_chart import live_chart
 from featlib.ui.text import plain
 from featlib.ui.widgets import MOST_LISTED_LEVELS, pick, setting
 from featlib.ui.workspace import Bench
@@ -26,16 +34,20 @@ def draw(bench: Bench, fit: Fit) -> None:
             if popover.open:
                 with popover:
                     value_inputs(bench, "held values", held)
+        if any(logged_by(fit, axes)):
+            shown = bench.view.get("log axes", default_log_axes(fit, axes))
+            setting(bench, st.toggle, "log axes", "Log axes", shown)
     with st.container():
         if split is not None and len(inputs[split].levels) > FEW_LEVELS:
             _pick_levels(bench, inputs[split])
     surface = current_surface(bench, fit)
     about = f"Predicted {surface.title} with the data points"
     if len(axes) == 2:
-        figure = surface_figure(surface, 440)
-        st.plotly_chart(figure, key=CHART_KEY, config=PLOTLY_CONFIG, alt=about)
+        live_chart(surface_figure(surface, 440), about)
     else:
-        st.altair_chart(flat_chart(surface, 440), alt=about)
+        with st.container():
+            st.space(24)  # where the chart's toolbar appears, clear of the controls above
+            st.altair_chart(flat_chart(surface, 400), alt=about)
     with st.container(gap="xsmall"):
         _equations(fit, surface)
         if caption := describe(surface):
@@ -47,7 +59,8 @@ def current_surface(bench: Bench, fit: Fit) -> Surface:
     inputs = inputs_of(fit.design)
     axes, split = _view(bench, inputs)
     levels = _levels(bench, inputs[split]) if split is not None else []
-    return surface_of(fit, axes, split, levels, chosen_values(bench, "held values", inputs))
+    held = chosen_values(bench, "held values", inputs)
+    return surface_of(fit, axes, split, levels, held, log_axes=bench.view.get("log axes"))
 
 
 def _view(bench: Bench, inputs: Mapping[str, Input]) -> tuple[list[str], str | None]:
