@@ -6,10 +6,12 @@ import pandas as pd
 import streamlit as st
 
 from featlib.charts import selection as charts
+from featlib.engine.design import Design
 from featlib.errors import FeatlibError
+from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
 from featlib.lab import Lab
-from featlib.selection.relevance.truth_tables import EXAMPLES, MOST_VALUES
+from featlib.selection.relevance.truth_tables import EXAMPLES, MOST_VALUES, as_truth_table
 from featlib.ui.candidates import candidates, feature_list
 from featlib.ui.jobs import watch
 from featlib.ui.navigation import open_page
@@ -53,7 +55,7 @@ def definitions() -> None:
 
 
 def own_table(bench: Bench) -> None:
-    recipe = candidates(bench, applies=False)
+    recipe = candidates(bench, applies=False, lay_out=_lay_out)
     found = watch(
         bench,
         "relevance",
@@ -86,6 +88,11 @@ def own_table(bench: Bench) -> None:
     right.altair_chart(chart, alt="Each feature's usefulness, coloured by relevance")
     if len(decided) > charts.MOST_BARS:
         st.caption(f"The charts show the first {charts.MOST_BARS} of {len(found):,} features.")
+
+
+def _lay_out(columns: Columns, recipe: Recipe) -> Design:
+    """A truth table needs no folds, and may have too few rows for them."""
+    return as_truth_table(columns, recipe, insist=False) or Design(columns, recipe)
 
 
 def truth_tables(bench: Bench) -> None:

@@ -1,10 +1,13 @@
 """What the Select page's tabs share: the candidates, and applying or pinning a result."""
 
+from collections.abc import Callable
+
 import streamlit as st
 
 from featlib.engine.design import Design
 from featlib.errors import FeatlibError, counted
 from featlib.features import choices, edits
+from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
 from featlib.ui.text import plain
 from featlib.ui.widgets import guarded, pick, setting
@@ -13,7 +16,9 @@ from featlib.ui.workspace import Bench
 _MOST_NAMED = 30
 
 
-def candidates(bench: Bench, applies: bool = True) -> Recipe:
+def candidates(
+    bench: Bench, applies: bool = True, lay_out: Callable[[Columns, Recipe], Design] = Design
+) -> Recipe:
     """Ask which features to consider. Ends the page if there are none. A page that `applies`
     results can stay with the candidates that it chose from."""
     scopes = {"all": "All usable columns", "model": "The model's features"}
@@ -40,7 +45,7 @@ def candidates(bench: Bench, applies: bool = True) -> Recipe:
         st.stop()
     try:
         with line, st.spinner("Preparing the candidates…", show_time=True):
-            width = Design(bench.columns, recipe).width - 1
+            width = lay_out(bench.columns, recipe).width - 1
     except FeatlibError as error:
         st.error(plain(f"These candidates cannot be used together. {error}"))
         st.stop()

@@ -94,8 +94,13 @@ def test_the_report_opens_offline_in_chromium(tmp_path):
         page.locator("#surface canvas").first.wait_for()
         for chart in page.locator(".chart").all():
             chart.locator("svg .role-mark").first.wait_for(state="attached")
-        page.get_by_role("figure", name="Coefficients").locator(".mark-symbol path").first.hover()
-        assert TEXTS[3] in page.locator("#vg-tooltip-element").inner_text()
+        tips = []
+        for dot in (
+            page.get_by_role("figure", name="Coefficients").locator(".mark-symbol path").all()
+        ):
+            dot.hover()
+            tips.append(page.locator("#vg-tooltip-element").inner_text())
+        assert all(text in "".join(tips) for text in TEXTS[3:5])
         assert page.evaluate("window.ran") is None
     assert [url for url in requests if not url.startswith("data:")] == [file.as_uri()]
     assert errors == []
