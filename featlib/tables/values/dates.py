@@ -107,7 +107,7 @@ def parse_dates(cells: Cells, day_first: bool, forced: bool = False) -> Parsed |
         change += ", some with the day first and some with the month first"
     elif proven or doubt:
         change += f" with the {'day' if day_first else 'month'} first"
-    offsets = np.unique(zones[dated]).astype(int) if zoned else []
+    offsets: list[int] = np.unique(zones[dated]).astype(int).tolist() if zoned else []
     zone = _zone_name(offsets[0]) if len(offsets) == 1 else None
     if len(offsets) > 1:  # one offset throughout keeps its local time
         zone = "UTC"
