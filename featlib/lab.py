@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import pandas as pd
 
 from featlib.budget import Progress
+from featlib.building.starter import first_recipe
 from featlib.engine.design import Design
 from featlib.errors import FeatlibError
 from featlib.features.columns import Columns
@@ -35,6 +36,11 @@ class Lab:
     def table(self) -> pd.DataFrame:
         """The table as the fits see it. Changing what is returned changes no fit."""
         return self.columns.table.copy(deep=False)
+
+    def starter(self, target: str | Recipe | None = None) -> Recipe:
+        """A sensible first model, of the likeliest target if none is given. Given a recipe, it
+        keeps that recipe's target and rows."""
+        return first_recipe(self.columns, target)
 
     def fit(self, recipe: Recipe) -> Fit:
         return Fit(Design(self.columns, _checked(recipe)))

@@ -1,92 +1,155 @@
-"""A sensible first model for a new table, and features that give the target away."""
+"""A sensible first model for a new table. Add all, and a change of target, judge as it does."""
 
 import numpy as np
 import pandas as pd
 
+from featlib.building.leaks import SAMPLE, association, likely_leaks, safe_features
+from featlib.building.missing_codes import find_codes
 from featlib.errors import FeatlibError
-from featlib.features import choices
+from featlib.features import choices, edits, roles
 from featlib.features.columns import Columns
 from featlib.features.recipe import Feature, Recipe
 from featlib.features.rows import Rows, choose_rows
-from featlib.tables.kinds import name_words
+from featlib.features.terms import MAX_DEFAULT_ONE_HOT_LEVELS
+from featlib.tables.kinds import Kind, name_words
 
-LEAK = 0.98  # the share of the target's variation that one column alone accounts for
-_SAMPLE = 5000
 _FIRST_FEATURES = 5
+_FEWEST_DATES = 12  # fewer, such as the waves of a survey, serve well as levels
 _TARGET_WORDS = (  # the surest first
     *("target", "y", "label", "outcome", "response", "price", "value", "sales", "charges"),
-    *("salary", "tip", "mpg", "survived", "churn", "score", "count", "class"),
+    *("salary", "wage", "tip", "mpg", "survived", "churn", "score", "count", "class"),
 )
 
 
-def first_recipe(columns: Columns) -> Recipe:
-    """A likely target, and a few columns that tell much about it and do not repeat each other."""
-    recipe = Recipe(_likely_target(columns))
-    try:
-        rows = choose_rows(columns, recipe)
-    except FeatlibError:  # the fit will say why
+def first_recipe(columns: Columns, start: Recipe | str | None = None) -> Recipe:
+    """For a target, a recipe's target and rows, or the likeliest target: how to read the table,
+    and a few columns that tell much about the target and do not repeat each other."""
+    if not isinstance(start, Recipe):
+        start = Recipe(_likely_target(columns) if start is None else start)
+    recipe = prepare(columns, start.subset(()))
+    if (rows := _rows_or_none(columns, recipe)) is None:  # the fit will say why
         return recipe
+    return recipe.update(features=_first_features(columns, rows, recipe))
+
+
+def prepare(columns: Columns, recipe: Recipe) -> Recipe:
+    """With missing codes, kinds, the family and the folds settled. Features are left alone."""
+    columns.series(recipe.target)  # refuses a name that the table lacks
+    rows = _rows_or_none(columns, recipe)
+    positions = np.sort(rows.positions) if rows else np.arange(len(columns.table))
+    for code, names in find_codes(columns, recipe, positions).items():
+        recipe = edits.with_missing_code(recipe, code, names)
+    recipe = _with_kinds(columns, recipe)
+    return _with_subject_folds(columns, _with_family(columns, recipe))
+
+
+def with_all_features(columns: Columns, recipe: Recipe) -> Recipe:
+    """With every usable column that is no leak, and with postcodes and the like as categories."""
+    recipe = _with_kinds(columns, recipe)
+    if (rows := _rows_or_none(columns, recipe)) is None:
+        return edits.with_features(columns, recipe, choices.usable_features(columns, recipe))
+    return edits.with_features(columns, recipe, safe_features(columns, rows, recipe))
+
+
+def with_target(columns: Columns, recipe: Recipe, target: str) -> Recipe:
+    """Another target, with the family that suits it, and without the features that leak it."""
+    if is_yes_or_no(columns, recipe):  # as a feature, it is a plain number again
+        recipe = edits.with_kind(recipe, recipe.target, None)
+    if recipe.split_column == target:
+        recipe = recipe.update(split="shuffle", split_by=None)
+    recipe = _with_family(columns, edits.with_target(recipe, target))
+    if (rows := _rows_or_none(columns, recipe)) is None:
+        return recipe
+    leaks = likely_leaks(columns, rows, recipe).keys()
+    return recipe.subset([each.name for each in recipe.features if leaks.isdisjoint(each.columns)])
+
+
+def is_yes_or_no(columns: Columns, recipe: Recipe) -> bool:
+    """Whether the target is stored as numbers, and has just two whole values, such as 0 and 1."""
+    if columns.series(recipe.target).dtype.kind not in "iuf":
+        return False
+    source = columns.source(recipe.target, recipe)._replace(kind="number")
+
+    def has_two_values() -> bool:
+        values = columns.numbers(source).values
+        known = values[~np.isnan(values)]
+        ends = (known.min(), known.max()) if len(known) else ()
+        return ends in ((0, 1), (1, 2), (-1, 1)) and bool(np.isin(known, ends).all())
+
+    return columns.cache.get(("yes or no", source), has_two_values)
+
+
+def likely_kind(columns: Columns, recipe: Recipe, column: str) -> Kind | None:
+    """The kind that a column should be read as, where that is not the kind it is stored as."""
+    as_stored = recipe.update(kinds={}) if recipe.kinds else recipe
+    source, kind = columns.source(column, as_stored), choices.kind_of(columns, as_stored, column)
+    if kind == "number" and roles.holds_codes(columns, source):
+        return "nominal" if roles.recur(columns.levels(source).counts) else "identifier"
+    if source.kind != "nominal" or (content := roles.written_as_text(columns, source)) is None:
+        return None
+    fewest = _FEWEST_DATES if content == "dates" else MAX_DEFAULT_ONE_HOT_LEVELS
+    if kind == "nominal" and len(columns.levels(source).labels) <= fewest:
+        return None
+    wanted: Kind = "date" if content == "dates" else "number"
+    readable = ~columns.absent(source._replace(kind=wanted))
+    return wanted if readable.sum() >= 0.95 * columns.series(column).count() else None
+
+
+def _with_kinds(columns: Columns, recipe: Recipe) -> Recipe:
+    settled = {recipe.target, *recipe.inputs, *dict(recipe.kinds)}
+    settled |= {each.column for each in recipe.filters}
+    as_stored = recipe.subset(()).update(kinds={})
+    names = [name for name in columns.table.columns if name not in settled]
+    likely = {name: likely_kind(columns, as_stored, name) for name in names}
+    kinds = {name: kind for name, kind in likely.items() if kind}
+    return recipe.update(kinds=dict(recipe.kinds) | kinds)
+
+
+def _with_family(columns: Columns, recipe: Recipe) -> Recipe:
+    if recipe.target in dict(recipe.kinds) or not is_yes_or_no(columns, recipe):
+        return recipe
+    logistic = recipe.update(kinds=dict(recipe.kinds) | {recipe.target: "nominal"})
+    return logistic if _rows_or_none(columns, logistic) else recipe
+
+
+def _with_subject_folds(columns: Columns, recipe: Recipe) -> Recipe:
+    subject = roles.subject_column(columns, recipe)
+    if subject is None or recipe.split != "shuffle":
+        return recipe
+    grouped = recipe.update(split="group", split_by=subject)
+    return grouped if _rows_or_none(columns, grouped) else recipe
+
+
+def _rows_or_none(columns: Columns, recipe: Recipe) -> Rows | None:
+    try:
+        return choose_rows(columns, recipe)
+    except FeatlibError:
+        return None
+
+
+def _first_features(columns: Columns, rows: Rows, recipe: Recipe) -> list[Feature]:
     strengths = {
-        feature: strength
-        for feature in choices.usable_features(columns, recipe)
-        if (strength := association(columns, rows, recipe, feature.column)) < LEAK
+        feature: association(columns, rows, recipe, feature.column)
+        for feature in safe_features(columns, rows, recipe)
     }
     chosen: list[Feature] = []
     numbers: list[pd.Series] = []
-    sample = rows.positions[rows.sample(_SAMPLE)]
+    sample = rows.positions[rows.sample(SAMPLE)]
     for feature in sorted(strengths, key=strengths.__getitem__, reverse=True):
         source = columns.source(feature.column, recipe)
         if len(chosen) >= min(_FIRST_FEATURES, max(1, len(rows) // 10)):
             break
-        if source.is_category and len(columns.levels(source).labels) > max(2, len(rows) // 20):
-            continue
-        if not source.is_category:
+        if source.is_category:
+            is_wide = len(columns.levels(source).labels) > max(2, len(rows) // 20)
+            if is_wide and len(strengths) > 1:
+                continue
+        else:
             values = pd.Series(columns.numbers(source).values[sample])
             if any(_squared_correlation(values, other) > 0.8 for other in numbers):
                 continue
             numbers.append(values)
         chosen.append(feature)
-    return recipe.update(features=chosen)
-
-
-def likely_leaks(
-    columns: Columns, rows: Rows, recipe: Recipe, names: list[str]
-) -> dict[str, float]:
-    """The columns among `names` that all but equal the target, and their shares of it."""
-    found = {
-        name: association(columns, rows, recipe, name) for name in names if name != recipe.target
-    }
-    return {name: strength for name, strength in found.items() if strength >= LEAK}
-
-
-def association(columns: Columns, rows: Rows, recipe: Recipe, column: str) -> float:
-    """The adjusted R² of the target (or of its class indicators) on one column, on a sample."""
-    source = columns.source(column, recipe)
-
-    def measure() -> float:
-        sample = rows.sample(_SAMPLE)
-        target, positions = rows.target[sample], rows.positions[sample]
-        outcomes = np.eye(len(rows.classes))[target] if rows.classes else target[:, None]
-        if source.is_category:
-            groups = columns.levels(source).codes[positions]
-            fitted = pd.DataFrame(outcomes).groupby(groups).transform("mean").to_numpy()
-            used = len(np.unique(groups))
-        else:
-            values = columns.numbers(source).values[positions]
-            known = ~np.isnan(values)
-            if known.sum() < max(3, len(values) / 2):
-                return 0.0
-            outcomes, values, used = outcomes[known], values[known], 2
-            unit = (values - values.mean()) / (np.ptp(values) or 1)
-            slopes = unit @ outcomes / ((unit @ unit) or 1)
-            fitted = outcomes.mean(axis=0) + unit[:, None] * slopes
-        spread = outcomes.var(axis=0).sum() * len(outcomes) / (len(outcomes) - 1)
-        if len(outcomes) - used < max(3, len(outcomes) / 10) or not spread:
-            return 0.0
-        return float(1 - np.square(outcomes - fitted).sum() / (len(outcomes) - used) / spread)
-
-    with np.errstate(all="ignore"):
-        return columns.cache.get(("association", rows.key, source), measure)
+    return chosen or [each for each in strengths if strengths[each] == max(strengths.values()) > 0]
 
 
 def _squared_correlation(first: pd.Series, second: pd.Series) -> float:
@@ -97,14 +160,19 @@ def _squared_correlation(first: pd.Series, second: pd.Series) -> float:
 def _likely_target(columns: Columns) -> str:
     """A column named like a target, or else the last well-filled one that can be."""
     names = list(columns.table.columns)
+    if not names:
+        raise FeatlibError("The table has no columns, so there is nothing to predict.")
     blank = Recipe(names[-1])
 
-    def promise(name: str) -> tuple[bool, int]:
-        words = name_words(name).split()
+    def promise(name: str) -> tuple[bool, bool, int]:
+        words, source = name_words(name).split(), columns.source(name, blank)
         hints = [rank for rank, word in enumerate(_TARGET_WORDS[::-1], 1) if word in words[-3:]]
-        if "y" in words and ("x" in names or len(words) > 1):  # a coordinate
+        if "y" in words and (("x" in names and len(names) > 3) or len(words) > 1):  # a coordinate
             hints = []
-        return columns.series(name).count() > len(columns.table) / 2, max(hints, default=0)
+        is_label = roles.holds_codes(columns, source) or roles.names_subjects(columns, source)
+        is_label |= roles.tells_time(source)
+        is_filled = columns.series(name).count() > len(columns.table) / 2
+        return is_filled, not is_label, max(hints, default=0)
 
     ranked = sorted(names, key=promise)[::-1]  # of equals, the last column first
     return next((name for name in ranked if choices.can_be_target(columns, blank, name)), names[-1])

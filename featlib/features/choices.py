@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from featlib.features import registry
+from featlib.features import registry, roles
 from featlib.features.columns import Columns, Levels, Source
 from featlib.features.entries import outside_domain
 from featlib.features.folds import MAX_CLASSES
@@ -31,7 +31,18 @@ def why_unusable(columns: Columns, recipe: Recipe, column: str) -> str | None:
     if kind == "text":
         return "free text is hardly ever the same twice"
     source = columns.source(column, recipe)
+    if kind == "nominal" and (content := unread_content(columns, source)):
+        return f"text that looks like {content} is no category"
     return columns.cache.get(("uniform", source), lambda: _uniformity(columns, source)) or None
+
+
+def unread_content(columns: Columns, source: Source) -> str | None:
+    """Dates or quantities, if a category too wide for one-hot encoding really holds those. Their
+    target encoding would learn each day's own target, and know nothing of the next day's."""
+    if not source.is_category or len(columns.levels(source).labels) <= MAX_DEFAULT_ONE_HOT_LEVELS:
+        return None
+    key = "unread content", source
+    return columns.cache.get(key, lambda: roles.written_as_text(columns, source) or "") or None
 
 
 def usable_features(columns: Columns, recipe: Recipe) -> list[Feature]:
@@ -47,8 +58,12 @@ def usable_features(columns: Columns, recipe: Recipe) -> list[Feature]:
 
 
 def default_feature(columns: Columns, recipe: Recipe, column: str) -> Feature:
-    """A bare feature, except that an ordinal column with no known order starts one-hot."""
+    """A bare feature, except that an ordinal column with no known order starts one-hot, and
+    so does text that looks like dates or quantities."""
     source = columns.source(column, recipe)
+    if source.kind != "ordinal" and unread_content(columns, source):
+        rare = default_min_count(columns.levels(source))
+        return Feature(column, encoding="one_hot", min_count=rare)
     unordered = source.kind == "ordinal" and not default_order(columns.levels(source))
     return Feature(column, encoding="one_hot" if unordered else None)
 

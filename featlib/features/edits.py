@@ -33,6 +33,14 @@ def with_kind(recipe: Recipe, column: str, kind: Kind | None) -> Recipe:
     )
 
 
+def with_missing_code(recipe: Recipe, code: str, names: Iterable[str]) -> Recipe:
+    """One more code that means missing, in each of these columns."""
+    codes = dict(recipe.missing_codes)
+    for name in names:
+        codes[name] = tuple(dict.fromkeys([*codes.get(name, ()), code]))
+    return recipe.update(missing_codes=codes)
+
+
 def takes_scaler(columns: Columns, recipe: Recipe, feature: Feature) -> bool:
     """False for a feature whose columns are 0/1 indicators."""
     if feature.transform in registry.TRANSFORMS:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from featlib.building.starter import likely_leaks
+from featlib.building.leaks import likely_leaks
 from featlib.features import choices
 from featlib.features.columns import Columns, Source
 from featlib.features.recipe import Recipe
@@ -23,14 +23,13 @@ def column_summary(columns: Columns, recipe: Recipe, rows: Rows | None) -> pd.Da
     """A row for each column: kind, missing (a share), distinct, distribution, extent and remark."""
     names = list(columns.table.columns)
     reasons = {name: choices.why_unusable(columns, recipe, name) for name in names}
-    usable = [name for name in names if not reasons[name]]
-    leaks = likely_leaks(columns, rows, recipe, usable) if rows else {}
+    leaks = likely_leaks(columns, rows, recipe) if rows else {}
     records = []
     for name in names:
         kind, source = choices.kind_of(columns, recipe, name), columns.source(name, recipe)
         remark = f"Left out of Add all: {reasons[name]}" if reasons[name] else ""
         if name in leaks:
-            remark = f"Likely leak: alone it accounts for {leaks[name]:.1%} of the target"
+            remark = f"Likely leak: {leaks[name]}"
         facts = _facts(columns, source, kind in ("identifier", "text"))
         records.append((kind, *facts, "The target" if name == recipe.target else remark))
     fields = ["kind", "missing", "distinct", "distribution", "extent", "remark"]

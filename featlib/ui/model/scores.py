@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from featlib.building.starter import likely_leaks
+from featlib.building.leaks import likely_leaks
 from featlib.charts import tables, typeset
 from featlib.charts.style import format_for, number
 from featlib.errors import counted, listed
@@ -86,11 +86,12 @@ def cautions(bench: Bench, fit: Fit) -> None:
     if bench.file and (lost := bench.file.reading.warnings):
         more = f" The Data page lists {len(lost) - 1} more." * (len(lost) > 1)
         st.caption(f":material/info: In the file, {plain(lost[0])}{more}")
-    used = list(dict.fromkeys(feature.column for feature in recipe.features))
-    if leaks := likely_leaks(columns, fit.rows, recipe, used):
+    leaks = likely_leaks(columns, fit.rows, recipe)
+    if used := [name for name in recipe.inputs if name in leaks]:
+        verb = "gives" if len(used) == 1 else "give"
         st.warning(
             plain(
-                f"Likely leak: {listed(leaks)} all but equal{'s' * (len(leaks) == 1)} the target. "
+                f"Likely leak: {listed(used)} {verb} the target away. "
                 "Remove what would not be known when you predict."
             )
         )

@@ -1,0 +1,100 @@
+"""The starter's judgements that a recipe follows, each in words and with the way back.
+
+They are read off the recipe and the table, so they outlast a reload, and end when undone.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from featlib.building import starter
+from featlib.building.leaks import likely_leaks
+from featlib.errors import listed
+from featlib.features import choices, edits, roles
+from featlib.features.columns import Columns
+from featlib.features.recipe import Recipe
+from featlib.features.rows import Rows
+
+_READ_AS = {
+    "nominal": ("labels, not amounts", "Read as numbers"),
+    "identifier": ("identifiers, not amounts", "Read as numbers"),
+    "date": ("dates", "Read as labels"),
+    "number": ("numbers", "Read as labels"),
+}
+
+
+class Decision(NamedTuple):
+    sentence: str  # plain text, which may hold the user's column names
+    undo_label: str
+    undone: Recipe
+
+
+def decisions(columns: Columns, rows: Rows, recipe: Recipe) -> list[Decision]:
+    return [
+        *_family(columns, recipe),
+        *_leaks(columns, rows, recipe),
+        *_missing_codes(recipe),
+        *_folds(columns, recipe),
+        *_kinds(columns, recipe),
+    ]
+
+
+def _family(columns: Columns, recipe: Recipe) -> Iterator[Decision]:
+    target = recipe.target
+    if not starter.is_yes_or_no(columns, recipe):
+        return
+    if columns.source(target, recipe).is_category:
+        sentence = f"'{target}' has two values, so this is logistic regression."
+        yield Decision(sentence, "Use linear", edits.with_kind(recipe, target, None))
+    else:
+        sentence = f"'{target}' has two values, and this linear model can predict beyond them."
+        yield Decision(sentence, "Use logistic", edits.with_kind(recipe, target, "nominal"))
+
+
+def _leaks(columns: Columns, rows: Rows, recipe: Recipe) -> Iterator[Decision]:
+    leaks = likely_leaks(columns, rows, recipe)
+    if not (names := [name for name in leaks if name not in {*recipe.inputs, *recipe.names}]):
+        return
+    features = [choices.default_feature(columns, recipe, name) for name in names]
+    restored = edits.with_features(columns, recipe, features)
+    if len(names) == 1:
+        sentence = f"Left out '{names[0]}' as a likely leak: {leaks[names[0]]}."
+        yield Decision(sentence, "Add it", restored)
+    else:
+        sentence = f"Left out {listed(names, 3)} as likely leaks: they give the target away."
+        yield Decision(sentence, "Add them", restored)
+
+
+def _missing_codes(recipe: Recipe) -> Iterator[Decision]:
+    codes = dict.fromkeys(code for _, own in recipe.missing_codes for code in own)
+    if not codes:
+        return
+    names = [name for name, own in recipe.missing_codes if own]
+    verb = "means" if len(codes) == 1 else "mean"
+    sentence = f"{listed(codes, 4)} {verb} missing in {listed(names, 3)}."
+    yield Decision(sentence, "Keep as values", recipe.update(missing_codes={}))
+
+
+def _folds(columns: Columns, recipe: Recipe) -> Iterator[Decision]:
+    name = str(recipe.split_by)
+    if recipe.split == "group" and roles.names_subjects(columns, columns.source(name, recipe)):
+        sentence = f"Each '{name}' has several rows, so folds keep them together."
+        yield Decision(sentence, "Shuffle rows", recipe.update(split="shuffle", split_by=None))
+
+
+def _kinds(columns: Columns, recipe: Recipe) -> Iterator[Decision]:
+    for kind, (content, undo_label) in _READ_AS.items():
+        names = [
+            name
+            for name, chosen in recipe.kinds
+            if chosen == kind
+            and name in columns.table
+            and name not in (recipe.target, recipe.split_column)
+            and starter.likely_kind(columns, recipe, name) == kind
+        ]
+        undone = recipe
+        for name in names:  # named in the recipe, so that Add all does not judge it again
+            stored = columns.source(name, Recipe(recipe.target)).kind
+            undone = edits.with_kind(undone, name, stored)
+        if names:
+            verb = "holds" if len(names) == 1 else "hold"
+            yield Decision(f"{listed(names, 3)} {verb} {content}.", undo_label, undone)
