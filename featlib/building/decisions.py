@@ -44,10 +44,10 @@ def _family(columns: Columns, recipe: Recipe) -> Iterator[Decision]:
         return
     if columns.source(target, recipe).is_category:
         sentence = f"'{target}' has two values, so this is logistic regression."
-        yield Decision(sentence, "Use linear", edits.with_kind(recipe, target, None))
+        yield Decision(sentence, "Use linear", edits.with_family(recipe, "linear"))
     else:
         sentence = f"'{target}' has two values, and this linear model can predict beyond them."
-        yield Decision(sentence, "Use logistic", edits.with_kind(recipe, target, "nominal"))
+        yield Decision(sentence, "Use logistic", edits.with_family(recipe, "logistic"))
 
 
 def _leaks(columns: Columns, rows: Rows, recipe: Recipe) -> Iterator[Decision]:

@@ -53,8 +53,6 @@ def with_all_features(columns: Columns, recipe: Recipe) -> Recipe:
 
 def with_target(columns: Columns, recipe: Recipe, target: str) -> Recipe:
     """Another target, with the family that suits it, and without the features that leak it."""
-    if is_yes_or_no(columns, recipe):  # as a feature, it is a plain number again
-        recipe = edits.with_kind(recipe, recipe.target, None)
     if recipe.split_column == target:
         recipe = recipe.update(split="shuffle", split_by=None)
     recipe = _with_family(columns, edits.with_target(recipe, target))
@@ -106,9 +104,9 @@ def _with_kinds(columns: Columns, recipe: Recipe) -> Recipe:
 
 
 def _with_family(columns: Columns, recipe: Recipe) -> Recipe:
-    if recipe.target in dict(recipe.kinds) or not is_yes_or_no(columns, recipe):
+    if recipe.family or recipe.target_transform or not is_yes_or_no(columns, recipe):
         return recipe
-    logistic = recipe.update(kinds=dict(recipe.kinds) | {recipe.target: "nominal"})
+    logistic = recipe.update(family="logistic")
     return logistic if _rows_or_none(columns, logistic) else recipe
 
 

@@ -16,8 +16,18 @@ def with_target(recipe: Recipe, target: str) -> Recipe:
     """Another target. Features made from it go, and so do settings that suited the old one."""
     kept = recipe.subset([f.name for f in recipe.features if target not in f.columns])
     return kept.update(
-        target=target, target_transform=None, positive=None, threshold=0.5, selected=False
+        family=None,
+        target=target,
+        target_transform=None,
+        positive=None,
+        threshold=0.5,
+        selected=False,
     )
+
+
+def with_family(recipe: Recipe, family: str) -> Recipe:
+    """Another kind of regression for the same target, without the settings of the old kind."""
+    return with_target(recipe, recipe.target).update(family=family, selected=recipe.selected)
 
 
 def with_kind(recipe: Recipe, column: str, kind: Kind | None) -> Recipe:

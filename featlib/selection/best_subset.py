@@ -1,254 +1,79 @@
-"""The lowest residual sum of squares of every size, exactly, by branch and bound.
+"""The best subset by the criterion, with a proof where one can be had."""
 
-A node has *fixed* features, which are in, and *free* ones. Nothing below it can fit better than
-all of them together, which is the bound. Nodes with redundant columns or an undecided interaction
-are split one at a time; all others are expanded in batches, from the inverse of their products.
-"""
-
+import math
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import NamedTuple
-
-import numpy as np
+from itertools import combinations
 
 from featlib.budget import Stopped
 from featlib.engine.design import Design
-from featlib.engine.factor import invert_upper, upper_triangle
-from featlib.features.rows import ALL
+from featlib.selection.branch_and_bound import BranchAndBound
 from featlib.selection.scorers.least_squares import LeastSquaresScorer
 from featlib.selection.scorers.scorer import Subset, SubsetScorer
-from featlib.selection.searches import Space, Step, forward
-from featlib.standalone.solvers import independent_columns
+from featlib.selection.searches import Space, Step, first_best, forward
 
-_BATCH_CELLS = 200_000
-_WORST_INFLATION = 1e6  # of a variance, for an inverse that keeps nine digits
-_SLACK = 1e-12  # as a share of the sum of squares: gains below this are ties
+_MOST_TRIED = 2**14  # subsets that are all scored, where cross-products can do that
+_MOST_FITTED = 2**8  # and where each takes a pass over the rows
 
 
 def best_subset(scorer: SubsetScorer, space: Space) -> Iterator[Step]:
+    widths_differ = scorer.joint or any(len(columns) != 1 for columns in scorer.own)
+    if (scorer.criterion == "cv" or widths_differ) and _can_try_all(scorer, space):
+        return _try_all(scorer, space)
+    return _bound(scorer, space)
+
+
+def can_prove(scorer: SubsetScorer, space: Space) -> bool:
+    """Cross-validation has no useful bound, so its proof is to try every subset."""
+    return scorer.criterion != "cv" or _can_try_all(scorer, space)
+
+
+def _can_try_all(scorer: SubsetScorer, space: Space) -> bool:
+    needs_rows = scorer.criterion == "cv" and scorer.design.recipe.target_transform
+    is_quick = isinstance(scorer, LeastSquaresScorer) and not needs_rows
+    return sum(_subset_counts(space)) <= (_MOST_TRIED if is_quick else _MOST_FITTED)
+
+
+def _subset_counts(space: Space) -> list[int]:
+    added = range(space.most - len(space.keep) + 1)
+    return [math.comb(len(space.free), count) for count in added]
+
+
+def _try_all(scorer: SubsetScorer, space: Space) -> Iterator[Step]:
+    counts = _subset_counts(space)
+    yield Step(space.keep, scorer.loss(space.keep))
+    for added in range(1, len(counts)):
+        scorer.budget.done = sum(counts[:added]) / sum(counts)
+        moves = list(combinations(space.free, added))
+        losses = scorer.losses(space.keep, moves)
+        best = first_best(losses)
+        yield Step(space.keep.union(moves[best]), losses[best])
+
+
+def _bound(scorer: SubsetScorer, space: Space) -> Iterator[Step]:
     design = scorer.design
     plain = Design(design.columns, design.recipe.update(model="ols"), design.rows)
-    search = _Search(LeastSquaresScorer(plain, "rss", scorer.budget), space)
+    closeness = LeastSquaresScorer(plain, "rss", scorer.budget)
+    search = BranchAndBound(closeness, space, scorer.criterion)
+    greedy: dict[int, Subset] = {}
     finished = False
     with suppress(Stopped):
+        if scorer.criterion == "cv":  # the closest fit need not be the best on held-out rows
+            for step in forward(scorer, space, share=0):
+                greedy[len(step.subset)] = step.subset
         search.run()
         finished = True
-    scorer.tried += search.tried + search.scorer.tried
+    scorer.tried += search.tried + closeness.tried
+
     subset = space.keep
-    for size in range(len(space.keep), max(search.subsets) + 1 if not finished else space.most + 1):
-        subset = search.subsets.get(size, subset)
-        while len(subset) < size:  # where nothing more helps, any other feature ties
-            subset = subset.union(space.additions(subset)[0])
+    largest = space.most if finished else max([*search.subsets, *greedy])
+    for size in range(len(space.keep), largest + 1):
+        rivals = [each for each in (search.subsets.get(size), greedy.get(size)) if each]
+        rivals = [each for each in rivals if len(each) == size]
+        if size > len(subset) and len(search.subsets.get(size, ())) < size and finished:
+            # A smaller subset beats all of this size, so the search did not rank them.
+            rivals += [subset.union(move) for move in space.additions(subset)]
+        subset = min(rivals, key=scorer.loss, default=subset)
         yield Step(subset, scorer.loss(subset))
     if not finished:
         raise Stopped
-
-
-class _Nodes(NamedTuple):
-    """Nodes with equally many free features, whose widths come in the same order."""
-
-    inverse: np.ndarray  # of the free columns' products, given the fixed ones
-    weights: np.ndarray  # the free columns' coefficients
-    squares: np.ndarray  # residual, with every free feature in
-    free: np.ndarray  # which features those are
-    fixed: np.ndarray  # true for each feature that is in for good
-    sizes: np.ndarray  # how many those are
-
-    def take(self, which: np.ndarray | slice) -> "_Nodes":
-        return _Nodes(*(field[which] for field in self))
-
-
-class _Search:
-    def __init__(self, scorer: LeastSquaresScorer, space: Space) -> None:
-        self.scorer, self.space, self.tried = scorer, space, 0
-        self.subsets: dict[int, Subset] = {len(space.keep): space.keep}
-        # What a subset must beat at each size. Sizes past the limit can beat nothing.
-        self.record = np.where(np.arange(space.count + 2) <= space.most, np.inf, -np.inf)
-        # The training triangle stands in for the rows; it drops a sum that all subsets share.
-        design = scorer.design
-        factor = design.factor(ALL)
-        if design.recipe.intercept:
-            columns, target = factor.columns, factor.target
-        else:
-            columns, target = design.resulting(ALL), design.resulting_target(ALL)
-        whole = np.c_[columns, target]
-        norms = np.linalg.norm(whole, axis=0)
-        self.root = (whole / np.where(norms > 0, norms, 1))[int(design.recipe.intercept) :]
-
-    def run(self) -> None:
-        scorer, space = self.scorer, self.space
-        order: list[int] = []
-        residual, inside = self.root, frozenset[int]()
-        for step in forward(scorer, space, share=0):  # first records, and an answer at any time
-            residual = self._fix(residual, inside, step.subset)
-            order += step.subset - inside - space.keep
-            inside = step.subset
-            self._offer(inside, residual[:, -1] @ residual[:, -1])
-        order += [index for index in space.free if index not in inside]
-
-        pending = [(self._fix(self.root, frozenset(), space.keep), space.keep, order, 1.0)]
-        while pending:
-            scorer.budget.check()
-            residual, fixed, free, share = pending.pop()
-            if (knot := self._settle(residual, fixed, free, share)) is not None:
-                rest, more = [index for index in free if index != knot], fixed | {knot}
-                pending.append((residual, fixed, rest, share / 2))
-                pending.append((self._fix(residual, fixed, more), more, rest, share / 2))
-            scorer.budget.done = 1 - sum(node[-1] for node in pending)
-
-    def _basis(self, residual: np.ndarray, before: Subset, after: Subset) -> np.ndarray:
-        columns = residual[:, self.scorer.change(before, after - before)[1]]
-        return independent_columns(columns, np.full(columns.shape[1], 1e-9))[0]
-
-    def _fix(self, residual: np.ndarray, before: Subset, after: Subset) -> np.ndarray:
-        basis = self._basis(residual, before, after)
-        return residual - basis.T @ (basis @ residual)
-
-    def _offer(self, subset: Subset, squares: float) -> None:
-        if squares < self.record[size := len(subset)]:
-            for larger in range(size, self.space.most + 1):
-                if squares < self.record[larger]:
-                    self.record[larger], self.subsets[larger] = squares - _SLACK, subset
-
-    def _settle(
-        self, residual: np.ndarray, fixed: Subset, free: list[int], share: float
-    ) -> int | None:
-        """Search everything below a node, or name the feature to split it on first."""
-        self.tried += 1
-        target = residual[:, -1]
-        self._offer(fixed, total := target @ target)
-        if not free or self.record[len(fixed) + 1] <= 0:
-            return None
-        for pair, _ in self.scorer.joint:
-            if pair.issubset(free) and len(fixed) + 2 <= self.space.most:
-                return min(pair, key=free.index)
-        last = len(fixed) + 1 == self.space.most
-        if not last and len(self.scorer.change(fixed, free)[1]) > 2 * len(residual):
-            return free[0]  # far more columns than rows: no bound can help yet
-        bases = {index: self._basis(residual, fixed, fixed | {index}) for index in free}
-        bases = {index: basis for index, basis in bases.items() if len(basis)}
-        self.tried += len(bases)
-        for index, basis in bases.items():
-            self._offer(fixed | {index}, total - np.square(basis @ target).sum())
-        if last or len(bases) < 2:
-            return None
-
-        widths = np.array([len(basis) for basis in bases.values()])
-        owners = np.repeat(list(bases), widths)
-        if len(owners) > len(residual):
-            return int(owners[0])
-        triangle = upper_triangle(np.vstack([*bases.values(), target]).T)
-        square, side = triangle[: len(owners), :-1], triangle[: len(owners), -1]
-        if (squares := total - side @ side) >= self.record[len(fixed) + 2]:
-            return None
-        if (weak := square.diagonal() ** 2 * _WORST_INFLATION < 1).any():
-            return int(owners[weak.argmax()])
-        inverse = invert_upper(square)
-        if (inflation := np.square(inverse).sum(axis=1)).max() > _WORST_INFLATION:
-            return int(owners[inflation.argmax()])
-        is_fixed = np.isin(np.arange(self.space.count), list(fixed))
-        fields = inverse @ inverse.T, inverse @ side, squares, list(bases), is_fixed, len(fixed)
-        self._descend(_Nodes(*(np.array([field]) for field in fields)), widths, share)
-        return None
-
-    def _descend(self, root: _Nodes, widths: np.ndarray, share: float) -> None:
-        """Widest nodes first, which makes large batches, unless narrower ones have piled up."""
-        budget, count = self.scorer.budget, len(widths)
-        done = budget.done
-        pools: dict[int, list[_Nodes]] = {count: [root]}
-        waiting = np.zeros(count + 1)
-        waiting[count] = 1
-        batch = np.append(1, np.maximum(_BATCH_CELLS // np.cumsum(widths[::-1]) ** 2, 1))
-        while pools:
-            budget.check()
-            free = min((f for f in pools if waiting[f] >= batch[f]), default=max(pools))
-            parts = pools.pop(free)
-            nodes = (
-                _Nodes(*map(np.concatenate, zip(*parts, strict=True))) if parts[1:] else parts[0]
-            )
-            if len(nodes.sizes) > 2 * batch[free]:
-                pools[free] = [nodes.take(slice(batch[free], None))]
-                nodes = nodes.take(slice(batch[free]))
-            waiting[free] -= len(nodes.sizes)
-            for children in self._expand(nodes, widths[count - free :]):
-                pools.setdefault(children.free.shape[1], []).append(children)
-                waiting[children.free.shape[1]] += len(children.sizes)
-            left = waiting @ 0.5 ** np.arange(count, -1, -1)
-            budget.done = done + share * (1 - left) ** 8  # the first cuts are by far the largest
-
-    def _expand(self, nodes: _Nodes, widths: np.ndarray) -> Iterator[_Nodes]:
-        """Child i drops the i-th free feature and fixes those before it."""
-        if not (hopeful := nodes.squares < self.record[nodes.sizes + 1]).any():
-            return
-        nodes = nodes if hopeful.all() else nodes.take(hopeful)
-        count, starts = len(widths), np.cumsum(widths) - widths
-        nodes, costs = _strongest_first(nodes, widths, starts)
-        self.tried += 2 * costs.size
-        self._offer_leading(nodes, starts)
-
-        # A child's smallest subset is a leading one, just offered, so it must beat the next size.
-        squares = nodes.squares[:, None] + costs
-        alive = squares < self.record[nodes.sizes[:, None] + np.arange(1, count + 1)]
-        for place in np.flatnonzero(alive[:, :-1].any(axis=0)).tolist():
-            which, start = alive[:, place].nonzero()[0], int(starts[place])
-            width = int(widths[place])
-            inverse, weights = nodes.inverse[which, start:, start:], nodes.weights[which, start:]
-            pivot, side = inverse[:, :width, :width], inverse[:, :width, width:]
-            if width == 1:
-                ratios = side / pivot
-                update = side.swapaxes(1, 2) * ratios
-            else:
-                ratios = np.linalg.solve(pivot, side)
-                update = side.swapaxes(1, 2) @ ratios
-            fixed, free = nodes.fixed[which], nodes.free[which]
-            fixed[np.arange(len(which))[:, None], free[:, :place]] = True
-            yield _Nodes(
-                np.subtract(inverse[:, width:, width:], update, out=update),
-                weights[:, width:] - np.einsum("ni,nij->nj", weights[:, :width], ratios),
-                squares[which, place],
-                free[:, place + 1 :],
-                fixed,
-                nodes.sizes[which] + place,
-            )
-
-    def _offer_leading(self, nodes: _Nodes, starts: np.ndarray) -> None:
-        """Offer the fixed features with the first one, two, three... free ones."""
-        total, width = nodes.weights.shape
-        # Bordered by the weights, the factor's last row holds the cost of each further removal.
-        bordered = np.empty((total, width + 1, width + 1))
-        bordered[:, :-1, :-1] = nodes.inverse[:, ::-1, ::-1]
-        bordered[:, -1, :-1] = bordered[:, :-1, -1] = nodes.weights[:, ::-1]
-        bordered[:, -1, -1] = 2
-        rises = np.zeros((total, width + 1))
-        rises[:, 1:] = np.square(np.linalg.cholesky(bordered)[:, -1, :-1]).cumsum(axis=1)
-        squares = nodes.squares[:, None] + rises[:, np.append(width - starts[1:], 0)]
-        sizes = nodes.sizes[:, None] + np.arange(1, len(starts) + 1)
-        for node, place in np.argwhere(squares < self.record[sizes]).tolist():
-            if squares[node, place] < self.record[sizes[node, place]]:
-                members = np.append(
-                    np.flatnonzero(nodes.fixed[node]), nodes.free[node, : place + 1]
-                )
-                self._offer(frozenset(members.tolist()), squares[node, place])
-
-
-def _strongest_first(
-    nodes: _Nodes, widths: np.ndarray, starts: np.ndarray
-) -> tuple[_Nodes, np.ndarray]:
-    """Reorder free features of equal width by the cost of dropping each, and give those costs.
-    The children with the most subsets below them then have the worst bounds."""
-    total, size = nodes.weights.shape
-    costs, free = np.empty(nodes.free.shape), np.empty_like(nodes.free)
-    columns = np.empty((total, size), dtype=np.intp)
-    each = np.arange(total)[:, None]
-    for width in set(widths.tolist()):
-        places = np.flatnonzero(widths == width)
-        at = starts[places, None] + np.arange(width)
-        blocks, weights = nodes.inverse[:, at[:, :, None], at[:, None]], nodes.weights[:, at, None]
-        solved = weights / blocks if width == 1 else np.linalg.solve(blocks, weights)
-        own = (weights * solved).sum(axis=(2, 3))
-        order = np.argsort(-own, axis=1)
-        costs[:, places], free[:, places] = own[each, order], nodes.free[each, places[order]]
-        columns[:, at] = at[order]
-    rows = columns + each * size
-    inverse = nodes.inverse.take(rows[:, :, None] * size + columns[:, None])
-    return nodes._replace(inverse=inverse, weights=nodes.weights.take(rows), free=free), costs

@@ -53,7 +53,7 @@ WRAPPERS = {
     ),
     "best_subset": Wrapper(
         "Best subset",
-        "Finds the closest fit of every size exactly, by branch and bound.",
+        "Finds the best subset exactly, by branch and bound or by trying them all.",
         best_subset,
     ),
 }

@@ -12,6 +12,7 @@ from featlib.errors import counted
 from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
 from featlib.models.families import family_for
+from featlib.selection.best_subset import can_prove
 from featlib.selection.candidates import check_recipe, lay_out
 from featlib.selection.filters import FILTERS
 from featlib.selection.honest import Honest, cross_validate
@@ -51,7 +52,7 @@ class Selection:
         self.features: tuple[str, ...] = scorer.named(self._steps[self.best].subset)
         self.score: float = scorer.score(self._steps[self.best].loss)
         self.recipe = self.recipe_at(self.best)
-        self.proven = self.finished and plan.method == "best_subset"
+        self.proven = self.finished and plan.method == "best_subset" and can_prove(scorer, space)
         self.cancelled = budget.cancelled
         self.models_tried = scorer.tried
         self.seconds = budget.elapsed
@@ -113,8 +114,12 @@ class Selection:
             )
         if plan.method == "backward" and design.width > min(design.rows.training_sizes) - 1:
             yield "There are too many columns to fit at once, so a forward search gave the start."
-        if plan.method == "best_subset" and design.recipe.penalised:
-            yield "Each size's subset is the best without the penalty, and is scored with it."
+        if plan.method == "best_subset" and self.finished and not self.proven:
+            yield (
+                "There are too many subsets to cross-validate them all, so this is not proven. "
+                "Each size has its closest fit or forward search's, whichever scores better. "
+                "AIC, BIC and adjusted R² can be proven, without a penalty."
+            )
 
 
 @one_thread

@@ -159,7 +159,7 @@ def test_a_new_column_is_a_feature_like_any_other():
 def test_a_leak_is_pointed_out_and_kept_out_of_the_first_model():
     app = open_app(data=TIPS.assign(cents=TIPS.tip * 100)[["cents", "total_bill", "size", "tip"]])
     assert bench_of(app).recipe == fl.Recipe("tip", ["total_bill", "size"])
-    assert "Likely leak: 'cents'" in click(app, "Add all").warning[0].value
+    assert "cents" not in bench_of(click(app, "Add all")).recipe.names
 
 
 def test_another_redundant_column_can_be_dropped_instead():

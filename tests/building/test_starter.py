@@ -39,7 +39,7 @@ def test_a_plain_table_needs_no_decision():
 
 
 def test_zeros_and_ones_get_logistic_regression_and_a_way_back():
-    lab = fl.Lab(workers(hired=lambda t: (t.skill + t.luck > 0).astype(int) ^ (t.index % 9 == 0)))
+    lab = fl.Lab(workers(hired=lambda t: 1 * ((t.luck > 0) ^ (t.index % 9 == 0))))
     recipe = lab.starter("hired")
     assert lab.fit(recipe).rows.classes == ("0", "1")
     (to_linear,) = decided(lab, recipe)
@@ -48,7 +48,7 @@ def test_zeros_and_ones_get_logistic_regression_and_a_way_back():
     assert "r2" in lab.fit(fl.Recipe("hired", ["skill"])).metrics
 
     other = starter.with_target(lab.columns, recipe, "wage")
-    assert other.kinds == ()
+    assert other.family is None
     assert lab.fit(starter.with_target(lab.columns, other, "hired")).rows.classes
 
 

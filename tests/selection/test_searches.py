@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 import featlib as fl
 from featlib.features.choices import usable_features
-from featlib.selection import best_subset, comparison
+from featlib.selection import best_subset, branch_and_bound, comparison
 from featlib.selection.filters import FILTERS
 from featlib.selection.plan import WRAPPERS
 from tests.generate import random_recipe, random_table
@@ -53,7 +53,7 @@ def test_paths_equal_scikit_learn(direction):
 
 @pytest.mark.parametrize("seed", range(24))
 def test_best_subset_equals_brute_force(seed, monkeypatch):
-    monkeypatch.setattr(best_subset, "_BATCH_CELLS", [40, 200_000][seed % 2])
+    monkeypatch.setattr(branch_and_bound, "_BATCH_CELLS", [40, 200_000][seed % 2])
     random, rows = np.random.default_rng(seed), 9 if seed % 6 == 5 else 60
     table, _ = correlated(seed, rows, 6)
     for name, levels in [("g", 3), ("h", 3), ("k", 5)]:
@@ -69,18 +69,57 @@ def test_best_subset_equals_brute_force(seed, monkeypatch):
     design = lab.fit(recipe).design
     columns = np.c_[np.full(rows, float(recipe.intercept)), design.matrix()]
 
-    def squares(subset):
+    criterion = ["bic", "aic", "adjusted_r2"][seed // 2 % 3]
+
+    def loss(subset):
         parts = [part.at for part in design.parts if set(part.features) <= set(subset)]
         own = columns[:, np.r_[0, *parts]]
-        return np.square(table.y.to_numpy() - own @ np.linalg.lstsq(own, table.y, 1e-10)[0]).sum()
+        weights, _, rank, _ = np.linalg.lstsq(own, table.y, 1e-10)
+        squares = np.square(table.y.to_numpy() - own @ weights).sum()
+        if rank >= rows:
+            return np.inf
+        if criterion == "adjusted_r2":
+            return np.log(squares / (rows - rank))
+        return np.log(squares) + rank * (2 if criterion == "aic" else np.log(rows)) / rows
 
-    found = lab.select(recipe, "best_subset", "bic", most, keep)
+    sizes = range(len(keep), most + 1)
+    lowest = [min(loss(s) for s in combinations(names, k) if set(keep) <= set(s)) for k in sizes]
+    tried = lab.select(recipe, "best_subset", criterion, most, keep)
+    assert list(map(loss, tried.path.features)) == pytest.approx(lowest, abs=1e-7)
+
+    monkeypatch.setattr(best_subset, "_MOST_TRIED", 0)
+    found = lab.select(recipe, "best_subset", criterion, most, keep)
     assert found.proven
-    assert list(found.path["size"]) == list(range(len(keep), most + 1))
-    for size, features in zip(found.path["size"], found.path.features, strict=True):
-        lowest = min(squares(s) for s in combinations(names, size) if set(keep) <= set(s))
-        assert set(keep) <= set(features)
-        assert squares(features) == pytest.approx(lowest, abs=1e-7)
+    assert list(found.path["size"]) == list(sizes)
+    assert all(set(keep) <= set(features) for features in found.path.features)
+    so_far = np.minimum.accumulate(list(map(loss, found.path.features)))
+    assert so_far == pytest.approx(np.minimum.accumulate(lowest), abs=1e-7)
+
+
+def test_cross_validation_is_proven_only_by_trying_every_subset(monkeypatch):
+    table, recipe = correlated(3, 40, 6)
+    lab = fl.Lab(table)
+    subsets = [each for size in range(7) for each in combinations(recipe.names, size)]
+    lowest = min(lab.fit(recipe.subset(each)).metrics.rmse["cv"] for each in subsets)
+    found = lab.select(recipe, "best_subset")
+    assert (found.proven, found.score) == (True, pytest.approx(lowest))
+    monkeypatch.setattr(best_subset, "_MOST_TRIED", 0)
+    found = lab.select(recipe, "best_subset")
+    assert not found.proven
+    assert "not proven" in found.notes[0]
+    assert found.score <= lab.select(recipe).score + 1e-9
+
+
+@pytest.mark.parametrize(
+    ("file", "target", "criterion"),
+    [("Credit.csv", "Balance", "adjusted_r2"), ("student-mat.csv", "G3", "aic")],
+)
+def test_forward_search_does_not_beat_a_proof(reference_data, file, target, criterion):
+    lab = fl.Lab(fl.read_table(reference_data / "tables" / file))
+    recipe = fl.Recipe(target, usable_features(lab.columns, fl.Recipe(target)))
+    best, greedy = (lab.select(recipe, method, criterion) for method in ("best_subset", "forward"))
+    assert best.proven
+    assert (best.score - greedy.score) * (-1 if criterion == "aic" else 1) >= -1e-9
 
 
 @pytest.mark.parametrize("seed", range(15))

@@ -10,7 +10,7 @@ from featlib import limits
 from featlib.budget import Budget
 from featlib.charts import selection as charts
 from featlib.charts.style import format_for, number
-from featlib.errors import FeatlibError
+from featlib.errors import FeatlibError, counted
 from featlib.features.recipe import Recipe
 from featlib.models.families import family_for
 from featlib.models.families.family import Family
@@ -66,9 +66,8 @@ def draw(bench: Bench, recipe: Recipe, family: Family) -> None:
     announce(bench, lead, found.features, found.recipe, plan.label, "search")
     notes = list(found.notes)
     if found.proven:
-        notes.append(
-            "Proven: no subset fits the training rows more closely than the one of its size."
-        )
+        most = counted(found.max_features, "feature")
+        notes.append(f"Proven: no subset of up to {most} scores better by this criterion.")
     if plan.learner != "linear":
         notes.append(
             "These scores are the learner's. Apply gives its features to the linear model."

@@ -5,6 +5,7 @@ from itertools import combinations
 
 import streamlit as st
 
+from featlib.building import starter
 from featlib.errors import FeatlibError, listed
 from featlib.features import choices, edits, registry
 from featlib.features.recipe import Feature
@@ -42,9 +43,11 @@ def _target(bench: Bench, rows: Rows | None) -> None:
             list(bench.columns.table.columns),
             key=bench.key("target"),
             value=recipe.target,
-            on_edit=lambda target: bench.edit(edits.with_target(bench.recipe, target)),
-            help="The column to predict. A number gives linear regression, and a category gives "
-            "logistic regression. Change a column's kind on the Data page.",
+            on_edit=lambda target: bench.edit(
+                starter.with_target(bench.columns, bench.recipe, target)
+            ),
+            help="The column to predict. A number gives linear regression. A category, or zeros and "
+            "ones, gives logistic regression. Change a column's kind on the Data page.",
         )
     with grid.cell():
         if rows and rows.classes:
@@ -97,7 +100,7 @@ def _features(bench: Bench) -> None:
             type="tertiary",
             size="small",
             on_click=guarded(add_all, bench),
-            help="Every usable column. Identifiers, free text and constant columns stay out.",
+            help="Every usable column. Identifiers, free text, constants and likely leaks stay out.",
         )
         with st.popover("New column", icon=":material/calculate:", type="tertiary", size="small"):
             _new_column(bench)
@@ -105,7 +108,7 @@ def _features(bench: Bench) -> None:
 
 def add_all(bench: Bench) -> None:
     recipe, columns = bench.recipe, bench.columns
-    bench.edit(edits.with_features(columns, recipe, choices.usable_features(columns, recipe)))
+    bench.edit(starter.with_all_features(columns, recipe))
     by_reason = defaultdict(list)
     for name in columns.table.columns.drop([recipe.target, *bench.recipe.names], errors="ignore"):
         if why := choices.why_unusable(columns, recipe, name):
