@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from featlib.features import choices, roles
 from featlib.features.columns import Columns, Source
@@ -57,14 +58,12 @@ def columns_holding(columns: Columns, recipe: Recipe, code: str) -> list[str]:
 
     def holds(name: str) -> bool:
         source = columns.source(name, recipe)._replace(missing=())
-        if source.is_category:
-            return bool(columns.series(name).astype(str).eq(code).any()) or (
-                choices.kind_of(columns, recipe, name) in ("nominal", "ordinal")
-                and code in columns.levels(source).labels
-            )
-        coded = columns.absent(source._replace(missing=(code,)))
-        return bool(coded.sum() > columns.absent(source).sum())
+        kind = choices.kind_of(columns, recipe, name)
+        if kind in ("nominal", "ordinal"):
+            return code in columns.levels(source).labels
+        return kind == "number" and number in columns.numbers(Source(name, "number")).values
 
+    number = pd.to_numeric(code, errors="coerce")
     return [name for name in columns.table.columns if holds(name)]
 
 

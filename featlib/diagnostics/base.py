@@ -34,6 +34,10 @@ class Diagnostics(ABC):
         self.design, self.recipe, self.rows = fit.design, fit.recipe, fit.rows
         self.solution = fit.solutions[ALL]
 
+    def __getstate__(self) -> dict[str, object]:
+        """The checks hold functions, which cannot be pickled, so a copy works them out again."""
+        return {name: value for name, value in vars(self).items() if name != "checks"}
+
     @property
     def summary(self) -> pd.Series:
         """The named statistics. `undefined` explains each one that is NaN."""

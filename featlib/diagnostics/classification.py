@@ -11,6 +11,7 @@ from featlib.diagnostics import features
 from featlib.diagnostics.base import PENALISED, Diagnostics
 from featlib.diagnostics.checks import classification, common
 from featlib.diagnostics.checks.check import Check
+from featlib.diagnostics.checks.independence import independence
 from featlib.models.families.classification import Classification
 
 CALIBRATION_BINS = 10
@@ -168,4 +169,4 @@ class ClassificationDiagnostics(Diagnostics):
 
     def _checks(self) -> list[Check | None]:
         own = [check(self) for check in classification.CHECKS]
-        return [*own, common.overfitting(self), common.collinearity(self)]
+        return [*own, independence(self), common.overfitting(self), common.collinearity(self)]

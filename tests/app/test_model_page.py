@@ -160,6 +160,7 @@ def test_a_leak_is_pointed_out_and_kept_out_of_the_first_model():
     app = open_app(data=TIPS.assign(cents=TIPS.tip * 100)[["cents", "total_bill", "size", "tip"]])
     assert bench_of(app).recipe == fl.Recipe("tip", ["total_bill", "size"])
     assert "cents" not in bench_of(click(app, "Add all")).recipe.names
+    assert "Likely leak: 'cents'" in click(app, ":primary[Add it]").warning[0].value
 
 
 def test_another_redundant_column_can_be_dropped_instead():

@@ -285,7 +285,7 @@ def test_autocorrelation_follows_the_time_order_of_the_folds():
     fit = planted("Independent errors")
     in_order = check(fit, "Independent errors").remedy.recipe
     shuffled = fl.Lab(fit.design.columns.table.sample(frac=1, random_state=0))
-    assert check(shuffled.fit(fit.recipe), "Independent errors").ok
+    assert check(shuffled.fit(fit.recipe), "Independent errors").remedy.recipe == in_order
     close(diagnose(shuffled.fit(in_order)).autocorrelation, diagnose(fit).autocorrelation)
 
 

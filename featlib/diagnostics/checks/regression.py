@@ -19,6 +19,7 @@ from featlib.diagnostics.checks.check import (
     p_is,
 )
 from featlib.diagnostics.checks.common import pooling, squares
+from featlib.diagnostics.checks.independence import independence
 from featlib.errors import counted
 from featlib.features import choices
 from featlib.models.fitted import FittedModel
@@ -28,7 +29,6 @@ if TYPE_CHECKING:
 
 HIGH_COOKS_DISTANCE = 0.5
 _SMALL_SHARE = 0.005
-_SMALL_CORRELATION = 0.1
 _MOST_EXCLUDED = 10
 
 
@@ -109,46 +109,6 @@ def normality(found: "RegressionDiagnostics") -> Check:
         "Prediction intervals assume normal errors, and so do p-values on a small table. Flagged "
         "when the test is clear and the skew passes 0.5 or the excess kurtosis passes 1.",
         lambda: first_that_fits(found.fit, _target_transforms(found), helps),
-    )
-
-
-def independence(found: "RegressionDiagnostics") -> Check:
-    test, recipe = found.autocorrelation, found.recipe
-    ok = test.p >= LEVEL or abs(test.correlation) < _SMALL_CORRELATION
-    order = f"in order of '{recipe.split_by}'" if recipe.split == "time" else "in the table"
-    evidence = f"(correlation {_signed(test.correlation)}, Durbin-Watson {test.durbin_watson:.2f})"
-    if ok:
-        reading = f"Neighbouring rows {order} have all but unrelated errors {evidence}."
-    elif recipe.standard_errors == "cluster":
-        reading = (
-            f"Neighbouring rows {order} have related errors {evidence}. Clustering allows for "
-            f"that only within each '{recipe.cluster_by}'."
-        )
-    else:
-        reading = (
-            f"Neighbouring rows {order} have related errors {evidence}. If that order is time or "
-            "place, the standard errors are not to be trusted."
-        )
-
-    def candidates() -> Iterator[Remedy]:
-        columns = found.design.columns
-        dates = [name for name in columns.table.columns if found.source(name).kind == "date"]
-        if dates and recipe.split == "shuffle":
-            in_order = recipe.update(split="time", split_by=dates[0])
-            yield Remedy(f"Validate in order of {dates[0]}", in_order)
-        elif recipe.split_by and recipe.standard_errors != "cluster" and not recipe.penalised:
-            values = columns.series(recipe.split_by)
-            if values.nunique() <= len(values) / 2:
-                clustered = recipe.update(standard_errors="cluster", cluster_by=recipe.split_by)
-                yield Remedy(f"Cluster errors by {recipe.split_by}", clustered)
-
-    return Check(
-        "Independent errors",
-        bool(ok),
-        reading,
-        "Autocorrelation: each residual is compared with the one before it. A table sorted by its "
-        "target shows some too, harmlessly.",
-        lambda: first_that_fits(found.fit, candidates()),
     )
 
 

@@ -5,8 +5,9 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from featlib.building.missing_codes import columns_holding
 from featlib.charts.tables import KINDS
-from featlib.errors import FeatlibError, counted
+from featlib.errors import FeatlibError, counted, listed
 from featlib.features import choices, edits, registry
 from featlib.features.recipe import Filter
 from featlib.features.rows import filter_value
@@ -43,6 +44,7 @@ def column_controls(bench: Bench, name: str) -> None:
         select_all=False,
         placeholder="Type one, such as -999",
     )
+    _spread_codes(bench, name)
     with st.form(bench.key(f"filter {name} {source.kind}"), border=False):
         keys = [bench.key(f"filter {part} {name} {source.kind}") for part in ("sign", "value")]
         left, right = st.columns([1, 2], vertical_alignment="bottom", gap="xsmall", wrap=False)
@@ -80,6 +82,24 @@ def active_filters(bench: Bench) -> None:
                 size="small",
                 help="Remove",
                 on_click=guarded(lambda changes: bench.update(**changes), changes),
+            )
+
+
+def _spread_codes(bench: Bench, name: str) -> None:
+    """For each of this column's codes, a button that declares it wherever else it occurs."""
+    columns, recipe = bench.columns, bench.recipe
+    declared = dict(recipe.missing_codes)
+    for code in declared.get(name, ()):
+        holding = columns_holding(columns, recipe, code)
+        if others := [each for each in holding if code not in declared.get(each, ())]:
+            st.button(
+                f"{plain(code, 20)} is missing in {counted(len(others), 'other column')} too",
+                key=bench.key(f"spread {code}"),
+                icon=":material/done_all:",
+                size="small",
+                help=plain(listed(others, 20)),
+                on_click=bench.edit,
+                args=[edits.with_missing_code(recipe, code, others)],
             )
 
 

@@ -12,6 +12,7 @@ from featlib.errors import counted, listed
 from featlib.features import edits
 from featlib.fit import Fit
 from featlib.studies.coefficients import other_drops
+from featlib.ui.model import judgements
 from featlib.ui.text import bullets, plain
 from featlib.ui.widgets import guarded, show_table
 from featlib.ui.workspace import Bench
@@ -37,6 +38,7 @@ def headline(bench: Bench, fit: Fit) -> None:
     # Lets the server send the metrics ahead. In one batch with a 3D chart, the browser would not
     # paint them until it had drawn that.
     time.sleep(0.03)
+    judgements.draw(bench, fit)
 
 
 def _change(bench: Bench, fit: Fit, key: str) -> dict[str, Any]:

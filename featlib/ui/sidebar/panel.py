@@ -46,8 +46,8 @@ def _target(bench: Bench, rows: Rows | None) -> None:
             on_edit=lambda target: bench.edit(
                 starter.with_target(bench.columns, bench.recipe, target)
             ),
-            help="The column to predict. A number gives linear regression. A category, or zeros and "
-            "ones, gives logistic regression. Change a column's kind on the Data page.",
+            help="The column to predict. A number gives linear regression. A category, or 0 "
+            "and 1, gives logistic regression. Change a column's kind on the Data page.",
         )
     with grid.cell():
         if rows and rows.classes:
@@ -100,7 +100,7 @@ def _features(bench: Bench) -> None:
             type="tertiary",
             size="small",
             on_click=guarded(add_all, bench),
-            help="Every usable column. Identifiers, free text, constants and likely leaks stay out.",
+            help="Every usable column. Identifiers, free text, constants and leaks stay out.",
         )
         with st.popover("New column", icon=":material/calculate:", type="tertiary", size="small"):
             _new_column(bench)

@@ -1,0 +1,52 @@
+"""Lines under the headline: what was decided for the user, and what the headline leaves out.
+Each has the one click that changes it."""
+
+import streamlit as st
+
+from featlib.building.decisions import decisions
+from featlib.charts.style import format_for
+from featlib.diagnostics.repeats import unseen_levels
+from featlib.features.recipe import Recipe
+from featlib.fit import Fit
+from featlib.ui.text import plain
+from featlib.ui.workspace import Bench
+
+
+def draw(bench: Bench, fit: Fit) -> None:
+    with st.container(gap="xxsmall"):  # always there, so that the chart below keeps its place
+        _unseen_levels(bench, fit)
+        for decision in decisions(bench.columns, fit.rows, fit.recipe):
+            _line(
+                bench,
+                "auto_awesome",
+                plain(decision.sentence),
+                decision.undo_label,
+                decision.undone,
+            )
+
+
+def _unseen_levels(bench: Bench, fit: Fit) -> None:
+    (found,) = bench.remember("unseen levels", fit.recipe, lambda: (unseen_levels(fit),))
+    if found is None:
+        return
+    key, name = fit.family.headline, plain(found.column, 30)
+    label = fit.family.metrics[key].label
+    known, new = (format_for(label)(each.metrics.at["cv", key]) for each in (fit, found.scorecard))
+    text = (
+        f"{label} is {known} for a '{name}' that the model has seen, and **{new}** for a new one."
+    )
+    _line(bench, "group", text, f"Fold by {name}", found.recipe)
+
+
+def _line(bench: Bench, icon: str, markdown: str, label: str, recipe: Recipe) -> None:
+    # The key follows the words, so a second click cannot land on the line that takes its place.
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        st.caption(f":material/{icon}: {markdown}", width="content")
+        st.button(
+            f":primary[{label}]",
+            key=bench.key(f"judgement {markdown}"),
+            type="tertiary",
+            size="small",
+            on_click=bench.edit,
+            args=[recipe],
+        )
