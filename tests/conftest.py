@@ -4,6 +4,12 @@ from pathlib import Path
 import pytest
 
 
+@pytest.fixture(autouse=True)
+def _no_saved_projects(monkeypatch):
+    """Keeps tests out of the user's data folder. Those that save name a temporary one."""
+    monkeypatch.setenv("FEATLIB_PROJECTS", "off")
+
+
 @pytest.fixture(scope="session")
 def reference_data():
     """The folder of public files with known answers."""

@@ -5,6 +5,7 @@ import streamlit as st
 from featlib.errors import FeatlibError, listed
 from featlib.export import link
 from featlib.tables.datasets import DATASETS
+from featlib.ui import browser
 from featlib.ui.workspace import Bench, Workspace, opening_recipe
 
 _PARAMETERS = ("data", "recipe")
@@ -26,6 +27,7 @@ def keep_link(space: Workspace) -> None:
             _follow(space, found.get("data", "tips"), found.get("recipe"))
         except FeatlibError as error:
             space.say("error", f"The link could not be opened. {error}")
+    browser.steady()
     space.link = link_parameters(space.bench)
     if space.link != found:
         others = {name: x for name, x in st.query_params.items() if name not in _PARAMETERS}

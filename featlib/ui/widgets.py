@@ -15,8 +15,10 @@ from featlib.charts.style import format_for
 from featlib.charts.tables import Headings, headed
 from featlib.errors import FeatlibError
 from featlib.fit import Fit
+from featlib.ui.binding import bound
+from featlib.ui.binding import guarded as guarded
 from featlib.ui.text import plain
-from featlib.ui.workspace import Bench, workspace
+from featlib.ui.workspace import Bench
 
 T = TypeVar("T")
 MOST_LISTED_LEVELS = 300
@@ -25,41 +27,6 @@ _MOST_STYLED_CELLS = 20_000
 _HUGE = 2.0**53
 _ROW_HEIGHT, _WIDEST = 30, 560
 _COUNTS = ("Rows", "Distinct", "Cells", "Models tried")  # other whole numbers may be years
-
-
-def guarded(action: Callable[..., object], *arguments: Any) -> Callable[[], None]:
-    """A callback that turns bad input into a message and leaves the recipe as it was."""
-
-    def run() -> None:
-        try:
-            action(*arguments)
-        except FeatlibError as error:
-            workspace().say("error", str(error))
-
-    return run
-
-
-def bound(
-    widget: Callable[..., Any],
-    label: str,
-    *arguments: Any,
-    key: str,
-    value: Any,
-    on_edit: Callable[[Any], object],
-    labels: Sequence[str] = (),
-    **options: Any,
-) -> None:
-    """Any Streamlit input that shows `value`, and calls `on_edit` with the user's new one."""
-    # On another page or with other settings, Streamlit makes a new widget at its default value.
-    # Otherwise the value is left alone, or a rerun would wipe out what is being typed.
-    # The browser knows a choice by its label, so the value is sent again when `labels` change.
-    state = st.session_state
-    shape = state.get("page"), arguments, labels, [x for x in options.values() if not callable(x)]
-    shapes = state.setdefault("widget shapes", {})
-    if key not in state or state[key] != value or shapes.get(key) != shape:
-        state[key], shapes[key] = value, shape
-    edited = guarded(lambda: on_edit(st.session_state[key]))
-    widget(label, *arguments, key=key, on_change=edited, **options)
 
 
 def choose(
@@ -93,7 +60,6 @@ def choose(
         key=key,
         value=_NONE if value is None else value,
         on_edit=edit,
-        labels=list(labels.values()),
         **options,
     )
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from io import BytesIO
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import streamlit as st
 
@@ -38,6 +38,14 @@ class OwnFile:
     reading: Reading
 
 
+class Step(NamedTuple):
+    """What Undo and Redo bring back."""
+
+    recipe: Recipe
+    pins: tuple[Pin, ...]
+    drafts: dict[str, Any]
+
+
 @dataclass(eq=False)
 class Bench:
     """One table, with the visitor's recipe, history and pinned models for it."""
@@ -50,7 +58,9 @@ class Bench:
     focus: str | None = None  # the feature being edited
     example: str | None = None
     view: dict[str, Any] = field(default_factory=dict)  # choices that are not part of the model
-    history: list[tuple[Recipe, tuple[Pin, ...]]] = field(default_factory=list)
+    drafts: dict[str, Any] = field(default_factory=dict)  # edits begun, and not yet in the recipe
+    history: list[Step] = field(default_factory=list)
+    undone: list[Step] = field(default_factory=list)
     previous: Scorecard | None = None  # of the last other recipe that fitted
     token: str = field(default_factory=lambda: uuid.uuid4().hex[:8])
     _fit: Fit | None = None
@@ -64,19 +74,42 @@ class Bench:
         """A widget key that no other table shares."""
         return f"{self.token if self.file else self.name}:{name}"
 
-    def edit(self, recipe: Recipe | None = None, pins: tuple[Pin, ...] | None = None) -> None:
+    def edit(
+        self,
+        recipe: Recipe | None = None,
+        pins: tuple[Pin, ...] | None = None,
+        drafts: dict[str, Any] | None = None,
+    ) -> None:
         """Every change to the recipe or the pins comes through here, so that it can be undone."""
-        state = recipe or self.recipe, self.pins if pins is None else pins
-        if state != (self.recipe, self.pins):
-            self.history = [*self.history[-_MOST_UNDOS:], (self.recipe, self.pins)]
-            self.recipe, self.pins = state
+        now = self._step
+        step = Step(
+            recipe or now.recipe,
+            now.pins if pins is None else pins,
+            now.drafts if drafts is None else drafts,
+        )
+        if step != now:
+            self.history, self.undone = [*self.history[-_MOST_UNDOS:], now], []
+            self._go_to(step)
 
     def update(self, **changes: Any) -> None:
         self.edit(self.recipe.update(**changes))
 
     def undo(self) -> None:
         if self.history:
-            self.recipe, self.pins = self.history.pop()
+            self.undone.append(self._step)
+            self._go_to(self.history.pop())
+
+    def redo(self) -> None:
+        if self.undone:
+            self.history.append(self._step)
+            self._go_to(self.undone.pop())
+
+    @property
+    def _step(self) -> Step:
+        return Step(self.recipe, self.pins, self.drafts)
+
+    def _go_to(self, step: Step) -> None:
+        self.recipe, self.pins, self.drafts = step
 
     def fit(self) -> Fit:
         """The current recipe's fit. Raises FeatlibError if it has none."""

@@ -28,8 +28,17 @@ def draw(bench: Bench) -> None:
                 "Undo",
                 icon=":material/undo:",
                 size="small",
+                key="undo",
                 on_click=bench.undo,
                 disabled=not bench.history,
+            )
+            st.button(
+                "Redo",
+                icon=":material/redo:",
+                size="small",
+                key="redo",
+                on_click=bench.redo,
+                disabled=not bench.undone,
             )
             pinned = any(pin.recipe == bench.recipe for pin in bench.pins)
             st.button(

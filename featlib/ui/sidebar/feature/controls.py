@@ -35,8 +35,19 @@ class Controls:
             wanted = f"{new.transform}({new.source_name})" if new.transform else new.source_name
             others = bench.recipe.without(old.name)
             new = new.update(name=edits.free_name(bench.columns, others, wanted))
-        bench.edit(bench.recipe.with_feature(new, replacing=old.name))
+        drafts = dict(bench.drafts)
+        if "encoding" in changes:
+            drafts.pop(old.name, None)
+        bench.edit(bench.recipe.with_feature(new, replacing=old.name), drafts=drafts)
         bench.focus = new.name
+
+    @property
+    def draft(self) -> list[str] | None:
+        """The levels picked so far, while the model waits for their whole order."""
+        return self.bench.drafts.get(self.feature.name)
+
+    def set_draft(self, levels: list[str]) -> None:
+        self.bench.edit(drafts=self.bench.drafts | {self.feature.name: levels})
 
     def choose(
         self,

@@ -20,7 +20,7 @@ _ABOUT = (
 
 def encoding(controls: Controls, current: str, term: Term | None) -> str:
     """Draws the encoding's controls, and gives the encoding on show."""
-    if controls.key("draft") in controls.bench.view:
+    if controls.draft is not None:
         current = "ordinal"
     labels = _levels(controls).labels
     offered = {
@@ -58,19 +58,18 @@ def encoding(controls: Controls, current: str, term: Term | None) -> str:
 
 
 def order(controls: Controls, term: Term | None) -> None:
-    bench, feature, draft = controls.bench, controls.feature, controls.key("draft")
+    bench, feature, draft = controls.bench, controls.feature, controls.draft
     levels = [level for level in _levels(controls).labels if level != MISSING]
     if len(levels) > MOST_LISTED_LEVELS:
         return
     settled = term.context.levels if term and term.encoding == "ordinal" else feature.order
-    shown = tuple(bench.view.get(draft, settled or ()))
+    shown = tuple((settled or ()) if draft is None else draft)
 
     def set_order(chosen: list[str]) -> None:
         if set(levels) <= set(chosen):
-            bench.view.pop(draft, None)
             controls.change(**NO_LEVELS | {"encoding": "ordinal", "order": chosen})
         else:
-            bench.view[draft] = chosen
+            controls.set_draft(chosen)
 
     def use_for_all() -> None:
         bench.edit(edits.with_order_for_all(bench.columns, bench.recipe, shown))
@@ -99,10 +98,9 @@ def order(controls: Controls, term: Term | None) -> None:
 
 
 def _encode(controls: Controls, key: str) -> None:
-    view, draft, levels = controls.bench.view, controls.key("draft"), _levels(controls)
-    view.pop(draft, None)
+    levels = _levels(controls)
     if key == "ordinal" and not default_order(levels):
-        view[draft] = []  # the model waits until the order is given
+        controls.set_draft([])
         return
     cut = choices.default_min_count(levels) if key == "one_hot" else None
     controls.change(**NO_LEVELS | {"encoding": key, "min_count": cut, "degree": 1})

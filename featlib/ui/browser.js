@@ -1,0 +1,37 @@
+// What only the browser can know or do. See browser.py.
+
+const DOUBLE_CLICK_MS = 500;
+const ONE_SHOT = ".stButton button, .stFormSubmitButton button";
+const REPEATABLE = ".st-key-undo, .st-key-redo";
+
+// By a double click's second half the page may have changed, and offer the next pin or remedy.
+function actOnceOnDoubleClicks() {
+  let last = null;
+  document.addEventListener("click", (click) => {
+    if (click.detail === 0) return; // from the keyboard
+    const repeats = last
+      && click.timeStamp - last.timeStamp < DOUBLE_CLICK_MS
+      && Math.hypot(click.x - last.x, click.y - last.y) < 5;
+    last = click;
+    const oneShot = click.target.closest(ONE_SHOT) && !click.target.closest(REPEATABLE);
+    if (oneShot && (repeats || click.detail > 1)) click.stopPropagation();
+  }, true);
+}
+
+// Streamlit makes a history entry of every change to the address, so Back would never leave.
+function keepOneHistoryEntryForEachPage() {
+  const push = history.pushState.bind(history);
+  history.pushState = (state, title, address) => {
+    const samePage = new URL(address, location.href).pathname === location.pathname;
+    if (samePage) history.replaceState(state, title, address);
+    else push(state, title, address);
+  };
+}
+
+export default function () {
+  if (!window.featlibSteady) {
+    window.featlibSteady = true;
+    actOnceOnDoubleClicks();
+    keepOneHistoryEntryForEachPage();
+  }
+}

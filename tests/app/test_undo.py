@@ -1,0 +1,25 @@
+import featlib as fl
+from tests.app.harness import bench_of, open_app, run, widget
+
+
+def press(app, label):
+    return run(widget(app, "button", label).click())
+
+
+def test_undo_after_ordinal_takes_back_that_choice_and_redo_repeats_it():
+    app = open_app(recipe=fl.Recipe("tip", ["smoker"]))
+    run(widget(app, "multiselect", "Features").select("sex"))
+    recipe = bench_of(app).recipe
+    run(widget(app, "selectbox", "Encoding").select("ordinal"))
+    press(app, "Undo")
+    assert bench_of(app).recipe == recipe
+    assert widget(app, "selectbox", "Encoding").value == "one_hot"
+    assert widget(press(app, "Redo"), "selectbox", "Encoding").value == "ordinal"
+
+
+def test_a_new_edit_leaves_nothing_to_redo():
+    app = open_app()
+    run(widget(app, "multiselect", "Features").select("size"))
+    assert not widget(press(app, "Undo"), "button", "Redo").disabled
+    run(widget(app, "multiselect", "Features").select("day"))
+    assert widget(app, "button", "Redo").disabled
