@@ -19,7 +19,7 @@ def test_undo_after_ordinal_takes_back_that_choice_and_redo_repeats_it():
 
 def test_a_new_edit_leaves_nothing_to_redo():
     app = open_app()
-    run(widget(app, "multiselect", "Features").select("size"))
+    run(widget(app, "multiselect", "Features").select("time"))
     assert not widget(press(app, "Undo"), "button", "Redo").disabled
     run(widget(app, "multiselect", "Features").select("day"))
     assert widget(app, "button", "Redo").disabled

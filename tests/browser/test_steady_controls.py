@@ -48,7 +48,7 @@ def test_limits_last_while_out_of_sight_and_can_be_cleared(visit):
 def test_a_double_click_acts_once_but_on_undo_and_back_leaves(visit):
     page = visit()
     scores = []
-    for feature in ("size", "day", "time"):
+    for feature in ("sex", "day", "time"):
         scores.append(metrics(click(choose(page, "Features", feature), "Pin")))
     pinned = page.get_by_role("combobox", name="Pinned model")
     last = pinned.input_value()
