@@ -82,7 +82,8 @@ def likely_kind(columns: Columns, recipe: Recipe, column: str) -> Kind | None:
     as_stored = recipe.update(kinds={}) if recipe.kinds else recipe
     source, kind = columns.source(column, as_stored), choices.kind_of(columns, as_stored, column)
     if kind == "number" and roles.holds_codes(columns, source):
-        return "nominal" if roles.recur(columns.levels(source).counts) else "identifier"
+        counts = columns.levels(source).counts
+        return "identifier" if np.count_nonzero(counts == 1) > counts.sum() / 2 else "nominal"
     if source.kind != "nominal" or (content := roles.written_as_text(columns, source)) is None:
         return None
     fewest = _FEWEST_DATES if content == "dates" else MAX_DEFAULT_ONE_HOT_LEVELS

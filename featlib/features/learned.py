@@ -1,12 +1,12 @@
 """Running a term's transform or encoding: fitting its steps, and applying them to other rows."""
 
-import warnings
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from featlib.features.terms import Term
+from featlib.standalone.quiet import quietly
 
 
 def middle_sample(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -30,9 +30,8 @@ class Learned:
         self.steps = term.entry.steps(term.context) if term.entry else []
         result = self._filled(values)
         # Tied bin edges warn, and end as the constant columns that the notes name.
-        with warnings.catch_warnings(action="ignore"):
-            for step in self.steps:
-                result = step.fit_transform(result, target)
+        for step in self.steps:
+            result = quietly(step.fit_transform, result, target)
         return np.asarray(result, dtype=float).T
 
     def transformed(self, values: np.ndarray) -> np.ndarray:

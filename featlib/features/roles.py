@@ -113,7 +113,8 @@ def written_as_text(columns: Columns, source: Source) -> Literal["dates", "quant
     amounts = [found for found in map(_QUANTITY_TEXT.fullmatch, sample) if found]
     is_padded = any(re.match(r"0\d", found["digits"]) for found in amounts)
     units = {found["unit"].strip() for found in amounts}
-    if len(amounts) >= 0.8 * len(sample) and not is_padded and len(units) <= 5:
+    are_codes = is_padded or any(re.fullmatch(r"[A-Za-z]+\d+", text) for text in sample)
+    if len(amounts) >= 0.8 * len(sample) and not are_codes and len(units) <= 5:
         return "quantities"
     return None
 

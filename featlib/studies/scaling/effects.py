@@ -1,6 +1,5 @@
 """What a scaler does to clusters, scores and decision regions, on a model's own columns."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,6 +18,7 @@ from featlib.errors import FeatlibError, listed
 from featlib.features import checks, registry
 from featlib.features.rows import ALL
 from featlib.models.fitted import FittedModel
+from featlib.standalone.quiet import quietly
 from featlib.studies.scaling.learners import COMPARED_LEARNERS
 
 MOST_ROWS = 1500
@@ -80,11 +80,9 @@ class ScalingStudy:
                 f"{listed(names)} can make from 2 to {distinct:,} clusters, not {count}. "
                 "Choose fewer clusters, or other columns."
             )
-        with warnings.catch_warnings(action="ignore"):
-            before, after = (
-                KMeans(count, n_init=10, random_state=self.design.recipe.seed).fit_predict(each)
-                for each in (values, _scaler(scaler).fit_transform(values))
-            )
+        clusters = KMeans(count, n_init=10, random_state=self.design.recipe.seed)
+        before = quietly(clusters.fit_predict, values)
+        after = quietly(clusters.fit_predict, _scaler(scaler).fit_transform(values))
         centres = pd.Series(values[:, 0]).groupby(before).mean().reindex(range(count))
         before = np.argsort(np.argsort(centres.to_numpy()))[before]  # numbered from left to right
         shared = metrics.confusion_matrix(after, before, labels=range(count))
@@ -157,13 +155,12 @@ class ScalingStudy:
         target, held = self.design.target.values[training], self.rows.held(split)
         make = self.learners[learner].make
         # Unscaled columns are ill-conditioned, which solvers warn of. That is the point here.
-        with warnings.catch_warnings(action="ignore"):
-            return np.array(
-                [
-                    make(len(target)).fit(each[training], target).predict(each[held])
-                    for each in (columns, scaled)
-                ]
-            )
+        return np.array(
+            [
+                quietly(make(len(target)).fit, each[training], target).predict(each[held])
+                for each in (columns, scaled)
+            ]
+        )
 
     def _score(self, predicted: np.ndarray) -> float:
         actual = self.rows.target[self.rows.scored]
