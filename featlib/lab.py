@@ -42,6 +42,10 @@ class Lab:
         keeps that recipe's target and rows."""
         return first_recipe(self.columns, target)
 
+    def table_for(self, recipe: Recipe) -> pd.DataFrame:
+        """The table, with a column for each of the recipe's formulas."""
+        return self.columns.table_for(_checked(recipe))
+
     def fit(self, recipe: Recipe) -> Fit:
         return Fit(Design(self.columns, _checked(recipe)))
 

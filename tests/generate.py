@@ -11,6 +11,11 @@ from featlib.features import registry
 
 NUMBERS = ["plain", "skewed", "gappy", "revenue", "rate", "count"]
 CATEGORIES = ["colour", "rare", "grade", "flag"]
+FORMULAS = {
+    "mix": "plain / (gappy + count) + 1",
+    "gap": "abs(when - '2020-06-01') / 100 + where(colour == 'red' or flag, mix, 2)",
+    "large": "gappy > 3 and not rare in ['b']",
+}
 
 
 def random_table(seed, rows=150):
@@ -53,7 +58,7 @@ def random_feature(random, column):
     scaler = pick([None, *registry.SCALERS])
     if column == "when":
         return fl.Feature(column, transform=pick(["trend", "weekday", "weekend"]), scaler=scaler)
-    if column in CATEGORIES:
+    if column in (*CATEGORIES, "large"):
         encoding = pick([e for e in registry.ENCODINGS if e != "ordinal" or column == "grade"])
         pooled = pick([None, 3]) if encoding == "one_hot" else None
         return fl.Feature(column, encoding=encoding, scaler=scaler, min_count=pooled)
@@ -89,6 +94,10 @@ def random_recipe(seed, target="y", most=5, **fixed):
     }
     if target == "y":
         options["target_transform"] = [None, None, "log", "sqrt", "log1p"][random.integers(5)]
+    if seed % 3 == 1:
+        name = list(FORMULAS)[seed // 3 % len(FORMULAS)]
+        features.append(random_feature(random, name))
+        options["formulas"] = FORMULAS
     return fl.Recipe(target, features, **options | fixed)
 
 
@@ -96,11 +105,13 @@ def sklearn_out_of_fold(fit, table, method="predict"):
     """`to_sklearn()` refitted on each of the fit's own training sets."""
     folds = fit.folds
     rows = table.loc[folds.index]
+    target = fl.Lab(rows).table_for(fit.recipe) if fit.recipe.formulas else rows
+    target = target[fit.recipe.target]
     parts = []
     for fold in range(folds.max() + 1):
         training = folds < fold if fit.recipe.split == "time" else folds != fold
         with warnings.catch_warnings(action="ignore", category=UserWarning):
-            model = clone(fit.to_sklearn()).fit(rows[training], rows[fit.recipe.target][training])
+            model = clone(fit.to_sklearn()).fit(rows[training], target[training])
             predicted = getattr(model, method)(rows[folds == fold])
         parts.append(pd.DataFrame(predicted, index=folds.index[folds == fold]))
     return pd.concat(parts).reindex(folds.index).to_numpy().squeeze()

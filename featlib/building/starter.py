@@ -34,7 +34,7 @@ def first_recipe(columns: Columns, start: Recipe | str | None = None) -> Recipe:
 
 def prepare(columns: Columns, recipe: Recipe) -> Recipe:
     """With missing codes, kinds, the family and the folds settled. Features are left alone."""
-    columns.series(recipe.target)  # refuses a name that the table lacks
+    columns.source(recipe.target, recipe)  # refuses a name that the table lacks
     rows = _rows_or_none(columns, recipe)
     positions = np.sort(rows.positions) if rows else np.arange(len(columns.table))
     for code, names in find_codes(columns, recipe, positions).items():
@@ -64,7 +64,7 @@ def with_target(columns: Columns, recipe: Recipe, target: str) -> Recipe:
 
 def is_yes_or_no(columns: Columns, recipe: Recipe) -> bool:
     """Whether the target is stored as numbers, and has just two whole values, such as 0 and 1."""
-    if columns.series(recipe.target).dtype.kind not in "iuf":
+    if columns.read(columns.source(recipe.target, recipe)).dtype.kind not in "iuf":
         return False
     source = columns.source(recipe.target, recipe)._replace(kind="number")
 

@@ -67,9 +67,8 @@ def feature_function(design: Design, name: str) -> Phi:
 def _input(term: Term) -> str:
     feature = term.feature
     column = text(feature.column)
-    if feature.operation and feature.other is not None:
-        sign = registry.OPERATIONS[feature.operation].sign.replace("·", r"\cdot").replace("−", "-")
-        return rf"{column} \mathbin{{{sign}}} {text(feature.other)}"
+    if formula := term.sources[0].formula:
+        column = text(formula.text, 80)
     if term.start:
         return rf"{column} \text{{, in days since }} {text(term.start)}"
     return rf"\text{{{term.date_part} of }} {column}" if term.date_part else column

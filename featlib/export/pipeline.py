@@ -11,9 +11,8 @@ from sklearn.preprocessing import FunctionTransformer
 
 from featlib.engine.design import Design
 from featlib.export.targets import CodedTarget, NumericTarget, sorted_classes
-from featlib.features import registry
 from featlib.features.recipe import Recipe
-from featlib.features.terms import Term, number_step
+from featlib.features.terms import Term, computing_steps, number_step, selector_of
 from featlib.models.families.classification import Classification
 from featlib.models.families.family import Family
 from featlib.standalone import pieces
@@ -36,7 +35,7 @@ def table_estimator(family: Family) -> Any:
     """One that takes the features and the target as the user's table holds them."""
     columns, name = family.design.columns, family.recipe.target
     estimator = build_estimator(family, converts=columns.renamed or bool(columns.retyped))
-    target = columns.series(name)
+    target = columns.read(columns.source(name, family.recipe))
     if not isinstance(family, Classification):
         is_plain = target.dtype.kind in "biuf" and name not in columns.retyped
         return estimator if is_plain else NumericTarget(estimator)
@@ -78,21 +77,18 @@ def feature_steps(design: Design, centre_powers: bool = False) -> list[tuple[str
 
 def _transformer(design: Design, term: Term, centre_powers: bool) -> tuple[Any, str | list[str]]:
     """A transformer and its input: a list of names gives it a frame, and one name a Series."""
-    feature = term.feature
+    source = term.sources[0]
     selector: str | list[str]
-    if feature.other is not None:
+    if len(term.sources) > 1:
         read = [
-            (side, number_step(source), source.column)
-            for side, source in zip(("first", "second"), term.sources, strict=True)
+            (side, number_step(each), selector_of(each))
+            for side, each in zip(("first", "second"), term.sources, strict=True)
         ]
         reading = [ColumnTransformer(read)]
-        if feature.operation:
-            operation = {"operation": registry.OPERATIONS[feature.operation].function}
-            reading.append(FunctionTransformer(pieces.combine, kw_args=operation))
-        selector = list(dict.fromkeys(feature.columns))
+        selector = [each.column for each in term.table_sources]
     else:
-        reading = term.reading_steps(design.columns)
-        selector = feature.column if reading else [feature.column]
+        reading = [*computing_steps(source), *term.reading_steps(design.columns)]
+        selector = selector_of(source) if reading else [source.column]
     steps = [*reading, *term.steps(centre_powers)]
     return steps[0] if len(steps) == 1 else make_pipeline(*steps), selector
 

@@ -52,12 +52,13 @@ def _fault(attempt: Callable[[], object]) -> str | None:
 
 
 def _absent_columns(columns: Columns, recipe: Recipe) -> Iterator[str]:
+    is_clustered = recipe.standard_errors == "cluster"
     needs: dict[str, Sequence[str | None]] = {
-        "as the target": [recipe.target],
+        "as the target": recipe.reads(recipe.target),
         "by the features": recipe.inputs,
-        "by the filters": [condition.column for condition in recipe.filters],
-        "for the folds": [recipe.split_by] * (recipe.split != "shuffle"),
-        "for the clusters": [recipe.cluster_by] * (recipe.standard_errors == "cluster"),
+        "by the filters": recipe.reads(*(condition.column for condition in recipe.filters)),
+        "for the folds": [] if recipe.split == "shuffle" else recipe.reads(str(recipe.split_by)),
+        "for the clusters": recipe.reads(str(recipe.cluster_by)) if is_clustered else [],
     }
     for purpose, names in needs.items():
         if absent := [name for name in dict.fromkeys(names) if name not in columns.table]:
@@ -65,8 +66,10 @@ def _absent_columns(columns: Columns, recipe: Recipe) -> Iterator[str]:
 
 
 def _faulty_parts(columns: Columns, recipe: Recipe) -> Iterator[str]:
-    present = set(columns.table.columns)
+    stored = set(columns.table.columns)
+    present = {name for name in columns.names(recipe) if stored.issuperset(recipe.reads(name))}
     bare = Recipe(recipe.target, kinds=recipe.kinds, missing_codes=recipe.missing_codes, folds=2)
+    bare = bare.update(formulas=recipe.formulas)
     has_target = recipe.target in present
     if has_target and (fault := _fault(lambda: choose_rows(columns, bare))):
         has_target = False

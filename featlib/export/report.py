@@ -85,6 +85,6 @@ def _comparison(fit: FittedModel, pins: Sequence[Pin]) -> pd.DataFrame:
 
 def _data_summary(fit: FittedModel) -> pd.DataFrame:
     """Of the columns that the model reads: a report should not give the others away."""
-    used = [fit.recipe.target, *inputs_of(fit.design)]
+    used = fit.recipe.reads(fit.recipe.target, *inputs_of(fit.design))
     columns = Columns(fit.design.columns.table[used])
     return tables.column_table(column_summary(columns, fit.recipe, None))

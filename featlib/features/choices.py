@@ -20,11 +20,15 @@ def kind_of(columns: Columns, recipe: Recipe, column: str) -> Kind:
     """The user's choice, or else what the values suggest."""
     if chosen := dict(recipe.kinds).get(column):
         return chosen
+    if column in dict(recipe.formulas):
+        return columns.source(column, recipe).kind
     return columns.cache.get(("kind", column), lambda: infer_kind(columns.series(column)))
 
 
 def why_unusable(columns: Columns, recipe: Recipe, column: str) -> str | None:
     """Why "add all" leaves a column out, if it does."""
+    if column != recipe.target and recipe.shares_target(column):
+        return "it would give the target away"
     kind = kind_of(columns, recipe, column)
     if kind == "identifier":
         return "an identifier says nothing of new rows"
@@ -84,7 +88,7 @@ def transforms_for(columns: Columns, rows: Rows, recipe: Recipe, feature: Featur
     sources = columns.sources(feature, recipe)
 
     def suitable() -> tuple[str, ...]:
-        values = columns.feature_values(sources, feature.operation)[rows.positions]
+        values = columns.numbers(sources[0]).values[rows.positions]
         known = values[~np.isnan(values)]
         if not len(known):
             return ()
@@ -101,7 +105,7 @@ def transforms_for(columns: Columns, rows: Rows, recipe: Recipe, feature: Featur
             and not entry.degenerates(sample, entry.setting and entry.setting.default(known))
         )
 
-    return list(columns.cache.get(("transforms", rows.key, *sources, feature.operation), suitable))
+    return list(columns.cache.get(("transforms", rows.key, *sources), suitable))
 
 
 def target_transforms_for(rows: Rows) -> list[str]:

@@ -3,7 +3,6 @@
 import difflib
 from collections import Counter
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,21 +11,12 @@ from featlib import limits
 from featlib.cache import Cache
 from featlib.errors import FeatlibError, listed
 from featlib.features import registry
+from featlib.features.formula_syntax import parse
+from featlib.features.formulas import operation_formula, settle_formula
 from featlib.features.recipe import Feature, Recipe
+from featlib.features.source import ColumnFormula, Source
 from featlib.standalone import pieces
 from featlib.tables.kinds import Kind, stored_kind
-
-
-class Source(NamedTuple):
-    """How one column is read."""
-
-    column: str
-    kind: Kind
-    missing: tuple[str, ...] = ()
-
-    @property
-    def is_category(self) -> bool:
-        return self.kind not in ("number", "date")
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,29 +78,69 @@ class Columns:
     def series(self, column: str) -> pd.Series:
         if column not in self._series:
             if column not in self.table.columns:
-                close = difflib.get_close_matches(column, list(self.table.columns), n=1)
-                others = listed(self.table) or "no columns"
-                hint = f"Did you mean '{close[0]}'?" if close else f"It has {others}."
+                hint = _hint(column, list(self.table.columns))
                 raise FeatlibError(f"The table has no column '{column}'. {hint}")
             self._series[column] = self.table[column]
         return self._series[column]
 
-    def source(self, column: str, recipe: Recipe) -> Source:
-        stored = stored_kind(self.series(column))
-        missing = dict(recipe.missing_codes).get(column, ())
-        kind = dict(recipe.kinds).get(column, stored)
-        if column == recipe.target and recipe.family is not None:
-            kind = self._target_kind(column, kind, recipe.family)
-        return Source(column, kind, missing)
+    def names(self, recipe: Recipe) -> list[str]:
+        """The table's columns, and then the recipe's new ones."""
+        return list(dict.fromkeys([*self.table.columns, *dict(recipe.formulas)]))
 
-    def _target_kind(self, column: str, kind: Kind, family: str) -> Kind:
+    def read(self, source: Source) -> pd.Series:
+        """A column as the table holds it, or as its formula gives it."""
+        formula = source.formula
+        if formula is None:
+            return self.series(source.column)
+        for each in source.inputs:
+            self.series(each.column)  # says so if the table lacks it
+        return self.cache.get(("formula", formula), lambda: formula(self.table)).rename(
+            source.column
+        )
+
+    def table_for(self, recipe: Recipe) -> pd.DataFrame:
+        """The table with the recipe's new columns."""
+        table = self.table.copy(deep=False)
+        for name, _ in recipe.formulas:
+            table[name] = self.read(self.source(name, recipe)).array
+        return table
+
+    def source(self, column: str, recipe: Recipe) -> Source:
+        """Of one of the table's columns, or one of the recipe's formulas."""
+        source = self._declared(column, recipe)
+        if column == recipe.target and recipe.family is not None:
+            return source._replace(kind=self._target_kind(source, recipe.family))
+        return source
+
+    def _declared(self, column: str, recipe: Recipe) -> Source:
+        formula = None
+        if column in dict(recipe.formulas):
+            key = ("settled", column, recipe.formulas, recipe.kinds, recipe.missing_codes)
+            formula = self.cache.get(key, lambda: self._settle(column, recipe))
+            stored: Kind = "nominal" if formula.is_condition else "number"
+        else:
+            stored = stored_kind(self.series(column))
+        missing = dict(recipe.missing_codes).get(column, ())
+        return Source(column, dict(recipe.kinds).get(column, stored), missing, formula)
+
+    def _settle(self, column: str, recipe: Recipe) -> ColumnFormula:
+        syntax, known = parse(column, dict(recipe.formulas)[column]), self.names(recipe)
+        for name, node in syntax.places.items():
+            if name not in known:
+                others = [each for each in known if each != column]
+                raise syntax.mistake(node, f"The table has no such column. {_hint(name, others)}")
+        sources = {name: self._declared(name, recipe) for name in syntax.columns}
+        return settle_formula(syntax, sources, self.levels)
+
+    def _target_kind(self, source: Source, family: str) -> Kind:
         """Logistic regression reads numbers as classes. The others read True and False as 1 and 0,
         and take no other labels."""
+        column, kind = source.column, source.kind
         if family == "logistic":
             return "nominal" if kind == "number" else kind
         if kind in ("number", "date"):
             return kind
-        if self.series(column).dtype.kind in "biuf":
+        if self.read(source).dtype.kind in "biuf":
             return "number"
         raise FeatlibError(
             f"The family '{family}' predicts a number, and the target '{column}' is a category. "
@@ -118,16 +148,21 @@ class Columns:
         )
 
     def sources(self, feature: Feature, recipe: Recipe) -> list[Source]:
-        return [self.source(column, recipe) for column in feature.columns]
+        """What a feature's transform or encoding reads. An operation is a formula of its own."""
+        sources = [self.source(column, recipe) for column in feature.columns]
+        if feature.operation is None:
+            return sources
+        name, function = feature.source_name, registry.OPERATIONS[feature.operation].function
+        return [Source(name, "number", formula=operation_formula(name, function, sources))]
 
     def dates(self, source: Source) -> pd.Series:
         return self.cache.get(
-            ("dates", source), lambda: pieces.as_dates(self.series(source.column), source.missing)
+            ("dates", source), lambda: pieces.as_dates(self.read(source), source.missing)
         )
 
     def numbers(self, source: Source) -> Numbers:
         def read() -> Numbers:
-            column = self.dates(source) if source.kind == "date" else self.series(source.column)
+            column = self.dates(source) if source.kind == "date" else self.read(source)
             values = pieces.as_numbers(column, source.missing)[:, 0]
             shared = column.dtype == float and np.may_share_memory(values, column.to_numpy())
             return Numbers(values, 0 if shared else values.nbytes)
@@ -139,7 +174,7 @@ class Columns:
             if date_part:
                 return _levels(pieces.date_part(self.dates(source), date_part), ())
             try:
-                return _levels(self.series(source.column), source.missing)
+                return _levels(self.read(source), source.missing)
             except (TypeError, NotImplementedError):
                 raise FeatlibError(
                     f"'{source.column}' holds lists or other nested values, which cannot be "
@@ -154,28 +189,21 @@ class Columns:
             return self.levels(source).absent
         return np.isnan(self.numbers(source).values)
 
-    def feature_values(self, sources: list[Source], operation: str | None) -> np.ndarray:
-        """A numeric feature's values on the whole table, before any transform."""
-        values = [self.numbers(source).values for source in sources]
-        if operation is None:
-            return values[0]
-        return pieces.combine(np.column_stack(values), registry.OPERATIONS[operation].function)[
-            :, 0
-        ]
-
-    def feature_absent(self, sources: list[Source], operation: str | None) -> np.ndarray:
-        if operation is None:
-            return self.absent(sources[0])
-        return np.isnan(self.feature_values(sources, operation))
-
     def is_ready(self, source: Source) -> bool:
         """Whether pandas and scikit-learn, given the column as it stands, read it as a fit does."""
-        column = self.series(source.column)
+        if source.formula:
+            return False
+        column = self.read(source)
         if source.is_category:
             values = getattr(column.dtype, "categories", column)
             return pd.api.types.infer_dtype(values) == "string" and not self.absent(source).any()
         is_plain = source.kind == "number" and column.dtype in (float, int)
         return is_plain and not source.missing and not np.isinf(column).any()
+
+
+def _hint(name: str, known: list[str]) -> str:
+    close = difflib.get_close_matches(name, known, n=1)
+    return f"Did you mean '{close[0]}'?" if close else f"It has {listed(known) or 'no columns'}."
 
 
 def _levels(column: pd.Series, missing: tuple[str, ...]) -> Levels:

@@ -14,7 +14,8 @@ MIXED = "mixed"
 
 def with_target(recipe: Recipe, target: str) -> Recipe:
     """Another target. Features made from it go, and so do settings that suited the old one."""
-    kept = recipe.subset([f.name for f in recipe.features if target not in f.columns])
+    bare = recipe.subset(()).update(target=target)
+    kept = recipe.subset([f.name for f in recipe.features if not bare.shares_target(f)])
     return kept.update(
         family=None,
         target=target,
@@ -56,7 +57,7 @@ def takes_scaler(columns: Columns, recipe: Recipe, feature: Feature) -> bool:
     if feature.transform in registry.TRANSFORMS:
         return not registry.TRANSFORMS[feature.transform].indicator
     try:
-        encoding = encoding_of(columns, columns.source(feature.column, recipe), feature)
+        encoding = encoding_of(columns, columns.sources(feature, recipe)[0], feature)
     except FeatlibError:  # the fit will say what is wrong with the column
         return False
     return encoding is None or not registry.ENCODINGS[encoding].indicator
@@ -118,7 +119,7 @@ def moved_last(recipe: Recipe, name: str) -> Recipe:
 
 def free_name(columns: Columns, recipe: Recipe, wanted: str) -> str:
     """`wanted`, numbered if a feature or a column already has that name."""
-    taken, name, number = {*recipe.names, *columns.table.columns}, wanted, 1
+    taken, name, number = {*recipe.names, *columns.names(recipe)}, wanted, 1
     while name in taken:
         number += 1
         name = f"{wanted} ({number})"

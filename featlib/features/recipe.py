@@ -4,11 +4,13 @@ import dataclasses
 import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
 from numbers import Real
 from typing import Any, Self, get_args
 
 from featlib.errors import FeatlibError, listed
 from featlib.features import checks, registry
+from featlib.features.formula_syntax import columns_behind, parse
 from featlib.standalone.pieces import label
 from featlib.tables.kinds import Kind
 
@@ -155,6 +157,7 @@ class Recipe:
     filters: tuple[Filter, ...] = ()
     excluded: tuple[int, ...] = ()  # positions in the table, from 0
     selected: bool = False  # the features came out of a search, so p-values are optimistic
+    formulas: tuple[tuple[str, str], ...] = ()  # new columns, by name
     family: str | None = None  # by default, the target's kind decides
 
     def __init__(
@@ -183,11 +186,13 @@ class Recipe:
             cluster_by=checks.optional(str, self.cluster_by),
             kinds=_by_column("kinds", self.kinds, _kind),
             missing_codes=_by_column("missing_codes", self.missing_codes, _codes),
+            formulas=_by_column("formulas", self.formulas, _formula),
             filters=tuple(map(_filter, checks.items("filters", self.filters))),
             excluded=_positions(self.excluded),
         )
         self._check_choices()
         self._check_features()
+        self._check_leaks()
 
     def _check_choices(self) -> None:
         checks.choice("family", self.family, registry.FAMILIES, or_none=True)
@@ -221,14 +226,50 @@ class Recipe:
                 raise FeatlibError(f"'{left}' cannot interact with itself. Give it degree=2.")
         checks.unique("The interactions repeat", [" × ".join(sorted(p)) for p in self.interactions])
 
+    def _check_leaks(self) -> None:
+        """Features that read only some of what the target is made from get a note instead."""
+        made_from = self.reads(self.target)
+        if set(made_from) <= set(self.inputs):
+            guilty = [feature.name for feature in self.features if self.shares_target(feature)]
+            raise FeatlibError(
+                f"{listed(guilty)} would give the target '{self.target}' away, since both come "
+                f"from {listed(made_from)}. A feature must be known without the target."
+            )
+
+    @cached_property
+    def _behind(self) -> dict[str, tuple[str, ...]]:
+        return columns_behind(dict(self.formulas))
+
+    def reads(self, *columns: str) -> list[str]:
+        """The table's own columns behind these, each once: a formula stands for what it reads."""
+        return list(dict.fromkeys(x for name in columns for x in self._behind.get(name, (name,))))
+
+    @property
+    def formulas_in_use(self) -> list[str]:
+        """The names of those that the model needs, directly or through another."""
+        named = [self.target, self.split_by, self.cluster_by]
+        named += [condition.column for condition in self.filters]
+        named += [name for feature in self.features for name in feature.columns]
+        formulas = dict(self.formulas)
+        used = [name for name in formulas if name in named]
+        for name in used:  # the list grows as it is read
+            read = parse(name, formulas[name]).columns
+            used += [each for each in read if each in formulas and each not in used]
+        return used
+
+    def shares_target(self, feature: Feature | str) -> bool:
+        """Whether a feature, or a column, reads anything that the target does."""
+        columns = feature.columns if isinstance(feature, Feature) else (feature,)
+        return not set(self.reads(self.target)).isdisjoint(self.reads(*columns))
+
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(feature.name for feature in self.features)
 
     @property
     def inputs(self) -> list[str]:
-        """The columns that the features read, each once."""
-        return list(dict.fromkeys(name for each in self.features for name in each.columns))
+        """The table's columns that the features read, each once."""
+        return self.reads(*(name for feature in self.features for name in feature.columns))
 
     @property
     def split_column(self) -> str | None:
@@ -361,6 +402,12 @@ def _positions(values: Any) -> tuple[int, ...]:
 def _kind(column: str, kind: Any) -> Any:
     checks.choice(f"kind of '{column}'", kind, get_args(Kind))
     return kind
+
+
+def _formula(column: str, text: Any) -> str:
+    if not isinstance(text, str):
+        raise FeatlibError(f"The formula of '{column}' must be text, not {text!r}.")
+    return text.strip()
 
 
 def _codes(column: str, codes: Any) -> tuple[str, ...]:

@@ -68,7 +68,7 @@ def names_subjects(columns: Columns, source: Source) -> bool:
     fewest = _FEWEST_SUBJECTS if re.match(_SUBJECTS, words) or words == "id" else _FEWEST_IDS
     if len(counts) < fewest or levels.absent.any() or not recur(counts):
         return False
-    if is_id or columns.series(source.column).dtype.kind not in "iuf":
+    if is_id or columns.read(source).dtype.kind not in "iuf":
         return True
     # Numbers under "school" may be years of it. Subjects' rows lie together, or are equally many.
     runs = 1 + np.count_nonzero(np.diff(levels.codes))
@@ -102,7 +102,7 @@ def tells_time(source: Source) -> bool:
 
 def written_as_text(columns: Columns, source: Source) -> Literal["dates", "quantities"] | None:
     """What a category's labels really are, if nearly all of them look like one of these."""
-    column = columns.series(source.column)
+    column = columns.read(source)
     if column.dtype.kind != "O" or _is_code_name(source.column):
         return None
     spread_out = column.iloc[:: len(column) // _SAMPLE + 1].dropna()
@@ -138,7 +138,7 @@ def _is_code_name(column: str) -> bool:
 
 def _holds_labels(columns: Columns, source: Source) -> bool:
     """Text, or whole numbers from 0 up."""
-    column = columns.series(source.column)
+    column = columns.read(source)
     if column.dtype.kind not in "iuf":
         return column.dtype.kind == "O" and pd.api.types.infer_dtype(column) != "mixed"
 

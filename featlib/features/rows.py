@@ -105,7 +105,7 @@ def choose_rows(columns: Columns, recipe: Recipe) -> Rows:
     split_by = None if recipe.split_column is None else columns.source(recipe.split_column, recipe)
     filters = [(each, columns.source(each.column, recipe)) for each in recipe.filters]
     required = _required(columns, recipe)
-    needs = [(f.name, f.operation, columns.sources(f, recipe)) for f in required]
+    needs = [(f.name, columns.sources(f, recipe)) for f in required]
     settings = (target, recipe.folds, recipe.seed, recipe.split, split_by, recipe.excluded)
     key = _digest(settings, filters, sorted(needs, key=repr))
 
@@ -160,11 +160,8 @@ def _required(columns: Columns, recipe: Recipe) -> list[Feature]:
     """The features whose missing values cost a row."""
 
     def has_gaps(feature: Feature) -> bool:
-        sources = columns.sources(feature, recipe)
-        return columns.cache.get(
-            ("has gaps", *sources, feature.operation),
-            lambda: bool(columns.feature_absent(sources, feature.operation).any()),
-        )
+        source = columns.sources(feature, recipe)[0]
+        return columns.cache.get(("has gaps", source), lambda: bool(columns.absent(source).any()))
 
     return [f for f in recipe.features if recipe.requires(f) and has_gaps(f)]
 
@@ -194,8 +191,7 @@ def _reasons(
     if (column := recipe.split_column) is not None:
         yield columns.absent(columns.source(column, recipe)), f"with no '{column}' to split by"
     for feature in sorted(required, key=lambda feature: feature.name):
-        sources = columns.sources(feature, recipe)
-        absent = columns.feature_absent(sources, feature.operation)
+        absent = columns.absent(columns.sources(feature, recipe)[0])
         yield absent, f"where '{feature.name}' is missing"
 
 

@@ -94,7 +94,9 @@ class Term:
         """The resulting columns."""
         feature, stems = self.feature, self._stems()
         levels: Sequence[str | None] = self.entry.levels(self.context) if self.entry else ()
-        compound = bool(feature.operation and not feature.transform)
+        source = self.sources[0]
+        is_written_out = source.formula is not None and source.formula.text == source.column
+        compound = is_written_out and not feature.transform
         first_power = [
             TermColumn(self.name, stem, level, scaler=self.scaler, compound=compound)
             for stem, level in zip(stems, levels or [None] * len(stems), strict=True)
@@ -129,11 +131,16 @@ class Term:
         is_unnamed_date = self.date_part and self.name == self.feature.column
         return f"{self.date_part}({self.name})" if is_unnamed_date else self.name
 
+    @property
+    def table_sources(self) -> list[Source]:
+        """The table's own columns that it reads, through formulas too."""
+        return list(dict.fromkeys(each for source in self.sources for each in source.inputs))
+
     def levels(self, columns: Columns) -> Levels:
         return columns.levels(self.sources[0], self.date_part)
 
     def absent(self, columns: Columns) -> np.ndarray:
-        return columns.feature_absent(self.sources, self.feature.operation)
+        return columns.absent(self.sources[0])
 
     def values(self, columns: Columns) -> np.ndarray:
         """For every row of a table: the number, or the level's place in `context.levels`.
@@ -143,7 +150,7 @@ class Term:
         if self.start:
             return pieces.days_since(columns.dates(self.sources[0]), self.start)[:, 0]
         if not self.encoding:
-            return columns.feature_values(self.sources, self.feature.operation)
+            return columns.numbers(self.sources[0]).values
         place = {level: index for index, level in enumerate(self.context.levels)}
         levels = self.levels(columns)
         if self.fills:
@@ -177,7 +184,9 @@ class Term:
             if source.is_category and not self.pooled and columns.is_ready(source):
                 return []
             return [_step(pieces.as_labels, missing=source.missing, keep=self._kept())]
-        return [] if columns.is_ready(source) else [number_step(source)]
+        return (
+            [] if columns.is_ready(source) else [_step(pieces.as_numbers, missing=source.missing)]
+        )
 
     def steps(self, centre_powers: bool = False) -> list[Any]:
         """Unfitted steps from the read column to the resulting ones.
@@ -211,13 +220,24 @@ class Term:
         return list(self.context.levels[:-1]) if self.pooled else None
 
 
+def computing_steps(source: Source) -> list[Any]:
+    """From the columns that a formula reads to its result. None for a column of the table."""
+    return [FunctionTransformer(source.formula)] if source.formula else []
+
+
+def selector_of(source: Source) -> str | list[str]:
+    """What ColumnTransformer must pick: one name gives a Series, and a list a frame."""
+    return [each.column for each in source.inputs] if source.formula else source.column
+
+
 def number_step(source: Source) -> Any:
     """The step that reads a column as numbers; dates as days."""
+    steps = computing_steps(source)
     if source.kind == "date":
-        return make_pipeline(
-            _step(pieces.as_dates, missing=source.missing), _step(pieces.as_numbers)
-        )
-    return _step(pieces.as_numbers, missing=source.missing)
+        steps += [_step(pieces.as_dates, missing=source.missing), _step(pieces.as_numbers)]
+    else:
+        steps.append(_step(pieces.as_numbers, missing=source.missing))
+    return make_pipeline(*steps) if len(steps) > 1 else steps[0]
 
 
 def _step(function: Any, **arguments: Any) -> Any:
@@ -289,7 +309,7 @@ def _settle(
         context = _with_setting(context, columns, rows, feature, sources)
 
     decisive = (
-        *(rows.key, sources, feature.operation, feature.transform, context.setting, encoding),
+        *(rows.key, sources, feature.transform, context.setting, encoding),
         *(feature.order, context.reference, feature.min_count, context.learns_setting),
         recipe.target_transform if encoding == "target" else None,
     )
@@ -310,7 +330,7 @@ def _with_setting(
     setting = registry.TRANSFORMS[str(feature.transform)].setting
     if setting is None or feature.setting is not None:
         return context._replace(setting=feature.setting)
-    values = columns.feature_values(sources, feature.operation)
+    values = columns.numbers(sources[0]).values
     learns = setting.learned(values[~np.isnan(values)])
     if learns:
         values = values[rows.positions]
@@ -325,7 +345,7 @@ def empty_column(name: str) -> FeatlibError:
 
 
 def _date_part(feature: Feature, sources: list[Source]) -> str | None:
-    is_date = sources[0].kind == "date" and not feature.operation
+    is_date = sources[0].kind == "date"
     if feature.transform in registry.DATE_PARTS and not is_date:
         raise FeatlibError(
             f"'{feature.transform}' needs a date, and '{feature.source_name}' is not one."
@@ -345,7 +365,7 @@ def _check_kind(
     texts = [source.column for source in sources if source.is_category]
     if len(sources) > 1 and texts:
         raise FeatlibError(f"'{name}' needs numbers, and {listed(texts)} is a category.")
-    if feature.encoding and (feature.operation or date_part == "trend"):
+    if feature.encoding and date_part == "trend":
         raise FeatlibError(f"'{name}' is a computed number, so it takes no encoding.")
     if has_levels and feature.transform in registry.TRANSFORMS:
         raise FeatlibError(

@@ -86,7 +86,8 @@ def _outside_range(design: Design, columns: Columns) -> Found:
         source.column
         for term in design.terms.values()
         if not term.encoding and term.feature.transform != "missing"
-        for source in term.sources
+        for source in term.table_sources
+        if not source.is_category
     }
     for name, source in ((x.name, x.source) for x in inputs_of(design).values()):
         if name in measured:

@@ -48,8 +48,8 @@ class Input:
 def inputs_of(design: Design) -> dict[str, Input]:
     """By column name, in the recipe's order. A number that is used as levels is a category."""
     terms = design.terms.values()
-    encoded = {term.feature.column for term in terms if term.encoding and not term.date_part}
-    sources = {source.column: source for term in terms for source in term.sources}
+    encoded = {term.sources[0].column for term in terms if term.encoding and not term.date_part}
+    sources = {source.column: source for term in terms for source in term.table_sources}
     return {
         name: describe_input(design.columns, design.rows, source, name in encoded)
         for name, source in sources.items()

@@ -24,7 +24,7 @@ def describe(
 ) -> list[str]:
     """What bears on the whole model comes first."""
     sentences = [*design.rows.notes, *_solver(design, solutions), *_redundancy(design, redundant)]
-    sentences += _overrides(design)
+    sentences += [*_formulas(design), *_overrides(design)]
     unseen = {}
     for term in design.terms.values():
         key = "notes", term.key, term.feature
@@ -83,7 +83,7 @@ def about_new_rows(design: Design, columns: Columns) -> list[str]:
 
 
 def _unreadable(design: Design, columns: Columns) -> Iterator[str]:
-    for source in dict.fromkeys(x for term in design.terms.values() for x in term.sources):
+    for source in dict.fromkeys(x for term in design.terms.values() for x in term.table_sources):
         column = columns.series(source.column)
         readable = "M" if source.kind == "date" else "biufmM"
         if source.is_category or column.dtype.kind in readable:
@@ -141,6 +141,20 @@ def _zero_point(term: Term) -> str:
     return f"{name} = 0"
 
 
+def _formulas(design: Design) -> Iterator[str]:
+    recipe = design.recipe
+    if sharing := [feature.name for feature in recipe.features if recipe.shares_target(feature)]:
+        shared = [name for name in recipe.reads(recipe.target) if name in recipe.inputs]
+        yield (
+            f"The target '{recipe.target}' is computed from {listed(shared)}, which the features "
+            f"also read ({listed(sharing)}). Part of the fit may be the formula itself."
+        )
+    for name in recipe.formulas_in_use:
+        formula = design.columns.source(name, recipe).formula
+        for column, level in formula.unknown_levels if formula else ():
+            yield f"The formula of '{name}' looks for '{level}', which '{column}' never is."
+
+
 def _overrides(design: Design) -> Iterator[str]:
     columns, recipe = design.columns, design.recipe
     for name in sorted({*dict(recipe.kinds), *dict(recipe.missing_codes)} & {*columns.table}):
@@ -149,7 +163,7 @@ def _overrides(design: Design) -> Iterator[str]:
 
 
 def _override(columns: Columns, source: Source) -> tuple[str, ...]:
-    column, sentences = columns.series(source.column), []
+    column, sentences = columns.read(source), []
     uncoded = int(columns.absent(source._replace(missing=())).sum())
     if source.kind != stored_kind(column):
         lost = uncoded - int(column.isna().sum())

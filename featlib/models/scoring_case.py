@@ -104,8 +104,9 @@ def profiles(
 def _grid(fit: FittedModel, each: Input, value: Any) -> pd.Index:
     if each.kind == "category":
         shown = pd.Index([*each.levels[:_PROFILE_LEVELS], value]).unique()
-        term = next(x for x in fit.design.terms.values() if each.name in x.feature.columns)
-        places = pd.Index(term.context.levels).get_indexer(shown)
+        terms = (x for x in fit.design.terms.values() if each.source in x.sources and x.encoding)
+        order = next((term.context.levels for term in terms), ())
+        places = pd.Index(order, dtype=object).get_indexer(shown)
         return shown[np.lexsort([places, places < 0])]  # in the model's order, if it has one
     low, high = min(each.bulk[0], value), max(each.bulk[1], value)
     return replace(each, bulk=(low, high)).grid(_PROFILE_POINTS).union([value]).unique()

@@ -108,14 +108,6 @@ def days_since(column: pd.Series, start: str) -> np.ndarray:
     return as_numbers(column - pd.Timestamp(start))
 
 
-def combine(pair: np.ndarray, operation: np.ufunc) -> np.ndarray:
-    """One column from two. Where it is undefined, as after dividing by zero, it is missing."""
-    pair = np.asarray(pair, dtype=float)
-    with np.errstate(all="ignore"):
-        values = operation(pair[:, :1], pair[:, 1:])
-    return np.where(np.isfinite(values), values, np.nan)
-
-
 def matches(values: np.ndarray, comparison: str, value: Any) -> np.ndarray:
     """Which rows of one column meet a condition."""
     if comparison in ("in", "not in"):

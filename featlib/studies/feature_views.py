@@ -91,7 +91,7 @@ class FeatureView:
         gaps = raw.index[raw.isna()][:1]
         spread = np.linspace(0, len(ordered) - 1, min(len(ordered), count - len(gaps)))
         chosen = np.append(ordered[spread.round().astype(int)], gaps).astype(int)
-        before = table.iloc[self.positions[chosen]][list(dict.fromkeys(self.term.feature.columns))]
+        before = table.iloc[self.positions[chosen]][[x.column for x in self.term.table_sources]]
         after = resulting_columns(self.fit.design, self.name, self.sample[chosen])
         return before, after.set_axis(before.index)
 
@@ -178,7 +178,8 @@ def design_matrix(fit: FittedModel, most_rows: int | None = None) -> pd.DataFram
     matrix = pd.concat([design.matrix(run) for run in runs])
     if fit.recipe.intercept:
         matrix.insert(0, design.names[0], 1.0)
-    target = design.columns.series(fit.recipe.target).iloc[fit.rows.positions[order]]
+    target = design.columns.read(design.columns.source(fit.recipe.target, fit.recipe))
+    target = target.iloc[fit.rows.positions[order]]
     if not fit.rows.classes:
         target = pieces.as_numbers(target)[:, 0]
     name = fit.recipe.target

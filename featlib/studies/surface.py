@@ -158,7 +158,11 @@ def _equations(
     coefficients[sizes <= 1e-13 * sizes.max()] = 0
     with np.errstate(invalid="ignore"):
         base = design.stack_for(new_rows).matrix(ALL, firsts).T
-    moving = {name for name, term in design.terms.items() if axes & set(term.feature.columns)}
+    moving = {
+        name
+        for name, term in design.terms.items()
+        if axes & set(fit.recipe.reads(*term.feature.columns))
+    }
     outputs = [output.unscaled() for output in design.outputs]
     equations = []
     for values in np.nan_to_num(base) @ basis:

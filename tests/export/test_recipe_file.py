@@ -11,6 +11,7 @@ from featlib.export.recipe_file import MOST_BYTES, misfits, read_recipe
 from tests.generate import random_recipe, random_table
 
 STORED_RECIPE = Path(__file__).with_name("recipe_format_1.json").read_bytes()
+STORED_ADDITIONS = Path(__file__).with_name("recipe_added_fields.json").read_bytes()
 STORED_LINK = (
     "eNpdjDEKgDAMRa9SMru4ehUpEiVKMW0kjZP07rbiII7__ce7YBWNaDC4vnNgqBu1ARYOqGAltFMpVzRe"
     "sAifMT23GPI0B-ZmmWLKLdQulg1K5752jrKTQvHVDclIcbEg6amOv9brel9uaqozaw"
@@ -61,7 +62,13 @@ def test_fields_left_out_of_format_1_keep_their_meaning():
 
 @pytest.mark.parametrize("kind", [fl.Recipe, fl.Feature, fl.Filter])
 def test_every_field_is_in_a_stored_recipe(kind):
-    assert [f.name for f in fields(kind) if f'"{f.name}":'.encode() not in STORED_RECIPE] == []
+    stored = STORED_RECIPE + STORED_ADDITIONS
+    assert [f.name for f in fields(kind) if f'"{f.name}":'.encode() not in stored] == []
+
+
+def test_a_stored_recipe_with_the_fields_added_since_0_2_still_opens():
+    expected = fl.Recipe("high", family="logistic", formulas={"high": "y > 13"})
+    assert read_recipe(STORED_ADDITIONS) == expected
 
 
 def test_a_stored_link_still_opens():

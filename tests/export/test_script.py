@@ -85,6 +85,25 @@ AWKWARD = {
     "undefined ratio": fl.Recipe(
         "y", [fl.Feature("plain", operation="ratio", other="customer")], missing="drop"
     ),
+    "formulas for the target, a filter and the folds": fl.Recipe(
+        "high",
+        ["plain", "late"],
+        formulas={
+            "high": "y > 13",
+            "late": "year(when) + month(when) / 12 - (count - 2) * -rate ** 2",
+            "kept": "1 < skewed * 3 <= 9 or grade >= 'medium'",
+            "block": "count % 7",
+        },
+        filters=[("kept", "==", True)],
+        split="group",
+        split_by="block",
+    ),
+    "a formula with gaps as the target": fl.Recipe(
+        "each",
+        ["same"],
+        formulas={"each": "y / customer", "same": "colour != rare"},
+        missing="drop",
+    ),
     "ordered groups": fl.Recipe("y", ["plain"], split="group", split_by="site"),
     "fractions as classes": fl.Recipe(
         "halves", ["plain"], kinds={"halves": "nominal"}, threshold=0.4

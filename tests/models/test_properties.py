@@ -12,7 +12,7 @@ import featlib as fl
 from featlib.engine import blocks, factor, stack
 from featlib.export.pipeline import feature_steps
 from featlib.features import registry
-from tests.generate import NUMBERS, random_recipe, random_table, sklearn_out_of_fold
+from tests.generate import FORMULAS, NUMBERS, random_recipe, random_table, sklearn_out_of_fold
 
 
 @pytest.fixture(autouse=True)
@@ -94,6 +94,7 @@ def test_a_warm_lab_equals_a_fresh_one(seed):
             recipe.update(missing_codes={"count": [step]}, excluded=[step % 3]),
         ]
         recipe = edits[random.integers(len(edits))]
+        recipe = recipe.update(formulas=FORMULAS | {"mix": f"plain / (gappy + count) + {step % 2}"})
         again, fresh = warm.fit(recipe), fl.Lab(table).fit(recipe)
         pd.testing.assert_frame_equal(again.coefficients, fresh.coefficients, rtol=1e-5)
         pd.testing.assert_series_equal(again.cv_predictions, fresh.cv_predictions, rtol=1e-7)
@@ -115,7 +116,7 @@ def test_units_and_scalers_change_no_least_squares_prediction(seed):
     table, random = random_table(seed), np.random.default_rng(seed)
     recipe = random_recipe(seed, intercept=True)
     plain = [f.update(transform=None) if f.column in NUMBERS else f for f in recipe.features]
-    recipe = recipe.update(features=plain)
+    recipe = recipe.update(features=plain).subset(set(recipe.names) - set(FORMULAS))
     expected = fl.Lab(table).fit(recipe).cv_predictions
 
     rescaled = table.assign(**{c: table[c] * 10.0 ** random.integers(-9, 9) for c in NUMBERS})

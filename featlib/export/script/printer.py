@@ -14,10 +14,12 @@ from typing import Any, TypeAlias
 import numpy as np
 from sklearn.pipeline import Pipeline, make_pipeline
 
-from featlib.standalone import lasso, pieces, solvers
+from featlib.features.source import ColumnFormula, Source, Step
+from featlib.standalone import formula_steps, lasso, pieces, solvers
 
 WIDTH = 88
-_COPIED = pieces, lasso, solvers
+_COPIED = pieces, formula_steps, lasso, solvers
+_INFIX: dict[Any, str] = {np.add: "+", np.subtract: "-", np.multiply: "*"}
 Node: TypeAlias = "str | Brackets"
 
 
@@ -89,6 +91,8 @@ class Printer:
     def __init__(self) -> None:
         self._modules = dict(_pieces_imports())
         self.variables: dict[int, str] = {}  # objects, by id, that the script has already named
+        self._formulas: dict[ColumnFormula, str] = {}
+        self.functions: list[str] = []  # the definition of each formula that was written
 
     def name(self, thing: Any) -> str:
         """Of a class or a function."""
@@ -101,6 +105,12 @@ class Printer:
     def value(self, value: Any) -> Node:
         if id(value) in self.variables:
             return self.variables[id(value)]
+        if isinstance(value, ColumnFormula):
+            return self._formula(value)
+        if isinstance(value, Source):
+            return self.column(value)
+        if isinstance(value, Step):
+            return self._step(value)
         if isinstance(value, dict):
             entries = [prefixed(f"{literal(key)}: ", self.value(x)) for key, x in value.items()]
             return Brackets("{", entries, "}")
@@ -116,6 +126,37 @@ class Printer:
         if hasattr(value, "fit") or hasattr(value, "get_n_splits"):
             return call(self.name(type(value)), *self._arguments(value))
         return literal(value)
+
+    def column(self, source: Source) -> str:
+        """One of the columns of `data`, or a new one made from them."""
+        if source.formula:
+            return f"{self._formula(source.formula)}(data)"
+        return f"data[{literal(source.column)}]"
+
+    def _formula(self, formula: ColumnFormula) -> str:
+        """The name of a function that computes it."""
+        if formula not in self._formulas:
+            values = laid_out(prefixed("values = ", self._step(formula.step)), " " * 8)
+            name = self._formulas[formula] = f"formula_{len(self._formulas) + 1}"
+            lines = [
+                f"def {name}(data):",
+                f"    {literal(formula.text)}",
+                '    with np.errstate(all="ignore"):',
+                values,
+                f"    return {self.name(formula.finish)}(values, data)",
+            ]
+            self.functions.append("\n".join(lines))
+        return self._formulas[formula]
+
+    def _step(self, step: Step) -> Node:
+        arguments = [self.value(argument) for argument in step.arguments]
+        if step.function not in _INFIX:
+            return call(self.name(step.function), *arguments)
+        left, right = (
+            f"({node})" if isinstance(inner, Step) and inner.function in _INFIX else str(node)
+            for node, inner in zip(arguments, step.arguments, strict=True)
+        )
+        return f"{left} {_INFIX[step.function]} {right}"
 
     def preamble(self, body: str) -> str:
         """The imports, and the definitions from `pieces`, that `body` uses directly or not."""

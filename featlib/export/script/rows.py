@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from featlib.engine.design import Design
-from featlib.export.script.printer import Brackets, Printer, assign, call, literal, prefixed
-from featlib.features import registry
+from featlib.export.script.printer import Printer, assign, call, literal, prefixed
 from featlib.features.columns import Source
 from featlib.features.folds import splitter
 from featlib.features.recipe import Filter
@@ -34,17 +33,8 @@ class RowWriter:
         if recipe.split_column is not None:
             needed.append(self._source(recipe.split_column))
         for term in self.design.terms.values():
-            if not recipe.requires(term.feature) or not term.absent(self.columns).any():
-                continue
-            if term.feature.operation is None:
-                needed += term.sources
-                continue
-            operation = self.printer.name(registry.OPERATIONS[term.feature.operation].function)
-            yield assign(
-                "pair",
-                call("np.column_stack", Brackets("[", [*map(self._read, term.sources)], "]")),
-            )
-            yield f"data = data[~np.isnan(combine(pair, {operation})[:, 0])]"
+            if recipe.requires(term.feature):
+                needed.append(term.sources[0])
         gappy = [source for source in dict.fromkeys(needed) if self.columns.absent(source).any()]
         if names := [source.column for source in gappy if self._is_plain(source)]:
             subset = prefixed("subset=", self.printer.value(names))
@@ -64,9 +54,9 @@ class RowWriter:
         elif not source.is_category:
             yield f"y = {self._read(source)}"
         else:
-            dtype = self.columns.series(source.column).dtype
+            dtype = self.columns.read(source).dtype
             boxed = dtype == np.dtype(object) or dtype == "boolean"
-            column = _column(source)
+            column = self.printer.column(source)
             yield f"y = np.array({column}.tolist())" if boxed else f"y = {column}"
 
     def folds(self) -> Iterator[str]:
@@ -88,8 +78,8 @@ class RowWriter:
         levels = self.columns.levels(source) if source.is_category else None
         if levels and (order := list(levels.labels[levels.known])) != sorted(order):
             # GroupKFold sorts the groups before it shuffles them.
-            if self.columns.series(source.column).dtype.kind in "iuf":
-                groups = _column(source)
+            if self.columns.read(source).dtype.kind in "iuf":
+                groups = self.printer.column(source)
             else:
                 yield assign("group_order", self.printer.value(order))
                 groups = f"pd.Index(group_order).get_indexer({groups})"
@@ -116,14 +106,14 @@ class RowWriter:
 
     def _is_plain(self, source: Source) -> bool:
         """Whether pandas takes the same values for missing as the fit does."""
-        return bool(
-            (self.columns.series(source.column).isna() == self.columns.absent(source)).all()
-        )
+        if source.formula:
+            return False
+        return bool((self.columns.read(source).isna() == self.columns.absent(source)).all())
 
     def _read(self, source: Source) -> str:
         """An expression for the column's labels or numbers; dates are days."""
         if self.columns.is_ready(source):
-            return _column(source)
+            return self.printer.column(source)
         if source.kind == "date":
             return f"as_numbers({self._dates(source)})[:, 0]"
         reader = "as_labels" if source.is_category else "as_numbers"
@@ -134,9 +124,5 @@ class RowWriter:
 
     def _with_codes(self, source: Source) -> str:
         if not source.missing:
-            return _column(source)
-        return f"{_column(source)}, missing={self.printer.value(list(source.missing))}"
-
-
-def _column(source: Source) -> str:
-    return f"data[{literal(source.column)}]"
+            return self.printer.column(source)
+        return f"{self.printer.column(source)}, missing={self.printer.value(list(source.missing))}"

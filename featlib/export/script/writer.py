@@ -49,7 +49,10 @@ def write_script(fit: FittedModel) -> str:
         [*_scores(fit, estimator, printer), _PRINT],
     ]
     body = "\n\n".join("\n".join(section) for section in sections)
-    return f"{_HEADING}\n\n{printer.preamble(body)}\n\n{body}\n"
+    if printer.functions:
+        body = "\n" + "\n\n\n".join([*printer.functions, body])
+    script = f"{_HEADING}\n\n{printer.preamble(body)}\n\n{body}\n"
+    return script.replace("\n\n\n\n", "\n\n\n")
 
 
 def settings_as_code(fit: FittedModel) -> pd.DataFrame:
@@ -65,10 +68,11 @@ def settings_as_code(fit: FittedModel) -> pd.DataFrame:
         kind = "Encoding" if term.encoding else "Transform"
         entry = f"{kind}: {term.entry.label}" if term.entry else ""
         reading = f"Date part: {registry.DATE_PARTS.get(term.date_part or '')}"
-        if operation := registry.OPERATIONS.get(term.feature.operation or ""):
-            records.append((term.name, f"New column: {operation.label}", operation.function))
-        else:
-            for step in term.reading_steps(design.columns):
+        for source in term.sources:
+            if source.formula:
+                records.append((term.name, "New column", source.formula.step))
+        for step in term.reading_steps(design.columns):
+            if term.date_part or term.encoding or not term.sources[0].formula:
                 records.append((term.name, reading if term.date_part else "Column kind", step))
         records += [(term.name, labels.get(type(x).__name__, entry), x) for x in term.steps()]
     estimator = _estimator(fit)
@@ -121,7 +125,7 @@ def _shortened(fit: FittedModel, transformers: list[tuple[str, Any, Any]]) -> It
     def likeness(pair: tuple[Term, tuple[str, Any, Any]]) -> object:
         term, (_, _, selector) = pair
         as_it_is = not term.entry and term.feature.degree == 1 and selector == [term.name]
-        as_it_is = as_it_is and not term.feature.operation
+        as_it_is = as_it_is and not term.sources[0].formula
         # Only a column with gaps can be empty in a training set.
         return (term.scaler, fit.design.built[term.name].gaps == 0) if as_it_is else term
 

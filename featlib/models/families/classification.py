@@ -79,7 +79,9 @@ class Classification(Family):
         """The classes as the table holds them: True, 1 or 'Yes'."""
         rows = self.design.rows
         first = [np.argmax(rows.target == code) for code in range(len(self.classes))]
-        values = self.design.columns.series(self.recipe.target).iloc[rows.positions[first]]
+        columns = self.design.columns
+        target = columns.read(columns.source(self.recipe.target, self.recipe))
+        values = target.iloc[rows.positions[first]]
         return pd.Index(values.tolist(), tupleize_cols=False)
 
     @property

@@ -119,8 +119,8 @@ def _ticked(table: pd.DataFrame, about: str, key: str, width: int | str = "stret
 def _with_cells(bench: Bench, positions: np.ndarray, details: pd.DataFrame) -> pd.DataFrame:
     """Each row's label, the details, then its cells: the model's columns first."""
     table, recipe = bench.columns.table, bench.recipe
-    used = [column for feature in recipe.features for column in feature.columns]
-    names = [name for name in dict.fromkeys([*used, recipe.target, *table]) if name in table]
+    used = recipe.reads(*recipe.inputs, recipe.target)
+    names = [name for name in dict.fromkeys([*used, *table]) if name in table]
     cells = table.iloc[positions][names[:_MOST_COLUMNS]]
     front = details.reset_index(drop=True)
     front.insert(0, "Row", [str(label) for label in cells.index])

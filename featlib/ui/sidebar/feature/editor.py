@@ -55,7 +55,7 @@ def _edit(controls: Controls, rows: Rows | None) -> None:
         term = None
     suitable: list[str] = []
     with st.grid(2, gap="xsmall", min_column_width=100):
-        if source.kind == "date" and not feature.operation:
+        if source.kind == "date":
             suitable = choices.date_parts_for(columns, source)
             transforms.date_part(controls, suitable)
         elif not source.is_category:

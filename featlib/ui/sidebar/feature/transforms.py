@@ -25,9 +25,7 @@ def transform(controls: Controls, suitable: list[str], term: Term | None) -> Non
     for key, entry in registry.TRANSFORMS.items():
         if key == feature.transform or (key in suitable and (expanded or entry.common)):
             labels[key] = entry.label
-    if feature.encoding or (
-        not feature.operation and choices.can_be_category(bench.columns, controls.source)
-    ):
+    if feature.encoding or (choices.can_be_category(bench.columns, controls.source)):
         labels[_CATEGORY] = "As a category"
     if not expanded and set(suitable) - set(labels):
         labels[_MORE] = "More…"
