@@ -1,7 +1,7 @@
 """Linear models from recipes, refitted in milliseconds. docs/library.md is the reference."""
 
 from featlib.errors import FeatlibError
-from featlib.features.recipe import Feature, Filter, Recipe
+from featlib.features.recipe import Feature, Filter, Pair, Recipe
 from featlib.fit import Fit
 from featlib.lab import Lab
 from featlib.tables.datasets import load_dataset
@@ -13,6 +13,7 @@ __all__ = [
     "Filter",
     "Fit",
     "Lab",
+    "Pair",
     "Recipe",
     "load_dataset",
     "read_file",

@@ -77,10 +77,11 @@ def random_recipe(seed, target="y", most=5, **fixed):
         [*NUMBERS, *CATEGORIES, "when"], random.integers(most + 1), replace=False
     )
     features = [random_feature(random, column) for column in columns]
+    pairs = [(features[0].name, features[1].name)] if len(features) > 1 else []
+    if pairs and seed % 4 == 1:
+        pairs = [fl.Pair(*pairs[0], knots=4, penalty=3)]
     options = {
-        "interactions": [(features[0].name, features[1].name)]
-        if len(features) > 1 and random.random() < 0.5
-        else [],
+        "interactions": pairs if pairs and random.random() < 0.5 else [],
         "missing": random.choice(["impute", "impute", "drop"]).item(),
         "intercept": random.random() < 0.85,
         "folds": random.integers(3, 6),

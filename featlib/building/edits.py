@@ -39,7 +39,9 @@ class Edit:
             return recipe.without(self.old)
         if self.kind == "interaction":
             return recipe.update(interactions=[*recipe.interactions, self.about])
-        return recipe.update(interactions=[p for p in recipe.interactions if p != self.about])
+        return recipe.update(
+            interactions=[p for p in recipe.interactions if tuple(p) != self.about]
+        )
 
 
 def edits_for(design: Design, columns: Columns) -> Iterator[Edit]:
@@ -53,7 +55,7 @@ def edits_for(design: Design, columns: Columns) -> Iterator[Edit]:
         yield from maker.powers(term)
         yield Edit("removal", (term.name,), f"Remove '{term.name}'", old=term.name)
     for pair in design.recipe.interactions:
-        yield Edit("removal", pair, "Remove the interaction '{}' × '{}'".format(*pair))
+        yield Edit("removal", tuple(pair), "Remove the interaction '{}' × '{}'".format(*pair))
     yield from maker.additions(terms)
     yield from maker.interactions(terms)
     yield from maker.ratios(terms)

@@ -73,8 +73,8 @@ class Diagnostics(ABC):
         names = [part.name for part in self.design.parts]
         tests = np.full((len(names), 3), np.nan)
         if (span := self.solution.span) is not None and not self.why_no_tests:
-            for test, directions in zip(tests, features.own_directions(span), strict=True):
-                test[:] = self._test(directions)
+            for test, (directions, gone) in zip(tests, features.own_directions(span), strict=True):
+                test[:] = self._test(directions, self.fit.held_back[gone].sum())
         return pd.DataFrame(tests, names, ["df", "statistic", "p"])
 
     def slopes(self, per_deviation: bool = False) -> pd.DataFrame:
@@ -204,7 +204,7 @@ class Diagnostics(ABC):
     def _checks(self) -> list[Check | None]: ...
 
     @abstractmethod
-    def _test(self, directions: np.ndarray) -> tuple[float, float, float]:
+    def _test(self, directions: np.ndarray, held_back: float) -> tuple[float, float, float]:
         """The degrees of freedom, statistic and p-value for leaving out these directions."""
 
 

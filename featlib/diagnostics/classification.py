@@ -131,7 +131,7 @@ class ClassificationDiagnostics(Diagnostics):
         }
         return pd.DataFrame(details, labels)
 
-    def _test(self, directions: np.ndarray) -> tuple[float, float, float]:
+    def _test(self, directions: np.ndarray, held_back: float) -> tuple[float, float, float]:
         assert self.solution.span is not None
         assert self.fit.uncertainty is not None
         weights = self.solution.weights
@@ -139,7 +139,8 @@ class ClassificationDiagnostics(Diagnostics):
         directions = np.kron(np.eye(len(logits)), directions)
         estimates = (logits @ self.solution.span.columns.T).ravel()
         statistic = features.wald(directions, estimates, self.fit.uncertainty.covariance)
-        return directions.shape[1], statistic, special.chdtrc(directions.shape[1], statistic)
+        size = directions.shape[1] - held_back
+        return size, statistic, special.chdtrc(size, statistic)
 
     def _measure(self) -> dict[str, float | str]:
         found: dict[str, float | str] = dict.fromkeys(self.statistics, self.why_no_tests or "")
@@ -151,11 +152,11 @@ class ClassificationDiagnostics(Diagnostics):
             ),
             "Calibration error": self.calibration_error,
         }
-        if self.why_no_tests or (span := self.solution.span) is None:
+        if self.why_no_tests or self.fit.parameters is None:
             return found
         fit, null = self.fit, self.family.null_deviance()
         ratio = max(null - fit.deviance, 0)
-        added = (span.rank - 1) * self.family.contrasts
+        added = self.fit.parameters - self.family.contrasts
         nested = self.recipe.intercept and added > 0
         no_test = "The test needs an intercept and at least one feature."
         return found | {

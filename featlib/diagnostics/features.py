@@ -40,9 +40,9 @@ def feature_inflation(design: Design) -> pd.Series:
     return pd.Series(factors, dtype=float, name="vif")
 
 
-def own_directions(span: Span) -> Iterator[np.ndarray]:
+def own_directions(span: Span) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """For each feature and interaction, orthonormal columns in the span's coordinates for what
-    the model loses without it. A feature takes its interactions with it."""
+    the model loses without it, and which columns go. A feature takes its interactions with it."""
     design, kept = span.design, span.kept
     columns = span.columns
     if not design.recipe.intercept:
@@ -61,7 +61,7 @@ def own_directions(span: Span) -> Iterator[np.ndarray]:
         if stand_ins.size:
             vectors, sizes, _ = linalg.svd(stand_ins)
             lost = lost @ vectors[:, np.count_nonzero(sizes > _NEGLIGIBLE) :]
-        yield np.linalg.qr(lost)[0]
+        yield np.linalg.qr(lost)[0], gone
 
 
 def wald(directions: np.ndarray, estimates: np.ndarray, covariance: np.ndarray) -> float:

@@ -66,10 +66,9 @@ class RegressionDiagnostics(Diagnostics):
         return self.degrees_of_freedom == 0 or bool(self.squares <= rounding)
 
     @property
-    def degrees_of_freedom(self) -> int:
+    def degrees_of_freedom(self) -> float:
         """The residuals' degrees of freedom. Under a penalty, simply the rows."""
-        span = self.solution.span
-        return len(self.rows) - (0 if span is None else span.whitener.shape[1])
+        return len(self.rows) - (self.fit.parameters or 0)
 
     @property
     def why_no_tests(self) -> str | None:
@@ -84,7 +83,7 @@ class RegressionDiagnostics(Diagnostics):
             return np.full(len(self.rows), np.nan)
         # With an intercept no scaler changes the span, so its leverages can be used again.
         scalers = None if self.recipe.intercept else design.scalers
-        key = "leverage", self.rows.key, *design.keys, scalers
+        key = "leverage", self.rows.key, *design.keys, design.penalties, scalers
         return design.columns.cache.get(key, lambda: inference.leverage(span))
 
     @cached_property
@@ -152,11 +151,12 @@ class RegressionDiagnostics(Diagnostics):
     def _room(self) -> np.ndarray:
         return np.where(self.leverage < inference.FULL_LEVERAGE, 1 - self.leverage, np.nan)
 
-    def _test(self, directions: np.ndarray) -> tuple[float, float, float]:
-        span, uncertainty, size = self.solution.span, self.fit.uncertainty, directions.shape[1]
+    def _test(self, directions: np.ndarray, held_back: float) -> tuple[float, float, float]:
+        span, uncertainty = self.solution.span, self.fit.uncertainty
+        size = directions.shape[1] - held_back
         assert span is not None
         assert uncertainty is not None
-        statistic = features.wald(directions, span.target, uncertainty.covariance) / max(size, 1)
+        statistic = features.wald(directions, span.target, uncertainty.covariance) / (size or 1)
         return size, statistic, special.fdtrc(size, uncertainty.degrees_of_freedom, statistic)
 
     def _measure(self) -> dict[str, float | str]:
@@ -183,7 +183,8 @@ class RegressionDiagnostics(Diagnostics):
             return found
 
         rank = len(ones)
-        size, f, p = self._test(linalg.null_space(ones[None]) if centred else np.eye(rank))
+        directions = linalg.null_space(ones[None]) if centred else np.eye(rank)
+        size, f, p = self._test(directions, self.fit.held_back.sum())
         no_f = "These standard errors cannot judge so many columns at once." if size else _CONSTANT
         found |= {
             "Adjusted R²": 1 - unexplained * (count - centred) / self.degrees_of_freedom,

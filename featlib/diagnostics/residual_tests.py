@@ -7,7 +7,7 @@ from scipy import special
 
 from featlib.engine.blocks import Dense
 from featlib.engine.design import Design
-from featlib.engine.factor import solve_upper
+from featlib.engine.factor import invert_upper, solve_upper
 from featlib.engine.stack import Stack
 from featlib.features.rows import ALL
 
@@ -43,7 +43,7 @@ def breusch_pagan(design: Design, residuals: np.ndarray) -> Test:
         return _NO_TEST
     share = explained @ explained / (squares @ squares)
     statistic = len(residuals) * share
-    return Test(statistic, special.chdtrc(len(explained), statistic), share)
+    return Test(statistic, special.chdtrc(_degrees_used(design) - 1, statistic), share)
 
 
 def reset(design: Design, fitted: np.ndarray, residuals: np.ndarray) -> Test:
@@ -56,7 +56,7 @@ def reset(design: Design, fitted: np.ndarray, residuals: np.ndarray) -> Test:
     left = whole - projected.T @ projected
     sizes, axes = np.linalg.eigh(left[:2, :2])
     new = sizes > 1e-9 * whole[:2, :2].trace()
-    freedom = len(fitted) - len(projected) - new.sum()
+    freedom = len(fitted) - _degrees_used(design) - new.sum()
     if not new.any() or freedom < 1 or left[2, 2] < 1e-9 * whole[2, 2]:
         return _NO_TEST
     share = (np.square(left[2, :2] @ axes[:, new]) / sizes[new]).sum() / left[2, 2]
@@ -78,6 +78,15 @@ def autocorrelation(residuals: np.ndarray) -> Autocorrelation:
     ljung_box = count * (count + 2) * correlation**2 / (count - 1)
     durbin_watson = np.square(np.diff(residuals)).sum() / np.square(residuals).sum()
     return Autocorrelation(durbin_watson, correlation, special.chdtrc(1, ljung_box))
+
+
+def _degrees_used(design: Design) -> float:
+    """By the design's columns and a constant, under the penalties of any smooth terms."""
+    factor = design.factor(ALL)
+    if design.penalty is None:
+        return len(factor.columns)
+    whitener = invert_upper(factor.columns[:, factor.kept])
+    return len(whitener) - np.vdot(design.penalty[factor.kept][:, factor.kept] @ whitener, whitener)
 
 
 def _standardised(values: np.ndarray) -> np.ndarray:

@@ -17,6 +17,7 @@ from featlib.features.entries import Transform, outside_domain
 from featlib.features.learned import Learned
 from featlib.features.rows import ALL, Rows
 from featlib.features.terms import Term, empty_column
+from featlib.standalone.smooth import quantile_knots
 
 DENSE_CELLS = 50_000  # a smaller one-hot block is quicker as plain columns
 
@@ -70,6 +71,30 @@ class Coded:
 
     def take(self, split: int, rows: slice | np.ndarray) -> np.ndarray:
         return (self.codes[rows] == np.arange(self.width)[:, None]).astype(float)
+
+
+class Interpolated:
+    """A smooth curve's columns. A row is shared between two neighbouring knots, so it is kept as
+    the lower one and the share of the upper. A missing value lies past the last column."""
+
+    def __init__(self, values: np.ndarray, width: int, *knots: Sequence[float]) -> None:
+        """`knots` has one list, or one for each split."""
+        self.width, self.varies = width, len(knots) > 1
+        places = np.array([np.interp(values, each, np.arange(len(each))) for each in knots])
+        places[:, np.isnan(values)] = width
+        self.lower = places.astype(np.uint8)
+        self.share = places - self.lower
+        self.nbytes = self.lower.nbytes + self.share.nbytes
+
+    def take(self, split: int, rows: slice | np.ndarray) -> np.ndarray:
+        version = split if self.varies else 0
+        share = self.share[version, rows]
+        count = len(share)
+        cells = self.lower[version, rows].astype(np.intp) * count + np.arange(count)
+        columns = np.zeros((self.width + 2) * count)
+        columns[cells] = 1 - share
+        columns[cells + count] = share
+        return columns.reshape(self.width + 2, count)[: self.width]
 
 
 class Powers:
@@ -141,9 +166,10 @@ class Built:
 def build(columns: Columns, rows: Rows, term: Term, target: np.ndarray) -> Built:
     """The term's first power. `target` is on the model's scale, in fold order."""
     splits = range(len(rows.splits))
-    if term.encoding == "one_hot":
-        block: Block = _one_hot(term, term.values(columns).take(rows.positions))
-        if block.width * len(rows) <= DENSE_CELLS:
+    if term.is_coded or term.is_smooth:
+        values = term.values(columns).take(rows.positions)
+        block = _curve(term, values, rows) if term.context.learns_knots else _compact(term, values)
+        if block.width * len(rows) <= DENSE_CELLS and not block.varies:
             block = Dense(block.take(ALL, slice(None)))
         return Built(block, [Learned()] * len(splits), 0)
 
@@ -176,8 +202,8 @@ def build(columns: Columns, rows: Rows, term: Term, target: np.ndarray) -> Built
 
 def build_for(columns: Columns, term: Term, learned: Learned, fill: float) -> Block:
     """A term's block on new rows. Values outside its transform's domain give NaN."""
-    if term.encoding == "one_hot":
-        return _one_hot(term, term.values(columns))
+    if term.is_coded or term.is_smooth:
+        return _compact(term, term.values(columns))
     values = term.inputs(columns)
     if not len(values):  # scikit-learn refuses to transform no rows
         return Dense(np.empty((len(term.names), 0)))
@@ -201,12 +227,22 @@ def check_domain(transform: Transform, values: np.ndarray, name: str, way_out: s
         )
 
 
-def _one_hot(term: Term, places: np.ndarray) -> Coded:
-    width = len(term.context.levels) - 1
-    reference = term.context.levels.index(term.context.reference)
+def _curve(term: Term, values: np.ndarray, rows: Rows) -> Block:
+    """With the knots that each training set gives."""
+    width = len(term.outputs)
+    training = (values[rows.training_mask(split)] for split in range(rows.folds))
+    knots = [*(tuple(quantile_knots(each, width)) for each in training), term.context.knots]
+    return Interpolated(values, width, *(knots if len(set(knots)) > 1 else knots[:1]))
+
+
+def _compact(term: Term, values: np.ndarray) -> Block:
+    context, width = term.context, len(term.outputs)
+    if context.knots:
+        return Interpolated(values, width, context.knots)
+    reference = width if context.reference is None else context.levels.index(context.reference)
     # The last entry serves place -1: an unknown level is predicted as the reference.
     column_of = np.array([*range(reference), width, *range(reference, width), width])
-    return Coded(column_of.astype(np.min_scalar_type(width))[places], width)
+    return Coded(column_of.astype(np.min_scalar_type(width))[values], width)
 
 
 def _medians(values: np.ndarray, gaps: np.ndarray, rows: Rows, count: int) -> list[Any]:

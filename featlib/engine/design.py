@@ -8,8 +8,8 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import accumulate, product
+from functools import cached_property, reduce
+from itertools import product
 from math import comb, prod
 
 import numpy as np
@@ -28,7 +28,9 @@ from featlib.features.design_columns import CONSTANT, DesignColumn
 from featlib.features.learned import middle_sample
 from featlib.features.recipe import Recipe
 from featlib.features.rows import ALL, Rows, choose_rows
+from featlib.features.smooths import Smooth, smooth_of, smooth_pair
 from featlib.features.terms import Term, settle
+from featlib.standalone.smooth import penalty_rows
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Part:
     name: str
     features: tuple[str, ...]
     at: slice  # among the design's columns, where 0 is the column of ones
+    sides: tuple[Term, ...]  # its columns are the products of theirs
+    smooth: Smooth | None  # if it has a penalty of its own
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,9 +68,9 @@ class Design:
         self._target_key = f"target {recipe.target_transform}"
         self.target = cache.get((self._target_key, rows.key), self._build_target)
         self.built = {name: self._built(term) for name, term in self.terms.items()}
-        keys = [" × ".join(self.terms[name].key for name in part.features) for part in self.parts]
+        keys = [" × ".join(side.key for side in part.sides) for part in self.parts]
         self.keys = ["ones", *keys]
-        self.stack = self._stack({name: each.block for name, each in self.built.items()}, len(rows))
+        self.stack = self._stack(lambda term: self._built(term).block, len(rows))
         self._factors: dict[int, Factor] = {}
         self._bases: dict[tuple[int, bool], np.ndarray] = {}
         self._triangles: dict[tuple[int, int], np.ndarray] = {}
@@ -100,7 +104,7 @@ class Design:
         """What each resulting column is made of, the intercept's first."""
         outputs, seen = [CONSTANT], Counter([CONSTANT.name])
         for part in self.parts:
-            for factors in product(*(self.terms[name].outputs for name in part.features)):
+            for factors in product(*(side.outputs for side in part.sides)):
                 name = DesignColumn(factors).name
                 seen[name] += 1
                 outputs.append(DesignColumn(factors, seen[name]))
@@ -121,13 +125,33 @@ class Design:
         keyed.append((self._target_key, self.target.block))
         return cross_products(self.columns.cache, self.rows, keyed)
 
+    @property
+    def penalties(self) -> tuple[float, ...]:
+        """Those of the smooth terms, which `keys` leaves out."""
+        return tuple(part.smooth.penalty for part in self.parts if part.smooth)
+
+    @cached_property
+    def penalty(self) -> np.ndarray | None:
+        """A fit adds weights @ penalty @ weights to its deviance. None without smooth terms. Their
+        base columns are their resulting ones, so it holds for coefficients too."""
+        if not self.penalties:
+            return None
+        penalty = np.zeros((self.width, self.width))
+        for part in self.parts:
+            if part.smooth:
+                penalty[part.at, part.at] = part.smooth.penalty * part.smooth.roughness
+        return penalty
+
     def factor(self, split: int) -> Factor:
+        """Of a training set's rows, and of further rows that stand for `penalty`."""
         split %= len(self.rows.splits)
         if split not in self._factors:
-            found = factor.from_products(self.products[0][split], self.stack, self.rows, split)
-            self._factors[split] = found or factor.from_rows(
-                lambda segment: self._triangle(split, segment), self.rows.splits[split].training
-            )
+            products = self.products[0][split]
+            if self.penalty is not None:
+                products = products.copy()
+                products[:-1, :-1] += self.penalty
+            found = factor.from_products(products, self.stack, self.rows, split)
+            self._factors[split] = found or factor.from_rows(self._triangles_of(split))
         return self._factors[split]
 
     def basis(self, split: int, scaled: bool = True) -> np.ndarray:
@@ -135,11 +159,12 @@ class Design:
         split %= len(self.rows.splits)
         if (split, scaled) in self._bases:
             return self._bases[split, scaled]
-        basis = np.zeros((self.width, self.width))
-        basis[0, 0] = 1
+        basis = np.eye(self.width)
         own: dict[str, tuple[slice, np.ndarray]] = {}
         with np.errstate(all="ignore"):
             for part in self.parts:
+                if part.smooth:
+                    continue
                 if len(part.features) == 1:
                     local = self._term_basis(self.terms[part.name], part.at, split, scaled)
                     own[part.name] = part.at, local
@@ -185,11 +210,11 @@ class Design:
             new, old = columns.series(name), self.columns.series(name)
             if new.dtype.kind == "M" and old.dtype.kind in "iuf" and new.count():
                 raise FeatlibError(f"'{name}' holds dates in the new rows, and must hold numbers.")
-        made = {
-            name: blocks.build_for(columns, term, self.built[name].learned[ALL], self.fill(term))
-            for name, term in self.terms.items()
-        }
-        return self._stack(made, len(columns.table))
+
+        def block_of(term: Term) -> Block:
+            return blocks.build_for(columns, term, self._built(term).learned[ALL], self.fill(term))
+
+        return self._stack(block_of, len(columns.table))
 
     def fill(self, term: Term) -> float:
         """What stands in for a missing value: the median of the rows in use."""
@@ -201,13 +226,18 @@ class Design:
         )
 
     def _lay_out(self) -> list[Part]:
-        groups = [*((name,) for name in self.terms), *self.recipe.interactions]
-        widths = [prod(len(self.terms[name].names) for name in group) for group in groups]
-        starts = accumulate(widths, initial=1)
-        return [
-            Part(" × ".join(group), group, slice(start, start + width))
-            for group, width, start in zip(groups, widths, starts, strict=False)
-        ]
+        groups = [([term], smooth_of(term)) for term in self.terms.values()]
+        for pair in self.recipe.interactions:
+            terms = [self.terms[name] for name in pair]
+            groups.append((terms, smooth_pair(self.columns, self.rows, self.recipe, pair, terms)))
+        parts, start = [], 1
+        for terms, smooth in groups:
+            names = tuple(term.name for term in terms)
+            sides = smooth.sides if smooth else tuple(terms)
+            stop = start + prod(len(side.outputs) for side in sides)
+            parts.append(Part(" × ".join(names), names, slice(start, stop), sides, smooth))
+            start = stop
+        return parts
 
     def _check_size(self) -> None:
         limit, rows = limits.current(), self.rows
@@ -222,8 +252,10 @@ class Design:
         stored = sum(
             len(term.names) // term.feature.degree * (len(rows.splits) if term.learns else 1)
             for term in self.terms.values()
-            if term.encoding != "one_hot"
+            if not (term.is_coded or term.is_smooth)
         )
+        curves = {x.key: x.context for part in self.parts for x in part.sides if x.context.knots}
+        stored += sum(len(rows.splits) if each.learns_knots else 1 for each in curves.values())
         cells = len(rows) * stored + 3 * len(rows.splits) * self.width**2
         self.check_cells(cells)
         self.columns.cache.reserve(9 * cells + 60 * len(rows))
@@ -252,9 +284,18 @@ class Design:
         )
         return Built(blocks.raised(first.block, term.feature.degree), first.learned, first.gaps)
 
-    def _stack(self, made: dict[str, Block], size: int) -> Stack:
-        pairs = [blocks.interact(made[a], made[b]) for a, b in self.recipe.interactions]
-        return Stack([Dense(np.broadcast_to(1.0, (1, size))), *made.values(), *pairs])
+    def _stack(self, block_of: Callable[[Term], Block], size: int) -> Stack:
+        sides = {side.key: side for part in self.parts for side in part.sides}
+        made = {key: block_of(side) for key, side in sides.items()}
+        own = ([made[side.key] for side in part.sides] for part in self.parts)
+        ones = Dense(np.broadcast_to(1.0, (1, size)))
+        return Stack([ones, *(reduce(blocks.interact, each) for each in own)])
+
+    def _triangles_of(self, split: int) -> list[np.ndarray]:
+        triangles = [self._triangle(split, segment) for segment in self.rows.splits[split].training]
+        if self.penalty is not None:
+            triangles.append(penalty_rows(np.pad(self.penalty, (0, 1))))
+        return triangles
 
     def _triangle(self, split: int, segment: int) -> np.ndarray:
         key = split if self.stack.varies else ALL, segment

@@ -1,6 +1,5 @@
 """A training set boiled down to a small triangle: the R of its QR decomposition."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -60,9 +59,9 @@ def from_products(products: np.ndarray, stack: Stack, rows: Rows, split: int) ->
     return Factor(unit * norms, target, kept)
 
 
-def from_rows(segment_triangle: Callable[[int], np.ndarray], segments: tuple[int, ...]) -> Factor:
-    """By QR, from each training segment's own triangle."""
-    triangle = upper_triangle(np.vstack([segment_triangle(s) for s in segments]))
+def from_rows(triangles: list[np.ndarray]) -> Factor:
+    """By QR, from each training segment's own triangle and any rows that stand for a penalty."""
+    triangle = upper_triangle(np.vstack(triangles))
     basis, kept = independent_columns(triangle[:, :-1], np.zeros(triangle.shape[1]))
     projected = basis @ triangle
     columns = projected[:, :-1]

@@ -25,6 +25,14 @@ class Span:
     def rank(self) -> int:
         return self.whitener.shape[1]
 
+    @property
+    def degrees_of_freedom(self) -> float:
+        """Of a least-squares fit: the rank, less what the penalties of smooth terms hold back."""
+        penalty = self.design.penalty
+        if penalty is None:
+            return self.rank
+        return self.rank - float(np.vdot(penalty @ self.whitener, self.whitener))
+
     def coefficients(self, weights: np.ndarray) -> np.ndarray:
         """Of the resulting columns, from weights on the base ones. Both are (columns, any)."""
         if self.inverse is not None:

@@ -17,6 +17,8 @@ from featlib.models.families.classification import Classification
 from featlib.models.families.family import Family
 from featlib.standalone import pieces
 
+_SIDE = "pair side "
+
 
 def build_estimator(family: Family, plain: bool = False, converts: bool = False) -> Any:
     """Unfitted. A `plain` one leaves out the guards against redundant columns and separation.
@@ -66,11 +68,26 @@ def feature_steps(design: Design, centre_powers: bool = False) -> list[tuple[str
         (name, *_transformer(design, term, centre_powers))
         for name, term in zip(names, design.terms.values(), strict=True)
     ]
+    at = {name: range(own.start - 1, own.stop - 1) for name, own in design.places.items()}
+    pairs, end = [], sum(map(len, at.values()))
+    sides_start = end
+    for part in design.parts[len(at) :]:
+        if not part.smooth:
+            pairs.append(tuple(at[name] for name in part.features))
+            continue
+        places = []
+        for side in part.sides:
+            name = f"{_SIDE}{len(transformers) - len(at) + 1}"
+            transformers.append((name, *_transformer(design, side, centre_powers)))
+            places.append(range(end, end + len(side.outputs)))
+            end = places[-1].stop
+        pairs.append(tuple(places))
     steps = [("features", ColumnTransformer(transformers))]
-    if design.recipe.interactions:
-        at = {name: range(own.start - 1, own.stop - 1) for name, own in design.places.items()}
-        pairs = [(at[left], at[right]) for left, right in design.recipe.interactions]
-        multiply = FunctionTransformer(pieces.add_interactions, kw_args={"pairs": pairs})
+    if pairs:
+        arguments: dict[str, Any] = {"pairs": pairs}
+        if end > sides_start:  # the sides of smooth pairs serve only to be multiplied
+            arguments["keep"] = sides_start
+        multiply = FunctionTransformer(pieces.add_interactions, kw_args=arguments)
         steps.append(("interactions", multiply))
     return steps
 
@@ -96,6 +113,6 @@ def _transformer(design: Design, term: Term, centre_powers: bool) -> tuple[Any, 
 def _step_names(names: list[str]) -> list[str]:
     """Feature names, where scikit-learn allows them as step names."""
     reserved = ColumnTransformer([]).get_params(deep=False)
-    if any("__" in name or name in reserved for name in names):
+    if any("__" in name or name in reserved or name.startswith(_SIDE) for name in names):
         return [f"feature_{index}" for index in range(len(names))]
     return names

@@ -17,6 +17,9 @@ class Context(NamedTuple):
     training_rows: int = 0  # in the smallest training set
     classes: tuple[str, ...] = ()
     seed: int = 0
+    knots: tuple[float, ...] = ()  # of a smooth curve; those of all rows in use, if it learns them
+    learns_knots: bool = False
+    penalty: float | None = None
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,7 @@ class Entry:
     fills: bool = False
     learned: bool = False  # from the values, and so on each training set anew
     indicator: bool = False  # gives 0/1 columns, which take no powers and no scaler
+    smooth: bool = False  # its coefficients have a penalty of their own
     # What each resulting column stands for, and the level that has no column, if any.
     levels: Callable[[Context], Sequence[str]] = lambda context: ()
     baseline: Callable[[Context], str | None] = lambda context: None

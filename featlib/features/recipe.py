@@ -2,7 +2,7 @@
 
 import dataclasses
 import json
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from numbers import Real
@@ -16,6 +16,10 @@ from featlib.tables.kinds import Kind
 
 FORMAT_VERSION = 1
 MAX_DEGREE = 20
+MAX_KNOTS, MAX_PAIR_KNOTS = 100, 30
+PENALTY_RANGE = 1e-6, 1e9
+
+Knots = tuple[float, ...]
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,8 @@ class Feature:
     scaler: str | None = None
     operation: str | None = None
     other: str | None = None
+    knots: Sequence[float] | None = None  # where a smooth curve bends, if not at quantiles
+    penalty: float | None = None  # of a smooth curve or of shrunk levels
     name: str = ""
 
     def __post_init__(self) -> None:
@@ -71,6 +77,8 @@ class Feature:
                 lambda count: checks.whole(f"min_count {of}", count, 1), self.min_count
             ),
             setting=checks.optional(self._checked_setting, self.setting),
+            knots=checks.optional(self._checked_knots, self.knots),
+            penalty=checks.optional(self._checked_penalty, self.penalty),
         )
         _store(self, name=checks.optional(str, self.name) or self.source_name)
         checks.unique(f"The order {of} repeats", self.order or ())
@@ -85,6 +93,22 @@ class Feature:
             f"setting '{setting.label}' of '{self.column}'", value, setting.low, setting.high
         )
 
+    def _checked_knots(self, values: Sequence[float]) -> Knots | None:
+        if self.transform != "smooth" or self.setting is not None or isinstance(values, Real):
+            raise FeatlibError(
+                f"The knots of '{self.column}' are a list of places, for transform='smooth'. "
+                "Give either that, or their number as the setting."
+            )
+        return _knots(f"knots of '{self.column}'", values, MAX_KNOTS) or None
+
+    def _checked_penalty(self, value: float) -> float:
+        if self.transform != "smooth" and self.encoding != "shrunk":
+            raise FeatlibError(
+                f"'{self.column}' takes no penalty of its own. Give it transform='smooth' or "
+                "encoding='shrunk', or leave the penalty out."
+            )
+        return checks.number(f"penalty of '{self.column}'", value, *PENALTY_RANGE)
+
     @property
     def source_name(self) -> str:
         """The column's name, or the formula that makes it."""
@@ -97,8 +121,56 @@ class Feature:
         return (self.column,) if self.other is None else (self.column, self.other)
 
     def update(self, **changes: Any) -> Self:
+        """A copy with some fields changed. Knots and a penalty go with what they were for."""
         _check_fields(Feature, changes)
+        treatment = changes.keys() & {"transform", "encoding", "setting"}
+        changed = {key for key in treatment if changes[key] != getattr(self, key)}
+        stale: dict[str, Any] = {}
+        if changed & {"transform", "encoding"}:
+            stale = {"knots": None, "penalty": None}
+        elif "setting" in changed:
+            stale = {"knots": None}
+        return dataclasses.replace(self, **(stale | changes))
+
+
+@dataclass(frozen=True)
+class Pair:
+    """A smooth interaction: a surface over two features, held down by a penalty. It goes among a
+    recipe's interactions and, like a plain one, unpacks to its two names.
+
+    >>> tuple(Pair("latitude", "longitude", knots=16))
+    ('latitude', 'longitude')
+    """
+
+    first: str
+    second: str
+    _: KW_ONLY
+    # How many lie along each side that is a number, or a list of places for each side.
+    knots: int | tuple[Knots, Knots] | None = None
+    penalty: float | None = None
+
+    def __post_init__(self) -> None:
+        _store(self, first=str(self.first), second=str(self.second))
+        of = f"of the pair {self.first} × {self.second}"
+        if isinstance(self.knots, list | tuple):
+            if len(self.knots) != 2:
+                raise FeatlibError(f"The knots {of} are one number, or a list for each side.")
+            places = (_knots(f"knots {of}", side, MAX_PAIR_KNOTS) for side in self.knots)
+            _store(self, knots=tuple(places))
+        elif self.knots is not None:
+            _store(self, knots=checks.whole(f"number of knots {of}", self.knots, 2, MAX_PAIR_KNOTS))
+        if self.penalty is not None:
+            _store(self, penalty=checks.number(f"penalty {of}", self.penalty, *PENALTY_RANGE))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter((self.first, self.second))
+
+    def update(self, **changes: Any) -> Self:
+        _check_fields(Pair, changes)
         return dataclasses.replace(self, **changes)
+
+
+Interaction = tuple[str, str] | Pair
 
 
 @dataclass(frozen=True)
@@ -137,7 +209,7 @@ class Recipe:
 
     target: str
     features: tuple[Feature, ...] = ()
-    interactions: tuple[tuple[str, str], ...] = ()
+    interactions: tuple[Interaction, ...] = ()
     model: str = "ols"
     alpha: float = 1.0
     l1_ratio: float = 0.5
@@ -164,7 +236,7 @@ class Recipe:
         self,
         target: str,
         features: Iterable[Feature | str] = (),
-        interactions: Iterable[Sequence[str]] = (),
+        interactions: Iterable[Sequence[str] | Pair] = (),
         **options: Any,
     ) -> None:
         _check_fields(Recipe, options)
@@ -318,7 +390,7 @@ class Recipe:
             return self.update(features=[*self.features, new])
         return self.update(
             features=[new if each.name == old else each for each in self.features],
-            interactions=[[new.name if n == old else n for n in p] for p in self.interactions],
+            interactions=[_renamed(pair, old, new.name) for pair in self.interactions],
         )
 
     def to_json(self, indent: int | None = 2) -> str:
@@ -387,7 +459,26 @@ def _filter(value: Any) -> Filter:
         ) from None
 
 
-def _pair(value: Any) -> tuple[str, ...]:
+def _knots(what: str, values: Any, most: int) -> Knots:
+    knots = sorted({checks.number(what, value) for value in checks.items(what, values)})
+    if len(knots) > most:
+        raise FeatlibError(f"There are {len(knots):,} {what}, and the limit is {most}.")
+    return tuple(knots)
+
+
+def _renamed(pair: Interaction, old: str, new: str) -> Interaction:
+    first, second = (new if name == old else name for name in pair)
+    return pair.update(first=first, second=second) if isinstance(pair, Pair) else (first, second)
+
+
+def _pair(value: Any) -> tuple[str, ...] | Pair:
+    if isinstance(value, Pair):
+        return value
+    if isinstance(value, Mapping):
+        _check_fields(Pair, value)
+        if not {"first", "second"} <= value.keys():
+            raise FeatlibError(f"The pair {value} needs a first and a second feature.")
+        return Pair(**value)
     if len(names := tuple(map(str, checks.items("interaction", value)))) != 2:
         raise FeatlibError(f"An interaction joins two features, not {len(names)}: {listed(names)}.")
     return names

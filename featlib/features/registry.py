@@ -24,7 +24,9 @@ from featlib.features.entries import (
     Transform,
     distinct,
 )
-from featlib.standalone import pieces
+from featlib.standalone import pieces, smooth
+
+DEFAULT_PENALTY = 2.0  # of a smooth curve, and of shrunk levels
 
 
 def _function(function: Callable[..., Any], **arguments: Any) -> list[Any]:
@@ -67,6 +69,21 @@ def _cyclic(context: Context) -> list[Any]:
     if context.learns_setting:
         return [pieces.RangeCycle()]
     return _function(pieces.sine_and_cosine, period=context.setting)
+
+
+def _smooth(context: Context) -> list[Any]:
+    if context.learns_knots:
+        return [smooth.QuantileKnots(len(context.knots))]
+    return _function(smooth.knot_columns, knots=list(context.knots))
+
+
+def _knot_levels(context: Context) -> list[str]:
+    """With as few digits as tell the knots apart."""
+    for digits in range(6, 18):
+        levels = [f"at {knot:.{digits}g}" for knot in context.knots]
+        if len(set(levels)) == len(levels):
+            break
+    return levels
 
 
 def _is_dial(values: np.ndarray) -> bool:
@@ -119,6 +136,23 @@ TRANSFORMS = {
         common=True,
         domain=Domain(lambda x: x >= 0, "negative", "Use Yeo-Johnson"),
         inverse=pieces.clipped_square,
+    ),
+    "smooth": Transform(
+        "Smooth curve",
+        _smooth,
+        _called("smooth"),
+        formula=Formula(
+            r"\big(H_1(x), H_2(x), \dots\big)",
+            "Each H is 1 at its own knot and falls to 0 at the next, so each coefficient is the "
+            "curve's height at a knot. A penalty keeps the curve smooth, and beyond the last knots "
+            "it is flat.",
+        ),
+        fills=False,
+        indicator=True,
+        smooth=True,
+        levels=_knot_levels,
+        common=True,
+        setting=Setting("Knots", lambda values: 12, 2, 100, whole=True),
     ),
     "spline": Transform(
         "Spline",
@@ -255,7 +289,7 @@ def _one_hot(context: Context) -> list[Any]:
     return [
         pre.OneHotEncoder(
             categories=[list(context.levels)],
-            drop=[context.reference],
+            drop=None if context.reference is None else [context.reference],
             handle_unknown="ignore",
             sparse_output=False,
         )
@@ -270,7 +304,7 @@ def _target(context: Context) -> list[Any]:
     # Named outright: left to guess, TargetEncoder takes whole numbers for classes.
     target_type = {0: "continuous", 2: "binary"}.get(len(context.classes), "multiclass")
     folds = KFold(min(5, context.training_rows), shuffle=True, random_state=context.seed)
-    return [pre.TargetEncoder(target_type=target_type, cv=folds)]
+    return [pre.TargetEncoder(target_type=target_type, smooth=context.penalty or "auto", cv=folds)]
 
 
 def _target_names(name: str, context: Context) -> list[str]:
@@ -289,6 +323,20 @@ ENCODINGS = {
         indicator=True,
         levels=_one_hot_levels,
         baseline=lambda context: context.reference,
+    ),
+    "shrunk": Encoding(
+        "Shrunk levels",
+        _one_hot,
+        lambda name, context: [f"{name}[{level}]" for level in context.levels],
+        formula=Formula(
+            r"\big(\mathbf{1}[x = \ell]\big)_\ell",
+            "A 0/1 column for every level. A penalty draws each level's effect towards 0, the "
+            "average, and the fewer its rows the further.",
+        ),
+        reads="labels",
+        indicator=True,
+        smooth=True,
+        levels=_one_hot_levels,
     ),
     "ordinal": Encoding(
         "Ordinal",

@@ -23,10 +23,11 @@ from featlib.features.design_columns import TermColumn
 from featlib.features.entries import Context, Encoding, Transform
 from featlib.features.recipe import Feature, Recipe
 from featlib.features.rows import Rows
-from featlib.standalone import pieces
+from featlib.standalone import pieces, smooth
 from featlib.tables.kinds import natural_order
 
 MAX_DEFAULT_ONE_HOT_LEVELS = 100
+MAX_SHRUNK_COLUMNS = 300  # past this, the levels' shrunk means make a single column
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +67,16 @@ class Term:
     @property
     def is_indicator(self) -> bool:
         return self.entry is not None and self.entry.indicator
+
+    @property
+    def is_smooth(self) -> bool:
+        """Whether its coefficients have a penalty of their own."""
+        return self.entry is not None and self.entry.smooth
+
+    @property
+    def is_coded(self) -> bool:
+        """Whether each row sets at most one of its columns, to 1."""
+        return self.encoding in ("one_hot", "shrunk")
 
     @property
     def is_single(self) -> bool:
@@ -117,6 +128,8 @@ class Term:
     def _stems(self) -> list[str]:
         """A feature that was given a name, and gives one column, is called just that."""
         name = self._stem
+        if self.entry and self.entry.smooth:
+            return [f"{name}[{level}]" for level in self.entry.levels(self.context)]
         if self.encoding:
             stems = registry.ENCODINGS[self.encoding].names(name, self.context)
         elif self.transform:
@@ -256,7 +269,7 @@ def encoding_of(columns: Columns, source: Source, feature: Feature) -> str | Non
     """The encoding that a feature asks for or gets by default. None if it is used as a number."""
     if feature.encoding:
         return feature.encoding
-    is_date_part = source.kind == "date" and feature.transform not in (None, "trend")
+    is_date_part = source.kind == "date" and feature.transform not in (None, "trend", "smooth")
     if not (source.is_category or is_date_part):
         return None
     if feature.reference is not None or feature.min_count:
@@ -293,7 +306,13 @@ def _settle(
         levels = columns.levels(source, date_part)
         if levels.labels == (pieces.MISSING,):
             raise empty_column(feature.name)
-        if encoding == "ordinal":
+        if encoding == "shrunk":
+            kept, _, pooled = _one_hot_levels(feature.update(reference=None), levels, rows)
+            context = context._replace(levels=kept)
+            if len(kept) > MAX_SHRUNK_COLUMNS:
+                encoding, pooled = "target", 0
+                context = context._replace(levels=levels.labels, penalty=feature.penalty)
+        elif encoding == "ordinal":
             context = context._replace(levels=_order(feature, levels, rows))
         elif encoding == "one_hot":
             kept, reference, pooled = _one_hot_levels(feature, levels, rows)
@@ -305,15 +324,18 @@ def _settle(
         if pd.isna(first):
             raise empty_column(feature.name)
         start = first.date().isoformat()
-    elif feature.transform:
+    if feature.transform in registry.TRANSFORMS:
         context = _with_setting(context, columns, rows, feature, sources)
 
     decisive = (
         *(rows.key, sources, feature.transform, context.setting, encoding),
         *(feature.order, context.reference, feature.min_count, context.learns_setting),
-        recipe.target_transform if encoding == "target" else None,
+        feature.knots,
+        (recipe.target_transform, context.penalty) if encoding == "target" else None,
     )
     term = Term(feature, sources, date_part, start, encoding, context, pooled, repr(decisive))
+    if feature.transform == "smooth":
+        term = replace(term, context=_with_knots(columns, rows, term))
     if feature.degree > 1 and not term.takes_powers:
         raise FeatlibError(
             f"Powers need a single numeric column, which '{feature.name}' does not give. "
@@ -328,7 +350,7 @@ def _with_setting(
     context: Context, columns: Columns, rows: Rows, feature: Feature, sources: list[Source]
 ) -> Context:
     setting = registry.TRANSFORMS[str(feature.transform)].setting
-    if setting is None or feature.setting is not None:
+    if setting is None or feature.setting is not None or feature.knots:
         return context._replace(setting=feature.setting)
     values = columns.numbers(sources[0]).values
     learns = setting.learned(values[~np.isnan(values)])
@@ -338,6 +360,20 @@ def _with_setting(
     if not len(known):
         raise empty_column(feature.name)
     return context._replace(setting=setting.default(known), learns_setting=learns)
+
+
+def _with_knots(columns: Columns, rows: Rows, term: Term) -> Context:
+    if term.feature.knots:
+        return term.context._replace(knots=tuple(term.feature.knots))
+
+    def knots() -> tuple[float, ...]:
+        values = term.values(columns)[rows.positions]
+        if np.isnan(values).all():
+            raise empty_column(term.name)
+        return tuple(smooth.quantile_knots(values, term.context.setting).tolist())
+
+    found = columns.cache.get(("knots", term.first_key), knots)
+    return term.context._replace(knots=found, learns_knots=True)
 
 
 def empty_column(name: str) -> FeatlibError:
@@ -350,6 +386,8 @@ def _date_part(feature: Feature, sources: list[Source]) -> str | None:
         raise FeatlibError(
             f"'{feature.transform}' needs a date, and '{feature.source_name}' is not one."
         )
+    if is_date and feature.transform == "smooth":
+        return "trend"
     if is_date and feature.transform in registry.TRANSFORMS:
         raise FeatlibError(
             f"'{feature.column}' is a date, so it cannot take '{feature.transform}'. "

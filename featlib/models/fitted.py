@@ -145,18 +145,40 @@ class FittedModel:
             return float(self.family.log_likelihood(self.deviance))
 
     @property
-    def parameters(self) -> int | None:
-        """How many coefficients were estimated. None under a penalty, where a count misleads."""
+    def parameters(self) -> float | None:
+        """How many coefficients were estimated, a smooth term counting as its effective degrees
+        of freedom. None under a ridge or lasso penalty, where a count misleads."""
         span = self.solutions[ALL].span
-        return None if span is None else span.rank * self.family.contrasts
+        if span is None:
+            return None
+        count = span.rank * self.family.contrasts
+        return count if self.design.penalty is None else count - float(self.held_back.sum())
+
+    @cached_property
+    @one_thread
+    def held_back(self) -> np.ndarray:
+        """The degrees of freedom that the penalty of a smooth term takes from each column."""
+        solution = self.solutions[ALL]
+        if solution.span is None:
+            return np.full(self.design.width, np.nan)
+        return inference.held_back(solution.span, solution.information, self.family.contrasts)
+
+    @property
+    def degrees_of_freedom(self) -> pd.Series:
+        """Each term's effective degrees of freedom; NaN under a ridge or lasso penalty."""
+        span = self.solutions[ALL].span
+        kept = np.nan if span is None else span.kept
+        by_column = kept * self.family.contrasts - self.held_back
+        by_term = {part.name: by_column[part.at].sum() for part in self.design.parts}
+        return pd.Series(by_term, dtype=float, name="degrees_of_freedom")
 
     def information_criterion(self, name: str) -> float:
         """The "aic" or the "bic"; NaN under a penalty."""
-        span = self.solutions[ALL].span
-        if span is None:
+        if self.parameters is None:
             return np.nan
+        rank = self.parameters / self.family.contrasts
         with np.errstate(divide="ignore"):
-            return float(self.family.information_criterion(name, self.deviance, span.rank))
+            return float(self.family.information_criterion(name, self.deviance, rank))
 
     @cached_property
     def index(self) -> pd.Index:

@@ -35,6 +35,21 @@ def coefficient_loadings(span: Span, contrasts: int) -> np.ndarray:
     return loadings if contrasts == 1 else np.kron(np.eye(contrasts), loadings)
 
 
+def held_back(span: Span, information: np.ndarray | None, contrasts: int) -> np.ndarray:
+    """For each column, the degrees of freedom that the penalty of a smooth term takes from it,
+    over all contrasts. Least squares has no `information`: in its span, that is the identity."""
+    penalty = span.design.penalty
+    if penalty is None:
+        return np.zeros(span.design.width)
+    covariance = np.eye(span.rank)
+    if information is not None:
+        blocks = np.linalg.inv(information).reshape(contrasts, span.rank, contrasts, span.rank)
+        # Past two classes the penalty is on each class's own weights, which add up to zero.
+        shares = np.eye(contrasts) - (1 / (contrasts + 1) if contrasts > 1 else 0)
+        covariance = np.einsum("ab,aibj->ij", shares, blocks)
+    return np.einsum("ij,ij->i", penalty @ span.whitener, span.whitener @ covariance)
+
+
 def whitened_chunks(span: Span) -> Iterator[tuple[slice, np.ndarray]]:
     """Runs of rows with their orthonormal columns, as (kept, rows)."""
     stack = span.design.stack

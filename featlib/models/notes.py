@@ -71,6 +71,8 @@ def unseen_rows(design: Design, term: Term, columns: Columns) -> np.ndarray:
 def unseen_treatment(term: Term) -> str:
     if term.pooled:
         return f"'{pieces.OTHER}'"
+    if term.encoding == "shrunk":
+        return "an average level"
     if term.encoding == "one_hot":
         return f"the reference level '{term.context.reference}'"
     return {"ordinal": "the median level", "target": "an average row"}.get(
@@ -114,7 +116,7 @@ def _unseen_levels(design: Design, columns: Columns) -> Iterator[str]:
 def conditions(design: Design) -> dict[str, str]:
     """Where each coefficient holds, for those that depend on where other columns are zero."""
     where: dict[str, list[str]] = {name: [] for name in design.terms}
-    for pair in design.recipe.interactions:
+    for pair in (part.features for part in design.parts[len(where) :] if not part.smooth):
         for name, other in (pair, pair[::-1]):
             where[name].append(_zero_point(design.terms[other]))
     result = {}
@@ -133,6 +135,8 @@ def conditions(design: Design) -> dict[str, str]:
 
 
 def _zero_point(term: Term) -> str:
+    if term.is_smooth:
+        return f"the average effect of {term.name}"
     if term.encoding == "one_hot":
         return f"{term.name} = {term.context.reference}"
     name = term.names[0] if term.is_single else f"each column of {term.name}"
@@ -194,12 +198,20 @@ def _treatment(design: Design, term: Term) -> Iterator[str]:
             f"The setting '{term.transform.setting.label}' of '{name}' is taken from its values "
             f"({term.context.setting:.6g}; in cross-validation, each training set's own)."
         )
-    if term.encoding in (None, "ordinal"):
+    if not term.is_smooth and term.encoding in (None, "ordinal"):
         return
-    if absent := np.count_nonzero(term.absent(design.columns)[rows.positions]):
+    absent = np.count_nonzero(term.absent(design.columns)[rows.positions])
+    if absent and term.context.knots:
+        yield f"'{name}' is missing in {counted(int(absent), 'row')}, given its curve's average."
+    elif absent:
         yield f"'{name}' is missing in {counted(int(absent), 'row')}, kept as a level of its own."
     if term.pooled:
         yield f"Pooled {counted(term.pooled, 'rare level')} of '{name}' as '{pieces.OTHER}'."
+    if term.encoding == "target" and term.feature.encoding == "shrunk":
+        yield (
+            f"'{name}' has {len(term.context.levels):,} levels, too many for a column each, so "
+            "their shrunk means make one column."
+        )
     if term.encoding == "target" and term.feature.encoding is None:
         yield f"'{name}' has {len(term.context.levels):,} levels, so it is target-encoded."
 
@@ -221,7 +233,7 @@ def _redundancy(design: Design, redundant: dict[str, dict[str, float]]) -> Itera
         if not term.names:
             level = term.context.reference
             yield f"'{term.name}' is constant (always '{level}'), so it adds nothing."
-    if design.width > len(design.rows) and not design.recipe.penalised:
+    if design.width > len(design.rows) and not (design.recipe.penalised or design.penalties):
         yield (
             f"There are more columns ({design.width:,}) than rows ({len(design.rows):,}), so the "
             "later ones are redundant. Use fewer features, or a penalty such as ridge."
@@ -253,7 +265,7 @@ def _solver(design: Design, solutions: list[Solution]) -> Iterator[str]:
             "A penalty pulls the coefficients towards zero, so classical standard errors, "
             "p-values and intervals do not apply and are left empty."
         )
-    elif whole.span and whole.span.rank == len(design.rows) and not whole.separated:
+    elif whole.span and whole.span.degrees_of_freedom == len(design.rows) and not whole.separated:
         yield "The model passes through every row, so no standard errors can be estimated."
     if not all(solution.converged for solution in solutions):
         yield "The solver stopped before it converged. Standardise the features or raise alpha."

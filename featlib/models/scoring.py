@@ -55,7 +55,7 @@ class Scorer:
             return "A penalty pulls the predictions in, so classical intervals do not apply."
         if solution.separated:
             return "The classes separate perfectly, so no intervals can be estimated."
-        if solution.span.whitener.shape[1] == len(self.fit.rows):
+        if solution.span.degrees_of_freedom == len(self.fit.rows):
             return "The model passes through every row, so no intervals can be estimated."
         return None
 

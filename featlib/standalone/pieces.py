@@ -147,11 +147,13 @@ def clipped_square(root: np.ndarray) -> np.ndarray:
 
 
 def add_interactions(
-    design: np.ndarray, pairs: Sequence[tuple[Sequence[int], Sequence[int]]]
+    design: np.ndarray,
+    pairs: Sequence[tuple[Sequence[int], Sequence[int]]],
+    keep: int | None = None,
 ) -> np.ndarray:
-    """Append the products of each pair of column groups."""
+    """The first `keep` columns (or all), and the products of each pair of column groups."""
     products = [design[:, i] * design[:, j] for left, right in pairs for i in left for j in right]
-    return np.column_stack([design, *products])
+    return np.column_stack([design[:, :keep], *products])
 
 
 class QuantileClipper(TransformerMixin, BaseEstimator):

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import block_diag
 from sklearn import metrics
 from sklearn.base import clone
 from sklearn.compose import TransformedTargetRegressor
@@ -13,12 +14,13 @@ from sklearn.model_selection import FixedThresholdClassifier, cross_val_predict
 from sklearn.pipeline import Pipeline
 
 from featlib.export.pipeline import build_estimator, centres_powers, for_codes
-from featlib.export.script.printer import Printer, assign
+from featlib.export.script.printer import Printer, assign, call
 from featlib.export.script.rows import RowWriter
 from featlib.features import registry
 from featlib.features.terms import Term
 from featlib.models.families.classification import Classification
 from featlib.models.fitted import FittedModel
+from featlib.standalone.smooth import roughness
 
 _HEADING = '''"""Fit and cross-validate a model. Run as: python model.py data.parquet"""'''
 _LOAD = 'data = pd.read_parquet(sys.argv[1] if len(sys.argv) > 1 else "data.parquet")'
@@ -80,6 +82,8 @@ def settings_as_code(fit: FittedModel) -> pd.DataFrame:
     steps = dict(inner.steps) if isinstance(inner, Pipeline) else {"model": inner}
     if "interactions" in steps:
         records.append(("(all)", "Interactions", steps["interactions"]))
+    if design.penalty is not None:
+        printer.variables[id(steps["model"].penalty)] = "penalty"
     records.append(("(all)", f"Model: {registry.MODELS[recipe.model]}", steps["model"]))
     if inner is not estimator:
         printer.variables[id(inner)] = "pipeline"
@@ -91,6 +95,8 @@ def settings_as_code(fit: FittedModel) -> pd.DataFrame:
 
 def _estimator(fit: FittedModel) -> Any:
     """The simplest estimator that gives the fit's numbers."""
+    if fit.design.penalty is not None:
+        return build_estimator(fit.family)
     spans = [each.span for each in fit.solutions if each.span is not None]
     if fit.design.width == 1 or (fit.recipe.penalised and not fit.rows.classes):
         return build_estimator(fit.family)
@@ -144,17 +150,37 @@ def _model(fit: FittedModel, estimator: Any, printer: Printer) -> Iterator[str]:
     inner = _unwrapped(estimator)
     if isinstance(inner, Pipeline):
         features = inner["features"]
-        features.transformers = list(_shortened(fit, features.transformers))
+        terms = len(fit.design.terms)
+        own, pair_sides = features.transformers[:terms], features.transformers[terms:]
+        features.transformers = [*_shortened(fit, own), *pair_sides]
         if centres_powers(fit.recipe) and any(f.degree > 1 for f in fit.recipe.features):
             yield "# Powers of a standardised column trace the same curves, with less rounding."
         yield assign("features", printer.value(features))
         printer.variables[id(features)] = "features"
+        if fit.design.penalty is not None:
+            yield "# A block for each term, in the order of the columns. Plain terms are free."
+            yield assign("penalty", call(printer.name(block_diag), *_penalty_blocks(fit, printer)))
+            printer.variables[id(inner["model"].penalty)] = "penalty"
         if "condition" in inner.named_steps:
             yield _GUARDS[type(inner["condition"]).__name__]
         if inner is not estimator:
             yield assign("pipeline", printer.value(inner))
             printer.variables[id(inner)] = "pipeline"
     yield assign("model", printer.value(estimator))
+
+
+def _penalty_blocks(fit: FittedModel, printer: Printer) -> Iterator[str]:
+    def written(side: Term) -> str:
+        return f"{printer.name(roughness) if side.context.knots else 'np.eye'}({len(side.outputs)})"
+
+    for part in fit.design.parts:
+        width = part.at.stop - part.at.start
+        if part.smooth is None:
+            yield f"np.zeros(({width}, {width}))"
+            continue
+        sides = ", ".join(map(written, part.sides))
+        matrix = sides if len(part.sides) == 1 else f"np.kron({sides})"
+        yield f"{part.smooth.penalty!r} * {matrix}"
 
 
 def _predictions(fit: FittedModel, estimator: Any, printer: Printer) -> Iterator[str]:

@@ -129,12 +129,12 @@ class Family(ABC):
     @abstractmethod
     def log_likelihood(self, deviance: Floats) -> Floats: ...
 
-    def information_criterion(self, name: str, deviance: Floats, rank: np.ndarray | int) -> Floats:
+    def information_criterion(self, name: str, deviance: Floats, rank: Floats) -> Floats:
         """The "aic" or "bic" of a model whose columns have this rank. Lower is better."""
         price = {"aic": 2, "bic": np.log(len(self.design.rows))}[name]
         return price * rank * self.contrasts - 2 * self.log_likelihood(deviance)
 
-    def adjusted_r2(self, deviance: Floats, rank: np.ndarray | int) -> Floats:
+    def adjusted_r2(self, deviance: Floats, rank: Floats) -> Floats:
         """McFadden's: the share of the null deviance removed, less 2 for each coefficient."""
         return 1 - (deviance + 2 * rank * self.contrasts) / self.null_deviance()
 

@@ -19,6 +19,7 @@ from featlib.features.rows import ALL
 from featlib.models import inference
 from featlib.models.families.family import Family, Floats, Metric, NewRows, Solution, Uncertainty
 from featlib.standalone.lasso import ExactElasticNet, elastic_net
+from featlib.standalone.smooth import PenalisedLeastSquares
 from featlib.standalone.solvers import Orthonormal
 
 _REFINED_CELLS = 100_000
@@ -107,7 +108,7 @@ class Regression(Family):
         count = len(self.design.rows)
         return -count / 2 * (np.log(2 * np.pi * deviance / count) + 1)
 
-    def adjusted_r2(self, deviance: Floats, rank: np.ndarray | int) -> Floats:
+    def adjusted_r2(self, deviance: Floats, rank: Floats) -> Floats:
         count = len(self.design.rows)
         null_variance = self.null_deviance() / (count - self.recipe.intercept)
         return 1 - deviance / np.maximum(count - rank, 1) / null_variance
@@ -143,9 +144,11 @@ class Regression(Family):
 
     def uncertainty(self, solution: Solution, linear: np.ndarray) -> Uncertainty | None:
         span = solution.span
-        if span is None or span.rank == len(self.design.rows):
+        if span is None:
             return None
-        degrees_of_freedom = len(self.design.rows) - span.rank
+        degrees_of_freedom = len(self.design.rows) - span.degrees_of_freedom
+        if degrees_of_freedom < 1e-6:
+            return None
         dispersion = self.deviance(linear) / degrees_of_freedom
         if self.recipe.standard_errors == "classical":
             return Uncertainty(np.eye(span.rank) * dispersion, degrees_of_freedom, dispersion)
@@ -165,6 +168,13 @@ class Regression(Family):
 
     def estimator_steps(self, plain: bool) -> list[Any]:
         recipe, intercept = self.recipe, self.recipe.intercept
+        if self.design.penalty is not None:
+            model = PenalisedLeastSquares(self.design.penalty[1:, 1:], fit_intercept=intercept)
+            if recipe.model == "ridge":
+                model.set_params(ridge=recipe.alpha)
+            elif recipe.penalised:
+                model.set_params(lasso=recipe.alpha, l1_ratio=recipe.l1_share)
+            return [model]
         if not recipe.penalised and plain:
             # LinearRegression ignores columns much smaller than others unless they are scaled.
             scaler = StandardScaler(with_mean=intercept)
@@ -197,7 +207,8 @@ class Regression(Family):
         design = self.design
         span = span_of(design, split)
         weights = span.whitener @ span.target
-        if split == design.rows.folds and len(design.rows) * design.width <= _REFINED_CELLS:
+        is_small = len(design.rows) * design.width <= _REFINED_CELLS
+        if split == design.rows.folds and is_small and design.penalty is None:
             # One step of refinement in extended precision wins back the last digits.
             base = design.stack.matrix(ALL, slice(None)).astype(np.longdouble)
             gradient = base.dot(design.target.values - weights.astype(np.longdouble).dot(base))

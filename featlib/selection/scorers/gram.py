@@ -16,13 +16,15 @@ SHAKY_PIVOT = 1e-8
 
 class Gram:
     """Columns here have unit length on the training rows, and the target comes last. Arrays have
-    one entry for each of `splits`. A ridge penalty is included."""
+    one entry for each of `splits`. Ridge and smooth terms' penalties are included."""
 
     def __init__(self, design: Design, splits: list[int], ridge: bool = False) -> None:
         self.design, self.splits, self.ridge = design, splits, ridge
         recipe = design.recipe
         training = design.products[0][splits]
         held = design.products[1][[split for split in splits if split < design.rows.folds]]
+        if design.penalty is not None:
+            training[:, :-1, :-1] += design.penalty
         self.sound = True
         self._maps = None
         if ridge or not recipe.intercept:

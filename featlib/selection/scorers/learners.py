@@ -76,7 +76,10 @@ def scorer_for(design: Design, learner: str, criterion: str, budget: Budget) -> 
     if make is not None:
         return FlexibleScorer(design, budget, make)
     quick = QUICK_SCORERS[family_for(design.columns, design.recipe).name]
-    return (quick if quick.suits(design.recipe) else SubsetScorer)(design, criterion, budget)
+    # Only a whole fit knows the degrees of freedom of its smooth terms.
+    counts_well = design.penalty is None or (quick is LeastSquaresScorer and criterion == "cv")
+    scorer = quick if counts_well and quick.suits(design.recipe) else SubsetScorer
+    return scorer(design, criterion, budget)
 
 
 def standard_columns(design: Design, split: int) -> np.ndarray:

@@ -10,7 +10,6 @@ import numpy as np
 from featlib.budget import Budget
 from featlib.engine.design import Design
 from featlib.features.recipe import Recipe
-from featlib.features.rows import ALL
 from featlib.models.families import family_for
 from featlib.models.families.family import Family
 from featlib.models.fitted import FittedModel
@@ -126,7 +125,7 @@ class SubsetScorer:
         """The sum of squares, or the deviance, of a model with no features."""
         return self.family.null_deviance()
 
-    def penalise(self, misfit: np.ndarray | float, rank: np.ndarray | int) -> np.ndarray:
+    def penalise(self, misfit: np.ndarray | float, rank: np.ndarray | float) -> np.ndarray:
         """The loss, from the training sum of squares or deviance and the columns that count."""
         deviance = np.maximum(misfit, ROUNDING * self.null_misfit)
         if self.criterion == "rss":  # only best_subset asks for this
@@ -153,9 +152,8 @@ class SubsetScorer:
         fit = self.fit(subset)
         if self.criterion == "cv":
             return float(fit.metrics.at["cv", fit.family.loss])
-        span = fit.solutions[ALL].span
-        assert span is not None  # penalised models are scored by cross-validation alone
-        return float(self.penalise(fit.deviance, span.rank))
+        assert fit.parameters is not None  # penalised models are scored by cross-validation alone
+        return float(self.penalise(fit.deviance, fit.parameters / fit.family.contrasts))
 
     def _remember(self, key: int, loss: float) -> None:
         self.tried += 1

@@ -168,9 +168,9 @@ def _interactions(bench: Bench) -> None:
     offered = (
         combinations(recipe.names, 2) if few else [(focus, x) for x in recipe.names if x != focus]
     )
-    pairs = {" × ".join(pair): pair for pair in offered if set(pair) not in taken}
+    new = {" × ".join(pair): pair for pair in offered if set(pair) not in taken}
     current = {" × ".join(pair): pair for pair in recipe.interactions}
-    pairs |= current
+    pairs = new | current
     bound(
         st.multiselect,
         "Interactions",

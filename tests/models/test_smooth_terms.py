@@ -1,0 +1,129 @@
+import runpy
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.linear_model import Ridge
+
+import featlib as fl
+from tests.generate import random_table, sklearn_out_of_fold
+
+CURVE = fl.Feature("plain", transform="smooth")
+FEATURES = [
+    CURVE,
+    fl.Feature("gappy", transform="smooth", knots=[2, 3, 4.5], penalty=0.3),
+    fl.Feature("colour", encoding="shrunk", penalty=5),
+    fl.Feature("when", transform="smooth", setting=5),
+    fl.Feature("skewed", transform="log"),
+    fl.Feature("count"),
+    fl.Feature("flag"),
+]
+PAIRS = [
+    fl.Pair("skewed", "colour", knots=3),
+    ("count", "flag"),
+    ("plain", "count"),
+    fl.Pair("gappy", "flag", knots=([2, 5], []), penalty=1),
+]
+TARGETS = ["y"]
+
+
+def wave(rows=600):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"plain": random.uniform(0, 6, rows), "z": random.uniform(0, 6, rows)})
+    return table.assign(y=np.sin(table.plain) + random.normal(0, 0.3, rows))
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize(
+    "options", [{}, {"intercept": False}, {"model": "ridge"}, {"model": "lasso", "alpha": 0.02}]
+)
+def test_the_pipeline_gives_the_same_out_of_fold_numbers(target, options):
+    table = random_table(1)
+    fit = fl.Lab(table).fit(fl.Recipe(target, FEATURES, PAIRS, folds=3, **options))
+    if target == "y":
+        assert_allclose(fit.cv_predictions, sklearn_out_of_fold(fit, table), rtol=1e-6)
+    else:
+        expected = sklearn_out_of_fold(fit, table, "predict_proba")
+        assert_allclose(fit.cv_probabilities, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_the_script_prints_the_same_scores(target, tmp_path, monkeypatch, capsys):
+    lab = fl.Lab(random_table(1))
+    fit = lab.fit(fl.Recipe(target, FEATURES, PAIRS, folds=3))
+    lab.table.to_parquet(tmp_path / "data.parquet")
+    (tmp_path / "model.py").write_text(fit.to_script(), encoding="utf-8")
+    monkeypatch.setattr(sys, "argv", ["model.py", str(tmp_path / "data.parquet")])
+    runpy.run_path(str(tmp_path / "model.py"))
+    printed = [line.split() for line in capsys.readouterr().out.splitlines()]
+    assert len(printed) == fit.metrics.size
+    for side, name, score in printed:
+        assert float(score) == pytest.approx(fit.metrics.at[side, name], abs=1e-5)
+
+
+def test_shrunk_levels_are_ridge_regression():
+    table = random_table(0).dropna(subset="y")
+    fit = fl.Lab(table).fit(fl.Recipe("y", [fl.Feature("customer", encoding="shrunk", penalty=4)]))
+    ridge = Ridge(4).fit(pd.get_dummies(table.customer), table.y)
+    assert_allclose(fit.coefficients["estimate"], [ridge.intercept_, *ridge.coef_], atol=1e-9)
+    with pytest.warns(UserWarning, match="an average level"):
+        assert fit.predict(pd.DataFrame({"customer": [99]}))[0] == pytest.approx(ridge.intercept_)
+
+
+def test_thousands_of_levels_are_shrunk_too():
+    random = np.random.default_rng(0)
+    code = random.integers(0, 3000, 30_000)
+    table = pd.DataFrame({"code": code, "y": random.normal(size=3000)[code]})
+    table["y"] += random.normal(size=len(table))
+    fit = fl.Lab(table).fit(fl.Recipe("y", [fl.Feature("code", encoding="shrunk")]))
+    assert fit.metrics.at["cv", "rmse"] < 1.08
+
+
+def test_degrees_of_freedom_and_covariance_follow_the_textbook():
+    table = wave()
+    fit = fl.Lab(table).fit(fl.Recipe("y", [CURVE, "z"]))
+    columns = np.column_stack([np.ones(len(table)), fit.design.matrix()])
+    inverse = np.linalg.inv(columns.T @ columns + fit.design.penalty)
+    hat = columns @ inverse @ columns.T
+    variance = np.square(table.y - hat @ table.y).sum() / (len(table) - hat.trace())
+    assert fit.parameters == pytest.approx(hat.trace())
+    assert fit.degrees_of_freedom.tolist() == pytest.approx([hat.trace() - 2, 1])
+    assert_allclose(fit.covariance, variance * inverse, atol=1e-10)
+    assert_allclose(fit.diagnostics.row_details()["leverage"], hat.diagonal())
+    assert_allclose(fit.diagnostics.feature_tests["df"], fit.degrees_of_freedom)
+
+
+def test_the_default_curve_follows_the_signal_and_is_flat_beyond_it():
+    table = wave()
+    fit = fl.Lab(table).fit(fl.Recipe("y", [CURVE, "z"], [fl.Pair("plain", "z")]))
+    assert fit.metrics.at["cv", "rmse"] < 0.32
+    far = fit.predict(pd.DataFrame({"plain": [table.plain.max(), 7, 1e9], "z": 3}))
+    assert_allclose(far, far[0])
+
+
+@pytest.mark.parametrize("criterion", ["cv", "bic"])
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_search_scores_smooth_terms_as_a_fit_does(target, criterion):
+    lab = fl.Lab(random_table(1))
+    chosen = lab.select(fl.Recipe(target, FEATURES[:5], PAIRS[:1], folds=3), criterion=criterion)
+    for step, score in enumerate(chosen.path["score"]):
+        fit = lab.fit(chosen.recipe_at(step))
+        loss = fit.metrics.at["cv", fit.family.loss]
+        assert score == pytest.approx(
+            loss if criterion == "cv" else fit.information_criterion("bic")
+        )
+    assert fit.diagnostics.checks
+
+
+def test_recipes_keep_their_pairs_and_penalties():
+    recipe = fl.Recipe("y", FEATURES, PAIRS)
+    assert fl.Recipe.from_json(recipe.to_json()) == recipe
+    renamed = recipe.with_feature(fl.Feature("skewed", name="size"), replacing="skewed")
+    assert renamed.interactions[0] == fl.Pair("size", "colour", knots=3)
+    assert FEATURES[1].update(transform="log") == fl.Feature("gappy", transform="log")
+    with pytest.raises(fl.FeatlibError, match="takes no penalty"):
+        fl.Feature("plain", penalty=1)
+    with pytest.raises(fl.FeatlibError, match="penalty of the pair"):
+        fl.Pair("a", "b", penalty=0)
