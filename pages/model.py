@@ -1,22 +1,20 @@
 """The home page: the current model's scores, surface, equation and coefficients."""
 
-from dataclasses import replace
 from itertools import permutations
 
 import streamlit as st
 
 from featlib.charts.style import number, score
-from featlib.charts.tables import COEFFICIENT_COLUMNS, coefficient_table, metric_help
+from featlib.charts.tables import COEFFICIENT_COLUMNS, coefficient_table
 from featlib.diagnostics import ClassificationDiagnostics
 from featlib.errors import counted
 from featlib.fit import Fit
 from featlib.studies import r_squared
-from featlib.studies.comparison import Pin, comparison_table
-from featlib.ui.model import scores, surface_panel, toolbar
+from featlib.ui.model import compare, plain_words, scores, surface_panel, toolbar
 from featlib.ui.navigation import open_page
 from featlib.ui.sidebar.model_settings import current_path
 from featlib.ui.text import plain
-from featlib.ui.widgets import bound, guarded, lazy_tabs, pick, require_fit, show_table
+from featlib.ui.widgets import lazy_tabs, require_fit, show_table
 from featlib.ui.workspace import Bench
 
 # In a small window Streamlit keeps wide margins and both columns, and cuts what is in them.
@@ -67,7 +65,11 @@ def _mistakes(fit: Fit) -> None:
 
 
 def _tabs(bench: Bench, fit: Fit) -> None:
-    tabs = {"Coefficients": _coefficients, "Compare models": comparison}
+    tabs = {
+        "Coefficients": _coefficients,
+        "In plain words": plain_words.draw,
+        "Compare models": compare.draw,
+    }
     if "r2" in fit.family.metrics:
         tabs["R² explained"] = _r_squared
     if fit.recipe.model != "ols" and fit.design.width > 1:
@@ -83,45 +85,6 @@ def _coefficients(bench: Bench, fit: Fit) -> None:
         st.caption(
             "Filling missing values moved some estimates outside their own intervals, so both are "
             "shown. To use complete rows only, see Folds and missing values in the sidebar."
-        )
-
-
-def comparison(bench: Bench, fit: Fit) -> None:
-    if not bench.pins:
-        st.caption("Pin the current model, change it, and the two stand side by side here.")
-        return
-    pinned = any(pin.recipe == fit.recipe for pin in bench.pins)
-    current = [] if pinned else [Pin("(current)", fit.recipe, fit.scorecard)]
-    table = comparison_table([*bench.pins, *current])
-    show_table(
-        table,
-        "Pinned models side by side",
-        help=metric_help(fit.family, table.columns)
-        | {
-            "Differs in": "What this model has that not all of the others share.",
-            "Rank": "By cross-validated error, among models on the same rows, folds and target.",
-            "Group": "Only models in one group share their rows, folds and target.",
-        },
-    )
-    if "Group" in table:
-        st.caption("These models differ in rows, folds or target, so each group is ranked apart.")
-
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        names = {index: f"{index + 1}. {pin.name}" for index, pin in enumerate(bench.pins)}
-        index = pick(bench, "pin", "Pinned model", names, len(names) - 1)
-        pin, before, after = bench.pins[index], bench.pins[:index], bench.pins[index + 1 :]
-        bound(
-            st.text_input,
-            "Name",
-            key=bench.key("pin name"),
-            value=pin.name,
-            on_edit=lambda name: bench.edit(
-                pins=(*before, replace(pin, name=name.strip() or pin.name), *after)
-            ),
-        )
-        st.button("Restore", icon=":material/history:", on_click=guarded(bench.edit, pin.recipe))
-        st.button(
-            "Remove", icon=":material/delete:", on_click=guarded(bench.edit, None, before + after)
         )
 
 

@@ -10,8 +10,8 @@ import pytest
 import featlib
 
 PACKAGE = Path(featlib.__file__).parent
-LAYERS = """errors limits cache budget standalone tables features engine models diagnostics
-selection building studies charts export fit lab ui""".split()  # noqa: SIM905
+LAYERS = """errors limits cache budget display standalone tables features engine models
+diagnostics selection building studies charts export fit lab ui""".split()  # noqa: SIM905
 MODULES = [path for path in PACKAGE.rglob("*.py") if path != PACKAGE / "__init__.py"]
 
 

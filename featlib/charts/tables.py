@@ -58,6 +58,11 @@ def coefficient_table(fit: FittedModel) -> pd.DataFrame:
     return table.drop(columns=["ci_low", "ci_high"]) if "odds_ratio" in table else table
 
 
+def marginal_table(effects: pd.DataFrame) -> pd.DataFrame:
+    table = headed(effects.dropna(axis=1, how="all"), COEFFICIENT_COLUMNS)
+    return table.rename(columns={"Estimate": "Effect", "t": "z"}).reset_index(names="Input")
+
+
 def metrics_table(fit: FittedModel) -> pd.DataFrame:
     sides = {
         "Train": fit.metrics.loc["train"],

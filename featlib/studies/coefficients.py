@@ -3,9 +3,24 @@
 import pandas as pd
 
 from featlib.diagnostics import filled_estimates
+from featlib.features.design_columns import DesignColumn
 from featlib.models import notes
 from featlib.models.families.classification import Classification
 from featlib.models.fitted import FittedModel
+
+
+def coefficient_columns(fit: FittedModel) -> list[tuple[str | None, int, DesignColumn]]:
+    """For each row of `fit.coefficients`: its class if there are more than two, its place among
+    the design's columns, and that column."""
+    columns = list(enumerate(fit.design.outputs))[int(not fit.recipe.intercept) :]
+    levels = fit.rows.classes[1:] if fit.family.contrasts > 1 else [None]
+    return [(level, index, column) for level in levels for index, column in columns]
+
+
+def positive_class(fit: FittedModel) -> str:
+    """The one of two classes that the odds are of."""
+    assert isinstance(fit.family, Classification)
+    return fit.family.classes[fit.family.positive]
 
 
 def annotated_coefficients(fit: FittedModel) -> pd.DataFrame:

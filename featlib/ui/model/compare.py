@@ -1,0 +1,87 @@
+"""The Compare models tab: the pinned models' scores, and their regression table."""
+
+from dataclasses import replace
+
+import streamlit as st
+
+from featlib.charts.tables import metric_help
+from featlib.export import spreadsheet
+from featlib.export.regression_table import MOST_MODELS, STYLE, RegressionTable, compare_pins
+from featlib.fit import Fit
+from featlib.studies.comparison import Pin, comparison_table
+from featlib.ui.widgets import bound, download, guarded, pick, show_table
+from featlib.ui.workspace import Bench
+
+_ABOUT_TESTS = (
+    "A model is nested in another if that one can make all of its predictions, on the same rows. "
+    "A small p says that the larger model's extra terms do more than chance would."
+)
+
+
+def draw(bench: Bench, fit: Fit) -> None:
+    pinned = any(pin.recipe == fit.recipe for pin in bench.pins)
+    pins = [*bench.pins] if pinned else [*bench.pins, Pin("(current)", fit.recipe, fit.scorecard)]
+    if bench.pins:
+        _scores(pins, fit)
+        _manage(bench)
+    else:
+        st.caption("Pin the current model, change it, and the two stand side by side here.")
+    _regression_table(bench, pins)
+
+
+def _scores(pins: list[Pin], fit: Fit) -> None:
+    table = comparison_table(pins)
+    show_table(
+        table,
+        "Pinned models side by side",
+        help=metric_help(fit.family, table.columns)
+        | {
+            "Differs in": "What this model has that not all of the others share.",
+            "Rank": "By cross-validated error, among models on the same rows, folds and target.",
+            "Group": "Only models in one group share their rows, folds and target.",
+        },
+    )
+    if "Group" in table:
+        st.caption("These models differ in rows, folds or target, so each group is ranked apart.")
+
+
+def _manage(bench: Bench) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        names = {index: f"{index + 1}. {pin.name}" for index, pin in enumerate(bench.pins)}
+        index = pick(bench, "pin", "Pinned model", names, len(names) - 1)
+        pin, before, after = bench.pins[index], bench.pins[:index], bench.pins[index + 1 :]
+        bound(
+            st.text_input,
+            "Name",
+            key=bench.key("pin name"),
+            value=pin.name,
+            on_edit=lambda name: bench.edit(
+                pins=(*before, replace(pin, name=name.strip() or pin.name), *after)
+            ),
+        )
+        st.button("Restore", icon=":material/history:", on_click=guarded(bench.edit, pin.recipe))
+        st.button(
+            "Remove", icon=":material/delete:", on_click=guarded(bench.edit, None, before + after)
+        )
+
+
+def _regression_table(bench: Bench, pins: list[Pin]) -> None:
+    key = tuple((pin.name, pin.recipe) for pin in pins)
+    with st.spinner("Fitting the pinned models…"):
+        table = bench.remember("regression table", key, lambda: compare_pins(bench.columns, pins))
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        st.subheader("Regression table", anchor=False, help=_ABOUT_TESTS)
+        _downloads(table)
+    if len(pins) > MOST_MODELS:
+        st.caption(f"It holds the last {MOST_MODELS} models.")
+    st.html(f'<style>{STYLE}</style><div style="overflow-x: auto">{table.html_tables()}</div>')
+
+
+def _downloads(table: RegressionTable) -> None:
+    kinds = [
+        ("HTML", table.to_html, "html", "text/html"),
+        ("LaTeX", table.to_latex, "tex", "application/x-tex"),
+        ("Excel", table.to_xlsx, "xlsx", spreadsheet.XLSX_TYPE),
+    ]
+    for label, make, ending, mime in kinds:
+        download(label, make, f"regression_table.{ending}", mime, size="small")
