@@ -50,9 +50,8 @@ def value_inputs(bench: Bench, slot: str, inputs: Mapping[str, Input]) -> None:
             options["max_value"] = max(pd.Timestamp.max.floor("D"), value).date()
             bound(st.datetime_input, label, **options)
         else:
-            # Streamlit puts a number that is cleared back to its default, unless that is None.
-            clearable = partial(st.number_input, value=None, step=_step(each), format="%.15g")
-            bound(clearable, label, **options)
+            options["placeholder"] = f"{written(each.typical)} (typical)"
+            bound(st.number_input, label, step=_step(each), format="%.15g", **options)
 
 
 def _store(bench: Bench, slot: str, each: Input, value: Any) -> None:
