@@ -30,6 +30,8 @@ def describe(surface: Surface) -> str:
         stated = [f"{name} = {written(value)}" for name, value in surface.held.items()]
         more = f" and {len(stated) - _HELD_STATED} more" if len(stated) > _HELD_STATED else ""
         sentences.append(f"Held at {', '.join(stated[:_HELD_STATED])}{more}.")
+    if np.isnan(surface.heights).all():
+        sentences.append("The model is undefined there, as a log is at 0. Hold other values.")
     if surface.sampled < surface.rows:
         sentences.append(
             f"Points are a sample of {surface.sampled:,} rows; the fit uses all {surface.rows:,}."

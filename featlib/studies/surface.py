@@ -163,6 +163,8 @@ def _equations(
         for name, term in design.terms.items()
         if axes & set(fit.recipe.reads(*term.feature.columns))
     }
+    if any(np.isnan(base[:, at]).any() for name, at in design.places.items() if name not in moving):
+        return []  # something is held where the model is undefined, as at 0 under a log
     outputs = [output.unscaled() for output in design.outputs]
     equations = []
     for values in np.nan_to_num(base) @ basis:

@@ -42,6 +42,6 @@ def _follow(space: Workspace, name: str, encoded: str | None) -> None:
         recipe = link.decode(encoded)
         columns = [recipe.target, *(c for feature in recipe.features for c in feature.columns)]
         for column in columns:
-            bench.columns.series(column)
+            bench.columns.source(column, recipe)
         bench.edit(recipe)
     space.switch(name)

@@ -152,7 +152,9 @@ def test_a_date_prompts_for_time_order_and_gives_several_features():
 
 
 def test_a_new_column_is_a_feature_like_any_other():
-    app = select(click(open_app(), "Add as a feature"), "Transform", "log")
+    app = open_app()
+    widget(app, "text_input", "Formula").set_value("total_bill / size")
+    app = select(click(app, "Add the column"), "Transform", "log")
     assert "log(total_bill / size)" in bench_of(app).fit().coefficients.index
 
 

@@ -177,3 +177,10 @@ def test_evenly_spread_whole_numbers_get_even_bars():
     assert (
         profile.column_summary(lab.columns, fl.Recipe("y"), None).distribution["hour"] == [20] * 12
     )
+
+
+def test_a_value_held_outside_a_logs_domain_gives_no_equation():
+    fit = LAB.fit(fl.Recipe("tip", ["total_bill", fl.Feature("size", transform="log")]))
+    surface = surface_of(fit, ["total_bill"], held={"size": 0})
+    assert np.isnan(surface.heights).all()
+    assert surface.equations == []

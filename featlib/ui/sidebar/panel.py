@@ -8,9 +8,8 @@ import streamlit as st
 from featlib.building import starter
 from featlib.errors import FeatlibError, listed
 from featlib.features import choices, edits, registry
-from featlib.features.recipe import Feature
 from featlib.features.rows import Rows, choose_rows
-from featlib.ui.sidebar import model_settings, upload
+from featlib.ui.sidebar import model_settings, new_column, upload
 from featlib.ui.sidebar.feature import editor
 from featlib.ui.widgets import bound, choose, guarded
 from featlib.ui.workspace import Bench, Workspace, workspace
@@ -40,7 +39,7 @@ def _target(bench: Bench, rows: Rows | None) -> None:
     with grid.cell():
         choose(
             "Target",
-            list(bench.columns.table.columns),
+            bench.columns.names(recipe),
             key=bench.key("target"),
             value=recipe.target,
             on_edit=lambda target: bench.edit(
@@ -82,7 +81,7 @@ def _features(bench: Bench) -> None:
         bench.edit(edits.with_features(columns, bench.recipe.subset(names), new))
         bench.focus = added[-1] if added else bench.focus
 
-    offered = [name for name in columns.table.columns if name != recipe.target]
+    offered = [name for name in columns.names(recipe) if name != recipe.target]
     bound(
         st.multiselect,
         "Features",
@@ -103,7 +102,7 @@ def _features(bench: Bench) -> None:
             help="Every usable column. Identifiers, free text, constants and leaks stay out.",
         )
         with st.popover("New column", icon=":material/calculate:", type="tertiary", size="small"):
-            _new_column(bench)
+            new_column.draw(bench)
 
 
 def add_all(bench: Bench) -> None:
@@ -115,35 +114,6 @@ def add_all(bench: Bench) -> None:
             by_reason[why].append(name)
     if sentences := [f"Left out {listed(names)}: {why}." for why, names in by_reason.items()]:
         workspace().say("info", " ".join(sentences))
-
-
-def _new_column(bench: Bench) -> None:
-    recipe, columns = bench.recipe, bench.columns
-    numbers = [
-        name
-        for name in columns.table.columns
-        if name != recipe.target and not columns.source(name, recipe).is_category
-    ]
-    if len(numbers) < 2:
-        st.caption("A new column needs two numeric columns besides the target.")
-        return
-    keys = [bench.key(f"new {part}") for part in ("first", "operation", "second")]
-
-    def add() -> None:
-        first, operation, second = (st.session_state[key] for key in keys)
-        feature = Feature(first, operation=operation, other=second)
-        feature = feature.update(name=edits.free_name(columns, bench.recipe, feature.name))
-        bench.edit(edits.with_features(columns, bench.recipe, [feature]))
-        bench.focus = feature.name
-
-    with st.form(bench.key("new column"), border=False):
-        st.selectbox("First column", numbers, key=keys[0])
-        labels = {
-            key: f"{entry.label} ({entry.sign})" for key, entry in registry.OPERATIONS.items()
-        }
-        st.selectbox("Operation", list(labels), format_func=labels.__getitem__, key=keys[1])
-        st.selectbox("Second column", numbers, index=1, key=keys[2])
-        st.form_submit_button("Add as a feature", type="primary", on_click=guarded(add))
 
 
 def _scaler_for_all(bench: Bench) -> None:

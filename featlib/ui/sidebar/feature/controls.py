@@ -22,7 +22,7 @@ class Controls:
 
     @property
     def source(self) -> Source:
-        return self.bench.columns.source(self.feature.column, self.bench.recipe)
+        return self.bench.columns.sources(self.feature, self.bench.recipe)[0]
 
     def key(self, name: str) -> str:
         return self.bench.key(f"{name} of {self.feature.name}")
