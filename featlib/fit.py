@@ -1,12 +1,22 @@
 """The front door to one fitted model: all that can be asked of it."""
 
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
+import pandas as pd
+
 from featlib.diagnostics import Diagnostics, diagnose
 from featlib.export.pipeline import table_estimator
+from featlib.export.readings import readings
 from featlib.export.script.writer import write_script
+from featlib.export.summary import Summary
+from featlib.features.columns import as_pandas
 from featlib.models.fitted import FittedModel
+from featlib.models.scoring import Scorer
+from featlib.models.scoring_case import contribution_table
+from featlib.studies.marginal_effects import marginal_effects
+from featlib.studies.surface import chosen_surface
 
 
 class Fit(FittedModel):
@@ -16,6 +26,55 @@ class Fit(FittedModel):
     def diagnostics(self) -> Diagnostics:
         """Statistics and checks of the fit, each worked out when first asked for."""
         return diagnose(self)
+
+    @property
+    def readings(self) -> pd.Series:
+        """Each coefficient in plain words."""
+        return readings(self)
+
+    def summary(self) -> Summary:
+        """The coefficients and statistics. It prints well, and shows as HTML in a notebook."""
+        return Summary(self)
+
+    def marginal_effects(self, by: str = "input") -> pd.DataFrame:
+        """For a logistic or Poisson model, the average change in the probability or the count
+        for each "input", or for each design "column"."""
+        return marginal_effects(self, by)
+
+    def intervals(self, new_rows: pd.DataFrame, level: float = 0.95) -> pd.DataFrame:
+        """Each row's prediction, with its confidence and prediction intervals."""
+        return Scorer(self).predict(new_rows, level)
+
+    def contributions(self, new_rows: pd.DataFrame) -> pd.DataFrame:
+        """For each row, the `average` and an amount for each term, which add up to its prediction
+        on the `scale` named."""
+        return contribution_table(self, as_pandas(new_rows))
+
+    def surface(
+        self,
+        *axes: str,
+        split: str | None = None,
+        levels: Sequence[str] = (),
+        held: Mapping[str, Any] | None = None,
+    ) -> Any:
+        """The model over its data: a plotly figure for two axes, and an Altair chart for fewer.
+        With no axes and no split, the view that the app opens with."""
+        from featlib.charts.surface import flat_chart, surface_figure  # slow to import
+
+        surface = chosen_surface(self, axes, split, levels, held or {})
+        return surface_figure(surface) if len(surface.axes) == 2 else flat_chart(surface)
+
+    def charts(self) -> dict[str, Any]:
+        """The diagnostic charts, in Altair, by title."""
+        from featlib.charts.diagnostics import report_charts  # slow to import
+
+        return dict(report_charts(self))
+
+    def to_report(self, name: str = "the table") -> str:
+        """One HTML page that opens offline. `name` is the table's."""
+        from featlib.export.report import write_report  # slow to import
+
+        return write_report(self, name)
 
     def to_sklearn(self) -> Any:
         """The same model as an unfitted scikit-learn estimator, to be fitted on the table."""

@@ -13,12 +13,13 @@ from featlib.charts.style import format_for, number
 from featlib.charts.surface import PLOTLY_CONFIG, flat_chart, surface_figure
 from featlib.charts.surface import describe as describe_surface
 from featlib.diagnostics import diagnose
-from featlib.export import vega
+from featlib.export import readings, regression_table, vega
 from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
 from featlib.models.fitted import FittedModel
 from featlib.models.inputs import inputs_of
 from featlib.studies.comparison import Pin, comparison_table, describe
+from featlib.studies.marginal_effects import about_marginal_effects, marginal_effects
 from featlib.studies.profile import column_summary
 from featlib.studies.surface import Surface, default_view, surface_of
 
@@ -32,7 +33,7 @@ def write_report(
     surface: Surface | None = None,
 ) -> str:
     """`name` is the table's, and `pins` are models to compare with. The template escapes all
-    text; only Vega itself and the 3D figure, which plotly escapes, go in as they are."""
+    text; Vega, the 3D figure and the regression table go in as they are, already escaped."""
     surface = surface or surface_of(fit, *default_view(inputs_of(fit.design)))
     charts, figure = report_charts(fit), None
     if len(surface.axes) == 2:
@@ -54,7 +55,12 @@ def write_report(
         equations=typeset.sides(fit, latex=False),
         most_terms=_MOST_TERMS,
         coefficients=tables.headed(tables.coefficient_table(fit), tables.COEFFICIENT_COLUMNS),
+        readings=[sentence for sentence in readings.readings(fit) if sentence],
+        caution=readings.CAUTION,
+        marginal=_marginal_effects(fit),
         comparison=_comparison(fit, pins),
+        regression_table=_regression_table(fit, pins),
+        table_style=regression_table.STYLE,
         about_surface=describe_surface(surface),
         figure=figure and figure.to_html(include_plotlyjs=True, full_html=False, **options),
         flat_surface=specifications.pop("Surface", None),
@@ -81,6 +87,21 @@ def _comparison(fit: FittedModel, pins: Sequence[Pin]) -> pd.DataFrame:
     baseline = Pin(fit.family.baseline_name, Recipe(fit.recipe.target), fit.baseline)
     others = [pin for pin in pins if pin.recipe != fit.recipe]
     return comparison_table([own, *(others or [baseline])])
+
+
+def _regression_table(fit: FittedModel, pins: Sequence[Pin]) -> str | None:
+    if all(pin.recipe == fit.recipe for pin in pins):
+        return None
+    others = [pin for pin in pins if pin.recipe != fit.recipe]
+    own = Pin("This model", fit.recipe, fit.scorecard)
+    return regression_table.compare_pins(fit.design.columns, [*others, own]).html_tables()
+
+
+def _marginal_effects(fit: FittedModel) -> tuple[str, pd.DataFrame] | None:
+    if fit.family.least_squares or not fit.recipe.features:
+        return None
+    effects = marginal_effects(fit)
+    return about_marginal_effects(fit, effects), tables.marginal_table(effects)
 
 
 def _data_summary(fit: FittedModel) -> pd.DataFrame:

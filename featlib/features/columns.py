@@ -3,6 +3,7 @@
 import difflib
 from collections import Counter
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -61,6 +62,7 @@ class Columns:
     """One table, never modified, and the cache of everything worked out from it."""
 
     def __init__(self, table: pd.DataFrame) -> None:
+        table = as_pandas(table)
         _check_table(table)
         self.table = pieces.plain_table(table)
         self.renamed = list(table.columns) != list(self.table.columns)
@@ -224,9 +226,19 @@ def _levels(column: pd.Series, missing: tuple[str, ...]) -> Levels:
     return Levels(codes, tuple(place)[:size], counts[:size], order)
 
 
+def as_pandas(table: Any) -> pd.DataFrame:
+    """A pandas DataFrame as it is, or a polars or Arrow table as one."""
+    if isinstance(table, pd.DataFrame):
+        return table
+    if hasattr(table, "schema") and hasattr(table, "to_pandas"):
+        return table.to_pandas()
+    raise FeatlibError(
+        "A table must be a pandas DataFrame, or a polars or Arrow table, not a "
+        f"{type(table).__name__}."
+    )
+
+
 def _check_table(table: pd.DataFrame) -> None:
-    if not isinstance(table, pd.DataFrame):
-        raise FeatlibError(f"A table must be a pandas DataFrame, not a {type(table).__name__}.")
     if table.columns.dtype == "str" and table.columns.is_unique:
         return
     counts = Counter(map(str, table.columns))

@@ -1,13 +1,15 @@
 """Why one case gets its prediction: each feature's contribution, and a profile through it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from featlib.engine.design import Design
 from featlib.engine.factor import solve_upper
+from featlib.engine.threads import one_thread
 from featlib.features.columns import Columns
 from featlib.features.rows import ALL
 from featlib.models.families.classification import Classification
@@ -42,35 +44,66 @@ class Profile:
 def contributions(fit: FittedModel, case: pd.DataFrame) -> Contributions:
     """For the first row of `case`: each coefficient times how far its column is from the training
     mean, added up by feature. With classes, in log odds; past two, of the likeliest two."""
-    design, family, columns = fit.design, fit.family, Columns(case[:1])
-    outputs, scale = fit.solutions[ALL].weights, fit.recipe.target
-    weights = outputs[0].copy()
-    if isinstance(family, Classification):
-        first, second = family.positive, 1 - family.positive
-        if family.binary:
-            weights *= first - second
-        else:
-            first, second = np.argsort(-fit.respond(columns)[0], kind="stable")[:2]
-            weights = outputs[first] - outputs[second]
-        scale = f"log odds of {family.classes[first]} against {family.classes[second]}"
-    elif fit.recipe.target_transform:
-        scale = f"{fit.recipe.target_transform}({scale})"
+    row = contribution_table(fit, case[:1]).iloc[0]
+    return Contributions(row.iloc[2:].astype(float).rename(None), row.iloc[1], row.iloc[0])
 
+
+@one_thread
+def contribution_table(fit: FittedModel, rows: pd.DataFrame) -> pd.DataFrame:
+    """A row's scale and average, and then its amount for each feature and interaction."""
+    design, columns = fit.design, Columns(rows)
+    stack, count = design.stack_for(columns), len(columns.table)
     means = design.products[0][ALL][0, : design.width] / len(fit.rows)
-    average, basis, amounts = float(weights @ means), design.basis(ALL), []
-    with np.errstate(invalid="ignore"):
-        gaps = design.stack_for(columns).matrix(ALL, slice(0, 1))[:, 0] - means
-        # Interactions come last. Each takes back the share of its features that centring moved.
-        for part in reversed(design.parts):
-            at, earlier = part.at, slice(1, part.at.start)
-            amount = weights[at] @ gaps[at]
-            if len(part.features) > 1 and at.stop > at.start:
-                moved = basis[earlier, at] @ solve_upper(basis[at, at], weights[at])
-                weights[earlier] -= moved
-                amount += moved @ gaps[earlier]
-            amounts.append(amount)
-    names = [part.name for part in design.parts]
-    return Contributions(pd.Series(amounts[::-1], names, dtype=float), average, scale)
+    scales, averages = np.empty(count, dtype=object), np.empty(count)
+    amounts = np.empty((len(design.parts), count))
+    for scale, weights, members in _linear_scales(fit, columns):
+        scales[members], averages[members] = scale, weights @ means
+        by_part = _weights_by_part(design, weights)
+        for chunk in stack.chunks(slice(0, len(members)), stack.width):
+            gaps = stack.matrix(ALL, members[chunk]) - means[:, None]
+            for place, own in enumerate(by_part):
+                # Only its own columns, so that a gap in another feature leaves it alone.
+                read = np.flatnonzero(own)
+                with np.errstate(invalid="ignore"):
+                    amounts[place, members[chunk]] = own[read] @ gaps[read]
+    table = pd.DataFrame(amounts.T, columns.table.index, [part.name for part in design.parts])
+    table.insert(0, "average", averages, allow_duplicates=True)
+    table.insert(0, "scale", scales, allow_duplicates=True)
+    return table
+
+
+def _linear_scales(
+    fit: FittedModel, columns: Columns
+) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
+    """Each scale's name, its weights on the base columns, and the rows explained on it."""
+    family, outputs, recipe = fit.family, fit.solutions[ALL].weights, fit.recipe
+    every = np.arange(len(columns.table))
+    if not isinstance(family, Classification):
+        transform = recipe.target_transform
+        yield f"{transform}({recipe.target})" if transform else recipe.target, outputs[0], every
+        return
+    if family.binary:
+        outputs = np.vstack([np.zeros_like(outputs), outputs])
+        pairs = np.tile([family.positive, 1 - family.positive], (len(every), 1))
+    else:
+        pairs = np.argsort(-fit.respond(columns), axis=1, kind="stable")[:, :2]
+    for first, second in np.unique(pairs, axis=0):
+        scale = f"log odds of {family.classes[first]} against {family.classes[second]}"
+        yield scale, outputs[first] - outputs[second], every[(pairs == (first, second)).all(axis=1)]
+
+
+def _weights_by_part(design: Design, weights: np.ndarray) -> np.ndarray:
+    """The weights shared out, as (parts, base columns)."""
+    basis, left = design.basis(ALL), weights.copy()
+    by_part = np.zeros((len(design.parts), design.width))
+    # Interactions come last. Each takes back the share of its features that centring moved.
+    for own, part in zip(by_part[::-1], reversed(design.parts), strict=True):
+        at, earlier = part.at, slice(1, part.at.start)
+        own[at] = left[at]
+        if len(part.features) > 1 and at.stop > at.start:
+            own[earlier] = basis[earlier, at] @ solve_upper(basis[at, at], left[at])
+            left[earlier] -= own[earlier]
+    return by_part
 
 
 def profiles(

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from featlib.budget import Budget, Progress
+from featlib.display import Block, Displayed
 from featlib.engine.design import Design
 from featlib.engine.threads import one_thread
 from featlib.errors import counted
@@ -22,7 +23,7 @@ from featlib.selection.scorers.scorer import CRITERIA, Subset
 from featlib.selection.searches import improves
 
 
-class Selection:
+class Selection(Displayed):
     """Made by `Lab.select`. docs/selection.md lists what it holds."""
 
     @one_thread
@@ -62,6 +63,14 @@ class Selection:
         chosen = f"{len(self.features)} of {counted(len(self._names), 'feature')}"
         score = f"{self.plan.criterion} {self.score:.4f}"
         return f"<Selection of {chosen} by {self.plan.method}: {score}>"
+
+    def _blocks(self) -> Iterator[Block]:
+        yield f"Chosen by {self.plan.method}: {', '.join(self.features) or 'no features'}"
+        table = self.path[["size", "move", "score"]].rename(columns={"score": self.plan.criterion})
+        table["best"] = ["←" if step == self.best else "" for step in table.index]
+        yield table.reset_index(names="step")
+        yield "The search saw these scores, so the best is flattered. honest() gives a fair one."
+        yield from self.notes
 
     @property
     def early_stop(self) -> int | None:

@@ -12,7 +12,9 @@ from featlib.engine.factor import invert_upper
 from featlib.engine.threads import one_thread
 from featlib.errors import FeatlibError
 from featlib.features.columns import Columns
+from featlib.features.entries import Context
 from featlib.features.rows import ALL
+from featlib.features.terms import Term
 from featlib.models import inference
 from featlib.models.fitted import FittedModel
 from featlib.models.inputs import Input, inputs_of
@@ -177,7 +179,7 @@ class _Mover:
     def __init__(self, sample: _Sample, moved: Input) -> None:
         self.sample, self.input = sample, moved
         design, recipe = sample.fit.design, sample.fit.recipe
-        self.terms = [x for x in design.terms.values() if moved.source in x.sources]
+        self.terms = [x for x in design.terms.values() if moved.source in x.table_sources]
         names = {term.name for term in self.terms}
         partners = {name for pair in recipe.interactions if names & set(pair) for name in pair}
         self.design = Design(design.columns, recipe.subset(names | partners), design.rows)
@@ -192,10 +194,11 @@ class _Mover:
 
     def level_changes(self) -> Iterator[_Change]:
         name, levels = self.input.name, self.input.levels[:MOST_LEVELS]
-        first = self.terms[0]
-        order = [level for level in first.context.levels if level in levels] or list(levels)
+        own = (x.context for x in self.terms if x.sources == [self.input.source])
+        context = next(own, Context())
+        order = [level for level in context.levels if level in levels]
         order += [level for level in levels if level not in order]
-        reference = first.context.reference
+        reference = context.reference
         baseline = reference if reference in self.input.levels else order[0]
         low = self._shift(baseline)
         for level in order:
@@ -212,11 +215,15 @@ class _Mover:
         """Over the rows that have a value."""
         values = self.input.values(self.design.columns, self.sample.positions)
         reach = np.full(len(values), self.input.bulk[1] - self.input.bulk[0] or 1.0)
-        if any(len(x.sources) > 1 or (x.transform and x.transform.domain) for x in self.terms):
+        if any(map(self._may_be_singular, self.terms)):
             # A log or a ratio bends sharply near zero, and a step must not cross it.
             reach = np.where(values == 0, reach, np.minimum(reach, np.abs(values)))
         low, high = values - _STEP * reach, values + _STEP * reach
         return _Change(self.input.name, self.at, self._shift(low), self._shift(high), high - low)
+
+    def _may_be_singular(self, term: Term) -> bool:
+        is_computed = term.sources != [self.input.source]
+        return is_computed or bool(term.transform and term.transform.domain)
 
     def _shift(self, values: Any) -> np.ndarray:
         table = self.table.copy(deep=False)

@@ -9,15 +9,17 @@ import numpy as np
 import pandas as pd
 
 from featlib.engine.factor import solve_upper
+from featlib.errors import FeatlibError, listed
 from featlib.features.columns import Columns
 from featlib.features.design_columns import CONSTANT, DesignColumn
 from featlib.features.rows import ALL
 from featlib.models.families.classification import Classification
 from featlib.models.fitted import FittedModel
 from featlib.models.inputs import Input, describe_input, inputs_of, rows_at
+from featlib.standalone.pieces import label
 
 MOST_POINTS = 1500
-FEW_LEVELS = 4
+FEW_LEVELS, MOST_LEVELS = 4, 8
 _GRID_POINTS = {1: 200, 2: 30}
 
 
@@ -126,6 +128,37 @@ def surface_of(
         len(fit.rows),
         logged,
     )
+
+
+def chosen_surface(
+    fit: FittedModel,
+    axes: Sequence[str],
+    split: str | None,
+    levels: Sequence[str],
+    held: Mapping[str, Any],
+) -> Surface:
+    """`surface_of` for names that a user typed, or the default view if there are none."""
+    inputs, levels = inputs_of(fit.design), [label(level) for level in levels]
+    if not axes and split is None:
+        axes, split = default_view(inputs)
+    named = [*axes, *held] if split is None else [*axes, split, *held]
+    if unknown := [name for name in named if not isinstance(name, str) or name not in inputs]:
+        raise FeatlibError(
+            f"The model does not read {listed(unknown)}. It reads {listed(inputs, 20)}."
+        )
+    kinds = [inputs[name].kind for name in axes]
+    if kinds not in ([], ["number"], ["date"], ["number", "number"]) or len(set(axes)) < len(axes):
+        raise FeatlibError("The axes are one or two numbers, or a date. Give a category as split.")
+    if split is not None and not inputs[split].levels:
+        raise FeatlibError(f"'{split}' is not a category, so it cannot be the split.")
+    asked = [(split, level) for level in levels if split is not None]
+    asked += [(name, label(value)) for name, value in held.items() if inputs[name].levels]
+    for name, level in asked:
+        if level not in inputs[name].levels:
+            raise FeatlibError(f"'{name}' has no level '{level}' in the rows in use.")
+    if len(levels) > MOST_LEVELS:
+        raise FeatlibError(f"A chart has colours for {MOST_LEVELS} levels. Give fewer.")
+    return surface_of(fit, axes, split, levels, held)
 
 
 def _grid(axis: Input, points: int, log: bool) -> pd.Index:

@@ -1,0 +1,104 @@
+"""Readings against the model's own predictions, and marginal effects against statsmodels."""
+
+import numpy as np
+import pytest
+import statsmodels.formula.api as smf
+from numpy.testing import assert_allclose
+
+import featlib as fl
+from featlib.charts.style import number
+
+TIPS = fl.load_dataset("tips")
+PLAIN = TIPS.astype(dict.fromkeys(["sex", "smoker", "day", "time"], str))
+LAB = fl.Lab(TIPS)
+LOG_BILL = fl.Feature("total_bill", transform="log", scaler="standard")
+DAY = fl.Feature("day", encoding="one_hot")
+
+
+def predicted(fit, **values):
+    return fit.predict(TIPS[:1].assign(**values)).iloc[0]
+
+
+@pytest.mark.parametrize("scaler", [None, "standard", "min_max"])
+def test_a_reading_is_in_the_columns_own_units(scaler):
+    fit = LAB.fit(fl.Recipe("tip", [fl.Feature("total_bill", scaler=scaler), "size", "smoker"]))
+    assert fit.readings["total_bill"] == "1 more total_bill goes with 0.0939 more tip."
+    assert (
+        fit.readings["smoker[Yes]"] == "smoker being Yes rather than No goes with 0.0834 less tip."
+    )
+
+
+def test_logs_read_as_percentages():
+    fit = LAB.fit(fl.Recipe("tip", [LOG_BILL], target_transform="log"))
+    rise = 100 * (predicted(fit, total_bill=22) / predicted(fit, total_bill=20) - 1)
+    assert fit.readings.iloc[1] == f"10% more total_bill goes with {rise:.2f}% more tip."
+
+
+def test_a_curve_is_read_whole():
+    fit = LAB.fit(fl.Recipe("tip", [fl.Feature("total_bill", degree=3, scaler="robust")]))
+    low, high = np.sort(TIPS.total_bill)[[61, 183]]
+    rise = number(predicted(fit, total_bill=high) - predicted(fit, total_bill=low), 3)
+    assert f"from {low} to {high} goes with {rise} more tip" in fit.readings.iloc[1]
+    assert list(fit.readings[2:]) == ["", ""]
+
+
+def test_an_interaction_reads_as_a_difference_of_differences():
+    bill = fl.Feature("total_bill", scaler="standard")
+    fit = LAB.fit(fl.Recipe("tip", [bill, "smoker"], [("total_bill", "smoker")]))
+    no, yes = (
+        predicted(fit, total_bill=11, smoker=x) - predicted(fit, total_bill=10, smoker=x)
+        for x in ("No", "Yes")
+    )
+    assert f"{number(no, 3)} more tip, at smoker = No" in fit.readings.iloc[1]
+    assert f"{number(no - yes, 3)} less tip, on top of" in fit.readings.iloc[3]
+
+
+def test_odds_are_of_the_positive_class():
+    fit = LAB.fit(fl.Recipe("sex", ["tip"], positive="Female"))
+    fall = number(100 * (1 - fit.coefficients.odds_ratio["tip"]), 3)
+    assert fit.readings["tip"] == f"1 more tip goes with {fall}% lower odds of sex being Female."
+
+
+@pytest.mark.parametrize("positive", ["Male", "Female"])
+@pytest.mark.parametrize(("by", "dummy"), [("input", True), ("column", False)])
+def test_logistic_marginal_effects_are_statsmodels(positive, by, dummy):
+    fit = LAB.fit(fl.Recipe("sex", ["smoker", "tip", "size"], positive=positive))
+    data = PLAIN.assign(y=(PLAIN.sex == positive).astype(int))
+    theirs = smf.logit("y ~ smoker + tip + size", data).fit(disp=0).get_margeff(dummy=dummy)
+    ours = fit.marginal_effects(by)
+    assert_allclose(ours.estimate, theirs.margeff, rtol=1e-6)
+    assert_allclose(ours.std_error, theirs.margeff_se, rtol=1e-6)
+
+
+def test_marginal_effects_on_many_classes_are_statsmodels():
+    ours = LAB.fit(fl.Recipe("day", ["tip", "size"])).marginal_effects()
+    data = PLAIN.assign(y=PLAIN.day.map(sorted(set(PLAIN.day)).index))
+    theirs = smf.mnlogit("y ~ tip + size", data).fit(disp=0).get_margeff()
+    names = [f"{day}: {name}" for name in ("tip", "size") for day in sorted(set(PLAIN.day))]
+    assert_allclose(ours.estimate[names], theirs.margeff.ravel(), rtol=1e-6)
+    assert_allclose(ours.std_error[names], theirs.margeff_se.ravel(), rtol=1e-6)
+
+
+def test_an_input_acts_through_all_its_terms():
+    recipe = fl.Recipe(
+        "sex",
+        [LOG_BILL, DAY, "rate"],
+        [("total_bill", "day")],
+        formulas={"rate": "tip / total_bill"},
+    )
+    ours = LAB.fit(recipe).marginal_effects()
+    data = PLAIN.assign(y=(PLAIN.sex == "Male").astype(int))
+    theirs = smf.logit("y ~ np.log(total_bill) * day + I(tip / total_bill)", data).fit(disp=0)
+    bill = data.total_bill
+    versions = {
+        "total_bill": ({"total_bill": bill - 1e-4}, {"total_bill": bill + 1e-4}, 2e-4),
+        "day: Sat → Sun": ({"day": "Sat"}, {"day": "Sun"}, 1),
+    }
+    for name, (low, high, distance) in versions.items():
+        ends = [theirs.get_prediction(data.assign(**x), average=True) for x in (low, high)]
+        effect = (ends[1].predicted - ends[0].predicted) / distance
+        gradient = (ends[1].deriv - ends[0].deriv).ravel() / distance
+        error = np.sqrt(gradient @ theirs.cov_params() @ gradient)
+        assert_allclose(
+            ours.loc[name, ["estimate", "std_error"]], [effect.item(), error], rtol=1e-6
+        )
