@@ -1,6 +1,7 @@
 """Linear models from recipes, refitted in milliseconds. docs/library.md is the reference."""
 
 from featlib.errors import FeatlibError
+from featlib.export.regression_table import compare
 from featlib.features.recipe import Feature, Filter, Pair, Recipe
 from featlib.fit import Fit
 from featlib.lab import Lab
@@ -15,6 +16,7 @@ __all__ = [
     "Lab",
     "Pair",
     "Recipe",
+    "compare",
     "load_dataset",
     "read_file",
     "read_table",

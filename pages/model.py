@@ -58,7 +58,8 @@ def _mistakes(fit: Fit) -> None:
     found = fit.diagnostics
     assert isinstance(found, ClassificationDiagnostics)
     kinds = [
-        f"**{found.confusion.at[actual, called]:,}** {plain(actual, 30)} called {plain(called, 30)}"
+        f"**{found.confusion.at[actual, called]:,}** '{plain(actual, 30)}' "
+        f"called '{plain(called, 30)}'"
         for actual, called in permutations(found.confusion.index)
     ]
     st.markdown(f"Mistakes, cross-validated: {' and '.join(kinds)}.")

@@ -61,7 +61,8 @@ class _Reader:
         if not column.factors:
             return self._intercept(level, estimate, column)
         part = self.parts[column.features]
-        steps = [self._step(factor) for factor in column.factors]
+        is_surface = part.smooth and len(part.features) > 1
+        steps = [None] if is_surface else [self._step(factor) for factor in column.factors]
         if None in steps:
             return self._curve(level, part) if index == part.at.start else ""
         if np.isnan(estimate):
@@ -85,10 +86,10 @@ class _Reader:
             )
             source = term.feature.source_name
             return _Step(f"{subject}{source} being {factor.level} rather than {baseline}", 1)
-        if term.is_indicator:
+        if term.is_indicator and not term.is_smooth:
             other = f" rather than {term.baseline.name}" if term.baseline else ""
             return _Step(f"{factor.stem}{other}", 1)
-        if len(term.outputs) > 1:
+        if transform == "smooth" or len(term.outputs) > 1:
             return None
         if transform in _LOGS:
             logged = term.feature.source_name

@@ -9,7 +9,7 @@ import pandas as pd
 
 from featlib.errors import counted
 from featlib.features import registry
-from featlib.features.recipe import Feature, Recipe
+from featlib.features.recipe import Feature, Pair, Recipe
 from featlib.models.families import FAMILIES
 from featlib.models.scorecard import Scorecard
 
@@ -91,9 +91,9 @@ def _aspects(recipe: Recipe) -> dict[Hashable, tuple[object, str]]:
     """Each part of a recipe, with its value and its words."""
     aspects: dict[Hashable, tuple[object, str]] = {"target": (recipe.target, f"of {recipe.target}")}
     for feature in recipe.features:
-        aspects["feature", feature.name] = feature, _describe_feature(feature)
+        aspects["feature", feature.name] = feature, _describe_feature(feature, tuning=True)
     for pair in recipe.interactions:
-        aspects["interaction", *sorted(pair)] = True, " × ".join(pair)
+        aspects["interaction", *sorted(pair)] = _pair_settings(pair), _describe_pair(pair)
     for name in _option_names(Recipe):
         value = getattr(recipe, name)
         aspects[name] = value, _in_words(name, value)
@@ -111,16 +111,33 @@ def _settings(recipe: Recipe) -> list[str]:
     return settings + [_in_words(x, value) for x, value in _changed(recipe) if x in stated]
 
 
-def _describe_feature(feature: Feature) -> str:
+def _describe_feature(feature: Feature, tuning: bool = False) -> str:
+    """`tuning` adds a smooth term's knots and penalty."""
     name = feature.name
     if feature.transform and name == feature.source_name:
         name = f"{feature.transform}({name})"
     details = [
         _in_words(option, value)
         for option, value in _changed(feature)
-        if option != "transform" or name == feature.name
+        if (option != "transform" or name == feature.name)
+        and (tuning or option not in ("knots", "penalty"))
     ]
     return f"{name} ({', '.join(details)})" if details else name
+
+
+def _pair_settings(pair: Pair | tuple[str, str]) -> tuple[object, ...]:
+    return (pair.knots, pair.penalty) if isinstance(pair, Pair) else ()
+
+
+def _describe_pair(pair: Pair | tuple[str, str]) -> str:
+    name = " × ".join(pair)
+    if not isinstance(pair, Pair):
+        return name
+    return (
+        f"{name} (smooth, {_in_words('penalty', pair.penalty)})"
+        if pair.penalty
+        else f"{name} (smooth)"
+    )
 
 
 def _option_names(kind: type[Recipe | Feature]) -> list[str]:
@@ -145,6 +162,10 @@ def _in_words(option: str, value: Any) -> str:
         return "chosen by a search" if value else "chosen by hand"
     if value is None or value is False or value == ():
         return f"no {label}"
+    if option == "knots":
+        return counted(len(value), "knot")
+    if option == "formulas":
+        return ", ".join(f"{name} = {formula}" for name, formula in value)
     if option == "excluded":
         return f"{counted(len(value), 'row')} excluded"
     return _WORDS.get(option, f"{label} {{}}").format("" if value is True else _text(value)).strip()

@@ -190,7 +190,9 @@ class _Mover:
     @property
     def jumps(self) -> bool:
         """Whether the prediction moves in steps, and so has no slope."""
-        return any(x.is_indicator and x.feature.transform != "missing" for x in self.terms)
+        return any(
+            x.is_indicator and x.feature.transform not in ("missing", "smooth") for x in self.terms
+        )
 
     def level_changes(self) -> Iterator[_Change]:
         name, levels = self.input.name, self.input.levels[:MOST_LEVELS]

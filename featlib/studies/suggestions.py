@@ -13,6 +13,7 @@ from featlib.budget import Budget, Progress, Stopped
 from featlib.building.edits import MOST_PAIRED, Edit, edits_for
 from featlib.building.screen import Screen
 from featlib.building.trials import trial_design, try_recipe
+from featlib.display import Block, Displayed
 from featlib.engine.design import Design
 from featlib.engine.threads import one_thread
 from featlib.errors import FeatlibError, counted
@@ -44,8 +45,8 @@ class Suggestion:
         return self.edit.title
 
 
-@dataclass(frozen=True, eq=False)
-class Suggestions:
+@dataclass(frozen=True, eq=False, repr=False)
+class Suggestions(Displayed):
     found: tuple[Suggestion, ...]  # best first
     tried: int
     refitted: int
@@ -62,6 +63,10 @@ class Suggestions:
             for each in self.found
         ]
         return pd.DataFrame(records, columns=None if records else ["suggestion", "kind", "gain"])
+
+    def _blocks(self) -> list[Block]:
+        title = f"{counted(len(self.found), 'suggestion')}, of {counted(self.tried, 'edit')} tried."
+        return [title, self.table, *self.notes] if self.found else [title, *self.notes]
 
 
 @one_thread

@@ -10,7 +10,7 @@ from featlib.studies.comparison import differences
 from featlib.studies.examples import EXAMPLES
 from featlib.studies.scaling.numbers import parse_numbers
 from featlib.studies.surface import surface_of
-from tests.app.harness import open_app, run, widget
+from tests.app.harness import bench_of, open_app, run, widget
 
 TIPS = fl.Lab(fl.load_dataset("tips"))
 
@@ -79,7 +79,7 @@ def test_both_kinds_of_mistake_are_counted():
     called = TIPS.fit(recipe).cv_predictions
     wrong = called[called != TIPS.table.sex].value_counts()
     line = next(x.value for x in open_app(recipe=recipe).markdown if "Mistakes" in x.value)
-    assert f"**{wrong['Male']}** Female called Male and **{wrong['Female']}** Male" in line
+    assert f"**{wrong['Male']}** 'Female' called 'Male' and **{wrong['Female']}** 'Male'" in line
 
 
 def test_logs_on_both_sides_are_drawn_straight_on_log_axes():
@@ -97,3 +97,22 @@ def test_planes_that_lie_close_do_not_cover_each_other():
     one, other = surface_figure(surface_of(fit, ["total_bill", "size"], "smoker")).data[::3]
     assert not set(one.i) & set(other.i)
     assert len(one.i) + len(other.i) == 2 * 29 * 29
+
+
+def test_compare_models_has_the_regression_table_and_so_has_the_report():
+    app = open_app(recipe=fl.Recipe("tip", ["total_bill"]))
+    run(widget(app, "button", "Pin").click())
+    bench = bench_of(app)
+    bench.update(features=["total_bill", "size"])
+    app.session_state["model tab"] = "Compare models"
+    shown = run(app).get("html")[-1].proto.body
+    for html in (shown, write_report(bench.fit(), "tips", bench.pins)):
+        assert "<td>0.1050***</td><td>0.09271***</td>" in html
+        assert "<td>F</td><td>1, 241</td><td>5.096</td><td>0.025</td>" in html
+
+
+def test_plain_words_has_readings_and_marginal_effects():
+    app = open_app(recipe=fl.Recipe("sex", ["tip", "smoker"]))
+    app.session_state["model tab"] = "In plain words"
+    assert any("higher odds of sex being Male" in each.value for each in run(app).markdown)
+    assert list(app.dataframe[-1].value.Input) == ["tip", "smoker: No → Yes"]
