@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 from html import escape
+from typing import TypeAlias
 
 import pandas as pd
 
-Block = str | pd.DataFrame  # a paragraph, or a table that is shown without its index
+Block: TypeAlias = str | pd.DataFrame  # a paragraph, or a table that is shown without its index
 
 
 class Displayed:
@@ -31,6 +32,7 @@ def _as_text(block: Block) -> str:
         return block
     # The first column names the rows, so it is aligned to the left.
     named = block.iloc[:, 1:].set_axis(block.iloc[:, 0].to_numpy())
+    named.columns.name = block.columns[0]
     lines = named.to_string(float_format=_figure, na_rep="–").splitlines()
     return "\n".join(line.rstrip() for line in lines)
 

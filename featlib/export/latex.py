@@ -9,9 +9,6 @@ _COMMANDS = {
     "|": r"\textbar{}",
     "<": r"\textless{}",
     ">": r"\textgreater{}",
-    # Straight after a line break, these would be read as its options.
-    "[": "{[}",
-    "*": "{*}",
     # pdfLaTeX does not know the signs that Feature Lab itself writes.
     "−": "$-$",
     "–": "--",
@@ -41,6 +38,12 @@ def tabular(sections: list[Section]) -> str:
     columns = "l" + "c" * (len(sections[0][0]) - 1)
     lines = [rf"\begin{{tabular}}{{{columns}}}", r"\hline"]
     for section in filter(None, sections):
-        lines += [" & ".join(map(text, row)) + r" \\" for row in section]
+        lines += map(_row, section)
         lines.append(r"\hline")
     return "\n".join([*lines, r"\end{tabular}"])
+
+
+def _row(cells: list[str]) -> str:
+    line = " & ".join(map(text, cells)) + r" \\"
+    # Straight after a line break, these would be read as its options.
+    return "{}" + line if line.lstrip().startswith(("[", "*")) else line

@@ -97,7 +97,8 @@ class RegressionTable(Displayed):
         figures = np.stack(list(parts.values()), axis=2).reshape(-1, len(heading) - 1)
         rows = [spread("Outcome", list(self.outcomes.values()))]
         rows += [[term, *row] for term, row in zip(self.coefficients.index, figures, strict=True)]
-        rows += [[], *(spread(str(x), list(row)) for x, row in self.statistics.iterrows())]
+        rows.append([])
+        rows += [spread(str(name), list(row)) for name, row in self.statistics.iterrows()]
         if len(self.tests):
             rows += [[], list(self.tests.columns), *self.tests.to_numpy().tolist()]
         rows += [[], *([note] for note in self.notes[1:])]
@@ -109,7 +110,7 @@ class RegressionTable(Displayed):
         return f'<div class="tex2jax_ignore mathjax_ignore">{tables}</div>'
 
     def _blocks(self) -> Iterator[Block]:
-        yield self.table.reset_index(allow_duplicates=True)
+        yield self.table.reset_index(allow_duplicates=True, names="")
         yield "\n".join(self.notes)
         if len(self.tests):
             yield self.written_tests

@@ -55,7 +55,8 @@ def nested_test(smaller: FittedModel, larger: FittedModel) -> NestedTest | None:
     is_f = bool(np.isfinite(residual_df))
     if larger.recipe.standard_errors != "classical":
         # Deviances assume the very variances that robust errors were chosen to doubt.
-        _, statistic, p = diagnose(larger)._test(_added_directions(inner, outer, places))
+        directions = _added_directions(inner, outer, places)
+        _, statistic, p = diagnose(larger).wald_test(directions, held_back=0)
         name = "Robust Wald F" if is_f else "Robust Wald χ²"
     elif is_f:
         with np.errstate(divide="ignore", invalid="ignore"):

@@ -105,7 +105,7 @@ def test_compare_models_has_the_regression_table_and_so_has_the_report():
     bench = bench_of(app)
     bench.update(features=["total_bill", "size"])
     app.session_state["model tab"] = "Compare models"
-    shown = run(app).get("html")[-1].proto.body
+    shown = "".join(each.proto.body for each in run(app).get("html"))
     for html in (shown, write_report(bench.fit(), "tips", bench.pins)):
         assert "<td>0.1050***</td><td>0.09271***</td>" in html
         assert "<td>F</td><td>1, 241</td><td>5.096</td><td>0.025</td>" in html
