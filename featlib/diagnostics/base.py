@@ -77,6 +77,10 @@ class Diagnostics(ABC):
                 test[:] = self._test(directions, self.fit.held_back[gone].sum())
         return pd.DataFrame(tests, names, ["df", "statistic", "p"])
 
+    def wald_test(self, directions: np.ndarray) -> tuple[float, float, float]:
+        """The degrees of freedom, statistic and p-value for leaving out unpenalised directions."""
+        return self._test(directions, held_back=0)
+
     def slopes(self, per_deviation: bool = False) -> pd.DataFrame:
         """The estimates with their intervals, intercepts and redundant columns aside: per unit
         of each column, or per standard deviation, which makes their sizes comparable."""

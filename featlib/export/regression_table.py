@@ -102,8 +102,10 @@ class RegressionTable(Displayed):
         if len(self.tests):
             rows += [[], list(self.tests.columns), *self.tests.to_numpy().tolist()]
         rows += [[], *([note] for note in self.notes[1:])]
-        sheet = pd.DataFrame([heading, *rows], dtype=object)
-        return spreadsheet.to_xlsx(sheet[1:].set_axis(sheet.iloc[0].fillna(""), axis=1))
+        width = max(map(len, [heading, *rows]))
+        cells = [[*row, *[None] * (width - len(row))] for row in rows]
+        heading += [""] * (width - len(heading))
+        return spreadsheet.to_xlsx(pd.DataFrame(cells, columns=heading, dtype=object))
 
     def _repr_html_(self) -> str:
         tables = f"<style>{STYLE}</style>\n{self.html_tables()}"

@@ -50,7 +50,9 @@ def annotated_coefficients(fit: FittedModel) -> pd.DataFrame:
     result["note"] = ["baseline" if b else remarks.get(name, "") for name, b in layout] * len(
         prefixes
     )
-    result.insert(0, "term", [prefix + name for prefix in prefixes for name, _ in layout])
+    marked = {output.name: output.marked_name for output in design.outputs}
+    terms = [prefix + marked.get(name, name) for prefix in prefixes for name, _ in layout]
+    result.insert(0, "term", terms)
     return result
 
 

@@ -56,7 +56,7 @@ def nested_test(smaller: FittedModel, larger: FittedModel) -> NestedTest | None:
     if larger.recipe.standard_errors != "classical":
         # Deviances assume the very variances that robust errors were chosen to doubt.
         directions = _added_directions(inner, outer, places)
-        _, statistic, p = diagnose(larger).wald_test(directions, held_back=0)
+        _, statistic, p = diagnose(larger).wald_test(directions)
         name = "Robust Wald F" if is_f else "Robust Wald χ²"
     elif is_f:
         with np.errstate(divide="ignore", invalid="ignore"):

@@ -1,9 +1,12 @@
 """Readings against the model's own predictions, and marginal effects against statsmodels."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
+from scipy.special import expit
+from statsmodels.tools.numdiff import approx_fprime
 
 import featlib as fl
 from featlib.charts.style import number
@@ -88,17 +91,26 @@ def test_an_input_acts_through_all_its_terms():
     )
     ours = LAB.fit(recipe).marginal_effects()
     data = PLAIN.assign(y=(PLAIN.sex == "Male").astype(int))
-    theirs = smf.logit("y ~ np.log(total_bill) * day + I(tip / total_bill)", data).fit(disp=0)
+    formula = "y ~ np.log(total_bill) * day + I(tip / total_bill)"
+    theirs = smf.logit(formula, data).fit(disp=0)
     bill = data.total_bill
     versions = {
         "total_bill": ({"total_bill": bill - 1e-4}, {"total_bill": bill + 1e-4}, 2e-4),
         "day: Sat → Sun": ({"day": "Sat"}, {"day": "Sun"}, 1),
     }
     for name, (low, high, distance) in versions.items():
-        ends = [theirs.get_prediction(data.assign(**x), average=True) for x in (low, high)]
-        effect = (ends[1].predicted - ends[0].predicted) / distance
-        gradient = (ends[1].deriv - ends[0].deriv).ravel() / distance
-        error = np.sqrt(gradient @ theirs.cov_params() @ gradient)
-        assert_allclose(
-            ours.loc[name, ["estimate", "std_error"]], [effect.item(), error], rtol=1e-6
-        )
+        ends = [
+            np.asarray(
+                smf.logit(formula, pd.concat([data.assign(**x), data], ignore_index=True)).exog[
+                    : len(data)
+                ]
+            )
+            for x in (low, high)
+        ]
+
+        def effect(coefficients, ends=ends, distance=distance):
+            return (expit(ends[1] @ coefficients) - expit(ends[0] @ coefficients)).mean() / distance
+
+        gradient = approx_fprime(theirs.params.to_numpy(), effect, 1e-4, centered=True)
+        expected = [effect(theirs.params), np.sqrt(gradient @ theirs.cov_params() @ gradient)]
+        assert_allclose(ours.loc[name, ["estimate", "std_error"]], expected, rtol=1e-6)
