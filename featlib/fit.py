@@ -45,6 +45,10 @@ class Fit(FittedModel):
         """Each row's prediction, with its confidence and prediction intervals."""
         return Scorer(self).predict(new_rows, level)
 
+    def scored(self, new_rows: pd.DataFrame, level: float = 0.95) -> pd.DataFrame:
+        """The rows as they came, then their `intervals`, and flags on those to be wary of."""
+        return Scorer(self).score(as_pandas(new_rows), level).table()
+
     def contributions(self, new_rows: pd.DataFrame) -> pd.DataFrame:
         """For each row, the `average` and an amount for each term, which add up to its prediction
         on the `scale` named."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from html import escape
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -95,14 +96,14 @@ class RegressionTable(Displayed):
             return [label, *(cell for value in values for cell in (value, None, None))]
 
         figures = np.stack(list(parts.values()), axis=2).reshape(-1, len(heading) - 1)
-        rows = [spread("Outcome", list(self.outcomes.values()))]
+        rows: list[list[Any]] = [spread("Outcome", list(self.outcomes.values()))]
         rows += [[term, *row] for term, row in zip(self.coefficients.index, figures, strict=True)]
         rows.append([])
         rows += [spread(str(name), list(row)) for name, row in self.statistics.iterrows()]
         if len(self.tests):
             rows += [[], list(self.tests.columns), *self.tests.to_numpy().tolist()]
         rows += [[], *([note] for note in self.notes[1:])]
-        width = max(map(len, [heading, *rows]))
+        width = max(len(heading), *map(len, rows))
         cells = [[*row, *[None] * (width - len(row))] for row in rows]
         heading += [""] * (width - len(heading))
         return spreadsheet.to_xlsx(pd.DataFrame(cells, columns=heading, dtype=object))

@@ -28,7 +28,8 @@ def select(app, label, value):
 
 
 def figure(app):
-    return json.loads(json.loads(app.get("bidi_component")[0].proto.json)["figure"])
+    chart = next(x for x in app.get("bidi_component") if x.proto.component_name == "live_chart")
+    return json.loads(json.loads(chart.proto.json)["figure"])
 
 
 def traces(app):
