@@ -7,15 +7,45 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from featlib.standalone.spelling import MONTH_NAMES
+
 Kind = Literal["number", "nominal", "ordinal", "date", "identifier", "text"]
 
 # Spelled out because the calendar module's names follow the locale.
-MONTHS = (
-    *("january", "february", "march", "april", "may", "june"),
-    *("july", "august", "september", "october", "november", "december"),
-)
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 ANSWERS = {"no": 0, "n": 0, "false": 0, "yes": 1, "y": 1, "true": 1}
+
+_OPPOSITES = (
+    *(("disagree", "agree"), ("dissatisfied", "satisfied"), ("unsatisfied", "satisfied")),
+    *(("unlikely", "likely"), ("unimportant", "important"), ("unhappy", "happy")),
+    *(("low", "high"), ("poor", "good"), ("bad", "good"), ("small", "large")),
+    *(("difficult", "easy"), ("negative", "positive"), ("worse", "better")),
+)
+_MIDDLE = r"neutral|neither.*|undecided|med(ium)?|mid(dle)?|moderate|average|fair|ok(ay)?|normal"
+_STRONG = r"(strongly|very|much|extra)"
+_UTMOST = r"(extremely|completely|totally)"
+_WEAK = r"(somewhat|slightly|fairly|rather|moderately|tend to)"
+# Each scale is a pattern for each of its steps, from the least to the most.
+_SCALES = [
+    *(
+        (
+            *(f"{_UTMOST} {low}|terrible|none", f"{_STRONG} {low}|not at all {high}", low),
+            *(f"{_WEAK} {low}|not (very )?{high}", _MIDDLE, f"{_WEAK} {high}", high),
+            *(f"{_STRONG} {high}", f"{_UTMOST} {high}|excellent"),
+        )
+        for low, high in _OPPOSITES
+    ),
+    (
+        "never",
+        "rarely|seldom",
+        "occasionally",
+        "sometimes",
+        "often|frequently",
+        "usually",
+        "always",
+    ),
+    ("none", "mild", "moderate", "severe", "very severe"),
+]
 
 _ID_NAME = re.compile(
     r"(^|.* )(id|uuid|guid|identifier|key|code|no|nr|serial)|id .*|[a-z]id|index|idx|row|order|"
@@ -70,12 +100,16 @@ def name_words(name: object) -> str:
     return " ".join(re.findall(r"[^\W_]+", spaced.lower()))
 
 
+def named_as_identifier(name: object) -> bool:
+    return bool(_ID_NAME.fullmatch(name_words(name)))
+
+
 def _numbers_identify(column: pd.Series) -> bool:
     # Distinct numbers prove nothing: it takes a telling name, or counting the rows.
     if len(column) < _FEWEST_ROWS or column.dtype.kind == "m":
         return False
     name = name_words(column.name)
-    if _ID_NAME.fullmatch(name):
+    if named_as_identifier(name):
         values = column.dropna()
         return len(values) >= _FEWEST_ROWS and bool((values % 1 == 0).all()) and values.is_unique
     if column.hasnans or _STEP_NAME.search(name) or column.iloc[0] not in (0, 1):
@@ -114,12 +148,33 @@ def natural_order(levels: Sequence[str]) -> list[str] | None:
     ranks: Sequence | None = _calendar_order(labels) or _numeric_order(labels)
     if all(label in ANSWERS for label in labels):
         ranks = [ANSWERS[label] for label in labels]
+    return _ranked(levels, ranks) or scale_order(levels)
+
+
+def scale_order(levels: Sequence[str]) -> list[str] | None:
+    """The order of a questionnaire's answers, or None if the levels are not on one such scale.
+
+    >>> scale_order(["Agree", "Neutral", "Strongly disagree"])
+    ['Strongly disagree', 'Neutral', 'Agree']
+    """
+    for scale in _SCALES if len(levels) < 10 else ():
+        ranks = [_step_on(scale, str(level).replace("_", " ").lower()) for level in levels]
+        if None not in ranks:
+            return _ranked(levels, ranks)
+    return None
+
+
+def _step_on(scale: Sequence[str], label: str) -> int | None:
+    return next((step for step, words in enumerate(scale) if re.fullmatch(words, label)), None)
+
+
+def _ranked(levels: Sequence[str], ranks: Sequence | None) -> list[str] | None:
     if not ranks or len(set(ranks)) < len(ranks):
         return None
     return [levels[position] for position in sorted(range(len(ranks)), key=ranks.__getitem__)]
 
 
-def position_in(names: Sequence[str], label: str) -> int | None:
+def _position_in(names: Sequence[str], label: str) -> int | None:
     """Which of the month or weekday names a label spells out or abbreviates."""
     start = label.lower().rstrip(".")
     found = (i for i, name in enumerate(names) if len(start) >= 3 and name.startswith(start))
@@ -127,8 +182,8 @@ def position_in(names: Sequence[str], label: str) -> int | None:
 
 
 def _calendar_order(labels: list[str]) -> list[int | None] | None:
-    for names in (WEEKDAYS, MONTHS):
-        ranks = [position_in(names, label) for label in labels]
+    for names in (WEEKDAYS, MONTH_NAMES):
+        ranks = [_position_in(names, label) for label in labels]
         if None not in ranks:
             return ranks
     return None

@@ -1,15 +1,24 @@
 """The options for reading a file, and the account of how it was read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 
 from featlib.errors import counted, listed
 
-Format = Literal["text", "xlsx", "xls", "ods", "parquet"]
+Format = Literal["text", "xlsx", "xls", "ods", "parquet", "spss", "stata"]
+Role = Literal["names", "data", "left out"]
+FORMAT_NAMES = {"parquet": "Parquet", "spss": "SPSS", "stata": "Stata"}  # whose columns have types
 SEPARATOR_NAMES = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+WAYS: dict[object, str] = {
+    ".": "a decimal point",
+    ",": "a decimal comma",
+    True: "the day first",
+    False: "the month first",
+}
 
 
 @dataclass(frozen=True)
@@ -23,7 +32,9 @@ class Options:
     header_rows: int | None = None
     day_first: bool | None = None
     sheet: str | int | None = None
-    match_case: bool = False  # keep levels such as AA and Aa apart
+    match_case: bool = False  # keep even Yes and yes apart
+    first_row: int | None = None  # the first and last line of data; in a Reading, only if given
+    last_row: int | None = None
 
 
 @dataclass(frozen=True)
@@ -85,6 +96,15 @@ class Ambiguity:
         return f"{self.question} It was read as {self.choices[self.chosen]}."
 
 
+@dataclass(frozen=True)
+class RawLine:
+    """A line as the file has it, and what it was taken for."""
+
+    number: int
+    role: Role
+    text: str
+
+
 @dataclass(frozen=True, eq=False)
 class Reading:
     """A table, with everything that was decided or changed on the way from the file."""
@@ -98,6 +118,8 @@ class Reading:
     repaired: tuple[Lines, ...] = ()
     ambiguities: tuple[Ambiguity, ...] = ()
     remarks: tuple[str, ...] = ()  # columns that were named, renamed or left out
+    lines: np.ndarray = field(default_factory=lambda: np.zeros(0, int))  # of the table's rows
+    outline: tuple[RawLine, ...] = ()  # the lines around the ends of the file and of the table
 
     @property
     def warnings(self) -> list[str]:
@@ -113,7 +135,9 @@ class Reading:
     @property
     def summary(self) -> str:
         rows, columns = self.table.shape
-        source = "a Parquet file" if self.format == "parquet" else f"sheet '{self.options.sheet}'"
+        source = f"sheet '{self.options.sheet}'"
+        if name := FORMAT_NAMES.get(self.format):
+            source = f"{'an' if name == 'SPSS' else 'a'} {name} file"
         if self.format == "text":
             source = f"{self.options.encoding} text"
         if len(self.sheets) > 1:

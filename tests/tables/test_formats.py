@@ -11,7 +11,9 @@ import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pyreadstat
 import pytest
+import xlsxwriter
 import xlwt
 
 from featlib.errors import FeatlibError
@@ -122,6 +124,10 @@ def test_paths_and_files_that_were_read_before(tmp_path):
         (b'[{"a": 1}]', {}, "JSON"),
         (b"<!DOCTYPE html><html>", {}, "web page"),
         (zipped(a="1", b="2"), {}, "zip archive of 'a' and 'b'"),
+        (zipped(**{"word/document.xml": "", "a": ""}), {}, "a Word document"),
+        (b"%PDF-1.7\n\xe2\xe3\0\x01", {}, "a PDF"),
+        (b"\x89PNG\r\n\x1a\n\0", {}, "a picture"),
+        (gzip.compress(b"RDX3\nX\n\0\0"), {}, "saved by R"),
         (xlsx(), {}, "empty"),
         (xlsx(a=[["x"], [1]]), {"sheet": "b"}, "no sheet 'b'"),
         (b"a\n\xe9\n", {"encoding": "utf-8"}, "Line 2 is not utf-8"),
@@ -317,3 +323,108 @@ def test_another_script_is_not_garbled_in_silence(read, word, encoding):
     named = read(content, encoding=encoding)
     assert (named.table.columns[0], named.warnings) == (word, [])
     assert read("Größe,créée\n1,2\n3,5\n".encode("cp1252")).warnings == []
+
+
+def test_parquet_keeps_periods_and_a_named_index(read):
+    months = pd.period_range("2024-01", periods=3, freq="M", name="month")
+    table = read(saved(pd.DataFrame({"x": [1, 2, 3], "p": months}, months).to_parquet)).table
+    assert list(table) == ["month", "x", "p"]
+    assert table["month"].tolist() == table["p"].tolist() == months.to_timestamp().tolist()
+    years = pd.DataFrame({"x": [1, 2]}, pd.RangeIndex(2020, 2022, name="year"))
+    assert read(saved(years.to_parquet)).table.to_dict("list") == {
+        "year": [2020, 2021],
+        "x": [1, 2],
+    }
+
+
+def test_serial_dates_follow_the_1904_system(read):
+    book = openpyxl.Workbook()
+    book.epoch = datetime(1904, 1, 1)
+    book.active.append(["order date", "sold"])
+    book.active.append([43860, date(2024, 1, 31)])
+    old = xlwt.Workbook()
+    old.dates_1904 = True
+    sheet = old.add_sheet("a")
+    sheet.write(0, 0, "order date")
+    sheet.write(1, 0, 43860)
+    for file in (book, old):
+        assert set(read(saved(file.save)).table.iloc[0]) == {pd.Timestamp("2024-01-31")}
+
+
+@pytest.fixture(params=["sav", "zsav", "dta"])
+def survey(request, tmp_path):
+    frame = pd.DataFrame(
+        {
+            "answer": [1, 3, 2, 9, 1],
+            "town": [2, 1, 1, 2, 2],
+            "age": [21, 35.5, 89, 40, 52],
+            "day": [date(2024, 1, day) for day in range(1, 6)],
+            "note": ["a", "é", "", "a", "b"],
+        }
+    )
+    labels = {
+        "answer": {1: "Disagree", 2: "Neutral", 3: "Agree", 9: "Refused"},
+        "town": {1: "Oslo", 2: "Lyon"},
+        "age": {89: "89 or older"},
+    }
+    path = tmp_path / "survey"
+    if request.param == "dta":
+        frame["answer"] = [1, 3, 2, "a", 1]
+        options = {"missing_user_values": {"answer": ["a"]}}
+        pyreadstat.write_dta(frame, path, variable_value_labels=labels, **options)
+    else:
+        options = {"missing_ranges": {"answer": [9]}, "compress": request.param == "zsav"}
+        pyreadstat.write_sav(frame, path, variable_value_labels=labels, **options)
+    return path.read_bytes()
+
+
+def test_spss_and_stata_bring_labels_and_missing_codes(read, survey):
+    reading = read(survey)
+    table = reading.table
+    assert table["answer"].dtype == pd.CategoricalDtype(["Disagree", "Neutral", "Agree"], True)
+    assert table["answer"].isna().tolist() == [False, False, False, True, False]
+    assert table.iloc[1].tolist() == ["Agree", "Oslo", 35.5, pd.Timestamp("2024-01-02"), "é"]
+    assert "'age'" in reading.remarks[-1]
+    with pytest.raises(FeatlibError, match="truncated"):
+        read(survey[:-150])
+
+
+@pytest.mark.parametrize("limit", [{"rows": 4}, {"table_cells": 24}])
+def test_spss_and_stata_obey_the_limits(read, set_limits, survey, limit):
+    set_limits(**limit)
+    with pytest.raises(FeatlibError, match="limit"):
+        read(survey)
+
+
+def repeating(kind, text, times):
+    if kind == "ods":
+        row = (
+            f'<table:table-row table:number-rows-repeated="{times}"><table:table-cell '
+            f'office:value-type="string"><text:p>{text}</text:p></table:table-cell>'
+        )
+        return zipped(**{"content.xml": f"<table:table>{row}</table:table-row></table:table>"})
+    if kind == "xls":
+        return xls(pd.DataFrame({"x": ["é" * 9000, "価" * 9000, *[text] * times]}))
+    file = BytesIO()
+    with xlsxwriter.Workbook(file) as book:
+        book.add_worksheet().write_column(0, 0, ["x", *[text] * times])
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("kind", ["xlsx", "xls", "ods"])
+def test_a_repeated_text_counts_at_its_full_size(read, set_limits, monkeypatch, kind):
+    set_limits(file_bytes=500_000)
+    if kind != "ods":
+        assert len(read(repeating(kind, "a" * 1000, 450)).table) >= 450
+    monkeypatch.delattr("python_calamine.CalamineWorkbook")
+    with pytest.raises(FeatlibError, match="text of the workbook's cells is larger"):
+        read(repeating(kind, "a" * 1000, 550))
+
+
+def test_a_repeated_stata_text_counts_before_it_is_loaded(read, set_limits):
+    frame = pd.DataFrame({"x": ["a" * 10_000] * 600})
+    file = saved(frame.to_stata, version=118, convert_strl=["x"])
+    assert len(read(file).table) == 600
+    set_limits(file_bytes=500_000)
+    with pytest.raises(FeatlibError, match="unpacked"):
+        read(file)

@@ -260,3 +260,86 @@ def test_the_table_knows_its_units_and_zones(read):
     assert table.attrs["units"] == {"a": "kg", "b": "%", "c": "$"}
     assert table.attrs["zones"] == {"e": "-04:30"}
     assert Lab(table).columns.table.attrs == table.attrs
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["23.4 kmpl", "19 Kmpl", "n/a"], [23.4, 19, nan]),
+        (["1 year", "2 years", "10 years"], [1, 2, 10]),
+        (["5,5 mg/L", "7 mg/L"], [5.5, 7]),
+        (["12V", "24V", "230V"], [12, 24, 230]),
+        (["70 sq ft", "95 sq ft"], [70, 95]),
+        (["14.2*", "3#", "5"], [14.2, 3, 5]),
+        (["2:30", "2h 30m", "PT2H30M", "150 min", "2:30:00 AM"], [2.5] * 5),
+        (["12:15 am", "12:15 pm", "3:45 PM"], [0.25, 12.25, 15.75]),
+        (["1 days 06:00:00", "-0:30:00", "?"], [30, -0.5, nan]),
+        (["54:00", "57:00", "1:03:00"], [0.9, 0.95, 1.05]),
+        (["1:30.0", "0:45.0"], [0.025, 0.0125]),
+    ],
+)
+def test_any_one_unit_and_durations(read_cells, cells, values):
+    reading = read_cells(cells)
+    np.testing.assert_array_equal(reading.table["x"].to_numpy(), values)
+    assert not reading.warnings
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["1st", "2nd", "3rd"],
+        ["4th", "5th", "6th"],
+        ["3A", "3B", "4A"],
+        ["2WD", "4WD"] * 2,
+        ["12 Main St", "7 Elm Road"],
+        ["1:2", "3:1"],
+        ["mg", "Mg"] * 2,
+        ["AA"] * 40 + ["aa"],
+        ["AABB", "AaBb", "aabb"],
+        ["aB3x", "Ab3X"],
+    ],
+)
+def test_codes_are_neither_numbers_nor_slips(read_cells, cells):
+    assert read_cells(cells).table["x"].tolist() == cells
+
+
+def test_a_rare_case_of_a_short_code_is_a_slip(read_cells):
+    assert read_cells(["M", "F"] * 10 + ["m"]).table["x"].nunique() == 2
+
+
+def test_another_unit_is_never_taken_for_the_main_one(read_cells):
+    reading = read_cells([f"{n} kg" for n in range(1, 20)] + ["500 g"])
+    assert reading.table["x"].max() == 19
+    assert "'500 g'" in reading.warnings[0]
+    assert "units differ" in read_cells(["45k", "60k", "900"]).warnings[0]
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [
+        ["low", "medium", "high"],
+        ["Strongly disagree", "Disagree", "Neither agree nor disagree", "Agree", "Strongly agree"],
+        ["Very dissatisfied", "Somewhat dissatisfied", "Somewhat satisfied", "Very satisfied"],
+        ["Never", "Rarely", "Sometimes", "Often", "Always"],
+        ["Poor", "Fair", "Good", "Very good", "Excellent"],
+    ],
+)
+def test_scales_come_ordered(read_cells, levels):
+    assert read_cells(levels[::-1] * 2).table["x"].dtype == pd.CategoricalDtype(levels, True)
+    assert not read_cells([*levels, "Don't know"]).table["x"].cat.ordered
+
+
+@pytest.mark.parametrize("span", [(-85, -18), (-95, 0), (-3, 6), (-60, -55)])
+def test_two_digit_years(read_cells, span):
+    years = [pd.Timestamp.now().year + step for step in range(*span)]
+    table = read_cells([f"13/03/{year % 100:02}" for year in years]).table
+    assert table["x"].dt.year.tolist() == years
+    assert read_cells([f"13/03/{years[-1] % 100:02}"], like=table).table["x"][0].year == years[-1]
+
+
+def test_an_overruled_option_shows_what_was_used(read_cells):
+    reading = read_cells(["6,5", "7,25"], decimal=".", sheet="first")
+    assert (reading.options.decimal, reading.options.sheet) == (",", None)
+    assert reading.remarks == ("'x' can only be read with a decimal comma, and was.",)
+    assert read_cells(["31/01/2024"], day_first=False).options.day_first is True
+    assert read_cells(["31 Jan 2024"]).options.day_first is None

@@ -3,10 +3,8 @@
 import csv
 import io
 import re
-from collections import Counter, deque
-from collections.abc import Iterator
+from collections import deque
 from dataclasses import replace
-from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -14,169 +12,118 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from featlib.errors import FeatlibError
+from featlib.tables.formats import dialect
+from featlib.tables.formats.dialect import NO_SEPARATOR, open_quote, records
 from featlib.tables.formats.grid import Grid
-from featlib.tables.formats.header import HEAD_ROWS, NO_ROWS, Header, find_header, is_value
-from featlib.tables.formats.source import SAVE_AS, check_shape
+from featlib.tables.formats.header import NO_ROWS, Header, find_header, find_run
+from featlib.tables.formats.run import HEAD_ROWS, Run
+from featlib.tables.formats.source import SAVE_AS, check_shape, refuse_other_formats
 from featlib.tables.formats.text import as_utf8
-from featlib.tables.report import SEPARATOR_NAMES, Lines, Options
+from featlib.tables.kinds import named_as_identifier
+from featlib.tables.report import Lines, Options
 
-_NO_SEPARATOR = "\x1f"  # for a file of one column
 # No Western word has four such characters in a row.
 _OTHER_SCRIPT = re.compile(r"(?=.{0,3}[À-ÿ])[^\0-\x7f]{4}")
-_DECLARED = re.compile(rb'"?sep=([ -~\t])"?\r?\n')  # Excel's way to name the separator
-_OTHER_FORMATS = {
-    "a PDF": rb"%PDF-",
-    "a web page or XML": rb"\s*<(?i:!doctype|html|\?xml|table)",
-    "JSON": rb'\s*(\[\s*[\[{]|\{\s*")',
-}
+_DECLARED = re.compile(rb'"?sep=([ -~\t])"?(?=\n)')  # Excel's way to name the separator
 
 
-def read_delimited(data: bytes, options: Options) -> tuple[Grid, Options]:
-    data, encoding = as_utf8(data, options.encoding)
-    for name, signature in _OTHER_FORMATS.items():
-        if re.match(signature, data):
-            raise FeatlibError(f"The file is {name}, not a table. {SAVE_AS}")
-    declared = _DECLARED.match(data)
-    if declared:
-        data = data[declared.end() - 1 :]
-    separator = options.separator or (declared[1].decode() if declared else _separator(data))
+def read_delimited(data: bytes, options: Options, names: set[str]) -> tuple[Grid, Options]:
+    """A text that begins with one of the expected `names` is a table, however it looks."""
+    text, encoding = as_utf8(data, options.encoding)
+    refuse_other_formats(text)
+    declared = _DECLARED.match(text)
+    data = dialect.with_doubled_quotes(text[declared.end() :] if declared else text)
+    given = options.separator or (declared and declared[1].decode())
+    separator = given or dialect.find_separator(data, options)
+
+    lines, run = _head(data, separator, options)
+    if not given and dialect.is_prose(data, run, separator):
+        separator = NO_SEPARATOR
+        lines, run = _head(data, separator, options)
+    if separator == NO_SEPARATOR and options.header is None and dialect.is_running_text(run):
+        _check_named(run, names)
+    stray: list[int] = []
+    if separator != " ":
+        data, stray = dialect.without_stray_quotes(data, separator, run)
+    if stray:
+        lines, run = _head(data, separator, options)
     if separator == " " or f'{separator} "'.encode() in data[:100_000]:
-        data = _without_padding(data, separator)
+        data = dialect.without_padding(data, separator)
 
-    head = list(islice(_records(data, separator), HEAD_ROWS + (options.header or 0)))
-    for _, _, row in head if separator == " " else ():
-        if row[:1] == ["#"] and len(row) == len(head[-1][2]) + 1:
-            del row[0]  # NumPy and gnuplot write the names as a comment
-    header = find_header([row for _, _, row in head], [line for line, _, _ in head], options)
-    if header.start >= len(head):
+    used = replace(options, encoding=encoding, separator=separator, sheet=None)
+    header = find_header(run, lines, used)
+    if not any(run.rows[header.start :]):
         raise FeatlibError(NO_ROWS)
-    grid = _body(data, separator, header, head[header.start :])
+    grid = _body(data, separator, header, run, lines[header.start])
+    grid.text = text
+    grid.repaired += Lines.of("with a lone quotation mark, which was kept as text", stray, True)
+    if header.rows and run.fields == len(run.records[lines.index(header.line)]) + 1:
+        _explain_extra_field(grid, separator)
+    elif header.rows and run.fields > len(run.records[lines.index(header.line)]):
+        _refuse_extra_fields(grid)
     if encoding == "cp1252" and not options.encoding:
-        lines = [line for line, _, row in head if _OTHER_SCRIPT.search(",".join(row))]
+        rows = zip(lines, run.rows, strict=False)
+        garbled = [line for line, row in rows if _OTHER_SCRIPT.search(",".join(row))]
         reason = "read as Western text, and perhaps garbled; if so, give the text encoding"
-        grid.repaired += Lines.of(reason, lines, lossy=True)
-    used = None if separator == _NO_SEPARATOR else separator
-    return grid, replace(options, encoding=encoding, separator=used)
+        grid.repaired += Lines.of(reason, garbled, lossy=True)
+    return grid, replace(used, separator=None if separator == NO_SEPARATOR else separator)
 
 
-def _records(data: bytes, separator: str) -> Iterator[tuple[int, int, list[str]]]:
-    """Each record's first line, its offset in the data, and its fields."""
-    line, offset = 1, 0
+def _head(data: bytes, separator: str, options: Options) -> tuple[list[int], Run]:
+    lines, rows = dialect.head(data, separator, options)
+    run = find_run(rows, lines, options)
+    if separator != " " or not run.members:
+        return lines, run
+    # Between spaces, any sentence above the table falls into fields.
+    for at, row in enumerate(rows[: run.members[0]]):
+        if row[:1] == ["#"] and len(row) == run.fields + 1 and at == run.members[0] - 1:
+            rows[at] = row[1:]  # NumPy and gnuplot write the names as a comment
+        elif row[:1] == ["#"] or not run.fields - 1 <= len(row) <= run.fields:
+            rows[at] = [" ".join(row)]
+    return lines, find_run(rows, lines, options)
+
+
+def _check_named(run: Run, names: set[str]) -> None:
+    if next(row[0] for row in run.rows if row) not in names:
+        raise FeatlibError(
+            f"The file is running text, not a table: its lines do not fall into columns. {SAVE_AS} "
+            "If it is a table, give its separator or its header row."
+        )
+
+
+def _body(data: bytes, separator: str, header: Header, run: Run, first_line: int) -> Grid:
     stream = io.BytesIO(data)
-    reader = csv.reader(map(bytes.decode, stream), delimiter=separator, skipinitialspace=True)
-    try:
-        for row in reader:
-            yield line, offset, row
-            line, offset = reader.line_num + 1, stream.tell()
-    except csv.Error as error:  # a field beyond the csv module's 128 KiB
-        raise _open_quote(line) from error
-
-
-def _open_quote(line: int) -> FeatlibError:
-    return FeatlibError(
-        f"A cell from line {line} on does not end: a quotation mark is never closed, or the file "
-        "is truncated. Close or remove the mark, or export the file again."
-    )
-
-
-def _separator(data: bytes) -> str:
-    """The separator that gives the most rows the same number of fields.
-
-    Unlike csv.Sniffer, counting fields is not misled by titles, footnotes or decimal commas.
-    """
-    best, best_score = _NO_SEPARATOR, (0, False)
-    for separator in SEPARATOR_NAMES:
-        if separator == " " and best != _NO_SEPARATOR:
-            break
-        try:
-            records = islice(_records(data, separator), HEAD_ROWS)
-            rows = [row for _, _, row in records if "".join(row).strip()]
-        except FeatlibError:
-            continue
-        widths = Counter(len(row) for row in rows if len(row) > 1)
-        if not widths:
-            continue
-        width, agreeing = widths.most_common(1)[0]
-        split = [row for row in rows if len(row) > 1]
-        if len(rows[0]) == 1 and (
-            all(is_value(separator.join(row).strip()) for row in split)  # 1,5 or 1 234
-            or (separator in ", " and len(split) < len(rows) / 3)
-            or (separator == "," and _are_phrases(data, rows))
-        ):
-            continue
-        if separator == " " and not _are_spaced_columns(rows):
-            continue
-        score = (agreeing, len(rows[0]) == width)
-        if score > best_score:
-            best, best_score = separator, score
-    return best
-
-
-def _are_phrases(data: bytes, rows: list[list[str]]) -> bool:
-    """Whether the lines under a single name are like "Lee, Ann", with commas as in prose."""
-    _, *lines = data[:100_000].lstrip().splitlines()[:HEAD_ROWS]
-    in_prose = all(line and not re.search(rb',\S|"', line) for line in lines[:-1])
-    return in_prose and not any(is_value(cell) for row in rows for cell in row)
-
-
-def _are_spaced_columns(rows: list[list[str]]) -> bool:
-    """As opposed to one column of words, or of values such as "5 €" and "1 Jan 2024"."""
-    rows = [row for row in rows if not row[0].startswith("#")] or rows
-    width, agreeing = Counter(map(len, rows)).most_common(1)[0]
-    last = rows[-1]
-    one_value = is_value(" ".join(last)) and not all(map(is_value, last))
-    return width > 1 and agreeing >= 0.9 * len(rows) and any(map(is_value, last)) and not one_value
-
-
-def _without_padding(data: bytes, separator: str) -> bytes:
-    """Arrow's parser cannot skip spaces after a separator, and would miss a quote behind them."""
-    text = io.StringIO()
-    writer = csv.writer(text, delimiter=separator, lineterminator="\n")
-    writer.writerows(row for _, _, row in _records(data, separator))
-    return text.getvalue().encode()
-
-
-def _body(
-    data: bytes,
-    separator: str,
-    header: Header,
-    sample: list[tuple[int, int, list[str]]],
-) -> Grid:
-    first_line, offset, _ = sample[0]
-    rows = [row for _, _, row in sample if "".join(row).strip()]
-    if not rows:
-        raise FeatlibError(NO_ROWS)
-    named = len(header.names)
-    widths = Counter(len(row) for row in rows)
-    usual = max(widths, key=lambda width: (widths[width], width == named, width))
-    header_line = data[data.rfind(b"\n", 0, max(0, offset - 1)) + 1 : offset]
-    if header.rows and usual > max(named, header_line.count(separator.encode()) + 1):
-        header = _with_row_names(header, rows, data[offset : offset + 1] == b'"', first_line)
-    width = max(usual, len(header.names))
+    offset = sum(len(stream.readline()) for _ in range(first_line - 1))
+    width = max(run.fields, len(header.names))
     line_count = data.count(b"\n", offset, -1) + 1
+    # Cells with line breaks make rows fewer than lines, but by no great factor.
+    check_shape(line_count // 4 if b'"' in data else line_count, width, HEAD_ROWS)
     try:
-        check_shape(line_count, width, HEAD_ROWS)
-    except FeatlibError:
-        if data.find(b'"', offset) < 0:
-            raise
-        # Cells with line breaks make rows fewer than lines, but by no great factor.
-        check_shape(line_count // 4, width, HEAD_ROWS)
-
-    try:
-        table, ragged = _parse(pa.py_buffer(data)[offset:], separator, usual)
+        table, ragged = _parse(pa.py_buffer(data)[offset:], separator, run.fields)
     except pa.ArrowInvalid as error:  # a record of megabytes
-        last = deque(_records(data, separator), maxlen=1).pop()
-        raise _open_quote(last[0]) from error
-    check_shape(len(table) + len(ragged), width, HEAD_ROWS)
-    grid = _merge(table, ragged, separator, header, width)
-    grid.lines += first_line
-    if len(grid.lines) < line_count:
-        breaks = np.zeros_like(grid.lines)
+        last_line, _ = deque(records(data, separator), maxlen=1).pop()
+        raise open_quote(last_line) from error
+    count = len(table) + len(ragged)
+    check_shape(count, width, HEAD_ROWS)
+
+    blanks = [pa.chunked_array([pa.nulls(len(table), pa.string())])] * (width - run.fields)
+    above = list(run.records[: header.start])
+    grid = Grid(header, run, above, table.columns + blanks, first_line + np.arange(count))
+    grid.fields = np.full(count, run.fields)
+    if ragged:
+        _merge(grid, ragged, separator)
+    if count < line_count:
+        breaks = np.zeros(count, int)
         for column in grid.columns:
             breaks += pc.count_substring(column, "\n").fill_null(0).to_numpy()
+        for position, text in ragged.items():
+            breaks[position] = text.count("\n")
         grid.lines[1:] += np.cumsum(breaks)[:-1]
         _check_quotes(data, separator, grid.lines[np.flatnonzero(breaks)])
-    _check_last_line(data, separator, grid, first_line + line_count - 1)
+    if grid.lines[-1] == first_line + line_count - 1:
+        _check_last_line(data, separator, int(grid.lines[-1]))
+    # Copying and editing often strip the tabs of a last row's empty cells.
+    grid.cut_off = data[-1:] != b"\n" and separator != "\t"
     return grid
 
 
@@ -209,69 +156,79 @@ def _parse(text: pa.Buffer, separator: str, fields: int) -> tuple[pa.Table, dict
     return table, ragged
 
 
-def _with_row_names(header: Header, rows: list[list[str]], quoted: bool, line: int) -> Header:
-    """Explain rows that are longer than the header, or refuse rather than shift the columns."""
-    named = len(header.names)
-    longer = [row for row in rows if "".join(row[named:]).strip()]
-    if len(longer) < len(rows) / 2:
-        return header
-    if quoted and len({row[0] for row in rows if len(row) == named + 1}) == len(rows):
-        return replace(header, names=["", *header.names])  # as R's write.table saves a table
-    raise FeatlibError(
-        f"The header on line {header.line} has {named} names, but rows from line {line} on have "
-        f"{len(longer[0])} fields. Name every column, put quotation marks around values that "
-        "contain the separator, or give another separator or header."
-    )
-
-
-def _merge(
-    table: pa.Table, ragged: dict[int, str], separator: str, header: Header, width: int
-) -> Grid:
+def _merge(grid: Grid, ragged: dict[int, str], separator: str) -> None:
     """Put the ragged records back in their places, cut or padded to the table's width."""
-    count = len(table) + len(ragged)
-    fields = np.broadcast_to(np.int32(table.num_columns), count)
-    blanks = (pa.nulls(len(table), pa.string()) for _ in range(width - table.num_columns))
-    columns = table.columns + [pa.chunked_array([blank]) for blank in blanks]
-    if ragged:
-        rows, fields = [], fields.copy()
-        for position, text in ragged.items():
-            row = next(_records(text.encode(), separator), (0, 0, []))[2]
-            if "".join(row[width:]).strip():
-                # Kept in the last cell, so that the line breaks among them are counted.
-                fields[position], row[width - 1 :] = len(row), ["".join(row[width - 1 :])]
-            else:
-                fields[position] = min(len(row), width)
-            rows.append(row[:width] + [""] * (width - len(row)))
-        aside = np.zeros(count, bool)
-        aside[list(ragged)] = True
-        order = np.argsort(np.argsort(aside, kind="stable"), kind="stable")
-        for position, cells in enumerate(zip(*rows, strict=True)):
-            extra = pa.array([cell or None for cell in cells], pa.string())
-            column = pa.chunked_array([*columns[position].chunks, extra])
-            columns[position] = column if aside[len(table) :].all() else column.take(order)
-    return Grid(header, columns, np.arange(count, dtype=np.int32), fields)
+    assert grid.fields is not None
+    width, rows = len(grid.columns), []
+    for position, text in ragged.items():
+        try:
+            row = next(csv.reader([text], delimiter=separator), [])
+        except csv.Error as error:
+            raise open_quote(grid.lines[position]) from error
+        grid.fields[position] = min(len(row), width)
+        if "".join(row[width:]).strip():
+            grid.fields[position] = len(row)
+            grid.overflow[position] = row[width:]
+        rows.append(row[:width] + [""] * (width - len(row)))
+    aside = np.zeros(len(grid.lines), bool)
+    aside[list(ragged)] = True
+    order = np.argsort(np.argsort(aside, kind="stable"), kind="stable")
+    for position, cells in enumerate(zip(*rows, strict=True)):
+        extra = pa.array([cell or None for cell in cells], pa.string())
+        column = pa.chunked_array([*grid.columns[position].chunks, extra])
+        grid.columns[position] = column.take(order)
+
+
+def _explain_extra_field(grid: Grid, separator: str) -> None:
+    """R writes each row's name in front, and no name for that column. But an extra field can
+    also come from a separator at each line's end, or from a decimal comma."""
+    header, run = grid.header, grid.run
+    rows = [run.rows[at] for at in run.members if at >= header.start]
+    longer = [row for row in rows if len(row) > len(header.names)]
+    firsts = [row[0] for row in rows]
+    if not longer or len(set(firsts)) < len(firsts):
+        return _refuse_extra_fields(grid)
+    counts = firsts == [str(number + 1) for number in range(len(firsts))]
+    quoted = grid.raw_lines([int(grid.lines[0])])[0].lstrip().startswith('"')
+    mostly = len(longer) >= len(rows) / 2
+    sure = (quoted and mostly) or (counts and not named_as_identifier(header.names[0]))
+    has_points = any("." in cell for row in rows for cell in run.in_value_columns(row))
+    if not sure and not (mostly and (separator != "," or has_points)):
+        return _refuse_extra_fields(grid)
+    grid.header = replace(header, names=["", *header.names])
+    for row in range(header.start - header.rows, header.start):
+        grid.above[row] = ["", *grid.above[row]]
+    reason = "of names, one fewer than the fields, taken to leave the first column unnamed"
+    grid.repaired += Lines.of(reason, [header.line], lossy=not sure)
+
+
+def _refuse_extra_fields(grid: Grid) -> None:
+    """If most rows have more cells than there are names. The columns might be shifted."""
+    header, run = grid.header, grid.run
+    rows = [run.rows[at] for at in run.members if at >= header.start]
+    if 2 * sum(len(row) > len(header.names) for row in rows) >= max(1, len(rows)):
+        raise FeatlibError(
+            f"The header on line {header.line} has {len(header.names)} names, but rows from line "
+            f"{grid.lines[0]} on have {run.fields} fields. Name every column, put quotation marks "
+            "around values that contain the separator, or give another separator or header row."
+        )
 
 
 def _check_quotes(data: bytes, separator: str, lines: np.ndarray) -> None:
     """A stray quotation mark swallows the rows after it; a true multi-line cell ends properly."""
     ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
     starts = np.append(0, ends + 1)
+    stream = io.BytesIO(data)
     for line in lines:
+        stream.seek(starts[line - 1])
         try:
-            stream = io.BytesIO(data)
-            stream.seek(starts[line - 1])
             next(csv.reader(map(bytes.decode, stream), delimiter=separator, strict=True))
         except csv.Error as error:
-            raise _open_quote(line) from error
+            raise open_quote(line) from error
 
 
-def _check_last_line(data: bytes, separator: str, grid: Grid, last_line: int) -> None:
-    # Copying and editing often strip the tabs of a last row's empty cells.
-    grid.cut_off = data[-1:] != b"\n" and separator != "\t"
+def _check_last_line(data: bytes, separator: str, line: int) -> None:
     last = data[data.rfind(b"\n", 0, len(data) - 1) + 1 :].decode()
     mark = re.escape(separator)
-    unclosed = re.fullmatch(
-        rf'(?:(?:"(?:[^"]|"")*+"|(?!"))[^{mark}]*+{mark})*+"(?:[^"]|"")*+', last
-    )
-    if unclosed and grid.lines[-1] == last_line:
-        raise _open_quote(last_line)
+    if re.fullmatch(rf'(?:(?:"(?:[^"]|"")*+"|(?!"))[^{mark}]*+{mark})*+"(?:[^"]|"")*+', last):
+        raise open_quote(line)

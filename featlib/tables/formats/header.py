@@ -1,25 +1,28 @@
-"""Finding the column names among the first rows of a file."""
+"""What lies above a table's rows: a preamble, the names, and units or other facts."""
 
 import re
+from bisect import bisect_left
 from dataclasses import dataclass
-from itertools import pairwise, takewhile, zip_longest
+from itertools import pairwise
 
 from featlib.errors import FeatlibError, listed
+from featlib.standalone.spelling import CURRENCY
+from featlib.tables.formats.run import NO_NAME, Row, Run, filled, is_value
 from featlib.tables.report import Lines, Options
-from featlib.tables.values.cells import MISSING, stripped
+from featlib.tables.values.cells import MISSING
 from featlib.tables.values.dates import is_date
-from featlib.tables.values.numbers import CURRENCY, is_number
+from featlib.tables.values.durations import is_duration
+from featlib.tables.values.numbers import is_number
 
-HEAD_ROWS = 200  # how many rows are looked at
 NO_ROWS = "The file has a header but no rows of data. Export the table again with its rows."
+_MOST_ROWS = 4  # of a header
 _UNIT = re.compile(
-    r"[(\[].*[)\]]|.*[%°/$€£²³µ].*|in .+|[kcmd]?[gmlsw]|km|h|min|lbs?|ft|mph|kwh?|"
-    rf"{CURRENCY}|"
-    r"units?|count|years?|days?|hours?|people|persons|pcs|dollars|euros?|percent|text",
+    r"[(\[{].*[)\]}]|.*[%°/$€£²³µ].*|in .+|[kcmd]?[gmlsw]|km|h|min|lbs?|ft|mph|kwh?|"
+    rf"{CURRENCY}|units?|count|(second|minute|hour|day|week|month|year|dollar|euro)s?|"
+    r"[kMGhm]?(Pa|W|V|J|Hz|Wh|bar|mol)|K|pp[mb]|psi|[rb]pm|mmHg|deg(rees?)? ?[CF]?|hp|cc|sec|"
+    r"people|persons|pcs|percent|text|number|thousands?|millions?",
 )
-_NO_NAME = re.compile(
-    r"[<>≤≥~] ?[\d.,]+|unknown|pending|tb[acd]|on request|n\.?d\.?", re.IGNORECASE
-)
+_COMMENT = re.compile(r"#+ ?[^#]")
 
 
 @dataclass(frozen=True)
@@ -29,46 +32,52 @@ class Header:
     line: int  # as in Options.header
     rows: int
     skipped: list[Lines]
+    main: int  # the last of its rows that has names, from 0
 
 
-def is_value(cell: str) -> bool:
-    return is_number(cell) or is_date(cell)
+def find_run(head: list[Row], lines: list[int], options: Options) -> Run:
+    """Among the rows that the options allow. `lines` holds the line on which each starts."""
+    first = bisect_left(lines, options.first_row or options.header or 0)
+    stop = bisect_left(lines, options.last_row + 1) if options.last_row else len(head)
+    return Run(head[:stop], first)
 
 
-def find_header(head: list[list[str]], lines: list[int], options: Options) -> Header:
-    """`head` holds a file's first rows, and `lines` the line on which each starts."""
-    rows = [[" ".join(stripped(cell).split()) for cell in row] for row in head]
-    for row in rows:
-        while row and not row[-1]:
-            row.pop()
+def find_header(run: Run, lines: list[int], options: Options) -> Header:
+    rows = run.rows
     if not any(rows):
         raise FeatlibError("The file is empty: no cell has anything in it. Export the table again.")
-    sample = _Sample(rows)
-    if options.header is None:
-        first, count = sample.locate_header()
-    elif options.header == 0:
-        first, count = 0, 0
-    elif options.header in lines and rows[lines.index(options.header)]:
-        first, count = lines.index(options.header), 1
+    if options.header:
+        first, count = bisect_left(lines, options.header), 1
+        if lines[first : first + 1] != [options.header] or not any(rows[first : first + 1]):
+            raise FeatlibError(
+                f"There are no column names on line {options.header}. Give as the header row the "
+                "number of the line that has them, counting from 1, or 0 if there are none."
+            )
+    elif run.members:
+        first, count = _locate(run, stacks=options.separator != " ")
     else:
-        raise FeatlibError(
-            f"There are no column names on line {options.header}. Give as header the number of "
-            "the line that has them, counting from 1, or 0 if there are none."
-        )
-    count = count and (options.header_rows or count)
-    names, unused = _names(rows[first : first + count])
+        raise FeatlibError(f"There are no rows from line {options.first_row} on.")
+    count = 0 if options.header == 0 else count and (options.header_rows or count)
+    if options.first_row:
+        first_data = bisect_left(lines, options.first_row)
+        first, count = min(first, first_data), max(0, min(count, first_data - first))
+
+    names, unused = _names(run, rows[first : first + count])
+    main = max(set(range(count)) - set(unused), default=0)
     above = [position for position in range(first) if rows[position]]
-    held_data = options.header is None and any(map(sample.is_data, above))
-    guessed = options.header is None and options.header_rows is None
-    doubtful = sample.doubtful_names(first, count) if guessed else []
-    unused = [row for row in unused if first + row not in doubtful]
+    guessed = options.header is None and options.first_row is None
+    held_data = guessed and any(
+        sum(map(is_value, rows[at])) > 1 or _is_data(run, at) for at in above
+    )
+    doubtful = _doubtful(run, first, count) if guessed and not options.header_rows else []
+    unused = [first + row for row in unused if first + row not in doubtful]
     reason = "taken for column names; if it is data, say which lines hold the header"
     skipped = [
         *Lines.of(reason, [lines[row] for row in doubtful], lossy=True),
         *Lines.of("above the table left out", [lines[row] for row in above], held_data),
-        *Lines.of("of units or group names left out", [lines[first + row] for row in unused]),
+        *Lines.of("of units or group names left out", [lines[row] for row in unused]),
     ]
-    return Header(names, first + count, lines[first] if count else 0, count, skipped)
+    return Header(names, first + count, lines[first] if count else 0, count, skipped, main)
 
 
 def unique_names(written: list[str]) -> tuple[list[str], list[str]]:
@@ -95,183 +104,165 @@ def unique_names(written: list[str]) -> tuple[list[str], list[str]]:
     ]
 
 
-class _Sample:
-    """The first rows, with what their lower part shows about the columns."""
+def is_period(cell: str) -> bool:
+    return _is_year(cell) or is_date(cell)
 
-    def __init__(self, rows: list[list[str]]) -> None:
-        self.rows = rows
-        filled = [position for position, row in enumerate(rows) if row]
-        counts = sorted(_filled(rows[position]) for position in filled)
-        self.width = counts[len(counts) * 3 // 4]
-        # Titles and notes fill one or two cells; the table's own rows fill most.
-        least = min(self.width, max(2, self.width // 2 + 1))
-        self.wide = [position for position in filled if _filled(rows[position]) >= least]
-        comments = list(takewhile(lambda row: re.match(r"#+ ?[^#]", rows[row][0]), self.wide))
-        rest = self.wide[len(comments) :]
-        if (
-            len(rest) > 1
-            and not any(map(is_value, rows[rest[0]]))
-            and any(map(is_value, rows[rest[-1]]))
-        ):
-            self.wide = rest  # comments with separators in them, above the names
-        self.below = [rows[position] for position in self.wide[max(1, len(self.wide) // 3) :]][-30:]
-        self.columns = [
-            [cell for cell in column if cell and not MISSING.fullmatch(cell)]
-            for column in zip_longest(*self.below, fillvalue="")
-        ]
-        self.valued = [
-            position
-            for position, column in enumerate(self.columns)
-            if column and 2 * sum(map(is_value, column)) >= len(column)
-        ]
 
-    def locate_header(self) -> tuple[int, int]:
-        """The position of the first header row and the number of them, which may be 0."""
-        first = self._first_of_table()
-        if self.is_data(first):
-            above = self.rows[first - 1] if first else []
-            # A header can leave most of its names blank, and so not count as wide.
-            named = _filled(above) > 1 and not any(map(is_value, above))
-            return (first - 1, 1) if named else (first, 0)
-        last = first
-        while last - first < 2 and self._continues_header(last + 1):
-            last += 1
-        if first and not _names_all(self.rows[last]) and any(self.rows[first - 1][1:]):
-            first -= not any(map(is_value, self.rows[first - 1]))
-        return first, last - first + 1
+def _locate(run: Run, stacks: bool) -> tuple[int, int]:
+    """The position of the header's first row and the number of its rows, which may be 0."""
+    rows = run.rows
+    if not run.value_columns:
+        first = next((at for at in run.members if not _is_remark(run, at)), run.members[0])
+        return first, 0 if _recurs(run, first) else 1
 
-    def doubtful_names(self, first: int, count: int) -> list[int]:
-        """The rows of a detected header that could as well be data."""
-        if count > 1 and _names_all(self.rows[first]):
-            lower = range(first + 1, first + count)
-            return [row for row in lower if not _is_units(self.rows[row], share=0.99)]
-        cells = self._in_value_columns(first)
-        numbers = count == 1 and cells and all(map(is_number, cells))
-        usual = all(map(_is_year, cells)) or cells[:3] == ["0", "1", "2"]
-        return [first] if numbers and not usual else []
+    start = run.members[0]
+    nearest = _nearest_names(run, start)
+    if _values_are_names(run, start, headed=nearest is not None):
+        nearest = start
+    if nearest is None:
+        return start, 0
+    first = nearest
+    while first and (stacks or _are_known_units(rows[first])) and _also_heads(run, first - 1):
+        first -= 1
+    last = first
+    while last + 1 - first < _MOST_ROWS and _continues_header(run, last + 1):
+        last += 1
+    # Group names leave most cells blank.
+    while first and last + 1 - first < _MOST_ROWS and not _names_all(rows[last]):
+        above = rows[first - 1]
+        if not any(above[1:]) or any(map(is_value, above)) or _is_remark(run, first - 1):
+            break
+        first -= 1
+    return first, last + 1 - first
 
-    def _first_of_table(self) -> int:
-        """Passes over lines such as "Exported,2024-01-31", which can be as wide as the table."""
-        for position, following in pairwise(self.wide[:30]):
-            if self._is_labels(position) and self.is_data(following):
-                start = position
-                while start - 1 in self.wide and self._could_head(start - 1, position):
-                    start -= 1
-                earlier = [row for row in self.wide if row < start]
-                if not earlier or not self.rows[start - 1]:
-                    return start
-                narrower = [len(self.rows[row]) < len(self.rows[position]) for row in earlier]
-                if all(narrower) or all(self._is_detail(row, position) for row in earlier):
-                    return start
-                break
-        first, *rest = self.wide
-        set_apart = len(rest) > 1 and not self.rows[rest[0] - 1] and self.rows[rest[0] + 1]
-        if set_apart and len(self.rows[first]) < self.width:
-            return rest[0]
-        return first
 
-    def _could_head(self, position: int, names: int) -> bool:
-        return not self._is_detail(position, names) and not any(map(is_value, self.rows[position]))
+def _nearest_names(run: Run, start: int) -> int | None:
+    """The last row of names above the run, or else a row that is in part names."""
+    above = [at for at in range(start - 1, -1, -1) if run.rows[at]]
+    in_part = None
+    for at in above:
+        row = run.rows[at]
+        if run.could_be_names(row) and not _is_detail(run, row):
+            return at if in_part is None or run.is_wide(row) else in_part
+        if filled(row) > 1 and not _is_detail(run, row) and not _COMMENT.match(row[0]):
+            is_words = not any(map(is_value, row))
+            if is_words or not all(map(is_value, run.in_value_columns(row))):
+                in_part = at
+    return in_part
 
-    def _is_detail(self, position: int, names: int) -> bool:
-        """Whether a row above the names is a label and its value."""
-        row = self.rows[position]
-        if row[0].endswith(":"):
+
+def _also_heads(run: Run, position: int) -> bool:
+    row, below = run.rows[position], run.rows[position + 1]
+    if not run.is_wide(row) or any(map(is_value, row)):
+        return False
+    if _are_known_units(below):
+        return True
+    is_complete = _names_all(below) and len(below) >= run.width
+    return not _is_remark(run, position) and not (is_complete and filled(row) < filled(below))
+
+
+def _is_remark(run: Run, position: int) -> bool:
+    """Whether a row is a comment, a label with its value, or a title with separators in it."""
+    row = run.rows[position]
+    if _is_detail(run, row) or len(run.records[position]) > max(run.fields + 1, run.width):
+        return True
+    # Where the table's own rows begin with #, as colours do, it marks no comment.
+    return bool(_COMMENT.match(row[0])) and not _COMMENT.match(run.rows[run.members[-1]][0])
+
+
+def _is_detail(run: Run, row: Row) -> bool:
+    if len(row) == 2 and is_date(row[1]) and not is_value(row[0]) and not run.agrees(row):
+        return True
+    return row[0].endswith(":") and len(row) == 2 < run.width
+
+
+def _is_data(run: Run, position: int) -> bool:
+    return bool(run.value_columns) and run.agrees(run.rows[position])
+
+
+def _values_are_names(run: Run, position: int, headed: bool) -> bool:
+    """Years, dates, times, 5% and 0, 1, 2 serve as names, over columns that hold something else."""
+    row = run.rows[position]
+    cells = run.in_value_columns(row)
+    lower = [run.in_value_columns(run.rows[at]) for at in run.members if at > position][:30]
+    if not lower:
+        return False
+    foreign = any(
+        all(map(test, cells)) and not all(map(test, lower[-1]))
+        for test in (_is_year, is_date, is_duration, _has_unit)
+    )
+    if headed and any(len(above) >= len(row) for above in run.rows[:position]):
+        return foreign and len(cells) > 1 and not run.rows[position - 1]
+    steps = _steps(cells)
+    if foreign or not steps:
+        return foreign
+    if len(set(steps)) == 1 and (cells[0] == "0" or steps not in map(_steps, lower)):
+        fractions = any(re.search(r"[.,]", cell) for below in lower for cell in below)
+        counts = steps == [1] and (_is_year(cells[0]) or (fractions and int(cells[0]) < 2))
+        if len(steps) > 1 or counts:
             return True
-        dated = not is_value(row[0]) and is_date(row[-1]) and not self.is_data(position)
-        return len(row) == 2 and (len(self.rows[names]) > 2 or dated)
-
-    def _in_value_columns(self, position: int) -> list[str]:
-        row = self.rows[position]
-        cells = (row[column] for column in self.valued if column < len(row))
-        return [cell for cell in cells if cell and not MISSING.fullmatch(cell)]
-
-    def _is_labels(self, position: int) -> bool:
-        cells = self._in_value_columns(position)
-        return bool(cells) and not self.is_data(position) and not any(map(is_date, cells[:1]))
-
-    def is_data(self, position: int) -> bool:
-        row, cells = self.rows[position], self._in_value_columns(position)
-        if not self.valued:
-            return self._share_recurring(row) > 0.5
-        if not cells or len(row) <= self.width / 2 or not all(map(is_value, cells)):
-            return False
-        # Years, dates, 5% and 0, 1, 2 also serve as names, over columns that hold something else.
-        headed = any(len(self.rows[above]) >= len(row) for above in self.wide if above < position)
-        under = [self.columns[column][0] for column in self.valued if column < len(row)]
-        periods = any(all(map(t, cells)) and not all(map(t, under)) for t in _NAME_LIKE)
-        if headed:
-            return not (periods and len(cells) > 1)
-        return not (periods or self._counts_up(position))
-
-    def _counts_up(self, position: int) -> bool:
-        """Whether the row's numbers rise like names, such as 400, 410, 420, and unlike the rest."""
-        steps = self._steps(position)
-        if not steps:
-            return False
-        lower = [self._steps(row) for row in self.wide if row > position][:30]
-        start = self._in_value_columns(position)[0]
-        if len(set(steps)) == 1 and (start == "0" or steps not in lower):
-            fractions = any(
-                re.search(r"[.,]", cell) for at in self.valued for cell in self.columns[at]
-            )
-            if len(steps) > 1 or (
-                steps == [1] and (_is_year(start) or (fractions and int(start) < 2))
-            ):
-                return True
-        return self._names_levels(self.rows[position])
-
-    def _steps(self, position: int) -> list[int]:
-        """The differences along a row, if it has only rising whole numbers."""
-        cells = self._in_value_columns(position)
-        steps = (
-            [int(b) - int(a) for a, b in pairwise(cells)]
-            if all(re.fullmatch(r"\d{1,9}", cell) for cell in cells)
-            else []
-        )
-        return steps if min(steps, default=0) > 0 else []
-
-    def _share_recurring(self, row: list[str]) -> float:
-        """How much of a row is found again further down. Names seldom are."""
-        others = [other for other in self.rows if other != row]
-        found = (
-            any(other[at : at + 1] == [cell] for other in others)
-            for at, cell in enumerate(row)
-            if cell
-        )
-        return sum(found) / max(2, self.width)
-
-    def _names_levels(self, row: list[str]) -> bool:
-        """Whether the row's text is foreign to every column of repeating labels."""
-        foreign = [
-            cell
-            not in {
-                other[position] for other in self.rows if other is not row and len(other) > position
-            }
-            for position, (cell, column) in enumerate(zip(row, self.columns, strict=False))
-            if position not in self.valued and len(set(column)) * 4 <= len(column) > 0
-        ]
-        return bool(foreign) and all(foreign)
-
-    def _continues_header(self, position: int) -> bool:
-        if position >= self.wide[-1] or any(map(is_value, self.rows[position])):
-            return False
-        row, labels = self.rows[position], self._in_value_columns(position)
-        if row and not "".join(row).strip("-–—= "):  # a rule, or "no unit" throughout
-            return True
-        if not labels or 2 * len(labels) < len(self.valued) or any(map(_NO_NAME.fullmatch, labels)):
-            return False
-        if _is_units(row):
-            return True
-        if any(cell in column for cell, column in zip(row, self.columns, strict=False)):
-            return False
-        # "Sofa,on request" is a row of data, so one word among the numbers is not enough.
-        above = self.rows[position - 1]
-        return len(set(labels)) > 1 or not all(above[1:]) or len(above) < len(row)
+    return _names_levels(run, position)
 
 
-def _filled(row: list[str]) -> int:
-    return sum(map(bool, row))
+def _steps(cells: Row) -> list[int]:
+    """The differences along a row, if it has only rising whole numbers."""
+    if not all(re.fullmatch(r"\d{1,9}", cell) for cell in cells):
+        return []
+    steps = [int(right) - int(left) for left, right in pairwise(cells)]
+    return steps if min(steps, default=0) > 0 else []
+
+
+def _labels_below(run: Run, position: int, column: int) -> Row:
+    rows = (run.rows[at] for at in run.members if at > position)
+    return [row[column] for row in rows if column < len(row) and row != run.rows[position]]
+
+
+def _recurs(run: Run, position: int) -> bool:
+    """Whether most of a row is found again further down. Names seldom are."""
+    cells = enumerate(run.rows[position])
+    found = sum(cell in _labels_below(run, position, column) for column, cell in cells if cell)
+    return found > max(2, run.width) / 2
+
+
+def _names_levels(run: Run, position: int) -> bool:
+    """Whether a row's words are foreign to every column of repeating labels."""
+    foreign = []
+    for column, cell in enumerate(run.rows[position]):
+        labels = [] if column in run.value_columns else _labels_below(run, position, column)
+        if labels and 4 * len(set(labels)) <= len(labels):
+            foreign.append(cell not in labels)
+    return bool(foreign) and all(foreign)
+
+
+def _continues_header(run: Run, position: int) -> bool:
+    if position >= run.members[-1] or any(map(is_value, run.rows[position])):
+        return False
+    row, above = run.rows[position], run.rows[position - 1]
+    if row and not "".join(row).strip("-–—= "):  # a rule, or "no unit" throughout
+        return True
+    words = run.in_value_columns(row)
+    if not words or any(map(NO_NAME.fullmatch, words)):
+        return False
+    if _is_units(run, row):
+        return True
+    if 2 * len(words) < len(run.value_columns):
+        return False
+    if any(cell in _labels_below(run, position, column) for column, cell in enumerate(row) if cell):
+        return False
+    # "Sofa,on request" is a row of data, so one word among the numbers is not enough.
+    return len(set(words)) > 1 or not all(above[1:]) or len(above) < len(row)
+
+
+def _doubtful(run: Run, first: int, count: int) -> list[int]:
+    """The rows of a detected header that could as well be data."""
+    if count > 1 and _names_all(run.rows[first]):
+        last = run.rows[first + count - 1]
+        has_labels = len(run.in_value_columns(last)) < len(_words(last))
+        return [first + count - 1] if has_labels and not _are_known_units(last, 0.99) else []
+    cells = run.in_value_columns(run.rows[first])
+    numbers = count == 1 and cells and all(map(is_number, cells))
+    usual = all(map(_is_year, cells)) or cells[:3] == ["0", "1", "2"]
+    return [first] if numbers and not usual else []
 
 
 def _is_year(cell: str) -> bool:
@@ -282,31 +273,47 @@ def _has_unit(cell: str) -> bool:
     return cell[-1] == "%" or cell[-1].isalpha()
 
 
-_NAME_LIKE = (_is_year, is_date, _has_unit)
+def _words(row: Row) -> Row:
+    return [cell for cell in row if cell.strip("-–—= ") and not MISSING.fullmatch(cell)]
 
 
-def _is_units(row: list[str], share: float = 0.5) -> bool:
-    cells = [cell for cell in row if cell.strip("-–—= ") and not MISSING.fullmatch(cell)]
-    units = sum(bool(_UNIT.fullmatch(cell)) for cell in cells)
-    return units > share * len(cells) or not cells
+def _are_known_units(row: Row, share: float = 0.5) -> bool:
+    words = _words(row)
+    return sum(bool(_UNIT.fullmatch(word)) for word in words) > share * len(words) or not words
 
 
-def _names_all(row: list[str]) -> bool:
+def _is_units(run: Run, row: Row) -> bool:
+    """A row with words only over the columns of values needs little to pass for units."""
+    words = _words(row)
+    unlabelled = words == _words(run.in_value_columns(row))
+    hinted = len(words) < run.width or _are_known_units(row, share=0)
+    return _are_known_units(row) or (unlabelled and hinted)
+
+
+def _names_all(row: Row) -> bool:
     """Whether a row tells the columns apart. The first, an index, may go unnamed."""
     return all(row[1:]) and len(set(row)) == len(row)
 
 
-def _names(rows: list[list[str]]) -> tuple[list[str], list[int]]:
+def _names(run: Run, rows: list[Row]) -> tuple[list[str], list[int]]:
     """One name a column from the header's rows, and which of those rows were not needed."""
     width = max(map(len, rows), default=0)
     rows = [row + [""] * (width - len(row)) for row in rows]
-    complete = [position for position, row in enumerate(rows) if _names_all(row)]
-    if complete:
-        main = complete[0]
-        if all(map(_is_units, rows[main + 1 :])):
-            return rows[main], [position for position in range(len(rows)) if position != main]
-    for upper, lower in pairwise(rows):
-        for column in range(1, width):  # a merged cell is written in its first column only
-            if not upper[column] and lower[column] and lower[column - 1]:
-                upper[column] = upper[column - 1]
-    return [" ".join(dict.fromkeys(filter(None, parts))) for parts in zip(*rows, strict=True)], []
+    main = next((at for at, row in enumerate(rows) if _names_all(row)), None)
+    used = list(range(len(rows)))
+    if main is not None:
+        lower = [at for at in used[main + 1 :] if not _is_units(run, rows[at])]
+        used = [*used[: main + 1], *lower] if lower else [main]
+    elif len(rows) > 1 and all(map(_UNIT.fullmatch, _words(rows[-1]))) and all(rows[-2][1:]):
+        used.pop()
+    parts = [rows[at] for at in used]
+    if not _names_all(_joined(parts)):
+        for upper, below in pairwise(parts):
+            for column in range(1, width):  # a merged cell is written in its first column only
+                if not upper[column] and below[column] and below[column - 1]:
+                    upper[column] = upper[column - 1]
+    return _joined(parts), [at for at in range(len(rows)) if at not in used]
+
+
+def _joined(rows: list[Row]) -> Row:
+    return [" ".join(dict.fromkeys(filter(None, parts))) for parts in zip(*rows, strict=True)]

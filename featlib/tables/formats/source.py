@@ -19,9 +19,38 @@ from featlib.tables.report import Format
 
 PathOrFile = str | os.PathLike[str] | IO[bytes]
 
-SAVE_AS = "Save the table as CSV, xlsx, xls, ods or Parquet."
+SAVE_AS = "Save the table as CSV, xlsx, xls, ods, Parquet, or as an SPSS or Stata file."
 ARCHIVE_ERRORS = (EOFError, OSError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 _PACKERS: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh\d1AY": bz2, rb"\xfd7zXZ": lzma}
+_SIGNATURES: dict[Format, bytes] = {
+    "xls": rb"\xd0\xcf\x11\xe0",
+    "parquet": rb"(?s)PAR1.{0,1000}\0",
+    "spss": rb"\$FL[23]@\(#\)",
+    "stata": rb"(?s)<stata_dta>|[h-s][\x01\x02]\x01.{0,9}\0",
+}
+_OTHER_FORMATS = {
+    "a PDF": rb"%PDF-",
+    "a web page or XML": rb"\s*<(?i:!doctype|html|\?xml|table|svg)",
+    "JSON": rb'\s*(\[\s*[\[{]|\{\s*")',
+    "a rich text document": rb"\{\\rtf",
+    "a picture": rb"(?s)\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|RIFF.{4}WEBP",
+    "an SQLite database": rb"SQLite format 3",
+    "saved by R in its own format": rb"RD[XA][23]\n|X\n\0\0",
+    "a SAS data set": rb"\0{12}\xc2\xea\x81|HEADER RECORD\*{7}",
+    "a Python pickle": rb"\x80[\x02-\x05]",
+    "an HDF5 or Feather file": rb"\x89HDF|ARROW1\0",
+    "a 7z or RAR archive": rb"7z\xbc\xaf|Rar!\x1a",
+}
+# Office files are archives, known by a part that they hold.
+_OTHER_DOCUMENTS = {
+    "word/document.xml": "a Word document",
+    "WordDocument": "a Word document",
+    "ppt/presentation.xml": "a PowerPoint presentation",
+    "PowerPoint Document": "a PowerPoint presentation",
+    "xl/workbook.bin": "a binary Excel workbook (xlsb)",
+    "Index/Document.iwa": "an Apple Numbers or Pages document",
+    "EncryptedPackage": "an Office file with a password",
+}
 
 
 def load(source: PathOrFile) -> tuple[bytes, Format]:
@@ -39,16 +68,33 @@ def load(source: PathOrFile) -> tuple[bytes, Format]:
             check_bytes(sum(member.file_size for member in archive.infolist()), "The unpacked file")
             if "xl/workbook.xml" in archive.namelist():
                 return data, "xlsx"
+            refuse_other_documents(archive.namelist())
             if "content.xml" in archive.namelist():
+                if re.search(rb"opendocument\.(text|presentation|graphics)", data[:200]):
+                    raise _not_a_table("an OpenDocument text or presentation")
                 return data, "ods"
             data = _only_member(archive)
     if not data:
         raise FeatlibError("The file is empty. Export the table again.")
-    if data[:4] == b"\xd0\xcf\x11\xe0":
-        return data, "xls"
-    if data[:4] == b"PAR1" and b"\0" in data[:1000]:
-        return data, "parquet"
-    return data, "text"
+    refuse_other_formats(data)
+    found = (kind for kind, signature in _SIGNATURES.items() if re.match(signature, data))
+    return data, next(found, "text")
+
+
+def refuse_other_formats(data: bytes) -> None:
+    for name, signature in _OTHER_FORMATS.items():
+        if re.match(signature, data):
+            raise _not_a_table(name)
+
+
+def refuse_other_documents(parts: list[str]) -> None:
+    for part, name in _OTHER_DOCUMENTS.items():
+        if part in parts:
+            raise _not_a_table(name)
+
+
+def _not_a_table(what: str) -> FeatlibError:
+    return FeatlibError(f"The file is {what}, not a table that can be read here. {SAVE_AS}")
 
 
 @contextmanager
@@ -81,7 +127,7 @@ def check_shape(rows: int, columns: int, spare_rows: int = 0, other_cells: int =
             f"The table has {rows:,} rows, and the limit is {most.rows:,}. Use a sample of them."
         )
     if (rows - min(spare_rows, rows // 10)) * columns + other_cells > most.table_cells:
-        beside = f", beside {other_cells:,} cells on other sheets" * bool(other_cells)
+        beside = f", beside {other_cells:,} cells on other sheets" if other_cells else ""
         raise FeatlibError(
             f"The table spans {rows:,} rows and {columns:,} columns{beside}, and the limit is "
             f"{most.table_cells:,} cells. Keep fewer rows or columns."
@@ -120,7 +166,7 @@ def _read(source: PathOrFile) -> bytes:
 
 def _read_within_limit(file: IO[bytes], what: str) -> bytes:
     content = io.BytesIO()
-    while block := file.read(1 << 20):
+    for block in iter(lambda: file.read(1 << 20), b""):
         content.write(block)
         check_bytes(content.tell(), what)
     return content.getvalue()

@@ -22,6 +22,7 @@ MISSING = re.compile(
     rf"{SPREADSHEET_ERROR}",
     re.IGNORECASE,
 )
+DAY_ZERO, DAY_ZERO_1904 = "1899-12-30", "1904-01-01"
 _PADDING = " \t\r\n\0\xa0\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
 _SAMPLE = 200
 
@@ -34,13 +35,17 @@ class Cells:
     text: pa.Array | pa.ChunkedArray
     lines: np.ndarray
     typed: np.ndarray | None = None  # cells that a spreadsheet stores as numbers
+    day_zero: str = DAY_ZERO  # from which its date serial numbers count
+
+    def filled(self) -> np.ndarray:
+        return mask(self.text.is_valid())
 
     def sample(self) -> list[str]:
         """Some of the filled cells, from all over the column."""
         count = len(self.text) - self.text.null_count
         rows = np.linspace(0, count - 1, min(_SAMPLE, count), dtype=int)
         if self.text.null_count:
-            rows = np.flatnonzero(mask(self.text.is_valid()))[rows]
+            rows = np.flatnonzero(self.filled())[rows]
         return self.text.take(rows).to_pylist()
 
     def note(self, change: str, where: np.ndarray, lossy: bool = False) -> list[Conversion]:
@@ -64,6 +69,8 @@ class Parsed:
     sensible: str | bool | None = None  # the one choice in the doubt that suits the column
     unit: str | None = None  # that the numbers were written with
     zone: str | None = None  # of the times
+    may_be_lists: bool = False  # such as 1,3 for two ticked boxes
+    last_year: int | None = None  # the latest that a two-digit year could mean
 
 
 def stripped(cell: str) -> str:

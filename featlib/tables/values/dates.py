@@ -3,55 +3,23 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import date
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from featlib.tables.kinds import MONTHS, name_words, position_in
+from featlib.standalone.spelling import match_date, month_number
+from featlib.tables.kinds import name_words
 from featlib.tables.report import Ambiguity
 from featlib.tables.values.cells import MISSING, Cells, Parsed, ascii_digits, by_shape, cut
 
-_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
-_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
-_NAME = r"(?P<name>[a-z]{3,9})\.?"
-_YEAR = r"(?P<year>\d{4}|\d\d)"
-_TIME = (
-    r"(?:(?:T|,? +| at )(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))?"
-    r" ?(?P<half>[ap]m)? ?(?P<utc>Z|UTC|GMT)?"
-    r"(?:(?P<zone>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?)?"
-)
-_FORMS = [
-    re.compile(_WEEKDAY + form + _TIME, re.IGNORECASE | re.ASCII)
-    for form in (
-        r"(?P<year>\d{4})(?P<gap>[-/.])(?P<month>\d\d?)(?P=gap)(?P<day>\d\d?)",
-        r"(?P<year>\d{4})年(?P<month>\d\d?)月(?P<day>\d\d?)日",
-        r"(?P<year>\d{4})[-/M](?P<month>\d\d)",
-        r"(?P<month>\d\d?)/(?P<year>\d{4})",
-        # No country writes the month first with dots. 1.2.10 is a version number.
-        r"(?P<day>\d\d?)\. ?(?P<month>\d\d?)\. ?(?P<year>\d{4}|(?<=\d\d\.\d\d\.)\d\d)",
-        rf"(?P<first>\d\d?)(?P<gap>[-/])(?P<middle>\d\d?)(?P=gap){_YEAR}",
-        rf"{_DAY}\.?[-/ ]?{_NAME},?[-/ ]?{_YEAR}",
-        rf"{_NAME}[-/ ]{_DAY}(?:, ?|[-/ ]){_YEAR}",
-        rf"(?P<year>\d{{4}})[-/ ]{_NAME}[-/ ]{_DAY}",
-        rf"{_NAME}[-/ ](?P<year>\d{{4}})",
-    )
-]
 _DATE_NAME = re.compile(r"(?<!\bto )\b(date|datum|fecha|dob|when)\b(?! (id|key))")
 _NO_DATE = np.datetime64("NaT", "us")
-_SPREADSHEET_EPOCH = np.datetime64("1899-12-30", "us")
-
-
-def _match(cell: str) -> re.Match[str] | None:
-    for form in _FORMS:
-        if match := form.fullmatch(cell):
-            name = match.groupdict().get("name")
-            return match if not name or position_in(MONTHS, name) is not None else None
-    return None
 
 
 def is_date(cell: str) -> bool:
-    return _match(cell) is not None
+    return match_date(cell) is not None
 
 
 def are_seasons(sample: Sequence[str]) -> bool:
@@ -60,10 +28,13 @@ def are_seasons(sample: Sequence[str]) -> bool:
     return len(spans) > 1 and all(s and (int(s[1]) + 1) % 100 == int(s[2]) for s in spans)
 
 
-def parse_dates(cells: Cells, day_first: bool, forced: bool = False) -> Parsed | None:
+def parse_dates(
+    cells: Cells, day_first: bool, forced: bool = False, last_year: int | None = None
+) -> Parsed | None:
     """The column as dates, or None if too much of it is something else and it is not `forced`.
 
     `day_first` decides only cells such as 03/04/2024, and only where the column itself does not.
+    `last_year` is the latest that a two-digit year can mean.
     """
     if all(re.fullmatch(r"\d{4}-\d\d-\d\d([T ][\d:.]+)?", cell) for cell in cells.sample()):
         with suppress(pa.ArrowInvalid):
@@ -74,16 +45,21 @@ def parse_dates(cells: Cells, day_first: bool, forced: bool = False) -> Parsed |
     readings = {order: np.full(len(text), _NO_DATE) for order in (True, False)}
     zones = np.zeros(len(text), "timedelta64[m]")
     missing = np.zeros(len(text), bool)
-    zoned = False
+    spelled = []
     for shape, rows in by_shape(text):
-        if match := _match(shape):
-            readings[True][rows], readings[False][rows], zones[rows] = _read(text.take(rows), match)
-            zoned |= bool(match["zone"] or match["utc"])
+        if match := match_date(shape):
+            spelled.append((match, rows))
         elif MISSING.fullmatch(shape):
             missing[rows] = True
+    short = [cut(text.take(rows), m, "year") for m, rows in spelled if len(m["year"]) == 2]
+    last_year = last_year or _last_year(short)
+    for match, rows in spelled:
+        parts = _read(text.take(rows), match, last_year)
+        readings[True][rows], readings[False][rows], zones[rows] = parts
+    zoned = any(match["zone"] or match["utc"] for match, _ in spelled)
     valid = {order: ~np.isnat(dates) for order, dates in readings.items()}
     dated = valid[True] | valid[False]
-    words = text.is_valid().to_numpy(zero_copy_only=False) & ~dated & ~missing
+    words = cells.filled() & ~dated & ~missing
     if not forced and words.sum() > dated.sum() / 4:
         return None
 
@@ -107,6 +83,8 @@ def parse_dates(cells: Cells, day_first: bool, forced: bool = False) -> Parsed |
         change += ", some with the day first and some with the month first"
     elif proven or doubt:
         change += f" with the {'day' if day_first else 'month'} first"
+    if short and dated.any():
+        change += f" from {values[dated].min().item():%Y} to {values[dated].max().item():%Y}"
     offsets: list[int] = np.unique(zones[dated]).astype(int).tolist() if zoned else []
     zone = _zone_name(offsets[0]) if len(offsets) == 1 else None
     if len(offsets) > 1:  # one offset throughout keeps its local time
@@ -118,7 +96,20 @@ def parse_dates(cells: Cells, day_first: bool, forced: bool = False) -> Parsed |
         *cells.note("read as missing", missing),
         *cells.note("with no valid date read as missing", words, lossy=True),
     ]
-    return Parsed(values, conversions, {"day_first": proven}, doubt, sensible, zone=zone)
+    proves = {"day_first": proven} if proven or doubt else {}
+    return Parsed(values, conversions, proves, doubt, sensible, zone=zone, last_year=last_year)
+
+
+def _last_year(two_digit_years: list[pa.Array]) -> int:
+    """This year, unless the dates run through the present and stop soon after, as due dates do."""
+    today = date.today().year
+    ahead = {
+        (int(year) - today) % 100
+        for years in two_digit_years
+        for year in years.unique().to_pylist()
+    }
+    through_present = bool(ahead & {98, 99, 0, 1})
+    return today + 15 if through_present and not ahead & set(range(16, 41)) else today
 
 
 def _zone_name(offset: int) -> str:
@@ -145,7 +136,7 @@ def dates_from_numbers(cells: Cells, numbers: np.ndarray) -> Parsed | None:
     known = numbers[filled]
     values = np.full(len(numbers), _NO_DATE)
     if len(known) and known.min() >= 20_000 and known.max() <= 60_000:
-        values[filled] = _SPREADSHEET_EPOCH + (known * 86400).round().astype("timedelta64[s]")
+        values[filled] = np.datetime64(cells.day_zero) + (known * 86400).round().astype("m8[s]")
         return Parsed(values, cells.note("read as a spreadsheet's date serial numbers", filled))
     if len(known) and known.min() >= 1800_00_00 and known.max() <= 2200_00_00:
         digits = known.astype(np.int64)
@@ -155,7 +146,9 @@ def dates_from_numbers(cells: Cells, numbers: np.ndarray) -> Parsed | None:
     return None
 
 
-def _read(text: pa.Array, match: re.Match[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _read(
+    text: pa.Array, match: re.Match[str], last_year: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Cells of one shape read with the day first, with the month first, and their UTC offsets."""
     found = {name: part for name, part in match.groupdict().items() if part}
 
@@ -167,7 +160,7 @@ def _read(text: pa.Array, match: re.Match[str]) -> tuple[np.ndarray, np.ndarray,
 
     year, hour, minute, second = map(field, ("year", "hour", "minute", "second"))
     if len(found["year"]) == 2:
-        year = year + np.where(year < 69, 2000, 1900)  # as strptime does
+        year = last_year - (last_year - year) % 100
     if "half" in found:
         hour = hour % 12 + 12 * (found["half"].lower() == "pm")
     time = ((hour * 3600 + minute * 60 + second) * 1e6).round().astype("timedelta64[us]")
@@ -178,7 +171,7 @@ def _read(text: pa.Array, match: re.Match[str]) -> tuple[np.ndarray, np.ndarray,
     if "first" in found:
         first, middle = field("first"), field("middle")
         return _calendar(year, middle, first) + time, _calendar(year, first, middle) + time, zone
-    month = field("month", 1 + (position_in(MONTHS, found.get("name", "")) or 0))
+    month = field("month", month_number(found.get("name", "")) or 1)
     dates = _calendar(year, month, field("day", 1)) + time
     return dates, dates, zone
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from featlib.tables.kinds import ANSWERS, Kind, kind_of_labels, natural_order
+from featlib.tables.kinds import ANSWERS, Kind, kind_of_labels, natural_order, scale_order
 from featlib.tables.values.cells import MISSING, SPREADSHEET_ERROR, Cells, Parsed, mask, nulled
 
 
@@ -46,6 +46,8 @@ def parse_labels(
     present = sorted({label for label in spellings if label is not None} - set(known))
     if kind == "ordinal" and not known:
         present = natural_order(present) or present
+    elif kind is None and len(present) > 2 and (scale := scale_order(present)):
+        kind, present = "ordinal", scale
     categories = pd.Index([*known, *present], dtype="str")
     # The last entry of each lookup serves the code -1 of blank cells.
     new_codes = np.append(categories.get_indexer(pd.Index(spellings, dtype="str")), -1)
@@ -88,10 +90,27 @@ def _spellings(
 
     keys = [key(label) for label in written]
     kept = {key(level): level for level in reversed(known)}
-    for position in np.argsort(-counts, kind="stable"):
-        kept.setdefault(keys[position], unicodedata.normalize("NFC", written[position]))
     exact = set(known)
+    commonest: dict[object, int] = {}
+    for position in np.argsort(-counts, kind="stable"):
+        label, common = written[position], keys[position]
+        usual = kept.setdefault(common, unicodedata.normalize("NFC", label))
+        is_rare = 10 * counts[position] <= commonest.setdefault(common, counts[position])
+        if not answers and _case_matters(label, usual, is_rare or usual in exact):
+            keys[position] = (common, folded(label, match_case=True))
+            kept.setdefault(keys[position], unicodedata.normalize("NFC", label))
     return [
         label if label in exact else None if is_missing(label) else kept[common]
         for label, common in zip(written, keys, strict=True)
     ]
+
+
+def _case_matters(label: str, usual: str, is_exception: bool) -> bool:
+    """Another case is surely a slip in a word. In a short code, such as mg and Mg, it is one only
+    as an exception; in a genotype, such as Aa or AaBB, never."""
+    if label == usual or folded(label, match_case=True) == folded(usual, match_case=True):
+        return False
+    if re.fullmatch(r"(([a-z])\2)+", label.lower()):
+        return True
+    is_word = re.search(r"[^\W\d_]{3}", label) and not re.search(r"\d[^\W\d]", label)
+    return not is_word and not is_exception and folded(label) == folded(usual)

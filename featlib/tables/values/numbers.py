@@ -1,13 +1,14 @@
 """Numbers as people write them: 1.234,5 and $1,234.50 and (12) and 58%."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from featlib.standalone.spelling import GAPS, is_negative, match_number, measure_key
 from featlib.tables.report import Ambiguity
 from featlib.tables.values.cells import (
     MISSING,
@@ -19,34 +20,17 @@ from featlib.tables.values.cells import (
     nulled,
 )
 
-CURRENCY = (
-    r"(?:US|AU|CA|NZ|HK|[ACRS])?\$|[¢-¥₠-₿]|kr\.?|zł|Kč|Ft|Rs\.?|Fr\.|"
-    r"USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK|ZAR"
-)
-_MEASURE = r"[mck]m[²³]?|m[²³]|[mk]g|m[lL]|lbs?|oz|ft|°[CF]?|kWh?|km/h|mph|(?<=\s)[gmlL]"
-_GAPS = " '’\xa0\u2009\u202f"
-_NUMBER = re.compile(
-    rf"(?P<before>[-−–+(]?\s*(?:(?P<currency>{CURRENCY})\s*[-−–+(]?\s*)?)"
-    rf"(?P<digits>(?:[0-9](?:[0-9.,{_GAPS}]*[0-9])?[.,]?|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?)"
-    rf"(?P<after>\s*\)?\s*(?P<unit>%|{CURRENCY}|(?P<measure>{_MEASURE}))?\)?-?)"
-)
+_COMMON_MEASURE = re.compile(r"[mck]m[²³]?|m[²³]|[mk]g|m[lL]|lbs?|oz|ft|°[CF]?|kWh?|km/h|mph")
 _INFINITY = re.compile(r"[-+]?(inf|infinity|∞)", re.IGNORECASE)
-_LAKHS = r"|[1-9]\d?(,\d\d)+,\d{3}"  # 12,34,567
-_WITH_DECIMAL = {
-    decimal: re.compile(
-        rf"(\d*|[1-9]\d{{0,2}}(?P<gap>[{other}{_GAPS}])(\d{{3}}(?P=gap))*\d{{3}}{grouping})"
-        rf"([{decimal}]\d*)?([eE][-+]?\d+)?"
-    )
-    for decimal, other, grouping in ((".", ",", _LAKHS), (",", ".", ""))
-}
 _BOUND = r"(?i)^([<>≤≥]|(over|under|more than|less than) )|^\d+ ?(\+|plus|more|or |and |[-–] ?\d)"
+_MULTIPLES = {"%", "k", "K", "M", "B", "bn", "million", "Lakh", "Cr"}
 _EXACT_DIGITS = 15  # a float holds any whole number of this many digits
 
 
 @dataclass(frozen=True)
 class _Spelling:
     match: re.Match[str]
-    decimals: tuple[str, ...]  # the decimal marks under which it is a number
+    decimals: list[str]  # the decimal marks under which it is a number
 
     @property
     def two_way(self) -> bool:
@@ -56,13 +40,24 @@ class _Spelling:
     def sign(self) -> str:
         return self.match["unit"] or self.match["currency"] or ""
 
+    @property
+    def measure(self) -> str:
+        return measure_key(self.match["measure"] or "")
+
+    @property
+    def is_surely_number(self) -> bool:
+        """5 kg is; 5 Main, 3B and 2 CC take a whole column to tell."""
+        measure = self.match["measure"]
+        spaced = self.match["after"] in (" g", " m", " l", " L")
+        return not measure or spaced or bool(_COMMON_MEASURE.fullmatch(measure))
+
     def read(self, text: pa.Array, decimal: str) -> np.ndarray:
         if decimal not in self.decimals:
             decimal = self.decimals[0]
         digits = self.match["digits"]
         if digits != self.match.string:
             text = cut(text, self.match, "digits")
-        for gap in set(digits) & set(".," + _GAPS) - {decimal}:
+        for gap in set(digits) & set(".," + GAPS) - {decimal}:
             text = pc.replace_substring(text, gap, "")
         if decimal == "," and "," in digits:
             text = pc.replace_substring(text, ",", ".")
@@ -70,31 +65,34 @@ class _Spelling:
         if percent and "e" not in digits.lower():  # dividing would round a second time
             text, percent = pc.binary_join_element_wise(text, "e-2", ""), False
         values = text.cast(pa.float64()).to_numpy() / (100 if percent else 1)
-        return -values if set(self.match["before"] + self.match["after"]) & set("-−–(") else values
+        return -values if is_negative(self.match) else values
 
 
 def _spelling(cell: str) -> _Spelling | None:
-    match = _NUMBER.fullmatch(cell)
-    if not match or cell.count("(") != cell.count(")"):
-        return None
-    decimals = tuple(
-        mark for mark, form in _WITH_DECIMAL.items() if form.fullmatch(match["digits"])
-    )
-    return _Spelling(match, decimals) if decimals else None
+    found = match_number(cell)
+    return _Spelling(*found) if found else None
 
 
 def is_number(cell: str) -> bool:
-    return bool(_spelling(cell) or _INFINITY.fullmatch(cell))
+    spelling = _spelling(cell)
+    return spelling.is_surely_number if spelling else bool(_INFINITY.fullmatch(cell))
+
+
+def may_be_number(cell: str) -> bool:
+    return bool(match_number(cell) or _INFINITY.fullmatch(cell))
 
 
 def _too_long(values: np.ndarray) -> bool:
     return bool(max(np.fmax.reduce(values), -float(np.fmin.reduce(values))) >= 10**_EXACT_DIGITS)
 
 
-def parse_numbers(cells: Cells, decimal: str, forced: bool = False) -> Parsed | None:
+def parse_numbers(
+    cells: Cells, decimal: str, forced: bool = False, unit: str = ""
+) -> Parsed | None:
     """The column as numbers, or None if it holds labels or codes and is not `forced`.
 
     `decimal` decides only cells such as 1,234, and only where the column itself does not.
+    `unit` is the one to expect.
     """
     text = ascii_digits(cells.text)
     values = np.full(len(text), np.nan)
@@ -110,9 +108,12 @@ def parse_numbers(cells: Cells, decimal: str, forced: bool = False) -> Parsed | 
             values[rows] = -np.inf if shape.startswith("-") else np.inf
         else:
             groups["missing" if MISSING.fullmatch(shape) else "words"][rows] = True
+    measure, is_mixed = _main_measure(spelled, forced, unit)
+    for spelling, rows in spelled:
+        groups["words"][rows] = spelling.measure not in ("", measure)
+    spelled = [(spelling, rows) for spelling, rows in spelled if spelling.measure in ("", measure)]
     shapes = [spelling.match.string for spelling, _ in spelled]
-    measures = {spelling.match["measure"] for spelling, _ in spelled} - {None}
-    if not forced and (_are_codes(shapes) or len(measures) > 1):  # 500 g is not more than 1 kg
+    if not forced and (_are_codes(shapes) or is_mixed):  # 500 g is not more than 1 kg
         return None
 
     proven = {spelling.decimals[0] for spelling, _ in spelled if len(spelling.decimals) == 1}
@@ -126,11 +127,17 @@ def parse_numbers(cells: Cells, decimal: str, forced: bool = False) -> Parsed | 
             groups["formatted"][rows] = True
     if not forced and _are_labels(replace(cells, text=text), values, groups["words"]):
         return None
+    # 3 Series and 5 Series, or 2WD and 4WD, are as well off as levels.
+    if not forced and not all(spelling.is_surely_number for spelling, _ in spelled):
+        distinct = len(text.drop_null().unique())
+        if distinct <= min(5, len(text) / 2):
+            return None
 
-    signs = {spelling.sign for spelling, _ in spelled}
+    written = next((each.sign for each, _ in spelled if each.measure), "")
+    signs = {written if spelling.measure else spelling.sign for spelling, _ in spelled}
     if cells.typed is not None and cells.typed.any():
         signs.add("")
-    mixed = len(signs - {""}) > 1 or {"", "%"} <= signs
+    mixed = len(signs - {""}) > 1 or ("" in signs and bool(signs & _MULTIPLES))
     change = "read as numbers" + (" with a decimal comma" if decimal == "," and proven else "")
     if mixed:
         change += f" although their units differ ({', '.join(sorted(s or 'none' for s in signs))})"
@@ -151,10 +158,47 @@ def parse_numbers(cells: Cells, decimal: str, forced: bool = False) -> Parsed | 
         line, value = int(cells.lines[row]), cells.text[row].as_py()
         doubt = Ambiguity(cells.name, line, value, "decimal", choices, decimal)
         sensible = "." if _commas_group(text, spelled) else None
-    unit = ", ".join(sorted(signs - {""})) or None
+    units = ", ".join(sorted(signs - {""})) or None
     marked = any({".", ","} & set(shape) for shape in shapes)
     proves = {"decimal": proven} if marked else {}
-    return Parsed(_narrowed(values), conversions, proves, doubt, sensible, unit)
+    return Parsed(
+        _narrowed(values),
+        conversions,
+        proves,
+        doubt,
+        sensible,
+        units,
+        may_be_lists=proven == {","} and _are_lists(text, shapes),
+    )
+
+
+def _main_measure(
+    spelled: list[tuple[_Spelling, np.ndarray]], forced: bool, unit: str
+) -> tuple[str, bool]:
+    """The column's one measure, if it has one, and whether too many cells are in others."""
+    counts: Counter[str] = Counter()
+    for spelling, rows in spelled:
+        counts[spelling.measure] += len(rows)
+    bare = counts.pop("", 0)
+    if not counts:
+        return "", False
+    if measure_key(unit) in counts:
+        return measure_key(unit), False
+    measure, count = counts.most_common(1)[0]
+    example = next(spelling for spelling, _ in spelled if spelling.measure == measure)
+    is_code = forced and len(example.match["after"]) == 1  # 12A
+    if not example.is_surely_number and (count < bare or is_code):
+        return "", False
+    return measure, count < 0.9 * counts.total()
+
+
+def _are_lists(text: pa.Array, shapes: list[str]) -> bool:
+    """Whether each cell is one small whole number, or several in rising order."""
+    if not all(re.fullmatch(r"9[90]?(,9[90]?)*", shape) for shape in shapes):
+        return False
+    cells = (cell.split(",") for cell in text.drop_null().unique().to_pylist())
+    lists = [[int(part) for part in parts] for parts in cells if all(map(str.isdecimal, parts))]
+    return all(numbers == sorted(set(numbers)) for numbers in lists)
 
 
 def _commas_group(text: pa.Array, spelled: list[tuple[_Spelling, np.ndarray]]) -> bool:

@@ -1,6 +1,7 @@
-"""Parquet files, whose columns already have types."""
+"""Files whose columns already have types: Parquet, and what SPSS and Stata files become."""
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -12,37 +13,59 @@ from featlib.tables.report import Options
 from featlib.tables.values.cells import Cells, Parsed
 from featlib.tables.values.columns import Expected, Like, expectations, parse_columns
 
+_PERIOD = "pandas.period"
 
-def read_parquet(
-    data: bytes, options: Options, like: Like | None
-) -> tuple[dict[str, Parsed], Options, list[str]]:
-    """Each column as read, the options used, and remarks on the columns."""
+
+def load_parquet(data: bytes) -> tuple[pa.Table, list[str]]:
+    """The file's usable columns, and remarks on the others."""
     with damaged("Parquet file", pa.ArrowException, OSError, ValueError, KeyError):
         table, schema, unusable = _load(data)
         table.validate(full=True)
-        ordered = _categoricals(schema)
+        categoricals = _categoricals(schema)
+        columns = [
+            _declared(column, field.type, categoricals.get(field.name))
+            for column, field in zip(table.columns, schema, strict=True)
+        ]
+        names = table.column_names
+        # pandas stores an index last, and one that only counts as a note.
+        for index in reversed((schema.pandas_metadata or {}).get("index_columns", [])):
+            if isinstance(index, str) and index in names:
+                columns.insert(0, columns.pop(names.index(index)))
+                names.insert(0, names.pop(names.index(index)))
+            elif isinstance(index, dict) and index["name"] is not None:
+                columns.insert(0, pa.array(index["start"] + index["step"] * np.arange(len(table))))
+                names.insert(0, str(index["name"]))
+    left_out = f"Left out {listed(unusable)}: lists, records and bytes cannot be features."
+    return pa.table(columns, names), [left_out] if unusable else []
+
+
+def parse_typed(
+    table: pa.Table, options: Options, like: Like | None
+) -> tuple[dict[str, Parsed], Options, list[str]]:
+    """Each column as read, the options used, and remarks on the columns."""
+    if not len(table):
+        raise FeatlibError(NO_ROWS)
     names, remarks = unique_names([" ".join(name.split()) for name in table.column_names])
-    if unusable:
-        remarks.append(f"Left out {listed(unusable)}: lists, records and bytes cannot be features.")
     names, wanted = expectations(like, names)
     lines = np.arange(1, len(table) + 1)
     parsed: dict[str, Parsed] = {}
     texts = []
-    for name, column, stored in zip(names, table.columns, schema, strict=True):
-        if stored.name in ordered and name not in wanted:
-            wanted[name] = _stored_levels(column, ordered[stored.name])
+    for name, column in zip(names, table.columns, strict=True):
+        if pa.types.is_dictionary(column.type) and name not in wanted:
+            wanted[name] = _stored_levels(column)
         if (values := _typed_values(column, wanted.get(name, Expected()))) is not None:
             unit = "s" if pa.types.is_duration(column.type) else None
             parsed[name] = Parsed(values, unit=unit, zone=getattr(column.type, "tz", None))
         else:
             texts.append(Cells(name, _as_text(column), lines))
-    from_text, options = parse_columns(texts, options, wanted)
+    from_text, options, overruled = parse_columns(texts, options, wanted)
     parsed |= from_text
-    return {name: parsed[name] for name in names}, options, remarks
+    return {name: parsed[name] for name in names}, options, remarks + overruled
 
 
 def _load(data: bytes) -> tuple[pa.Table, pa.Schema, list[str]]:
     """The usable columns, their declared types, and the names of the other columns."""
+    pa.array(pd.PeriodIndex([], freq="D"))  # pandas teaches Arrow its types on first use
     file = pq.ParquetFile(pa.py_buffer(data))
     metadata, schema = file.metadata, file.schema_arrow
     check_shape(metadata.num_rows, len(schema))
@@ -67,7 +90,7 @@ def _load(data: bytes) -> tuple[pa.Table, pa.Schema, list[str]]:
 
 def _is_usable(stored: pa.DataType) -> bool:
     if isinstance(stored, pa.BaseExtensionType):
-        return False
+        return stored.extension_name == _PERIOD
     return not (pa.types.is_nested(stored) or "binary" in str(stored))
 
 
@@ -81,10 +104,28 @@ def _categoricals(schema: pa.Schema) -> dict[str, bool]:
     } | {field.name: field.type.ordered for field in schema if pa.types.is_dictionary(field.type)}
 
 
-def _stored_levels(column: pa.ChunkedArray, ordered: bool) -> Expected:
-    if not ordered or not pa.types.is_dictionary(column.type):
-        return Expected("ordinal" if ordered else "nominal")
-    levels = column.unify_dictionaries().chunk(0).dictionary.cast(pa.string())
+def _declared(
+    column: pa.ChunkedArray, declared: pa.DataType, ordered: bool | None
+) -> pa.ChunkedArray:
+    """A dictionary only if the column is categorical, and periods as the dates that they start."""
+    if getattr(declared, "extension_name", None) == _PERIOD:
+        periods = declared.to_pandas_dtype().__from_arrow__(column)
+        return pa.chunked_array([pa.array(periods.to_timestamp())])
+    if ordered is None:
+        return column.cast(declared) if pa.types.is_dictionary(column.type) else column
+    if pa.types.is_dictionary(column.type):
+        coded = column.unify_dictionaries().combine_chunks()
+        codes, levels = coded.indices, coded.dictionary
+    else:
+        levels = column.drop_null().unique().sort()
+        codes = pc.index_in(column, levels).combine_chunks()
+    return pa.chunked_array([pa.DictionaryArray.from_arrays(codes, levels, ordered=ordered)])
+
+
+def _stored_levels(column: pa.ChunkedArray) -> Expected:
+    if not column.type.ordered:
+        return Expected("nominal")
+    levels = column.chunk(0).dictionary.cast(pa.string())
     return Expected("ordinal", tuple(levels.to_pylist()))
 
 
