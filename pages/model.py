@@ -19,7 +19,8 @@ from featlib.ui.workspace import Bench
 
 # In a small window Streamlit keeps wide margins and both columns, and cuts what is in them.
 _SMALL_WINDOWS = """<style>
-.st-key-overview .stColumn { min-width: min(24rem, 100%); }
+.st-key-overview .stColumn { flex: 2 1 0; min-width: min(24rem, 100%); }
+.st-key-overview .stColumn:first-child { flex-grow: 3; }
 @media (max-width: 1280px) { .stMain .stMainBlockContainer { padding-inline: 1.5rem; } }
 </style>"""
 _R_SQUARED = {

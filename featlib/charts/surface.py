@@ -11,8 +11,12 @@ import plotly.graph_objects as go
 from featlib.charts.style import FIGURE, PALETTE, shortened, written
 from featlib.studies.surface import Surface
 
-# At plotly's own ratio of 2 a scene is hardly sharper, and has nearly twice the pixels to draw.
-PLOTLY_CONFIG = {"displaylogo": False, "scrollZoom": False, "plotGlPixelRatio": 1.5}
+PLOTLY_CONFIG = {
+    "displaylogo": False,
+    "scrollZoom": False,
+    "showSendToCloud": False,  # that button would upload the user's rows
+    "plotGlPixelRatio": 1.5,  # plotly's own 2 is hardly sharper, with nearly twice the pixels
+}
 _HELD_STATED = 4
 _CLOSE = 0.2  # of the chart's height
 _GRID_LINE = "rgba(45, 45, 45, 0.32)"  # WebGL adds this to the page, so it shows in both themes

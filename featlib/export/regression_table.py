@@ -17,7 +17,7 @@ from featlib.features.columns import Columns
 from featlib.models.fitted import FittedModel
 from featlib.studies import regression_table
 from featlib.studies.comparison import Pin
-from featlib.studies.regression_table import side_by_side
+from featlib.studies.regression_table import side_by_side, smooth_terms, statistics
 
 MOST_MODELS = 20  # every pair is tried for nesting
 _STARS = (0.05, 0.01, 0.001)
@@ -47,9 +47,8 @@ class RegressionTable(Displayed):
         self.coefficients = side_by_side(fits, "estimate")
         self.std_errors = side_by_side(fits, "std_error")
         self.p_values = side_by_side(fits, "p")
-        self.statistics = pd.DataFrame(
-            {name: regression_table.statistics(fit) for name, fit in fits.items()}
-        )
+        self.smooth_terms = pd.DataFrame({name: smooth_terms(fit) for name, fit in fits.items()})
+        self.statistics = pd.DataFrame({name: statistics(fit) for name, fit in fits.items()})
         self.tests = regression_table.nested_tests(fits)
         self.outcomes = {name: regression_table.outcome_of(fit) for name, fit in fits.items()}
         self.notes = [_LEGEND, *regression_table.remarks(fits)]
@@ -99,7 +98,8 @@ class RegressionTable(Displayed):
         rows: list[list[Any]] = [spread("Outcome", list(self.outcomes.values()))]
         rows += [[term, *row] for term, row in zip(self.coefficients.index, figures, strict=True)]
         rows.append([])
-        rows += [spread(str(name), list(row)) for name, row in self.statistics.iterrows()]
+        for part in (self.smooth_terms, self.statistics):
+            rows += [spread(str(name), list(row)) for name, row in part.iterrows()]
         if len(self.tests):
             rows += [[], list(self.tests.columns), *self.tests.to_numpy().tolist()]
         rows += [[], *([note] for note in self.notes[1:])]
@@ -132,10 +132,12 @@ class RegressionTable(Displayed):
             terms.append([term, *map(_starred, estimates, p)])
             if not np.isnan(errors).all():
                 terms.append(["", *("" if np.isnan(x) else f"({number(x)})" for x in errors)])
-        statistics = [
+        for term, row in self.smooth_terms.iterrows():
+            terms.append([str(term), *("" if np.isnan(x) else number(x, 3) for x in row)])
+        scores = [
             [str(name), *map(format_for(name), row)] for name, row in self.statistics.iterrows()
         ]
-        return [[["", *self.outcomes]], [["Outcome", *self.outcomes.values()]], terms, statistics]
+        return [[["", *self.outcomes]], [["Outcome", *self.outcomes.values()]], terms, scores]
 
 
 def compare(fits: Mapping[str, FittedModel]) -> RegressionTable:

@@ -17,12 +17,17 @@ _MOST_BASELINES = 12
 
 
 def side_by_side(fits: Fits, column: str) -> pd.DataFrame:
-    """One column of each fit's coefficient table, by term. A scaled column is another term."""
-    found = {
-        name: fit.coefficients[column].set_axis(_term_names(fit)) for name, fit in fits.items()
-    }
+    """One column of each fit's coefficient table, by term. A scaled column is another term,
+    and smooth terms are left out."""
+    found = {name: _by_term(fit, column) for name, fit in fits.items()}
     terms = list(dict.fromkeys(term for each in found.values() for term in each.index))
     return pd.DataFrame(found, index=pd.Index(terms, dtype="str"))
+
+
+def smooth_terms(fit: FittedModel) -> dict[str, float]:
+    """Each one's effective degrees of freedom, which stand in for its many coefficients."""
+    smooth = [part.name for part in fit.design.parts if part.smooth]
+    return {f"Smooth {name}, df": fit.degrees_of_freedom[name] for name in smooth}
 
 
 def statistics(fit: FittedModel) -> dict[str, float]:
@@ -95,6 +100,8 @@ def _remarks_on(fit: FittedModel) -> Iterator[str]:
         yield f"Standard errors are clustered by {recipe.cluster_by}"
     elif recipe.standard_errors != "classical":
         yield f"Standard errors are {registry.STANDARD_ERRORS[recipe.standard_errors]}"
+    if any(part.smooth for part in fit.design.parts):
+        yield "A smooth term is given by its effective degrees of freedom, and has no nested test"
     if recipe.selected:
         yield "A search chose the features, so p-values are optimistic"
     if fit.redundant:
@@ -117,6 +124,12 @@ def _baselines(fits: Fits) -> Iterator[str]:
         stated[_MOST_BASELINES:] = [f"and {len(stated) - _MOST_BASELINES} more"]
     if stated:
         yield f"Baseline levels: {'; '.join(stated)}."
+
+
+def _by_term(fit: FittedModel, column: str) -> pd.Series:
+    smooth = {part.features for part in fit.design.parts if part.smooth}
+    is_plain = [output.features not in smooth for _, _, output in coefficient_columns(fit)]
+    return fit.coefficients[column].set_axis(_term_names(fit)).loc[is_plain]
 
 
 def _term_names(fit: FittedModel) -> list[str]:

@@ -26,6 +26,7 @@ def test_the_controls_the_metrics_and_the_surface_are_all_in_view(visit):
     for part in (surface, page.get_by_test_id("stMetric").last, penalty):
         expect(part).to_be_in_viewport(ratio=1, **PATIENT)
     assert metrics(page) == ["1.045", "0.7585", "0.4270"]
+    assert page.locator(".modebar-btn[data-title*=Share i]").count() == 0
 
 
 def test_the_camera_stays_put_across_refits_and_a_reload_keeps_the_model(visit):

@@ -104,6 +104,14 @@ def test_robust_errors_make_it_a_wald_test():
     assert_allclose(table.tests[["statistic", "p"]], [[expected.fvalue, expected.pvalue]])
 
 
+def test_a_smooth_term_is_one_row_and_has_no_test():
+    smooth = fl.Recipe("tip", [fl.Feature("total_bill", transform="smooth"), "size"])
+    table = compared(BILL, smooth)
+    assert list(table.coefficients.index) == ["Intercept", "total_bill", "size"]
+    assert 1 < float(table.table.at["Smooth total_bill, df", "full"]) < 12
+    assert table.tests.empty
+
+
 def test_users_text_stays_text_in_every_format():
     lab = fl.Lab(hostile_table())
     fits = {
