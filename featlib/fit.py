@@ -9,14 +9,18 @@ import pandas as pd
 from featlib.diagnostics import Diagnostics, diagnose
 from featlib.export.pipeline import table_estimator
 from featlib.export.readings import readings
+from featlib.export.scored_file import ScoredFile
 from featlib.export.script.writer import write_script
 from featlib.export.summary import Summary
 from featlib.features.columns import as_pandas
 from featlib.models.fitted import FittedModel
+from featlib.models.new_rows import read_new_file
 from featlib.models.scoring import Scorer
 from featlib.models.scoring_case import contribution_table
 from featlib.studies.marginal_effects import marginal_effects
 from featlib.studies.surface import chosen_surface
+from featlib.tables.formats.source import PathOrFile
+from featlib.tables.reader import insist
 
 
 class Fit(FittedModel):
@@ -48,6 +52,13 @@ class Fit(FittedModel):
     def scored(self, new_rows: pd.DataFrame, level: float = 0.95) -> pd.DataFrame:
         """The rows as they came, then their `intervals`, and flags on those to be wary of."""
         return Scorer(self).score(as_pandas(new_rows), level).table()
+
+    def score_file(self, source: PathOrFile, level: float = 0.95, **options: Any) -> ScoredFile:
+        """A file with `scored`'s results added, and all else as it was written. It is read with
+        the table's kinds, and takes the options of `read_file`."""
+        reading, written = read_new_file(source, self, **options)
+        insist(reading)
+        return ScoredFile(reading, written, Scorer(self).score(reading.table, level))
 
     def contributions(self, new_rows: pd.DataFrame) -> pd.DataFrame:
         """For each row, the `average` and an amount for each term, which add up to its prediction

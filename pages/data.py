@@ -1,5 +1,7 @@
 """The table: its columns, its rows, how its file was read, and what to leave out."""
 
+from functools import partial
+
 import streamlit as st
 
 from featlib.charts.profile import against_chart, correlation_chart
@@ -23,7 +25,10 @@ _PREVIEW_CELLS = 40_000
 def main() -> None:
     bench = open_page("data")
     if bench.file:
-        reading.ask_about_ambiguities(bench, bench.file)
+        change = partial(reading.read_again, bench)
+        reading.ask_about_ambiguities(bench.file.reading, bench.key("read"), change)
+        if lost := bench.file.reading.warnings:
+            st.warning(f"{plain(lost[0])} See **How it was read**.")
     else:
         st.caption(f"{DATASETS[bench.name].about}. Source: {DATASETS[bench.name].source}.")
     cleaning.active_filters(bench)
@@ -148,8 +153,9 @@ def correlations(bench: Bench, rows: Rows | None) -> None:
 
 
 def how_it_was_read(bench: Bench, rows: Rows | None) -> None:
-    if bench.file:
-        reading.options_and_account(bench, bench.file)
+    if file := bench.file:
+        change = partial(reading.read_again, bench)
+        reading.options_and_account(file.reading, file.options, bench.key("read"), change)
 
 
 main()

@@ -15,7 +15,7 @@ from featlib.models.fitted import FittedModel
 from featlib.models.inputs import describe_input, inputs_of
 
 Found = Iterator[tuple[str, np.ndarray]]  # a flag, and the rows that have it
-_NO_PREDICTION = "no prediction: "
+NO_PREDICTION = "no prediction: "
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,8 +48,8 @@ def _flags(fit: FittedModel, columns: Columns, responses: np.ndarray) -> Found:
     for term in design.terms.values():
         for reason, rows in _obstacles(design, term, columns):
             unexplained &= ~rows
-            yield _NO_PREDICTION + reason, rows
-    yield _NO_PREDICTION + "the values are too extreme to compute with", unexplained
+            yield NO_PREDICTION + reason, rows
+    yield NO_PREDICTION + "the values are too extreme to compute with", unexplained
 
     doubts = [_impossible(fit, responses), _outside_range(design, columns)]
     doubts += [_stand_ins(design, term, columns) for term in design.terms.values()]

@@ -42,12 +42,17 @@ def read_table(source: PathOrFile, *, like: Like | None = None, **options: Any) 
     1  bun     NaN
     """
     reading = read_file(source, like=like, **options)
+    insist(reading)
+    return reading.table
+
+
+def insist(reading: Reading) -> None:
+    """Raise an open question as an error, and issue the warnings."""
     for doubt in reading.ambiguities:
         ways = (f"{doubt.option}={way!r} for {meaning}" for way, meaning in doubt.choices.items())
         raise FeatlibError(f"{doubt.question} Pass {' or '.join(ways)}.")
     for message in reading.warnings:
-        warnings.warn(message, stacklevel=2)
-    return reading.table
+        warnings.warn(message, stacklevel=3)
 
 
 def read_file(source: PathOrFile, *, like: Like | None = None, **options: Any) -> Reading:

@@ -1,8 +1,8 @@
 """The options for reading a file, and the account of how it was read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -126,6 +126,12 @@ class Reading:
         """The notes on whatever may have lost data."""
         events: list[Lines | Conversion] = [*self.skipped, *self.repaired, *self.conversions]
         return [str(event) for event in events if event.lossy]
+
+    @property
+    def settled(self) -> Options:
+        """The options as used, less those that were only guessed."""
+        guessed: dict[str, Any] = {doubt.option: None for doubt in self.ambiguities}
+        return replace(self.options, **guessed)
 
     @property
     def notes(self) -> list[str]:

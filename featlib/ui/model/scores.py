@@ -12,6 +12,7 @@ from featlib.errors import counted, listed
 from featlib.features import edits
 from featlib.fit import Fit
 from featlib.studies.coefficients import other_drops
+from featlib.ui import reading
 from featlib.ui.model import judgements
 from featlib.ui.text import bullets, plain
 from featlib.ui.widgets import guarded, show_table
@@ -83,11 +84,8 @@ def equations(fit: Fit) -> None:
 def cautions(bench: Bench, fit: Fit) -> None:
     """What could make the scores mislead."""
     recipe, columns = fit.recipe, bench.columns
-    if bench.file and (doubts := bench.file.reading.ambiguities):
-        st.warning(f"{plain(doubts[0])} Confirm or change that on the Data page.")
-    if bench.file and (lost := bench.file.reading.warnings):
-        more = f" The Data page lists {len(lost) - 1} more." * (len(lost) > 1)
-        st.caption(f":material/info: In the file, {plain(lost[0])}{more}")
+    if bench.file:
+        reading.reminders(bench, bench.file.reading)
     leaks = likely_leaks(columns, fit.rows, recipe)
     if used := [name for name in recipe.inputs if name in leaks]:
         verb = "gives" if len(used) == 1 else "give"

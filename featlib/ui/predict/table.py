@@ -1,25 +1,31 @@
 """Scoring many rows: an uploaded table, or the rows whose target is blank."""
 
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from io import BytesIO
+from typing import Any, TypeVar
 
 import pandas as pd
 import streamlit as st
 
 from featlib.errors import FeatlibError, counted, listed
+from featlib.export.scored_file import ScoredFile
 from featlib.models.fitted import FittedModel
 from featlib.models.inputs import inputs_of
-from featlib.models.new_rows import read_new_rows
+from featlib.models.new_rows import read_new_file
 from featlib.models.scoring import Scored, Scorer, rows_without_target
+from featlib.tables.reader import Written
 from featlib.tables.report import Reading
-from featlib.ui.downloads import table_downloads
+from featlib.ui import reading as reading_controls
+from featlib.ui.downloads import file_downloads, table_downloads
 from featlib.ui.predict.intervals import CONFIDENCE, PREDICTION, PROBABILITY
 from featlib.ui.sidebar import upload
 from featlib.ui.text import bullets, plain
 from featlib.ui.widgets import pick, show_table
 from featlib.ui.workspace import Bench, workspace
 
+T = TypeVar("T")
 _FILE = "file to score"
 _PREVIEW_ROWS, _PREVIEW_CELLS = 200, 10_000
 _NOTES_SHOWN = 5
@@ -42,20 +48,46 @@ def draw(bench: Bench, scorer: Scorer, level: float) -> None:
         sources = {"file": "Another file", "blank": f"{counted(len(blank), 'row')} with no target"}
         source = pick(bench, "rows to score", "Rows", sources, widget=st.segmented_control)
     if source == "blank":
-        rows, key = bench.columns.table.iloc[blank], None
-    elif (key := _choose_file(bench, fit)) and (reading := _read(bench, fit, key)):
-        rows = reading.table
-    else:
+        _score_blank(bench, scorer, bench.columns.table.iloc[blank], level)
+    elif (file := _choose_file(bench, fit)) and (read := _read(bench, fit, file)):
+        _score_file(bench, scorer, file, *read, level)
+
+
+def _score_blank(bench: Bench, scorer: Scorer, rows: pd.DataFrame, level: float) -> None:
+    scored = _remembered(bench, (scorer.fit.recipe, level), lambda: scorer.score(rows, level), rows)
+    if scored is not None:
+        table = scored.table()
+        downloads = partial(table_downloads, "predictions", lambda: table, table.shape)
+        _results(scorer, scored, table, scored.flags.counts, downloads, level)
+
+
+def _score_file(
+    bench: Bench, scorer: Scorer, file: NewFile, reading: Reading, written: Written, level: float
+) -> None:
+    def score() -> ScoredFile:
+        return ScoredFile(reading, written, scorer.score(reading.table, level))
+
+    done = _remembered(bench, (scorer.fit.recipe, file, level), score, reading.table)
+    if done is None:
         return
+    # On screen, the model's own columns show what was made of their cells.
+    table = done.table()
+    as_read = reading.table.set_axis(written.rows).reindex(done.results.index)
+    for name in set(scorer.fit.recipe.inputs) & set(as_read):
+        table[name] = as_read[name].array
+    downloads = partial(file_downloads, "predictions", done.to_csv, done.to_xlsx, done.shape)
+    _results(scorer, done.scored, table, done.flag_counts, downloads, level)
+
+
+def _remembered(
+    bench: Bench, key: Hashable, score: Callable[[], T], rows: pd.DataFrame
+) -> T | None:
     try:
         with st.spinner("Predicting…", show_time=True):
-            scored = bench.remember(
-                "scored", (fit.recipe, key, level), lambda: scorer.score(rows, level)
-            )
+            return bench.remember("scored", key, score)
     except FeatlibError as error:
         st.error(plain(f"{error} The file has {listed(rows.columns, 10)}."))
-        return
-    _results(scorer, scored, level)
+        return None
 
 
 def _choose_file(bench: Bench, fit: FittedModel) -> NewFile | None:
@@ -74,7 +106,7 @@ def _choose_file(bench: Bench, fit: FittedModel) -> NewFile | None:
         space.uploads += 1  # a new key empties the widget, so Streamlit drops its copy
         st.rerun()
     st.caption(
-        "It is read with this table's column kinds. Every row and column comes back in order, "
+        "It is read with this table's column kinds. Every row and cell comes back as you wrote it, "
         "with a prediction and any reason to doubt it."
     )
     return None
@@ -84,31 +116,52 @@ def _forget() -> None:
     st.session_state.pop(_FILE, None)
 
 
-def _read(bench: Bench, fit: FittedModel, file: NewFile) -> Reading | None:
-    training = bench.file.reading.options if bench.file else None
+def _change_options(**changes: Any) -> None:
+    if file := st.session_state.get(_FILE):
+        # What was set for one sheet need not suit another.
+        options = changes if "sheet" in changes else file.options | changes
+        given = {name: value for name, value in options.items() if value is not None}
+        st.session_state[_FILE] = replace(file, options=given)
+
+
+def _read(bench: Bench, fit: FittedModel, file: NewFile) -> tuple[Reading, Written] | None:
+    training = bench.file.reading.settled if bench.file else None
     levelled = frozenset(name for name, each in inputs_of(fit.design).items() if each.levels)
-    read = partial(read_new_rows, file.data, fit, training, **file.options)
+    columns = (*fit.recipe.inputs, fit.recipe.target, fit.recipe.kinds)
+    read = partial(read_new_file, BytesIO(file.data), fit, training, **file.options)
+    key = bench.key("new rows")
     try:
         with st.spinner("Reading the file…", show_time=True):
-            reading = bench.remember("new rows", (file, levelled), read)
+            reading, written = bench.remember("new rows", (file, levelled, columns), read)
     except FeatlibError as error:
         st.error(plain(f"{file.name} was not read. {error}"))
+        reading_controls.options_of_refused(file.options, f"{key} refused", _change_options)
+        if file.options:
+            st.button("Detect again", on_click=_change_options, kwargs={"sheet": None})
         return None
-    for doubt in reading.ambiguities[:1]:
-        st.warning(plain(doubt), title="Which is meant?")
-        with st.container(horizontal=True):
-            for way, meaning in doubt.choices.items():
-                settled = {_FILE: replace(file, options=file.options | {doubt.option: way})}
-                st.button(plain(meaning), on_click=st.session_state.update, args=[settled])
-    if notes := list(dict.fromkeys([*reading.warnings, *map(str, reading.skipped)])):
-        more = [f"And {len(notes) - _NOTES_SHOWN} more."] * (len(notes) > _NOTES_SHOWN)
-        show = st.warning if reading.warnings else st.caption
-        show(bullets([*notes[:_NOTES_SHOWN], *more]))
-    return reading
+    reading_controls.ask_about_ambiguities(reading, key, _change_options)
+    if notes := reading.warnings:
+        more = [f"And {len(notes) - _NOTES_SHOWN} more."] if len(notes) > _NOTES_SHOWN else []
+        st.warning(bullets([*notes[:_NOTES_SHOWN], *more]))
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption(plain(reading.summary), width="content")
+        shown = st.toggle("How it was read", key=f"{key} shown")
+    if shown:
+        with st.container(border=True):
+            reading_controls.options_and_account(reading, file.options, key, _change_options)
+    return reading, written
 
 
-def _results(scorer: Scorer, scored: Scored, level: float) -> None:
-    table, flagged = scored.table(), scored.flags.flagged
+def _results(
+    scorer: Scorer,
+    scored: Scored,
+    table: pd.DataFrame,
+    counts: dict[str, int],
+    downloads: Callable[[], str | None],
+    level: float,
+) -> None:
+    """`table` has the rows' own columns, the results, and last the flags."""
+    flagged = (table.iloc[:, -1] != "").to_numpy()
     with st.grid(3, min_column_width=110):
         st.metric("Rows", f"{len(table):,}", border=True)
         st.metric("Predicted", f"{scored.results['prediction'].count():,}", border=True)
@@ -120,7 +173,7 @@ def _results(scorer: Scorer, scored: Scored, level: float) -> None:
             border=True,
         )
     with st.container(horizontal=True, vertical_alignment="center"):
-        refusal = table_downloads("predictions", lambda: table, table.shape)
+        refusal = downloads()
         only_flagged = flagged.any() and st.toggle("Show only flagged rows")
     if refusal:
         st.caption(plain(refusal))
@@ -130,7 +183,7 @@ def _results(scorer: Scorer, scored: Scored, level: float) -> None:
     added, most = table.columns[width:], min(_PREVIEW_ROWS, _PREVIEW_CELLS // table.shape[1] + 1)
     places = pd.RangeIndex(len(table))[flagged if only_flagged else slice(None)]
     preview = table.iloc[places[:most]][[*added, *scored.rows.columns]]
-    levelled = preview.select_dtypes("category").columns
+    levelled = [name for name, dtype in preview.dtypes.items() if dtype in ("category", "object")]
     preview = preview.astype(dict.fromkeys(levelled, "str"))  # or every level would be sent
     confidence = PROBABILITY if scorer.fit.rows.classes else CONFIDENCE
     meanings = {
@@ -152,8 +205,8 @@ def _results(scorer: Scorer, scored: Scored, level: float) -> None:
     if scorer.fit.rows.classes and not intervals:
         shown = scorer.shown_class("the predicted class")
         intervals = f"Intervals are of the probability of {shown}."
-    if caption := " ".join(filter(None, [cut * (len(places) > most), intervals])):
+    if caption := " ".join(filter(None, [cut if len(places) > most else "", intervals])):
         st.caption(plain(caption))
-    if counts := scored.flags.counts:
+    if counts:
         summary = pd.DataFrame({"Flag": list(counts), "Rows": list(counts.values())})
         show_table(summary, "How many rows have each flag", most_rows=8)
