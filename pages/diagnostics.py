@@ -99,6 +99,12 @@ def _checks(bench: Bench, found: Diagnostics) -> None:
 def _statistics(found: Diagnostics) -> None:
     reasons: dict[str, list[str]] = {}
     with st.container(border=True, gap="xsmall"):
+        if scale := found.recipe.target_transform:
+            st.markdown(f"**On the scale of {scale}({plain(found.recipe.target, 30)})**")
+            st.caption(
+                "R², AIC and BIC cannot be compared with those of a model on another scale. The "
+                "leave-one-out RMSE and the Model page's scores can."
+            )
         for name, value in found.summary.items():
             text = format_for(name)(value)
             if why := found.undefined.get(str(name)):

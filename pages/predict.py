@@ -120,7 +120,12 @@ def _number_result(scorer: Scorer, result: pd.Series, level: float) -> None:
         _interval(scorer, result, "pi", f"{level:.0%} prediction interval", PREDICTION)
     if scorer.why_no_intervals:
         st.caption(scorer.why_no_intervals)
-    if recipe.target_transform:
+    if recipe.scales_to_total:
+        st.caption(
+            f"Carried back from the {recipe.target_transform} scale. The prediction and its "
+            f"confidence interval are of the mean: {scorer.fit.total_factor:.3f} times the median."
+        )
+    elif recipe.target_transform:
         st.caption(
             f"Carried back from the {recipe.target_transform} scale, so the prediction and its "
             "confidence interval are of the median, not the mean."

@@ -102,6 +102,11 @@ def random_recipe(seed, target="y", most=5, **fixed):
     return fl.Recipe(target, features, **options | fixed)
 
 
+def totals_and_test_set(seed):
+    """Options for `random_recipe`, in the tests that hold for them too."""
+    return {"match_total": seed % 3 > 0, "holdout": "count % 6 == 0" if seed % 4 == 1 else None}
+
+
 def sklearn_out_of_fold(fit, table, method="predict"):
     """`to_sklearn()` refitted on each of the fit's own training sets."""
     folds = fit.folds

@@ -96,7 +96,8 @@ def likely_kind(columns: Columns, recipe: Recipe, column: str) -> Kind | None:
 
 def _with_kinds(columns: Columns, recipe: Recipe) -> Recipe:
     settled = {recipe.target, *recipe.inputs, *dict(recipe.kinds)}
-    settled |= {each.column for each in recipe.filters}
+    conditions = [*(each.column for each in recipe.filters), *recipe.holdout_columns]
+    settled |= {*conditions, *recipe.reads(*dict(recipe.formulas))}
     as_stored = recipe.subset(()).update(kinds={})
     names = [name for name in columns.table.columns if name not in settled]
     likely = {name: likely_kind(columns, as_stored, name) for name in names}

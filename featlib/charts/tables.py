@@ -6,6 +6,7 @@ from typing import get_args
 import pandas as pd
 
 from featlib.charts.style import shortened, written
+from featlib.errors import counted
 from featlib.models.families.family import Family
 from featlib.models.fitted import FittedModel
 from featlib.studies.coefficients import annotated_coefficients
@@ -69,6 +70,8 @@ def metrics_table(fit: FittedModel) -> pd.DataFrame:
         "Cross-validated": fit.metrics.loc["cv"],
         f"{fit.family.baseline_name} (CV)": fit.baseline.metrics.loc["cv"],
     }
+    if fit.test is not None:
+        sides[f"Test set, {counted(fit.test.rows, 'row')}"] = fit.test.metrics
     if (fitted := fit.fitted_scale_metrics) is not None:
         scale = f"{fit.recipe.target_transform} scale"
         sides |= {f"Train, {scale}": fitted.loc["train"], f"CV, {scale}": fitted.loc["cv"]}

@@ -108,7 +108,8 @@ class RegressionDiagnostics(Diagnostics):
     def leave_one_out_rmse(self) -> float:
         """Over the rows that can be left out: all but those with leverage 1."""
         linear = self.design.target.values - self.residuals / self._room
-        errors = (self.rows.target - self.fit.family.respond(linear[None]))[~np.isnan(linear)]
+        predicted = self.fit.total_factor * self.fit.family.respond(linear[None])
+        errors = (self.rows.target - predicted)[~np.isnan(linear)]
         return float(np.sqrt(np.square(errors).mean())) if len(errors) else np.nan
 
     @cached_property

@@ -143,7 +143,7 @@ class _Reader:
             probability = number(special.expit(estimate), 3)
             return f"The probability of {self._positive} is {probability} {where}."
         with np.errstate(over="ignore"):
-            value = fit.family.respond(np.array([[estimate]]))[0]
+            value = fit.total_factor * fit.family.respond(np.array([[estimate]]))[0]
         return f"The predicted {fit.recipe.target} is {number(value, 3)} {where}."
 
     def _effect(self, level: str | None, change: float) -> str:

@@ -57,6 +57,7 @@ def _absent_columns(columns: Columns, recipe: Recipe) -> Iterator[str]:
         "as the target": recipe.reads(recipe.target),
         "by the features": recipe.inputs,
         "by the filters": recipe.reads(*(condition.column for condition in recipe.filters)),
+        "by the test set": recipe.reads(*recipe.holdout_columns),
         "for the folds": [] if recipe.split == "shuffle" else recipe.reads(str(recipe.split_by)),
         "for the clusters": recipe.reads(str(recipe.cluster_by)) if is_clustered else [],
     }
@@ -91,6 +92,8 @@ def _faulty_parts(columns: Columns, recipe: Recipe) -> Iterator[str]:
     for condition in recipe.filters:
         if condition.column in present:
             yield from attempt(filters=(*bare.filters, condition))
+    if present.issuperset(recipe.holdout_columns):
+        yield from attempt(holdout=recipe.holdout)
     yield from attempt(folds=recipe.folds, seed=recipe.seed)
     if recipe.split_by in present:
         yield from attempt(split=recipe.split, split_by=recipe.split_by)

@@ -20,6 +20,7 @@ def with_target(recipe: Recipe, target: str) -> Recipe:
         family=None,
         target=target,
         target_transform=None,
+        match_total=False,
         positive=None,
         threshold=0.5,
         selected=False,

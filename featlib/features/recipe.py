@@ -15,6 +15,7 @@ from featlib.standalone.pieces import label
 from featlib.tables.kinds import Kind
 
 FORMAT_VERSION = 1
+TEST_SET = "(test set)"  # what the holdout condition is called, where a formula needs a name
 MAX_DEGREE = 20
 MAX_KNOTS, MAX_PAIR_KNOTS = 100, 30
 PENALTY_RANGE = 1e-6, 1e9
@@ -231,6 +232,8 @@ class Recipe:
     selected: bool = False  # the features came out of a search, so p-values are optimistic
     formulas: tuple[tuple[str, str], ...] = ()  # new columns, by name
     family: str | None = None  # by default, the target's kind decides
+    match_total: bool = False  # after a target transform, predict the mean and not the median
+    holdout: str | None = None  # a condition: rows that meet it are the test set
 
     def __init__(
         self,
@@ -251,6 +254,8 @@ class Recipe:
             threshold=checks.number("threshold", self.threshold, 0, 1),
             intercept=checks.flag("intercept", self.intercept),
             selected=checks.flag("selected", self.selected),
+            match_total=checks.flag("match_total", self.match_total),
+            holdout=checks.optional(lambda text: _formula(TEST_SET, text), self.holdout),
             folds=checks.whole("number of folds", self.folds, 2),
             seed=checks.whole("seed", self.seed, 0, 2**32 - 1),
             positive=checks.optional(label, self.positive),
@@ -322,12 +327,22 @@ class Recipe:
         named = [self.target, self.split_by, self.cluster_by]
         named += [condition.column for condition in self.filters]
         named += [name for feature in self.features for name in feature.columns]
+        named += self.holdout_columns
         formulas = dict(self.formulas)
         used = [name for name in formulas if name in named]
         for name in used:  # the list grows as it is read
             read = parse(name, formulas[name]).columns
             used += [each for each in read if each in formulas and each not in used]
         return used
+
+    @property
+    def holdout_columns(self) -> list[str]:
+        return [] if self.holdout is None else list(parse(TEST_SET, self.holdout).columns)
+
+    @property
+    def scales_to_total(self) -> bool:
+        """`match_total`, unless the target has no transform, which leaves it unused."""
+        return self.match_total and self.target_transform is not None
 
     def shares_target(self, feature: Feature | str) -> bool:
         """Whether a feature, or a column, reads anything that the target does."""

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -12,7 +12,7 @@ import pandas as pd
 from featlib.errors import FeatlibError, counted, listed
 from featlib.features.columns import Columns, Source
 from featlib.features.folds import Split, read_target, share_out
-from featlib.features.recipe import Feature, Filter, Recipe
+from featlib.features.recipe import TEST_SET, Feature, Filter, Recipe
 from featlib.standalone import pieces
 
 ALL = -1  # the last split, which trains on every row and holds none out
@@ -32,13 +32,15 @@ class Rows:
     target: np.ndarray  # numbers in their own units, or places in `classes`
     classes: tuple[str, ...]
     notes: tuple[str, ...]
+    # In the table, of the rows that `Recipe.holdout` keeps from every fit. They are not in use.
+    test_positions: np.ndarray = field(default_factory=lambda: np.arange(0))
 
     def __len__(self) -> int:
         return len(self.positions)
 
     @property
     def nbytes(self) -> int:
-        return 2 * self.positions.nbytes + self.target.nbytes
+        return 2 * self.positions.nbytes + self.target.nbytes + self.test_positions.nbytes
 
     @property
     def folds(self) -> int:
@@ -107,7 +109,8 @@ def choose_rows(columns: Columns, recipe: Recipe) -> Rows:
     required = _required(columns, recipe)
     needs = [(f.name, columns.sources(f, recipe)) for f in required]
     settings = (target, recipe.folds, recipe.seed, recipe.split, split_by, recipe.excluded)
-    key = _digest(settings, filters, sorted(needs, key=repr))
+    holdout = holdout_source(columns, recipe)
+    key = _digest(settings, holdout, filters, sorted(needs, key=repr))
 
     def build() -> Rows:
         if target.kind == "date":
@@ -119,9 +122,30 @@ def choose_rows(columns: Columns, recipe: Recipe) -> Rows:
             if count := int(np.count_nonzero(leave_out & used)):
                 notes.append(f"Left out {counted(count, 'row')} {reason}.")
                 used &= ~leave_out
-        return _split(columns, recipe, key, np.flatnonzero(used), notes)
+        if holdout is None:
+            return _split(columns, recipe, key, np.flatnonzero(used), notes)
+        is_test = used & columns.levels(holdout).among(["True"])
+        size = counted(int(is_test.sum()), "row")
+        notes.append(f"Held out {size} where {recipe.holdout}, as a test set.")
+        rows = _split(columns, recipe, key, np.flatnonzero(used & ~is_test), notes)
+        _check_test_classes(columns, target, rows, is_test)
+        return replace(rows, test_positions=np.flatnonzero(is_test))
 
     return columns.cache.get(("rows", key), build)
+
+
+def holdout_source(columns: Columns, recipe: Recipe) -> Source | None:
+    """The test set's condition, as a column that is True, False or missing."""
+    if recipe.holdout is None:
+        return None
+    formulas = dict(recipe.formulas) | {TEST_SET: recipe.holdout}
+    source = columns.source(TEST_SET, recipe.subset(()).update(formulas=formulas))
+    if not (source.formula and source.formula.is_condition):
+        raise FeatlibError(
+            f"The test set needs a condition, such as year >= 2005, and '{recipe.holdout}' is a "
+            "number. Compare it with something."
+        )
+    return source
 
 
 def rows_within(columns: Columns, recipe: Recipe, rows: Rows, indexes: np.ndarray) -> Rows:
@@ -209,6 +233,18 @@ def _split(columns: Columns, recipe: Recipe, key: str, used: np.ndarray, notes: 
     if classes:
         _check_training_classes(rows, recipe)
     return rows
+
+
+def _check_test_classes(columns: Columns, target: Source, rows: Rows, is_test: np.ndarray) -> None:
+    if not rows.classes:
+        return
+    levels = columns.levels(target)
+    tested = [levels.labels[code] for code in np.unique(levels.codes[is_test])]
+    if unseen := [label for label in tested if label not in rows.classes]:
+        raise FeatlibError(
+            f"Only the test set has the class {listed(unseen)} of '{target.column}', so no model "
+            "can learn it. Hold out other rows, or filter the class out."
+        )
 
 
 def _check_training_classes(rows: Rows, recipe: Recipe) -> None:

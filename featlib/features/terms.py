@@ -353,9 +353,9 @@ def _with_setting(
     if setting is None or feature.setting is not None or feature.knots:
         return context._replace(setting=feature.setting)
     values = columns.numbers(sources[0]).values
-    learns = setting.learned(values[~np.isnan(values)])
-    if learns:
-        values = values[rows.positions]
+    visible = np.delete(values, rows.test_positions)
+    learns = setting.learned(visible[~np.isnan(visible)])
+    values = values[rows.positions] if learns else visible
     known = values[~np.isnan(values)]
     if not len(known):
         raise empty_column(feature.name)
@@ -445,15 +445,14 @@ def _one_hot_levels(
 ) -> tuple[tuple[str, ...], str, int]:
     """The levels in use, the reference among them, and how many rare ones were pooled."""
     present = _present(levels, rows)
-    rare = present & (levels.counts < (feature.min_count or 0))
-    counts = {
-        levels.labels[code]: int(levels.counts[code]) for code in np.flatnonzero(present & ~rare)
-    }
+    sizes = levels.counts - levels.counts_in(rows.test_positions)
+    rare = present & (sizes < (feature.min_count or 0))
+    counts = {levels.labels[code]: int(sizes[code]) for code in np.flatnonzero(present & ~rare)}
     order = default_order(levels) if len(counts) <= MAX_DEFAULT_ONE_HOT_LEVELS else None
     if order:
         counts = {level: counts[level] for level in (*order, pieces.MISSING) if level in counts}
     if rare.any():
-        counts[pieces.OTHER] = counts.pop(pieces.OTHER, 0) + int(levels.counts[rare].sum())
+        counts[pieces.OTHER] = counts.pop(pieces.OTHER, 0) + int(sizes[rare].sum())
     reference = feature.reference
     if reference is None:
         reference = min(counts, key=lambda level: (level == pieces.MISSING, -counts[level]))

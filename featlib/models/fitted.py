@@ -1,6 +1,7 @@
 """A fitted model. Everything beyond the solve is worked out when first asked for."""
 
 import warnings
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
@@ -12,10 +13,13 @@ from featlib.errors import FeatlibError
 from featlib.features.columns import Columns
 from featlib.features.rows import ALL
 from featlib.models import inference, notes
+from featlib.models.evaluation import Evaluation, evaluate
 from featlib.models.families import family_for
 from featlib.models.families.classification import Classification
 from featlib.models.families.family import Family, Uncertainty
 from featlib.models.scorecard import Scorecard
+from featlib.models.totals import training_factors
+from featlib.models.units import Converted, in_training_units
 
 _SIDES = pd.Index(["train", "cv"])
 
@@ -58,7 +62,32 @@ class FittedModel:
     @cached_property
     def responses(self) -> tuple[np.ndarray, np.ndarray]:
         """Training and out-of-fold values in the target's units, or class probabilities."""
-        return self.family.respond(self.linear[0]), self.family.respond(self.linear[1])
+        fitted, held_out = map(self.family.respond, self.linear)
+        if self.recipe.scales_to_total:
+            fitted *= self.total_factor
+            for split, solution in enumerate(self.solutions[:ALL]):
+                factor = training_factors(self.family, solution.weights, split)
+                held_out[self.rows.held(split)] *= factor
+        return fitted, held_out
+
+    @cached_property
+    @one_thread
+    def total_factor(self) -> float:
+        """What `Recipe.match_total` multiplies predictions by; otherwise 1."""
+        return float(training_factors(self.family, self.solutions[ALL].weights, ALL)[0])
+
+    @cached_property
+    def test(self) -> Evaluation | None:
+        """On the rows of `Recipe.holdout`, if there are any."""
+        if not len(self.rows.test_positions):
+            return None
+        table = self.design.columns.table[self._evaluated_columns]
+        columns = Columns(table.iloc[self.rows.test_positions])
+        return evaluate(self.family, columns, self.respond(columns))
+
+    @property
+    def test_metrics(self) -> pd.Series | None:
+        return self.test.metrics if self.test else None
 
     @cached_property
     def metrics(self) -> pd.DataFrame:
@@ -243,10 +272,32 @@ class FittedModel:
         """A column of probabilities for each class."""
         return self._by_class(*self._respond_and_warn(new_rows))
 
+    def evaluate(self, new_rows: pd.DataFrame) -> pd.Series:
+        """The metrics on rows that hold the target, like `metrics.loc["cv"]`."""
+        columns = self.read_and_warn(new_rows, self._evaluated_columns)
+        evaluation = evaluate(self.family, columns, self.respond(columns))
+        for sentence in [*notes.about_new_rows(self.design, columns), *evaluation.notes]:
+            warnings.warn(sentence, stacklevel=2)
+        return evaluation.metrics
+
+    @property
+    def _evaluated_columns(self) -> list[str]:
+        return self.recipe.reads(*self.recipe.inputs, self.recipe.target)
+
+    def in_own_units(self, new_rows: pd.DataFrame, names: Iterable[str]) -> Converted:
+        return in_training_units(self.design.columns, new_rows, names)
+
+    def read_and_warn(self, new_rows: pd.DataFrame, names: Iterable[str] = ()) -> Columns:
+        """With the inputs, or else these columns, in the training table's units and zones."""
+        converted = self.in_own_units(new_rows, names or self.recipe.inputs)
+        for sentence in converted.guesses:
+            warnings.warn(sentence, stacklevel=4)
+        return converted.columns
+
     def respond(self, columns: Columns) -> np.ndarray:
         """Responses for any table's rows."""
         with np.errstate(invalid="ignore"):
-            return self.family.respond(self.linear_for(columns))
+            return self.total_factor * self.family.respond(self.linear_for(columns))
 
     @one_thread
     def linear_for(self, columns: Columns) -> np.ndarray:
@@ -260,7 +311,7 @@ class FittedModel:
         return linear
 
     def _respond_and_warn(self, new_rows: pd.DataFrame) -> tuple[np.ndarray, pd.Index]:
-        columns = Columns(new_rows)
+        columns = self.read_and_warn(new_rows)
         responses = self.respond(columns)
         for sentence in notes.about_new_rows(self.design, columns):
             warnings.warn(sentence, stacklevel=3)

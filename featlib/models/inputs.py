@@ -10,6 +10,7 @@ import pandas as pd
 from featlib.engine.design import Design
 from featlib.features.columns import Columns, Source
 from featlib.features.rows import Rows
+from featlib.models.units import AS_TRAINED
 from featlib.standalone.pieces import MISSING
 
 _SAMPLE = 20_000
@@ -65,9 +66,11 @@ def describe_input(columns: Columns, rows: Rows, source: Source, as_levels: bool
 def rows_at(inputs: Mapping[str, Input], values: Mapping[str, Any], count: int = 1) -> pd.DataFrame:
     """New rows with these values, single or one a row, and typical values for the rest."""
     chosen = {name: values.get(name, each.typical) for name, each in inputs.items()}
-    return pd.DataFrame(
+    rows = pd.DataFrame(
         {name: np.asarray(v) if np.ndim(v) else v for name, v in chosen.items()}, index=range(count)
     )
+    rows.attrs[AS_TRAINED] = True
+    return rows
 
 
 def _levels(columns: Columns, rows: Rows, source: Source) -> Input:

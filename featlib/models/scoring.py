@@ -24,6 +24,7 @@ class Scored:
     rows: pd.DataFrame
     results: pd.DataFrame
     flags: Flags
+    conversions: list[str]  # of units and time zones
 
     def table(self) -> pd.DataFrame:
         """Every input row and column in order, then the results under names of their own."""
@@ -71,12 +72,12 @@ class Scorer:
         """`prediction` with its confidence interval (`ci_low`, `ci_high`) and prediction interval
         (`pi_low`, `pi_high`). For classes: `P(class)` for each, and the confidence interval of
         `shown_class`, by default the positive class of two or the predicted class of more."""
-        return self._results(Columns(rows), level, shown_class)[0]
+        return self._results(self.fit.read_and_warn(rows), level, shown_class)[0]
 
     def score(self, rows: pd.DataFrame, level: float = 0.95) -> Scored:
-        columns = Columns(rows)
+        columns, notes, _ = self.fit.in_own_units(rows, self.fit.recipe.inputs)
         results, responses = self._results(columns, level)
-        return Scored(rows, results, flag_rows(self.fit, columns, responses))
+        return Scored(rows, results, flag_rows(self.fit, columns, responses), notes)
 
     @one_thread
     def _results(
@@ -89,7 +90,7 @@ class Scorer:
             raise FeatlibError("There are no rows to predict.")
         linear, uncertainty = self.fit.linear_for(columns), self.fit.uncertainty
         with np.errstate(all="ignore"):
-            responses = family.respond(linear).copy()
+            responses = self.fit.total_factor * family.respond(linear)
             responses[~np.isfinite(responses)] = np.nan
             new = NewRows(
                 linear,
@@ -100,6 +101,8 @@ class Scorer:
                 uncertainty.dispersion if uncertainty else np.nan,
             )
             beside = family.intervals(new, shown_class)
+        for name in beside.keys() & {"ci_low", "ci_high"}:  # single rows spread as they did
+            beside[name] = self.fit.total_factor * beside[name]
         undefined = np.isnan(responses if responses.ndim == 1 else responses[:, 0])
         results: dict[str, Any] = {"prediction": family.predictions(responses, index).array}
         results |= {name: np.where(undefined, np.nan, values) for name, values in beside.items()}

@@ -51,7 +51,7 @@ def contributions(fit: FittedModel, case: pd.DataFrame) -> Contributions:
 @one_thread
 def contribution_table(fit: FittedModel, rows: pd.DataFrame) -> pd.DataFrame:
     """A row's scale and average, and then its amount for each feature and interaction."""
-    design, columns = fit.design, Columns(rows)
+    design, columns = fit.design, fit.read_and_warn(rows)
     stack, count = design.stack_for(columns), len(columns.table)
     means = design.products[0][ALL][0, : design.width] / len(fit.rows)
     scales, averages = np.empty(count, dtype=object), np.empty(count)

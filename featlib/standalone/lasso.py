@@ -1,12 +1,13 @@
 """The lasso and the elastic net, solved exactly. Exported scripts copy these definitions."""
 
-import warnings
 from typing import Self
 
 import numpy as np
 from scipy.linalg import qr, qr_delete, solve_triangular
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.linear_model import enet_path
+
+from featlib.standalone.quiet import quietly
 
 
 class ActiveSet:
@@ -88,18 +89,18 @@ def elastic_net(
 ) -> np.ndarray:
     """The w that minimises ½ |target − columns w|² + lasso |w|₁ + ½ ridge |w|²."""
     # Coordinate descent soon finds roughly which slopes are not zero, and then crawls.
-    with warnings.catch_warnings(action="ignore"):
-        rough = enet_path(
-            np.asfortranarray(columns),
-            target.copy(),
-            l1_ratio=lasso / (lasso + ridge) if ridge else 1.0,
-            alphas=[(lasso + ridge) / len(columns)],
-            coef_init=start.copy(),
-            precompute=False,
-            check_input=False,
-            max_iter=30,
-            tol=1e-9,
-        )[1][:, 0]
+    rough = quietly(
+        enet_path,
+        np.asfortranarray(columns),
+        target.copy(),
+        l1_ratio=lasso / (lasso + ridge) if ridge else 1.0,
+        alphas=[(lasso + ridge) / len(columns)],
+        coef_init=start.copy(),
+        precompute=False,
+        check_input=False,
+        max_iter=30,
+        tol=1e-9,
+    )[1][:, 0]
     if ridge:
         columns = np.vstack([columns, np.sqrt(ridge) * np.eye(len(start))])
         target = np.append(target, np.zeros(len(start)))

@@ -17,6 +17,7 @@ _WORDS = {
     "alpha": "α = {}",
     "encoding": "{}",
     "folds": "{} folds",
+    "holdout": "test set {}",
     "model": "{}",
     "scaler": "{} scaler",
     "standard_errors": "{} standard errors",
@@ -107,7 +108,7 @@ def _settings(recipe: Recipe) -> list[str]:
         settings.append(f"{recipe.target_transform} target")
     if recipe.penalised:
         settings.append(f"{registry.MODELS[recipe.model].lower()}, α = {recipe.alpha:.3g}")
-    stated = ("family", "exposure", "weights", "intercept", "threshold")
+    stated = ("family", "exposure", "weights", "match_total", "intercept", "threshold")
     return settings + [_in_words(x, value) for x, value in _changed(recipe) if x in stated]
 
 

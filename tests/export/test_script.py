@@ -16,7 +16,7 @@ import featlib as fl
 from featlib.export.script.writer import settings_as_code
 from featlib.export.spreadsheet import to_parquet
 from tests.export.hostile import TEXTS, hostile_recipe, hostile_table
-from tests.generate import random_recipe, random_table
+from tests.generate import random_recipe, random_table, totals_and_test_set
 
 SEEDS = int(os.environ.get("FEATLIB_SCRIPT_SEEDS", "30"))
 TIPS = fl.Recipe("tip", ["total_bill", "size", "smoker"])
@@ -33,7 +33,7 @@ ROW_CHOICES = [
 
 
 def random_case(seed):
-    options = dict(ROW_CHOICES[seed % len(ROW_CHOICES)])
+    options = ROW_CHOICES[seed % len(ROW_CHOICES)] | totals_and_test_set(seed)
     target = ["y", "y", "two", "y", "three"][seed % 5]
     if seed % 4 == 3:
         options |= {"model": ["ridge", "lasso", "elastic_net"][seed % 3], "alpha": 0.05}
@@ -112,6 +112,9 @@ AWKWARD = {
     "ordered classes": fl.Recipe("ranked", ["plain"], threshold=0.4),
     "ordered classes, encoded": fl.Recipe("ranked", ["plain", ENCODED], intercept=False),
     "encoded, log target": fl.Recipe("y", [ENCODED], target_transform="log"),
+    "encoded, mean of a log target": fl.Recipe(
+        "y", [ENCODED], target_transform="log", match_total=True, holdout="when > '2020-11-01'"
+    ),
     "learned settings": fl.Recipe(
         "y", [fl.Feature("gappy", transform="threshold"), fl.Feature("plain", transform="cyclic")]
     ),
@@ -161,8 +164,9 @@ def test_a_script_gives_the_fits_numbers(outcomes, name):
     fit, table, folder = outcomes[name]
     result = json.loads((folder / "result.json").read_text())
     assert "error" not in result, result["error"]
-    printed = printed_metrics(result["printed"]).reindex_like(fit.metrics)
-    assert_allclose(printed, fit.metrics, rtol=1e-5, atol=1e-9)
+    metrics = pd.concat([fit.metrics.T, fit.test_metrics], axis=1).T
+    printed = printed_metrics(result["printed"]).reindex_like(metrics)
+    assert_allclose(printed, metrics, rtol=1e-5, atol=1e-9)
     rows = table.loc[fit.index]
     expected = fit.predict_proba(rows) if fit.rows.classes else fit.predict(rows)
     if result["classes"] and not result["coded"]:

@@ -12,7 +12,14 @@ import featlib as fl
 from featlib.engine import blocks, factor, stack
 from featlib.export.pipeline import feature_steps
 from featlib.features import registry
-from tests.generate import FORMULAS, NUMBERS, random_recipe, random_table, sklearn_out_of_fold
+from tests.generate import (
+    FORMULAS,
+    NUMBERS,
+    random_recipe,
+    random_table,
+    sklearn_out_of_fold,
+    totals_and_test_set,
+)
 
 
 @pytest.fixture(autouse=True)
@@ -30,7 +37,7 @@ def every_code_path(request, monkeypatch):
 @pytest.mark.parametrize("seed", range(80))
 def test_out_of_fold_predictions_equal_scikit_learns(seed):
     table = random_table(seed)
-    fit = fl.Lab(table).fit(random_recipe(seed))
+    fit = fl.Lab(table).fit(random_recipe(seed, **totals_and_test_set(seed)))
     assert_allclose(fit.cv_predictions, sklearn_out_of_fold(fit, table), rtol=1e-6, atol=1e-7)
 
 
@@ -40,7 +47,9 @@ def test_out_of_fold_predictions_equal_scikit_learns(seed):
 def test_penalised_predictions_equal_scikit_learns(seed):
     table = random_table(seed)
     model = ["ridge", "lasso", "elastic_net"][seed % 3]
-    fit = fl.Lab(table).fit(random_recipe(seed, model=model, alpha=0.05))
+    fit = fl.Lab(table).fit(
+        random_recipe(seed, model=model, alpha=0.05, **totals_and_test_set(seed))
+    )
     assert_allclose(fit.cv_predictions, sklearn_out_of_fold(fit, table), rtol=1e-5, atol=1e-5)
 
 
@@ -80,7 +89,7 @@ def test_new_rows_coefficients_and_design_matrix_agree_with_scikit_learn(seed):
 @pytest.mark.parametrize("seed", range(6))
 def test_a_warm_lab_equals_a_fresh_one(seed):
     table, random = random_table(seed), np.random.default_rng(seed)
-    warm, recipe = fl.Lab(table), random_recipe(seed)
+    warm, recipe = fl.Lab(table), random_recipe(seed, **totals_and_test_set(seed))
     if seed > 3:
         warm.columns.cache.budget = 30_000
     for step in range(25):
@@ -137,7 +146,7 @@ def test_adding_a_feature_never_lowers_the_training_r2(seed):
 
 @pytest.mark.parametrize("seed", range(20))
 def test_a_held_out_rows_target_never_reaches_its_own_prediction(seed):
-    table, recipe = random_table(seed), random_recipe(seed)
+    table, recipe = random_table(seed), random_recipe(seed, match_total=True)
     recipe = recipe.with_feature(fl.Feature("colour", encoding="target"))
     before = fl.Lab(table).fit(recipe)
     row = before.cv_predictions.dropna().index[seed]

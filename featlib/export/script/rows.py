@@ -10,7 +10,7 @@ from featlib.export.script.printer import Printer, assign, call, literal, prefix
 from featlib.features.columns import Source
 from featlib.features.folds import splitter
 from featlib.features.recipe import Filter
-from featlib.features.rows import filter_value
+from featlib.features.rows import filter_value, holdout_source
 from featlib.standalone import pieces
 
 
@@ -58,6 +58,15 @@ class RowWriter:
             boxed = dtype == np.dtype(object) or dtype == "boolean"
             column = self.printer.column(source)
             yield f"y = np.array({column}.tolist())" if boxed else f"y = {column}"
+
+    def test_set(self) -> Iterator[str]:
+        source = holdout_source(self.columns, self.recipe)
+        if source is None or not len(self.design.rows.test_positions):
+            return
+        yield "# The test set is kept from every fit."
+        yield f'is_test = as_labels({self.printer.column(source)})[:, 0] == "True"'
+        yield "X_test, y_test = X[is_test], y[is_test]"
+        yield "data, X, y = data[~is_test], X[~is_test], y[~is_test]"
 
     def folds(self) -> Iterator[str]:
         recipe, rows = self.recipe, self.design.rows

@@ -45,6 +45,7 @@ def write_script(fit: FittedModel) -> str:
             assign("inputs", printer.value(fit.recipe.inputs)),
             "X = data[inputs]",
             *rows.target(as_codes),
+            *rows.test_set(),
         ],
         [*_model(fit, estimator, printer)],
         [*rows.folds(), *_predictions(fit, estimator, printer)],
@@ -201,7 +202,8 @@ def _predictions(fit: FittedModel, estimator: Any, printer: Printer) -> Iterator
     yield "# Target encoding gives training rows values that were learned from other rows."
     if isinstance(estimator, TransformedTargetRegressor):
         yield "encoded = model.regressor_[:-1].fit_transform(X, model.func(y))"
-        yield "fitted = model.inverse_func(model.regressor_[-1].predict(encoded))"
+        factor = "model.factor_ * " if fit.recipe.match_total else ""
+        yield f"fitted = {factor}model.inverse_func(model.regressor_[-1].predict(encoded))"
     else:
         steps = "model" if isinstance(estimator, Pipeline) else "model.estimator_"
         yield f"fitted = {steps}[-1].{method}({steps}[:-1].fit_transform(X, y))"
@@ -212,7 +214,13 @@ def _scores(fit: FittedModel, estimator: Any, printer: Printer) -> Iterator[str]
     predicted = "proba" if fit.rows.classes else "predicted"
     if fit.rows.classes:
         yield "# Probabilities are rounded before they are ranked, so that equal ones stay tied."
-    yield f'for side, actual, {predicted} in [("train", y, fitted), ("cv", {held_y}, held_out)]:'
+    sides = f'[("train", y, fitted), ("cv", {held_y}, held_out)]'
+    if len(fit.rows.test_positions):
+        method = "predict_proba" if fit.rows.classes else "predict"
+        yield f"sides = {sides}"
+        yield f'sides.append(("test", y_test, model.{method}(X_test)))'
+        sides = "sides"
+    yield f"for side, actual, {predicted} in {sides}:"
     calls = {
         "rmse": (metrics.root_mean_squared_error, "predicted"),
         "mae": (metrics.mean_absolute_error, "predicted"),

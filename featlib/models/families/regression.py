@@ -21,6 +21,7 @@ from featlib.models.families.family import Family, Floats, Metric, NewRows, Solu
 from featlib.standalone.lasso import ExactElasticNet, elastic_net
 from featlib.standalone.smooth import PenalisedLeastSquares
 from featlib.standalone.solvers import Orthonormal
+from featlib.standalone.totals import MatchTotal
 
 _REFINED_CELLS = 100_000
 _DESCENT = {"tol": 1e-9, "max_iter": 20_000}
@@ -199,7 +200,8 @@ class Regression(Family):
         if self.recipe.target_transform is None:
             return estimator
         transform = registry.TARGET_TRANSFORMS[self.recipe.target_transform]
-        return TransformedTargetRegressor(
+        kind = MatchTotal if self.recipe.match_total else TransformedTargetRegressor
+        return kind(
             estimator, func=transform.forward, inverse_func=transform.inverse, check_inverse=False
         )
 

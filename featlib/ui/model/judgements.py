@@ -4,8 +4,9 @@ Each has the one click that changes it."""
 import streamlit as st
 
 from featlib.building.decisions import decisions
-from featlib.charts.style import format_for
+from featlib.charts.style import format_for, number
 from featlib.diagnostics.repeats import unseen_levels
+from featlib.diagnostics.totals import total_gap
 from featlib.features.recipe import Recipe
 from featlib.fit import Fit
 from featlib.ui.text import plain
@@ -15,6 +16,7 @@ from featlib.ui.workspace import Bench
 def draw(bench: Bench, fit: Fit) -> None:
     with st.container(gap="xxsmall"):  # always there, so that the chart below keeps its place
         _unseen_levels(bench, fit)
+        _total(bench, fit)
         for decision in decisions(bench.columns, fit.rows, fit.recipe):
             _line(
                 bench,
@@ -36,6 +38,25 @@ def _unseen_levels(bench: Bench, fit: Fit) -> None:
         f"{label} is {known} for a '{name}' that the model has seen, and **{new}** for a new one."
     )
     _line(bench, "group", text, f"Fold by {name}", found.recipe)
+
+
+def _total(bench: Bench, fit: Fit) -> None:
+    recipe = fit.recipe
+    if recipe.scales_to_total:
+        text = f"Predictions are of the mean: × {fit.total_factor:.3f}, to match the total."
+        _line(bench, "functions", text, "Predict the median", recipe.update(match_total=False))
+        return
+    (gap,) = bench.remember("total gap", recipe, lambda: (total_gap(fit),))
+    if gap is None:
+        return
+    text = (
+        f"Predictions add up to {number(gap.predicted)}, which is "
+        f"**{gap.predicted / gap.actual:.0%}** of the actual total, {number(gap.actual)}."
+    )
+    if gap.of_the_mean is None:
+        st.caption(f":material/functions: {text} Scaling them to match would raise the error.")
+    else:
+        _line(bench, "functions", text, "Predict the mean", gap.of_the_mean)
 
 
 def _line(bench: Bench, icon: str, markdown: str, label: str, recipe: Recipe) -> None:

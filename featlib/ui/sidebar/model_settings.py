@@ -7,7 +7,7 @@ from featlib.engine.design import Design
 from featlib.errors import FeatlibError
 from featlib.features import edits, registry
 from featlib.features.recipe import Recipe
-from featlib.features.rows import Rows
+from featlib.features.rows import Rows, choose_rows
 from featlib.studies.penalty import PenaltyPath, alpha_grid, penalty_path
 from featlib.ui.widgets import bound, choose, guarded, progress_bar
 from featlib.ui.workspace import Bench, workspace
@@ -104,6 +104,13 @@ def _alphas(bench: Bench, recipe: Recipe) -> list[float]:
         return [recipe.alpha]
 
 
+def _hold_out(bench: Bench, condition: str) -> None:
+    recipe = bench.recipe.update(holdout=condition.strip() or None)
+    if recipe.holdout and not len(choose_rows(bench.columns, recipe).test_positions):
+        raise FeatlibError(f"No row in use meets the condition {recipe.holdout}.")
+    bench.edit(recipe)
+
+
 def _validation(bench: Bench) -> None:
     recipe, columns = bench.recipe, bench.columns
     others = [name for name in columns.names(recipe) if name != recipe.target]
@@ -147,6 +154,16 @@ def _validation(bench: Bench) -> None:
                 help=about,
                 on_edit=lambda new, field=field: bench.update(**{field: new}),  # type: ignore[misc]
             )
+    bound(
+        st.text_input,
+        "Test set",
+        key=bench.key("holdout"),
+        value=recipe.holdout or "",
+        on_edit=lambda condition: _hold_out(bench, condition),
+        placeholder="None, or such as year >= 2005",
+        help="Rows that meet this condition are kept from every fit, search and suggestion, and "
+        "scored on the Model page. Write it as you would a new column's formula.",
+    )
     choose(
         "Missing feature values",
         {"impute": "Fill them", "drop": "Drop the rows"},

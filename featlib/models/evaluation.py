@@ -1,0 +1,63 @@
+"""Scoring a fit on rows that hold the target, and that it never saw."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from featlib.errors import FeatlibError, counted, listed
+from featlib.features.columns import Columns
+from featlib.models.families.family import Family
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    metrics: pd.Series
+    actual: np.ndarray  # for every row, a number or a place among the classes; NaN if unscored
+    notes: list[str]
+
+    @property
+    def rows(self) -> int:
+        return int(np.count_nonzero(~np.isnan(self.actual)))
+
+    def coverage(self, low: pd.Series, high: pd.Series) -> float:
+        """The share of scored rows whose target lies in its interval; NaN with no intervals."""
+        if not (has_both := low.notna().to_numpy() & ~np.isnan(self.actual)).any():
+            return np.nan
+        inside = (low.to_numpy() <= self.actual) & (self.actual <= high.to_numpy())
+        return float(inside[has_both].mean())
+
+
+def evaluate(family: Family, columns: Columns, responses: np.ndarray) -> Evaluation:
+    """Rows with no target, or no prediction, are left out and counted."""
+    name, actual = family.recipe.target, _actual(family, columns)
+    has_target = ~np.isnan(actual)
+    is_predicted = np.isfinite(responses if responses.ndim == 1 else responses[:, 0])
+    scored = has_target & is_predicted
+    if not scored.any():
+        raise FeatlibError(f"No row has both a value of '{name}' and a prediction to compare.")
+    left_out = {f"no value of '{name}'": ~has_target, "no prediction": has_target & ~is_predicted}
+    notes = [
+        f"The score leaves out {counted(int(rows.sum()), 'row')} with {lack}."
+        for lack, rows in left_out.items()
+        if rows.any()
+    ]
+    target = actual[scored].astype(family.design.rows.target.dtype)
+    scores = family.score(target, responses[scored])
+    metrics = pd.Series(scores, list(family.metrics), dtype=float, name="test")
+    return Evaluation(metrics, np.where(scored, actual, np.nan), notes)
+
+
+def _actual(family: Family, columns: Columns) -> np.ndarray:
+    design, name = family.design, family.recipe.target
+    source, classes = design.columns.source(name, design.recipe), design.rows.classes
+    if not classes:
+        return columns.numbers(source).values
+    levels = columns.levels(source)
+    if unknown := [label for label in levels.labels[levels.known] if label not in classes]:
+        raise FeatlibError(
+            f"'{name}' has the class {listed(unknown)} here, and the model knows only "
+            f"{listed(classes)}. Respell or remove those rows."
+        )
+    places = [classes.index(label) if label in classes else np.nan for label in levels.labels]
+    return np.array(places, dtype=float)[levels.codes]
