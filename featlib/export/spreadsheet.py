@@ -146,8 +146,8 @@ def _defused(text: str, separator: str) -> str:
     """Split at another separator, a line loses the guard of its quotation marks, and a cell can
     begin after any separator or line break."""
     splits = ";\t\r\n" if separator == "," else ",;\t\r\n"
-    start = f"(?:^|(?<=[{splits}])(?<!^'\t))"
-    formula = f'(?!(?:{_HARMLESS})(?:\\Z|[{splits}]))(?=[ "]*[{_SIGNS}])'
-    if text[0] in "\t\r\n" or re.match(rf"\s+[{_SIGNS}]", text):
+    if text[0] in "\t\r\n" or re.match(rf"\s*[{_SIGNS}]", text):
         text = "'" + text
-    return re.sub(start + formula, "'", text)
+    after_split = rf"(?<=[{splits}])(?<!^'\t)"
+    formula = rf'(?!(?:{_HARMLESS})(?:\Z|[{splits}]))(?=[ "]*[{_SIGNS}])'
+    return re.sub(after_split + formula, "'", text)
