@@ -11,6 +11,25 @@ from featlib.features import registry
 
 NUMBERS = ["plain", "skewed", "gappy", "revenue", "rate", "count"]
 CATEGORIES = ["colour", "rare", "grade", "flag"]
+LEVEL_ENCODINGS = [key for key in registry.ENCODINGS if key != "words"]
+WORDS = [
+    "Turbo",
+    "diesel",
+    "DIESEL,",
+    "red",
+    "the",
+    "4x4",
+    "é_é",
+    "new-ish",
+    "old",
+    "van",
+    "cab",
+    "rust",
+    "mint",
+    "auto",
+    "sport",
+    "low",
+]
 FORMULAS = {
     "mix": "plain / (gappy + count) + 1",
     "gap": "abs(when - '2020-06-01') / 100 + where(colour == 'red' or flag, mix, 2)",
@@ -47,6 +66,9 @@ def random_table(seed, rows=150):
     noisy = signal + random.logistic(0, 1.5, rows)
     table["two"] = np.where(noisy > noisy.median(), "Yes", "No")
     table["three"] = pd.qcut(noisy, 3, labels=False).map({0: "x", 1: "y", 2: "z"})
+    phrases = np.random.default_rng(seed + 1).choice(WORDS, (rows, 3))
+    table["title"] = pd.Series(map(" ".join, phrases), dtype="str").mask(table["count"] == 4)
+    table["y"] += table.title.str.contains("Turbo", na=False)
     table.index = random.permutation(rows) + 1000
     return table
 
@@ -59,7 +81,7 @@ def random_feature(random, column):
     if column == "when":
         return fl.Feature(column, transform=pick(["trend", "weekday", "weekend"]), scaler=scaler)
     if column in (*CATEGORIES, "large"):
-        encoding = pick([e for e in registry.ENCODINGS if e != "ordinal" or column == "grade"])
+        encoding = pick([e for e in LEVEL_ENCODINGS if e != "ordinal" or column == "grade"])
         pooled = pick([None, 3]) if encoding == "one_hot" else None
         return fl.Feature(column, encoding=encoding, scaler=scaler, min_count=pooled)
     transform = pick([None] * 8 + list(registry.TRANSFORMS))
@@ -99,6 +121,8 @@ def random_recipe(seed, target="y", most=5, **fixed):
         name = list(FORMULAS)[seed // 3 % len(FORMULAS)]
         features.append(random_feature(random, name))
         options["formulas"] = FORMULAS
+    if seed % 7 == 2:
+        features.append(fl.Feature("title", encoding="words", setting=[None, 4][seed % 2]))
     return fl.Recipe(target, features, **options | fixed)
 
 

@@ -13,6 +13,7 @@ from featlib.features.columns import Columns
 from featlib.features.recipe import MAX_DEGREE, Feature, Recipe
 from featlib.features.rows import Rows
 from featlib.features.terms import MAX_DEFAULT_ONE_HOT_LEVELS, Term, default_order
+from featlib.features.words import is_wordy
 
 MOST_PAIRED = 20  # features that ratios, and interactions, are made from
 _WIDEST_INTERACTION = 50
@@ -110,6 +111,7 @@ class _Maker:
         part = {"transform": term.date_part}
         few = len(levels.labels) <= MAX_DEFAULT_ONE_HOT_LEVELS
         possible = {"one_hot": few, "ordinal": few and bool(default_order(levels))}
+        possible["words"] = not term.date_part and is_wordy(levels)
         for key, entry in registry.ENCODINGS.items():
             if key != term.encoding and possible.get(key, True):
                 title = f"Give '{name}' {entry.label.lower()} encoding"

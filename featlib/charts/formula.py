@@ -33,7 +33,13 @@ def feature_function(design: Design, name: str) -> Phi:
     """From x, through u (the transform or encoding) and its powers, to the scaled φ(x)."""
     term = design.terms[name]
     phi = Phi([f"x &= {_input(term)}"], [])
-    if term.encoding == "one_hot":
+    if term.unlearnable:
+        phi.sentences.append("It has no column: every fold's levels are new to its training set.")
+        return phi
+    if term.context.words:
+        _words(phi, term)
+        return phi
+    if term.is_coded:
         _indicators(phi, design, term)
         return phi
     gaps, degree = design.built[name].gaps, term.feature.degree
@@ -119,8 +125,19 @@ def _less(centre: float) -> str:
     return f" {'-' if centre > 0 else '+'} {figure(abs(centre))}" if centre else ""
 
 
+def _words(phi: Phi, term: Term) -> None:
+    words = term.context.words
+    for place, word in enumerate(words[:MOST_INDICATORS], start=1):
+        phi.lines.append(
+            rf"\varphi_{{{place}}}(x) &= \mathbf{{1}}[x \text{{ has }} {text(f'“{word}”')}]"
+        )
+    if len(words) > MOST_INDICATORS:
+        phi.lines.append(rf"&\ \vdots \quad \text{{{len(words) - MOST_INDICATORS:,} more}}")
+    phi.sentences.append(registry.ENCODINGS["words"].formula.about)
+
+
 def _indicators(phi: Phi, design: Design, term: Term) -> None:
-    levels, reference = term.context.levels, str(term.context.reference)
+    levels, reference = term.context.levels, term.context.reference
     shown = {*levels[:MOST_INDICATORS], reference}
     for place, level in enumerate(levels, start=1):
         if level in shown:
@@ -128,15 +145,19 @@ def _indicators(phi: Phi, design: Design, term: Term) -> None:
             phi.lines.append(rf"\varphi_{{{place}}}(x) &= \mathbf{{1}}[x = {text(level)}]{dropped}")
     if len(levels) > len(shown):
         phi.lines.append(rf"&\ \vdots \quad \text{{{len(levels) - len(shown):,} more}}")
-    baseline = f"'{shortened(reference)}'"
-    why = (
-        f"so with the intercept, itself a column of 1s, any one follows from the rest and the "
-        f"coefficients would have no single answer. {baseline} is dropped and becomes the "
-        "baseline: each coefficient is a difference from it."
-        if design.recipe.intercept
-        else f"so one, {baseline}, is dropped as the baseline. This model has no intercept to "
-        "stand in for it, so that level's effect is held at 0."
-    )
+    if term.is_smooth and term.entry:
+        why = f"yet none is dropped. {term.entry.formula.about}"
+    elif reference is None:
+        why = "so they take the place of the intercept, and none is dropped."
+    else:
+        partner = "the intercept, itself a column of 1s"
+        if not design.recipe.intercept:
+            partner = "an earlier category's, which do too"
+        why = (
+            f"so with {partner}, any one follows from the rest and the coefficients would have no "
+            f"single answer. '{shortened(reference)}' is dropped and becomes the baseline: each "
+            "coefficient is a difference from it."
+        )
     phi.sentences.append(f"The {number(len(levels))} indicators add up to 1 in every row, {why}")
     if term.pooled:
         phi.sentences.append(f"'(other)' pools {counted(term.pooled, 'rare level')}.")

@@ -159,6 +159,8 @@ class ClassificationDiagnostics(Diagnostics):
         added = self.fit.parameters - self.family.contrasts
         nested = self.recipe.intercept and added > 0
         no_test = "The test needs an intercept and at least one feature."
+        if self.design.encodes_target:
+            nested, no_test = False, "The test does not hold for a target-encoded feature."
         return found | {
             "Pseudo R²": 1 - fit.deviance / null,
             "Likelihood ratio": ratio if nested else no_test,

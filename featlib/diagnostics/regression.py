@@ -187,6 +187,8 @@ class RegressionDiagnostics(Diagnostics):
         directions = linalg.null_space(ones[None]) if centred else np.eye(rank)
         size, f, p = self._test(directions, self.fit.held_back.sum())
         no_f = "These standard errors cannot judge so many columns at once." if size else _CONSTANT
+        if self.design.encodes_target:
+            f, no_f = np.nan, "The test does not hold for a target-encoded feature."
         found |= {
             "Adjusted R²": 1 - unexplained * (count - centred) / self.degrees_of_freedom,
             "F": no_f if np.isnan(f) else f,

@@ -12,6 +12,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from featlib.errors import FeatlibError, counted
+from featlib.features import words
 from featlib.features.columns import Columns
 from featlib.features.entries import Transform, outside_domain
 from featlib.features.learned import Learned
@@ -73,6 +74,19 @@ class Coded:
         return (self.codes[rows] == np.arange(self.width)[:, None]).astype(float)
 
 
+class Packed:
+    """0/1 columns kept as bits, in (rows, bytes): one array, or one for each split."""
+
+    def __init__(self, width: int, *versions: np.ndarray) -> None:
+        self.versions, self.width = versions, width
+        self.varies = len(versions) > 1
+        self.nbytes = sum(version.nbytes for version in versions)
+
+    def take(self, split: int, rows: slice | np.ndarray) -> np.ndarray:
+        bits = self.versions[split if self.varies else 0][rows]
+        return np.unpackbits(bits, axis=1, count=self.width).T.astype(float, order="C")
+
+
 class Interpolated:
     """A smooth curve's columns. A row is shared between two neighbouring knots, so it is kept as
     the lower one and the share of the upper. A missing value lies past the last column."""
@@ -126,7 +140,7 @@ class Powers:
 
 
 def raised(first: Block, degree: int) -> Block:
-    return first if degree == 1 else Powers(first, 1, degree)
+    return first if degree == 1 or not first.width else Powers(first, 1, degree)
 
 
 class Product:
@@ -166,6 +180,8 @@ class Built:
 def build(columns: Columns, rows: Rows, term: Term, target: np.ndarray) -> Built:
     """The term's first power. `target` is on the model's scale, in fold order."""
     splits = range(len(rows.splits))
+    if term.context.words:
+        return Built(_words(columns, rows, term), [Learned()] * len(splits), 0)
     if term.is_coded or term.is_smooth:
         values = term.values(columns).take(rows.positions)
         block = _curve(term, values, rows) if term.context.learns_knots else _compact(term, values)
@@ -202,6 +218,9 @@ def build(columns: Columns, rows: Rows, term: Term, target: np.ndarray) -> Built
 
 def build_for(columns: Columns, term: Term, learned: Learned, fill: float) -> Block:
     """A term's block on new rows. Values outside its transform's domain give NaN."""
+    if term.context.words:
+        bits = words.packed_words(term.levels(columns), term.context.words)
+        return Packed(len(term.outputs), bits)
     if term.is_coded or term.is_smooth:
         return _compact(term, term.values(columns))
     values = term.inputs(columns)
@@ -225,6 +244,17 @@ def check_domain(transform: Transform, values: np.ndarray, name: str, way_out: s
             f"{counted(int(count), 'row')}. {way_out or transform.domain.way_out}, or filter "
             "those rows out."
         )
+
+
+def _words(columns: Columns, rows: Rows, term: Term) -> Block:
+    """With the words that each training set gives."""
+    texts, width = words.texts_of(columns, term.sources[0]), len(term.outputs)
+    training = (rows.positions[rows.training_mask(split)] for split in range(len(rows.splits)))
+    chosen = [texts.commonest(each, width, term.context.fewest_rows) for each in training]
+    if all(np.array_equal(each, chosen[ALL]) for each in chosen):
+        chosen = chosen[:1]
+    codes = texts.levels.codes[rows.positions]
+    return Packed(width, *(words.packed(texts.has[:, each], width)[codes] for each in chosen))
 
 
 def _curve(term: Term, values: np.ndarray, rows: Rows) -> Block:

@@ -10,7 +10,7 @@ from copy import copy
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import product
-from math import comb, prod
+from math import ceil, comb, prod
 
 import numpy as np
 import pandas as pd
@@ -29,7 +29,7 @@ from featlib.features.learned import middle_sample
 from featlib.features.recipe import Recipe
 from featlib.features.rows import ALL, Rows, choose_rows
 from featlib.features.smooths import Smooth, smooth_of, smooth_pair
-from featlib.features.terms import Term, settle
+from featlib.features.terms import Term, settle_all
 from featlib.standalone.smooth import penalty_rows
 
 
@@ -56,11 +56,14 @@ class Target:
 
 
 class Design:
-    def __init__(self, columns: Columns, recipe: Recipe, rows: Rows | None = None) -> None:
-        """`rows` holds the rows fixed, as through a search; by default the recipe chooses them."""
+    def __init__(
+        self, columns: Columns, recipe: Recipe, rows: Rows | None = None, for_subsets: bool = False
+    ) -> None:
+        """`rows` holds the rows fixed, as through a search; by default the recipe chooses them.
+        `for_subsets` codes each category as it would be if it were the only one."""
         self.columns, self.recipe = columns, recipe
         self.rows = rows = choose_rows(columns, recipe) if rows is None else rows
-        self.terms = {f.name: settle(columns, rows, recipe, f) for f in recipe.features}
+        self.terms = settle_all(columns, rows, recipe, all_in_full=for_subsets)
         self.parts = self._lay_out()
         self._check_size()
 
@@ -90,6 +93,12 @@ class Design:
         """Each feature's own columns."""
         return {part.name: part.at for part in self.parts[: len(self.terms)]}
 
+    def multiplied(self, name: str) -> list[int]:
+        """Those of a feature's columns that a plain interaction multiplies: all but a baseline."""
+        term, start = self.terms[name], self.places[name].start
+        baseline = term.contrasted.baseline if term.contrasted else None
+        return [start + place for place, output in enumerate(term.outputs) if output != baseline]
+
     @property
     def scalers(self) -> tuple[str | None, ...]:
         """What `keys` leaves out: with them, it decides the resulting columns."""
@@ -98,6 +107,14 @@ class Design:
     @property
     def encodes_target(self) -> bool:
         return any(term.encoding == "target" for term in self.terms.values())
+
+    @property
+    def from_target(self) -> np.ndarray:
+        """Which columns were learned from the target. The usual tests do not hold for them."""
+        encoded = np.zeros(self.width, dtype=bool)
+        for part in self.parts:
+            encoded[part.at] = any(side.encoding == "target" for side in part.sides)
+        return encoded
 
     @cached_property
     def outputs(self) -> list[DesignColumn]:
@@ -160,17 +177,23 @@ class Design:
         if (split, scaled) in self._bases:
             return self._bases[split, scaled]
         basis = np.eye(self.width)
-        own: dict[str, tuple[slice, np.ndarray]] = {}
+        own: dict[str, np.ndarray] = {}
         with np.errstate(all="ignore"):
             for part in self.parts:
                 if part.smooth:
                     continue
                 if len(part.features) == 1:
                     local = self._term_basis(self.terms[part.name], part.at, split, scaled)
-                    own[part.name] = part.at, local
+                    own[part.name] = local
                     basis[0, part.at], basis[part.at, part.at] = local[0], local[1:]
                     continue
-                (left_at, left), (right_at, right) = (own[name] for name in part.features)
+                left_at, right_at = map(self.multiplied, part.features)
+                left, right = (
+                    np.eye(len(side.outputs) + 1, len(side.outputs), -1)
+                    if side.is_indicator
+                    else own[side.name]
+                    for side in part.sides
+                )
                 basis[0, part.at] = np.kron(left[0], right[0])
                 basis[left_at, part.at] = np.kron(left[1:], right[:1])
                 basis[right_at, part.at] = np.kron(left[:1], right[1:])
@@ -233,6 +256,8 @@ class Design:
         parts, start = [], 1
         for terms, smooth in groups:
             names = tuple(term.name for term in terms)
+            if len(terms) > 1:  # the feature's own columns already hold its baseline's effect
+                terms = [term.contrasted or term for term in terms]
             sides = smooth.sides if smooth else tuple(terms)
             stop = start + prod(len(side.outputs) for side in sides)
             parts.append(Part(" × ".join(names), names, slice(start, stop), sides, smooth))
@@ -252,8 +277,10 @@ class Design:
         stored = sum(
             len(term.names) // term.feature.degree * (len(rows.splits) if term.learns else 1)
             for term in self.terms.values()
-            if not (term.is_coded or term.is_smooth)
+            if not (term.is_coded or term.is_smooth or term.context.words)
         )
+        bits = sum(len(term.context.words) for term in self.terms.values()) * len(rows.splits)
+        stored += ceil(bits / 64)
         curves = {x.key: x.context for part in self.parts for x in part.sides if x.context.knots}
         stored += sum(len(rows.splits) if each.learns_knots else 1 for each in curves.values())
         cells = len(rows) * stored + 3 * len(rows.splits) * self.width**2

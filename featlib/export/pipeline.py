@@ -1,5 +1,6 @@
 """The same model as a scikit-learn estimator, which reads the table's own columns."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -73,9 +74,9 @@ def feature_steps(design: Design, centre_powers: bool = False) -> list[tuple[str
     sides_start = end
     for part in design.parts[len(at) :]:
         if not part.smooth:
-            pairs.append(tuple(at[name] for name in part.features))
+            pairs.append(tuple(_multiplied(design, name) for name in part.features))
             continue
-        places = []
+        places: list[range] = []
         for side in part.sides:
             name = f"{_SIDE}{len(transformers) - len(at) + 1}"
             transformers.append((name, *_transformer(design, side, centre_powers)))
@@ -90,6 +91,14 @@ def feature_steps(design: Design, centre_powers: bool = False) -> list[tuple[str
         multiply = FunctionTransformer(pieces.add_interactions, kw_args=arguments)
         steps.append(("interactions", multiply))
     return steps
+
+
+def _multiplied(design: Design, name: str) -> Sequence[int]:
+    """Among the pipeline's columns, which have no intercept."""
+    own = design.places[name]
+    if design.terms[name].contrasted:
+        return [place - 1 for place in design.multiplied(name)]
+    return range(own.start - 1, own.stop - 1)
 
 
 def _transformer(design: Design, term: Term, centre_powers: bool) -> tuple[Any, str | list[str]]:

@@ -10,6 +10,7 @@ from featlib.features.folds import MAX_CLASSES
 from featlib.features.recipe import Feature, Recipe
 from featlib.features.rows import Rows
 from featlib.features.terms import MAX_DEFAULT_ONE_HOT_LEVELS, default_order, has_few_levels
+from featlib.features.words import has_common_words
 from featlib.standalone.pieces import MISSING
 from featlib.tables.kinds import Kind, infer_kind
 
@@ -33,7 +34,7 @@ def why_unusable(columns: Columns, recipe: Recipe, column: str) -> str | None:
     if kind == "identifier":
         return "an identifier says nothing of new rows"
     if kind == "text":
-        return "free text is hardly ever the same twice"
+        return "free text is hardly ever the same twice (pick it to use its words)"
     source = columns.source(column, recipe)
     if kind == "nominal" and (content := unread_content(columns, source)):
         return f"text that looks like {content} is no category"
@@ -63,8 +64,11 @@ def usable_features(columns: Columns, recipe: Recipe) -> list[Feature]:
 
 def default_feature(columns: Columns, recipe: Recipe, column: str) -> Feature:
     """A bare feature, except that an ordinal column with no known order starts one-hot, and
-    so does text that looks like dates or quantities."""
+    so does text that looks like dates or quantities. Free text starts as its words."""
     source = columns.source(column, recipe)
+    is_text = kind_of(columns, recipe, column) == "text"
+    if is_text and not unread_content(columns, source) and has_common_words(columns, source):
+        return Feature(column, encoding="words")
     if source.kind != "ordinal" and unread_content(columns, source):
         rare = default_min_count(columns.levels(source))
         return Feature(column, encoding="one_hot", min_count=rare)

@@ -20,11 +20,14 @@ class Context(NamedTuple):
     knots: tuple[float, ...] = ()  # of a smooth curve; those of all rows in use, if it learns them
     learns_knots: bool = False
     penalty: float | None = None
+    in_full: bool = False  # no level is dropped, since there is no intercept to stand in for it
+    words: tuple[str, ...] = ()  # those of all rows in use
+    fewest_rows: int = 0  # that must have a word
 
 
 @dataclass(frozen=True)
 class Setting:
-    """A transform's one adjustable number."""
+    """An entry's one adjustable number."""
 
     label: str
     default: Callable[[np.ndarray], float]  # from values without gaps
@@ -74,6 +77,7 @@ class Entry:
     learned: bool = False  # from the values, and so on each training set anew
     indicator: bool = False  # gives 0/1 columns, which take no powers and no scaler
     smooth: bool = False  # its coefficients have a penalty of their own
+    setting: Setting | None = None
     # What each resulting column stands for, and the level that has no column, if any.
     levels: Callable[[Context], Sequence[str]] = lambda context: ()
     baseline: Callable[[Context], str | None] = lambda context: None
@@ -87,7 +91,6 @@ class Transform(Entry):
     reads_other: bool = False  # the feature's `other` column too; it then fills its own gaps
     common: bool = False
     domain: Domain | None = None
-    setting: Setting | None = None
     degenerates: Callable[[np.ndarray, Any], bool] = lambda values, setting: distinct(values) < 3
     inverse: Callable[[np.ndarray], np.ndarray] | None = None  # given if it suits a target
 

@@ -35,7 +35,7 @@ class Feature:
     column: str
     _: KW_ONLY
     transform: str | None = None
-    setting: float | None = None  # the transform's number: bins, knots, threshold, period, share
+    setting: float | None = None  # its one number: bins, knots, cut, period, share, words
     encoding: str | None = None
     order: Sequence[str] | None = None
     reference: str | None = None
@@ -85,8 +85,10 @@ class Feature:
         checks.unique(f"The order {of} repeats", self.order or ())
 
     def _checked_setting(self, value: float) -> float:
-        transform = registry.TRANSFORMS.get(self.transform or "")
-        setting = transform.setting if transform else None
+        entry = registry.TRANSFORMS.get(self.transform or "") or registry.ENCODINGS.get(
+            self.encoding or ""
+        )
+        setting = entry.setting if entry else None
         if setting is None:
             raise FeatlibError(f"The transform of '{self.column}' takes no setting. Leave it out.")
         check = checks.whole if setting.whole else checks.number
@@ -124,6 +126,8 @@ class Feature:
     def update(self, **changes: Any) -> Self:
         """A copy with some fields changed. Knots and a penalty go with what they were for."""
         _check_fields(Feature, changes)
+        if self.encoding == "words" and changes.get("encoding", "words") != "words":
+            changes.setdefault("setting", None)
         treatment = changes.keys() & {"transform", "encoding", "setting"}
         changed = {key for key in treatment if changes[key] != getattr(self, key)}
         stale: dict[str, Any] = {}

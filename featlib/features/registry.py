@@ -25,6 +25,7 @@ from featlib.features.entries import (
     distinct,
 )
 from featlib.standalone import pieces, smooth
+from featlib.standalone.words import WordColumns
 
 DEFAULT_PENALTY = 2.0  # of a smooth curve, and of shrunk levels
 
@@ -46,13 +47,15 @@ def _bins(strategy: str) -> Callable[[Context], list[Any]]:
     return lambda context: [
         pre.KBinsDiscretizer(context.setting, encode="ordinal", strategy=strategy, subsample=None),
         pre.OneHotEncoder(
-            categories=[list(range(context.setting))], drop="first", sparse_output=False
+            categories=[list(range(context.setting))],
+            drop=None if context.in_full else "first",
+            sparse_output=False,
         ),
     ]
 
 
-def _bin_levels(bins: int) -> list[str]:
-    return [f"bin {number}" for number in range(2, bins + 1)]
+def _bin_levels(bins: int, in_full: bool = False) -> list[str]:
+    return [f"bin {number}" for number in range(1 if in_full else 2, bins + 1)]
 
 
 def _bin_names(name: str, bins: int) -> list[str]:
@@ -232,8 +235,8 @@ TRANSFORMS = {
         formula=_BINS,
         learned=True,
         indicator=True,
-        levels=lambda context: _bin_levels(context.setting),
-        baseline=lambda context: "bin 1",
+        levels=lambda context: _bin_levels(context.setting, context.in_full),
+        baseline=lambda context: None if context.in_full else "bin 1",
         setting=_BIN_COUNT,
         degenerates=lambda x, bins: not np.histogram(x[~np.isnan(x)], bins)[0].all(),
     ),
@@ -244,8 +247,8 @@ TRANSFORMS = {
         formula=_BINS,
         learned=True,
         indicator=True,
-        levels=lambda context: _bin_levels(context.setting),
-        baseline=lambda context: "bin 1",
+        levels=lambda context: _bin_levels(context.setting, context.in_full),
+        baseline=lambda context: None if context.in_full else "bin 1",
         setting=_BIN_COUNT,
         degenerates=lambda x, bins: _tied_quantiles(x, bins + 1),
     ),
@@ -370,6 +373,21 @@ ENCODINGS = {
         reads="codes",
         any_codes=True,
         learned=True,
+    ),
+    "words": Encoding(
+        "Words",
+        lambda context: [WordColumns(len(context.words), context.fewest_rows)],
+        lambda name, context: [f"{name}[{word}]" for word in context.words],
+        formula=Formula(
+            r"\big(\mathbf{1}[x \text{ has the word } w]\big)_w",
+            "A 0/1 column for each common word, whatever its case. Its coefficient is what having "
+            "the word adds, with the other words held still.",
+        ),
+        reads="labels",
+        learned=True,
+        indicator=True,
+        setting=Setting("Most words", lambda values: 100, 1, 1000, whole=True),
+        levels=lambda context: context.words,
     ),
 }
 

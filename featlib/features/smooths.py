@@ -6,6 +6,7 @@ from math import prod
 
 import numpy as np
 
+from featlib.errors import FeatlibError
 from featlib.features import registry
 from featlib.features.columns import Columns
 from featlib.features.recipe import Feature, Interaction, Knots, Pair, Recipe
@@ -67,6 +68,8 @@ def side_of(
 ) -> Term:
     """A feature as a pair sees it: its number before any transform, or its levels."""
     feature = term.feature
+    if term.encoding == "words":
+        raise FeatlibError(f"The words of '{term.name}' cannot be one side of a smooth pair.")
     if feature.transform == "missing":
         return term
     side = Feature(feature.column, name=feature.name)

@@ -17,7 +17,7 @@ from sklearn.preprocessing import (
 )
 
 from featlib.errors import FeatlibError, counted, listed
-from featlib.features import registry
+from featlib.features import registry, words
 from featlib.features.columns import Columns, Levels, Source
 from featlib.features.design_columns import TermColumn
 from featlib.features.entries import Context, Encoding, Transform
@@ -28,6 +28,7 @@ from featlib.tables.kinds import natural_order
 
 MAX_DEFAULT_ONE_HOT_LEVELS = 100
 MAX_SHRUNK_COLUMNS = 300  # past this, the levels' shrunk means make a single column
+_FEWEST_SEEN = 0.1  # of held-out rows: those whose level a target encoding can know
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +41,8 @@ class Term:
     context: Context
     pooled: int  # how many rare levels became one
     first_key: str  # names the block of its first power: all that decides those values
+    contrasted: "Term | None" = None  # if it is coded in full: the same with its baseline dropped
+    unlearnable: bool = False  # it was to be target-encoded, but its levels are new in every fold
 
     @property
     def key(self) -> str:
@@ -128,7 +131,7 @@ class Term:
     def _stems(self) -> list[str]:
         """A feature that was given a name, and gives one column, is called just that."""
         name = self._stem
-        if self.entry and self.entry.smooth:
+        if self.entry and (self.entry.smooth or self.contrasted or self.context.words):
             return [f"{name}[{level}]" for level in self.entry.levels(self.context)]
         if self.encoding:
             stems = registry.ENCODINGS[self.encoding].names(name, self.context)
@@ -149,6 +152,20 @@ class Term:
         """The table's own columns that it reads, through formulas too."""
         return list(dict.fromkeys(each for source in self.sources for each in source.inputs))
 
+    @property
+    def stand_in(self) -> str | None:
+        """The level whose column an unknown level sets, if it sets one."""
+        if self.pooled:
+            return pieces.OTHER
+        return self.contrasted.context.reference if self.contrasted else None
+
+    def in_full(self) -> "Term":
+        """With a column for its baseline too."""
+        context = self.context._replace(reference=None, in_full=True)
+        return replace(
+            self, context=context, first_key=f"{self.first_key} in full", contrasted=self
+        )
+
     def levels(self, columns: Columns) -> Levels:
         return columns.levels(self.sources[0], self.date_part)
 
@@ -168,7 +185,7 @@ class Term:
         levels = self.levels(columns)
         if self.fills:
             return np.array([place.get(x, np.nan) for x in levels.labels], float)[levels.codes]
-        unknown = place[pieces.OTHER] if self.pooled else -1
+        unknown = -1 if self.stand_in is None else place[self.stand_in]
         places = [place.get(label, unknown) for label in levels.labels]
         return np.array(places, dtype=np.min_scalar_type(-len(place) - 1))[levels.codes]
 
@@ -178,7 +195,7 @@ class Term:
             return np.column_stack([columns.numbers(source).values for source in self.sources])
         if self.entry and self.entry.reads == "labels":
             levels = self.levels(columns)
-            return pieces.as_labels(pd.Series(levels.labels), keep=self._kept())[levels.codes, 0]
+            return pieces.as_labels(pd.Series(levels.labels), **self._pooling())[levels.codes, 0]
         return self.values(columns)
 
     def reading_steps(self, columns: Columns) -> list[Any]:
@@ -192,11 +209,11 @@ class Term:
             if self.start:
                 return [*steps, _step(pieces.days_since, start=self.start)]
             steps.append(_step(pieces.date_part, part=self.date_part))
-            return [*steps, _step(pieces.as_labels, keep=self._kept())]
+            return [*steps, _step(pieces.as_labels, **self._pooling())]
         if self.encoding:
-            if source.is_category and not self.pooled and columns.is_ready(source):
+            if source.is_category and self.stand_in is None and columns.is_ready(source):
                 return []
-            return [_step(pieces.as_labels, missing=source.missing, keep=self._kept())]
+            return [_step(pieces.as_labels, missing=source.missing, **self._pooling())]
         return (
             [] if columns.is_ready(source) else [_step(pieces.as_numbers, missing=source.missing)]
         )
@@ -229,8 +246,13 @@ class Term:
         )
         return [coder]
 
-    def _kept(self) -> list[str] | None:
-        return list(self.context.levels[:-1]) if self.pooled else None
+    def _pooling(self) -> dict[str, Any]:
+        """The arguments that make `as_labels` replace unknown levels."""
+        if self.pooled:
+            return {"keep": list(self.context.levels[:-1])}
+        if self.stand_in is None:
+            return {}
+        return {"keep": list(self.context.levels), "other": self.stand_in}
 
 
 def computing_steps(source: Source) -> list[Any]:
@@ -263,6 +285,20 @@ def settle(columns: Columns, rows: Rows, recipe: Recipe, feature: Feature) -> Te
     sources = columns.sources(feature, recipe)
     key = ("term", rows.key, feature, *sources, recipe.target_transform)
     return columns.cache.get(key, lambda: _settle(columns, rows, recipe, feature, sources))
+
+
+def settle_all(
+    columns: Columns, rows: Rows, recipe: Recipe, all_in_full: bool = False
+) -> dict[str, Term]:
+    """Without an intercept, nothing stands in for a dropped level. So the first category keeps
+    every level, as in R, and under a penalty, which needs no baseline, they all do."""
+    terms = {each.name: settle(columns, rows, recipe, each) for each in recipe.features}
+    if recipe.intercept:
+        return terms
+    dropping = [term for term in terms.values() if term.baseline and not term.unlearnable]
+    if recipe.model == "ols" and not all_in_full:
+        dropping = dropping[:1]
+    return terms | {term.name: term.in_full() for term in dropping}
 
 
 def encoding_of(columns: Columns, source: Source, feature: Feature) -> str | None:
@@ -301,7 +337,7 @@ def _settle(
     context = Context(
         training_rows=min(rows.training_sizes), classes=rows.classes, seed=recipe.seed
     )
-    start, pooled = None, 0
+    start, pooled, unlearnable = None, 0, False
     if encoding:
         levels = columns.levels(source, date_part)
         if levels.labels == (pieces.MISSING,):
@@ -317,8 +353,14 @@ def _settle(
         elif encoding == "one_hot":
             kept, reference, pooled = _one_hot_levels(feature, levels, rows)
             context = context._replace(levels=kept, reference=reference)
+        elif encoding == "words":
+            context = _with_words(context, columns, rows, feature, source)
         else:
             context = context._replace(levels=levels.labels)
+        if encoding == "target" and recipe.split != "shuffle" and _always_new(levels, rows):
+            # Its means would take over what other features explain, and then fail on new levels.
+            encoding, pooled, unlearnable = "one_hot", len(levels.labels), True
+            context = context._replace(levels=(pieces.OTHER,), reference=pieces.OTHER)
     elif date_part:
         first = columns.dates(source).min()
         if pd.isna(first):
@@ -331,12 +373,23 @@ def _settle(
         *(rows.key, sources, feature.transform, context.setting, encoding),
         *(feature.order, context.reference, feature.min_count, context.learns_setting),
         feature.knots,
+        unlearnable,
         (recipe.target_transform, context.penalty) if encoding == "target" else None,
     )
-    term = Term(feature, sources, date_part, start, encoding, context, pooled, repr(decisive))
+    term = Term(
+        feature,
+        sources,
+        date_part,
+        start,
+        encoding,
+        context,
+        pooled,
+        repr(decisive),
+        unlearnable=unlearnable,
+    )
     if feature.transform == "smooth":
         term = replace(term, context=_with_knots(columns, rows, term))
-    if feature.degree > 1 and not term.takes_powers:
+    if feature.degree > 1 and not (term.takes_powers or unlearnable):
         raise FeatlibError(
             f"Powers need a single numeric column, which '{feature.name}' does not give. "
             "Set its degree to 1."
@@ -360,6 +413,37 @@ def _with_setting(
     if not len(known):
         raise empty_column(feature.name)
     return context._replace(setting=setting.default(known), learns_setting=learns)
+
+
+def _with_words(
+    context: Context, columns: Columns, rows: Rows, feature: Feature, source: Source
+) -> Context:
+    if not source.is_category:
+        raise FeatlibError(f"Words need text, and '{source.column}' is a {source.kind}.")
+    setting = registry.ENCODINGS["words"].setting
+    assert setting is not None
+    affordable = max(1, context.training_rows // words.ROWS_A_WORD)
+    most = int(feature.setting or min(setting.default(rows.target), affordable))
+    fewest_rows, texts = feature.min_count or words.FEWEST_ROWS, words.texts_of(columns, source)
+    chosen = texts.words[texts.commonest(rows.positions, most, fewest_rows)]
+    if not len(chosen):
+        raise FeatlibError(
+            f"No word of '{feature.name}' is in at least {counted(fewest_rows, 'row')} and absent "
+            "from as many. Choose another encoding, or lower its min_count."
+        )
+    return context._replace(
+        setting=most, levels=texts.levels.labels, words=tuple(chosen), fewest_rows=fewest_rows
+    )
+
+
+def _always_new(levels: Levels, rows: Rows) -> bool:
+    """Whether hardly any held-out row has a level that its training set has seen."""
+    counts = np.array([levels.counts_in(rows.positions[part]) for part in rows.segments])
+    counts, seen, total = counts[:, levels.known], 0, 0
+    for training, held in rows.splits[:-1]:
+        seen += counts[held, counts[list(training)].any(axis=0)].sum()
+        total += counts[held].sum()
+    return bool(seen < _FEWEST_SEEN * total)
 
 
 def _with_knots(columns: Columns, rows: Rows, term: Term) -> Context:

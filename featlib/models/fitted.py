@@ -140,6 +140,8 @@ class FittedModel:
         loadings = inference.coefficient_loadings(solution.span, family.contrasts)
         variances = np.einsum("ij,ij->i", loadings @ uncertainty.covariance, loadings)
         errors = np.sqrt(np.abs(variances))
+        from_target = self.design.from_target[0 if self.recipe.intercept else 1 :]
+        errors[np.tile(from_target, family.contrasts)] = np.nan
         table = inference.coefficient_table(estimates, errors, uncertainty.degrees_of_freedom)
         return family.ratios(table)
 

@@ -1,7 +1,7 @@
 """The table columns that a model reads, each with its range or levels and a typical value."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -26,6 +26,7 @@ class Input:
     extent: tuple[Any, Any] = (None, None)  # least and greatest
     bulk: tuple[Any, Any] = (None, None)  # the same without far outliers
     levels: tuple[str, ...] = ()  # most frequent first
+    is_text: bool = False  # the model reads its words, so it takes any text
 
     @property
     def name(self) -> str:
@@ -51,10 +52,12 @@ def inputs_of(design: Design) -> dict[str, Input]:
     terms = design.terms.values()
     encoded = {term.sources[0].column for term in terms if term.encoding and not term.date_part}
     sources = {source.column: source for term in terms for source in term.table_sources}
-    return {
+    texts = {term.sources[0].column for term in terms if term.context.words}
+    inputs = {
         name: describe_input(design.columns, design.rows, source, name in encoded)
         for name, source in sources.items()
     }
+    return {name: replace(x, is_text=True) if name in texts else x for name, x in inputs.items()}
 
 
 def describe_input(columns: Columns, rows: Rows, source: Source, as_levels: bool = False) -> Input:

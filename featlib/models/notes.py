@@ -30,11 +30,14 @@ def describe(
         key = "notes", term.key, term.feature
         own, unseen[term.name] = design.columns.cache.get(key, partial(_about_term, design, term))
         sentences += own
-    if names := [name for name, count in unseen.items() if count]:
-        sentences.append(
-            f"In cross-validation, a level of {listed(names)} was not seen in training "
-            f"({counted(sum(unseen.values()), 'time')}), and was predicted as the baseline level."
-        )
+    for in_full, outcome in ((False, "predicted as the baseline level"), (True, "given 0")):
+        names = [x for x in unseen if unseen[x] and design.terms[x].context.in_full == in_full]
+        if names:
+            times = counted(sum(unseen[name] for name in names), "time")
+            sentences.append(
+                f"In cross-validation, a level of {listed(names)} was not seen in training "
+                f"({times}), and was {outcome}."
+            )
     return sentences
 
 
@@ -59,6 +62,8 @@ def identities(solution: Solution) -> dict[str, dict[str, float]]:
 
 def unseen_rows(design: Design, term: Term, columns: Columns) -> np.ndarray:
     """Which of a table's rows have a level that no row in use has."""
+    if term.context.words or term.unlearnable:  # neither needs to have seen a level
+        return np.zeros(len(columns.table), dtype=bool)
     trained = term.levels(design.columns)
     seen = [
         trained.labels[code] for code in np.flatnonzero(trained.counts_in(design.rows.positions))
@@ -74,7 +79,7 @@ def unseen_treatment(term: Term) -> str:
     if term.encoding == "shrunk":
         return "an average level"
     if term.encoding == "one_hot":
-        return f"the reference level '{term.context.reference}'"
+        return f"the reference level '{(term.contrasted or term).context.reference}'"
     return {"ordinal": "the median level", "target": "an average row"}.get(
         str(term.encoding), "a level with frequency 0"
     )
@@ -118,19 +123,30 @@ def conditions(design: Design) -> dict[str, str]:
     where: dict[str, list[str]] = {name: [] for name in design.terms}
     for pair in (part.features for part in design.parts[len(where) :] if not part.smooth):
         for name, other in (pair, pair[::-1]):
-            where[name].append(_zero_point(design.terms[other]))
+            partner = design.terms[other]
+            where[name].append(_zero_point(partner.contrasted or partner))
     result = {}
     for part in design.parts[: len(where)]:
         term = design.terms[part.name]
         for power, column in enumerate(design.names[part.at], start=1):
-            own = [f"{term.names[0]} = 0"] * (power < term.feature.degree)
-            if points := own + where[part.name]:
-                result[column] = f"at {', '.join(points)}"
+            # Scaled powers are never all 0 at once, so no one value of the feature can be named.
+            is_centred_power = term.feature.degree > 1 and _centre(term) is not None
+            holds_at_zero = power < term.feature.degree and not is_centred_power
+            points = [f"{term.names[0]} = 0"] if holds_at_zero else []
+            points += where[part.name]
+            remarks = ["read with its other powers"] if is_centred_power else []
+            if points:
+                remarks.append(f"at {', '.join(points)}")
+            if remarks:
+                result[column] = ", ".join(remarks)
     if design.terms and design.recipe.intercept:
-        points = [_zero_point(term) for term in design.terms.values()]
-        result[INTERCEPT] = (
-            f"at {', '.join(points)}" if len(points) < 5 else "with every column at 0"
-        )
+        points = [_zero_point(term) for term in design.terms.values() if not term.unlearnable]
+        if points:
+            few = len(points) < 5
+            result[INTERCEPT] = f"at {', '.join(points)}" if few else "with every column at 0"
+    for column, untested in zip(design.names, design.from_target, strict=True):
+        if untested:
+            result[column] = ", ".join(filter(None, [result.get(column), "no valid test"]))
     return result
 
 
@@ -139,10 +155,20 @@ def _zero_point(term: Term) -> str:
         return f"the average effect of {term.name}"
     if term.encoding == "one_hot":
         return f"{term.name} = {term.context.reference}"
+    if term.context.words:
+        return f"{term.name} with none of its words"
     name = term.names[0] if term.is_single else f"each column of {term.name}"
-    if term.scaler and (statistic := registry.SCALERS[term.scaler].zero_at):
-        return f"{name} at its {statistic}"
-    return f"{name} = 0"
+    statistic = _centre(term)
+    if statistic is None:
+        return f"{name} = 0"
+    if term.feature.degree > 1:
+        return f"each power of {name} at its own {statistic}"
+    return f"{name} at its {statistic}"
+
+
+def _centre(term: Term) -> str | None:
+    """The statistic that the term's scaler turns into 0, if it moves the origin."""
+    return registry.SCALERS[term.scaler].zero_at if term.scaler else None
 
 
 def _formulas(design: Design) -> Iterator[str]:
@@ -188,6 +214,20 @@ def _about_term(design: Design, term: Term) -> tuple[tuple[str, ...], int]:
 
 def _treatment(design: Design, term: Term) -> Iterator[str]:
     rows, name = design.rows, term.name
+    if term.unlearnable:
+        yield (
+            f"'{name}' is left out. Split by '{design.recipe.split_by}', the held-out rows have "
+            "new levels of it, of which a target encoding knows nothing. To predict more rows of "
+            "the same levels, shuffle the folds."
+        )
+        return
+    if term.context.words:
+        yield (
+            f"'{name}' gives a column for its {counted(len(term.outputs), 'commonest word')}, of "
+            f"those in at least {counted(term.context.fewest_rows, 'row')} (in cross-validation, "
+            "each training set's own)."
+        )
+        return
     if gaps := design.built[name].gaps:
         yield (
             f"Filled {counted(gaps, 'missing value')} of '{name}' with the median "
@@ -230,7 +270,7 @@ def _unseen_in_folds(design: Design, term: Term) -> int:
 
 def _redundancy(design: Design, redundant: dict[str, dict[str, float]]) -> Iterator[str]:
     for term in design.terms.values():
-        if not term.names:
+        if not term.names and not term.unlearnable:
             level = term.context.reference
             yield f"'{term.name}' is constant (always '{level}'), so it adds nothing."
     if design.width > len(design.rows) and not (design.recipe.penalised or design.penalties):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from featlib.engine.blocks import Dense
 from featlib.engine.design import Design
 from featlib.engine.stack import Stack
 from featlib.engine.threads import one_thread
@@ -127,11 +128,26 @@ def level_numbers(design: Design, name: str, split: int = ALL) -> np.ndarray:
 
 def _groups(design: Design, name: str, bins: int) -> np.ndarray:
     term, block = design.terms[name], design.built[name].block
+    if term.context.words:
+        return _strongest_word(design, name)
     if term.is_indicator:
         return level_numbers(design, name)
     if term.is_single or term.encoding:
         return _binned(block.take(ALL, slice(None))[0], bins)
     return _binned(term.values(design.columns)[design.rows.positions], bins)  # splines, cycles
+
+
+def _strongest_word(design: Design, name: str) -> np.ndarray:
+    """Which rows have the word most correlated with the target. Whole texts would make a group of
+    every row."""
+    block, count = design.built[name].block, len(design.rows)
+    target = target_matrix(design)
+    stack = Stack([Dense(np.ones((1, count))), Dense((target - target.mean(axis=0)).T), block])
+    leading = 1 + target.shape[1]
+    sums = stack.products(leading, ALL, [slice(0, count)])[0][:, leading:]
+    strengths = np.square(sums[1:]).sum(axis=0) / (sums[0] * (count - sums[0]))
+    chosen = np.eye(block.width)[[strengths.argmax()]]
+    return Stack([block]).combine(chosen, ALL, slice(0, count))[0].astype(np.intp)
 
 
 def _binned(values: np.ndarray, bins: int) -> np.ndarray:

@@ -80,13 +80,16 @@ def level_codes(column: pd.Series, missing: Sequence[str] = ()) -> tuple[np.ndar
 
 
 def as_labels(
-    column: pd.Series, missing: Sequence[str] = (), keep: Sequence[str] | None = None
+    column: pd.Series,
+    missing: Sequence[str] = (),
+    keep: Sequence[str] | None = None,
+    other: str = OTHER,
 ) -> np.ndarray:
-    """One column of text levels. Given `keep`, all other levels are pooled into one."""
+    """One column of text levels. Given `keep`, all the rest become `other`."""
     codes, labels = level_codes(column, missing)
     if keep is not None:
         kept = set(keep)
-        labels = [text if text in kept else OTHER for text in labels]
+        labels = [text if text in kept else other for text in labels]
     return np.array(labels, dtype=object)[codes, None]
 
 

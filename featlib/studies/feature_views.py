@@ -10,6 +10,7 @@ from featlib import limits
 from featlib.engine.design import Design
 from featlib.errors import FeatlibError
 from featlib.features.rows import ALL
+from featlib.features.words import texts_of
 from featlib.models.families.classification import Classification
 from featlib.models.fitted import FittedModel
 from featlib.standalone import pieces
@@ -48,13 +49,16 @@ class FeatureView:
 
     @cached_property
     def raw(self) -> pd.Series:
-        """Numbers (for a date's trend, days), or levels with the rarest pooled."""
+        """Numbers (for a date's trend, days), levels with the rarest pooled, or counts of words."""
         columns, term = self.fit.design.columns, self.term
         if not term.encoding:
             name = f"Days since {term.start}" if term.start else term.feature.source_name
             return pd.Series(term.values(columns)[self.positions], name=name)
         levels = term.levels(columns)
         codes = levels.codes[self.positions]
+        if term.context.words:
+            counts = np.diff(texts_of(columns, term.sources[0]).has.indptr)
+            return pd.Series(counts[codes].astype(float), name=f"Words in {term.feature.column}")
         counts = np.bincount(codes, minlength=len(levels.labels))
         kept = np.argsort(-counts, kind="stable")[: min(MOST_LEVELS, np.count_nonzero(counts))]
         place = {level: index for index, level in enumerate(term.context.levels)}
@@ -76,10 +80,11 @@ class FeatureView:
         runs = np.array_split(self.sample, len(self.sample) // 2000 + 1)
         counts = sum(block.take(ALL, run).sum(axis=1) for run in runs) + np.zeros(block.width)
         names = [x.name if x.level is None else f"[{x.level}]" for x in term.outputs]
-        counts = counts.astype(int).tolist()
-        at = term.context.levels.index(term.context.reference) if term.encoding else 0
-        names.insert(at, "none")
-        counts.insert(at, len(self.sample) - sum(counts))
+        counts = counts.round().astype(int).tolist()
+        if not (term.is_smooth or term.contrasted or term.context.words):
+            at = term.context.levels.index(term.context.reference) if term.encoding else 0
+            names.insert(at, "none")
+            counts.insert(at, len(self.sample) - sum(counts))
         bars = pd.DataFrame({"level": names, "rows": counts})
         return bars.nlargest(MOST_LEVELS, "rows").sort_index()
 
@@ -93,6 +98,8 @@ class FeatureView:
         chosen = np.append(ordered[spread.round().astype(int)], gaps).astype(int)
         before = table.iloc[self.positions[chosen]][[x.column for x in self.term.table_sources]]
         after = resulting_columns(self.fit.design, self.name, self.sample[chosen])
+        if self.term.context.words:  # first the words that these rows have
+            after = after[after.sum().sort_values(ascending=False, kind="stable").index]
         return before, after.set_axis(before.index)
 
     def relation(self, x: pd.Series, shown_class: str | None = None) -> Relation:
@@ -106,6 +113,8 @@ class FeatureView:
         rows = pd.DataFrame(
             {"x": x, "actual": actual, "predicted": predicted, "residual": actual - predicted}
         )
+        if self.term.context.words:
+            rows = self._by_word(rows)
         rows = rows.replace([np.inf, -np.inf], np.nan).dropna(subset="x")
         points = rows.sample(min(MOST_POINTS, len(rows)), random_state=0)
         rows = rows.dropna()  # in time order, the earliest rows have no prediction
@@ -118,6 +127,15 @@ class FeatureView:
             groups = rows.groupby(np.ceil(rows["x"].rank(pct=True) * runs).to_numpy())
             means = groups.mean().assign(rows=groups.size()).reset_index(drop=True)
         return Relation(points.drop(columns="predicted"), means, title)
+
+    def _by_word(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Each row once for each of the commonest words that it has, with that word as its x."""
+        block, words = self.fit.design.built[self.name].block, np.array(self.term.context.words)
+        runs = np.array_split(self.sample, len(self.sample) // 2000 + 1)
+        has = np.hstack([block.take(ALL, run) > 0 for run in runs])
+        shown = np.sort(np.argsort(-has.sum(axis=1), kind="stable")[:MOST_LEVELS])
+        word, row = np.nonzero(has[shown])
+        return rows.iloc[row].assign(x=pd.Categorical.from_codes(word, words[shown]))
 
 
 def distribution(values: pd.Series) -> pd.DataFrame:

@@ -46,7 +46,7 @@ def default_view(inputs: Mapping[str, Input]) -> tuple[list[str], str | None]:
     """The axes and the split that show most."""
     numbers = [name for name, each in inputs.items() if each.kind == "number"]
     dates = [name for name, each in inputs.items() if each.kind == "date"]
-    categories = [name for name, each in inputs.items() if each.kind == "category"]
+    categories = [name for name, each in inputs.items() if each.levels and not each.is_text]
     few = [name for name in categories if len(inputs[name].levels) <= 8]
     return numbers[:2] or dates[:1], next(iter(few or categories), None)
 

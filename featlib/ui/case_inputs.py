@@ -21,7 +21,7 @@ def chosen_values(bench: Bench, slot: str, inputs: Mapping[str, Input]) -> dict[
     stored, values = bench.view.get(slot, {}), {}
     for name, each in inputs.items():
         value = stored.get((name, each.kind))
-        stale = value is None or (each.levels and value not in each.levels)
+        stale = value is None or not _accepts(each, value)
         values[name] = _typical(each) if stale else value
     return values
 
@@ -34,6 +34,9 @@ def value_inputs(bench: Bench, slot: str, inputs: Mapping[str, Input]) -> None:
             "value": value,
             "on_edit": partial(_store, bench, slot, each),
         }
+        if each.is_text:
+            bound(st.text_input, label, help="Any text. The model reads its words.", **options)
+            continue
         if each.kind == "category":
             if len(each.levels) > MOST_LISTED_LEVELS:
                 options["accept_new_options"] = True
@@ -54,12 +57,16 @@ def value_inputs(bench: Bench, slot: str, inputs: Mapping[str, Input]) -> None:
             bound(st.number_input, label, step=_step(each), format="%.15g", **options)
 
 
+def _accepts(each: Input, value: Any) -> bool:
+    return each.is_text or not each.levels or value in each.levels
+
+
 def _store(bench: Bench, slot: str, each: Input, value: Any) -> None:
     stored = bench.view.setdefault(slot, {})
     if value is None:  # cleared, so typical again
         stored.pop((each.name, each.kind), None)
         return
-    if each.levels and value not in each.levels:
+    if not _accepts(each, value):
         raise FeatlibError(f"'{each.name}' has no level '{value}' in the rows in use.")
     stored[each.name, each.kind] = pd.Timestamp(value) if each.kind == "date" else value
 

@@ -104,6 +104,15 @@ AWKWARD = {
         formulas={"each": "y / customer", "same": "colour != rare"},
         missing="drop",
     ),
+    "words": fl.Recipe(
+        "two", ["plain", fl.Feature("title", encoding="words")], [("plain", "title")]
+    ),
+    "no intercept": fl.Recipe(
+        "y", ["colour", "rare", "plain"], [("plain", "colour")], intercept=False
+    ),
+    "encoded groups": fl.Recipe(
+        "y", ["plain", fl.Feature("site", encoding="target")], split="group", split_by="site"
+    ),
     "ordered groups": fl.Recipe("y", ["plain"], split="group", split_by="site"),
     "fractions as classes": fl.Recipe(
         "halves", ["plain"], kinds={"halves": "nominal"}, threshold=0.4

@@ -94,7 +94,9 @@ def test_criteria_equal_statsmodels(criterion, theirs, intercept):
     found = lab.select(recipe, criterion=criterion)
     for step in range(1, 4):
         columns = lab.fit(found.recipe_at(step)).design.matrix()
-        model = sm.OLS(tips.tip, sm.add_constant(columns) if intercept else columns).fit()
+        # As in R, every model without an intercept is measured about zero.
+        columns = sm.add_constant(columns) if intercept else columns
+        model = sm.OLS(tips.tip, columns, hasconst=intercept).fit()
         assert found.path.score[step] == pytest.approx(getattr(model, theirs))
 
 

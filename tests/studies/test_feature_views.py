@@ -52,7 +52,7 @@ def test_the_formula_shows_the_learned_numbers(options, numbers):
 
 def test_every_registry_entry_has_a_formula_that_fills_in():
     features = [fl.Feature("total_bill", transform=key) for key in registry.TRANSFORMS]
-    features += [fl.Feature("size", encoding=key) for key in registry.ENCODINGS]
+    features += [fl.Feature("day", encoding=key) for key in registry.ENCODINGS]
     formulas = [phi(feature) for feature in features]
     assert all("$" not in each.latex and each.sentences for each in formulas)
     assert len({each.latex for each in formulas}) == len(features)
@@ -63,7 +63,7 @@ def test_one_hot_shows_every_indicator_and_the_dropped_one():
     assert len(found.lines) == 1 + 4
     assert ["Fri" in line for line in found.lines if "dropped" in line] == [True]
     assert "add up to 1" in found.sentences[0]
-    assert "no intercept" in phi("day", intercept=False).sentences[0]
+    assert "none is dropped" in phi("day", intercept=False).sentences[0]
 
 
 def test_encodings_list_each_level():
@@ -91,7 +91,7 @@ def test_views_agree_with_the_pipeline(seed):
         assert before.equals(table.loc[before.index, before.columns])
         np.testing.assert_allclose(after, columns.loc[after.index, after.columns], atol=1e-9)
         assert distribution(view.raw)["rows"].sum() == view.raw.count()
-        if view.term.is_indicator:
+        if view.term.is_indicator and not (view.term.context.words or view.term.context.knots):
             assert view.indicator_counts()["rows"].sum() == len(used)
         assert feature_function(fit.design, name).sentences
         assert charts.residual_chart(view.relation(view.raw), name).to_dict(validate=False)

@@ -15,10 +15,10 @@ import numpy as np
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from featlib.features.source import ColumnFormula, Source, Step
-from featlib.standalone import formula_steps, lasso, pieces, quiet, smooth, solvers, totals
+from featlib.standalone import formula_steps, lasso, pieces, quiet, smooth, solvers, totals, words
 
 WIDTH = 88
-_COPIED = pieces, formula_steps, quiet, lasso, solvers, smooth, totals
+_COPIED = pieces, formula_steps, quiet, lasso, solvers, smooth, totals, words
 _INFIX: dict[Any, str] = {np.add: "+", np.subtract: "-", np.multiply: "*"}
 Node: TypeAlias = "str | Brackets"
 

@@ -164,7 +164,8 @@ class Estimate:
     def _feature(self, name: str, split: int) -> np.ndarray:
         """(rows, columns). A category is one column: its levels, ordered by their training mean."""
         design = self.design
-        if not design.terms[name].is_indicator:
+        term = design.terms[name]
+        if not term.is_indicator or term.context.words:
             return design.built[name].block.take(split, slice(None)).T
         levels, training = level_numbers(design, name, split), design.rows.training_mask(split)
         target, size = self.target[training, -1], levels.max() + 1

@@ -75,6 +75,12 @@ def scorer_for(design: Design, learner: str, criterion: str, budget: Budget) -> 
     make = LEARNERS[learner].make
     if make is not None:
         return FlexibleScorer(design, budget, make)
+    if not design.recipe.intercept and any(term.baseline for term in design.terms.values()):
+        # Which category is coded in full depends on the subset. On the training rows any coding
+        # fits alike, but a level that a fold lacks needs the subset's own.
+        design = Design(design.columns, design.recipe, design.rows, for_subsets=True)
+        if criterion == "cv":
+            return SubsetScorer(design, criterion, budget)
     quick = QUICK_SCORERS[family_for(design.columns, design.recipe).name]
     # Only a whole fit knows the degrees of freedom of its smooth terms.
     counts_well = design.penalty is None or (quick is LeastSquaresScorer and criterion == "cv")

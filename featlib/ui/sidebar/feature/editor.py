@@ -62,6 +62,8 @@ def _edit(controls: Controls, rows: Rows | None) -> None:
             suitable = choices.transforms_for(columns, rows, recipe, feature) if rows else []
             transforms.transform(controls, suitable, term)
         encoding = term.encoding if term else feature.encoding
+        if term and term.unlearnable:
+            encoding = feature.encoding or "target"
         if encoding or source.is_category:
             encoding = levels.encoding(controls, encoding or "ordinal", term)
         if term and not term.is_indicator and len(term.names) == feature.degree:

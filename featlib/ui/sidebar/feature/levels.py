@@ -6,6 +6,7 @@ from featlib.errors import counted
 from featlib.features import choices, edits, registry
 from featlib.features.columns import Levels
 from featlib.features.terms import Term, default_order
+from featlib.features.words import is_wordy
 from featlib.standalone.pieces import MISSING
 from featlib.ui.sidebar.feature.controls import NO_LEVELS, Controls
 from featlib.ui.text import plain
@@ -14,7 +15,8 @@ from featlib.ui.widgets import MOST_LISTED_LEVELS, guarded
 _ABOUT = (
     "**One-hot**: a 0/1 column for each level but the reference. **Ordinal**: 0, 1, 2… in an "
     "order that you give. **Target**: the level's mean target, learned from other rows. "
-    "**Frequency**: the level's share of the rows."
+    "**Frequency**: the level's share of the rows. **Words**: a 0/1 column for each "
+    "common word of a text."
 )
 
 
@@ -23,16 +25,31 @@ def encoding(controls: Controls, current: str, term: Term | None) -> str:
     if controls.draft is not None:
         current = "ordinal"
     labels = _levels(controls).labels
+    suits = {"ordinal": len(labels) <= MOST_LISTED_LEVELS, "words": is_wordy(_levels(controls))}
     offered = {
         key: entry.label
         for key, entry in registry.ENCODINGS.items()
-        if key != "ordinal" or len(labels) <= MOST_LISTED_LEVELS
+        if key == current or suits.get(key, True)
     }
     controls.choose(
         "Encoding", offered, "encoding", current, lambda key: _encode(controls, key), help=_ABOUT
     )
+    if current == "words" and term and term.entry and term.entry.setting:
+        setting = term.entry.setting
+        limits = int(setting.low), int(setting.high)
+        about = "The commonest words are used. More of them need more rows."
+        controls.bind(
+            st.number_input,
+            setting.label,
+            "setting",
+            *limits,
+            value=term.context.setting,
+            step=10,
+            help=about,
+        )
     if current != "one_hot":
         return current
+    term = term and (term.contrasted or term)
     feature, known = controls.feature, term.context.levels if term else labels
     controls.choose(
         "Reference",
