@@ -75,7 +75,11 @@ def metrics_table(fit: FittedModel) -> pd.DataFrame:
     if (fitted := fit.fitted_scale_metrics) is not None:
         scale = f"{fit.recipe.target_transform} scale"
         sides |= {f"Train, {scale}": fitted.loc["train"], f"CV, {scale}": fitted.loc["cv"]}
-    labels = {key: metric.label for key, metric in fit.family.metrics.items()}
+    return scores_table(fit.family, sides)
+
+
+def scores_table(family: Family, sides: Mapping[str, pd.Series]) -> pd.DataFrame:
+    labels = {key: metric.label for key, metric in family.metrics.items()}
     return pd.DataFrame(sides).T.rename(columns=labels).reset_index(names="")
 
 

@@ -20,13 +20,6 @@ class Evaluation:
     def rows(self) -> int:
         return int(np.count_nonzero(~np.isnan(self.actual)))
 
-    def coverage(self, low: pd.Series, high: pd.Series) -> float:
-        """The share of scored rows whose target lies in its interval; NaN with no intervals."""
-        if not (has_both := low.notna().to_numpy() & ~np.isnan(self.actual)).any():
-            return np.nan
-        inside = (low.to_numpy() <= self.actual) & (self.actual <= high.to_numpy())
-        return float(inside[has_both].mean())
-
 
 def evaluate(family: Family, columns: Columns, responses: np.ndarray) -> Evaluation:
     """Rows with no target, or no prediction, are left out and counted."""

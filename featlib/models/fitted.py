@@ -78,12 +78,13 @@ class FittedModel:
 
     @cached_property
     def test(self) -> Evaluation | None:
-        """On the rows of `Recipe.holdout`, if there are any."""
+        """On the rows of `Recipe.holdout`, if there are any that the model can predict."""
         if not len(self.rows.test_positions):
             return None
-        table = self.design.columns.table[self._evaluated_columns]
+        table = self.design.columns.table[self.evaluated_columns]
         columns = Columns(table.iloc[self.rows.test_positions])
-        return evaluate(self.family, columns, self.respond(columns))
+        responses = self.respond(columns)
+        return evaluate(self.family, columns, responses) if np.isfinite(responses).any() else None
 
     @property
     def test_metrics(self) -> pd.Series | None:
@@ -276,14 +277,15 @@ class FittedModel:
 
     def evaluate(self, new_rows: pd.DataFrame) -> pd.Series:
         """The metrics on rows that hold the target, like `metrics.loc["cv"]`."""
-        columns = self.read_and_warn(new_rows, self._evaluated_columns)
+        columns = self.read_and_warn(new_rows, self.evaluated_columns)
         evaluation = evaluate(self.family, columns, self.respond(columns))
         for sentence in [*notes.about_new_rows(self.design, columns), *evaluation.notes]:
             warnings.warn(sentence, stacklevel=2)
         return evaluation.metrics
 
     @property
-    def _evaluated_columns(self) -> list[str]:
+    def evaluated_columns(self) -> list[str]:
+        """What rows need in order to be scored against their target."""
         return self.recipe.reads(*self.recipe.inputs, self.recipe.target)
 
     def in_own_units(self, new_rows: pd.DataFrame, names: Iterable[str]) -> Converted:

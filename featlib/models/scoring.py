@@ -11,6 +11,7 @@ from featlib.engine.threads import one_thread
 from featlib.errors import FeatlibError
 from featlib.features.columns import Columns
 from featlib.features.rows import ALL
+from featlib.models.evaluation import Evaluation, evaluate
 from featlib.models.families.classification import Classification
 from featlib.models.families.family import NewRows
 from featlib.models.fitted import FittedModel
@@ -24,7 +25,19 @@ class Scored:
     rows: pd.DataFrame
     results: pd.DataFrame
     flags: Flags
-    conversions: list[str]  # of units and time zones
+    evaluation: Evaluation | None  # if the rows hold the target
+    notes: list[str]  # of converted units and time zones, and of the evaluation
+
+    @property
+    def coverage(self) -> float | None:
+        """The share of actual values that lie in their prediction intervals, if there are both."""
+        if self.evaluation is None or "pi_low" not in self.results:
+            return None
+        actual = self.evaluation.actual
+        low, high = self.results[["pi_low", "pi_high"]].to_numpy().T
+        has_both = ~np.isnan(low + actual)
+        inside = (low <= actual) & (actual <= high)
+        return float(inside[has_both].mean()) if has_both.any() else None
 
     def table(self) -> pd.DataFrame:
         """Every input row and column in order, then the results under names of their own."""
@@ -77,7 +90,23 @@ class Scorer:
     def score(self, rows: pd.DataFrame, level: float = 0.95) -> Scored:
         columns, notes, _ = self.fit.in_own_units(rows, self.fit.recipe.inputs)
         results, responses = self._results(columns, level)
-        return Scored(rows, results, flag_rows(self.fit, columns, responses), notes)
+        evaluation, remarks = self._evaluation(rows, columns, responses)
+        flags = flag_rows(self.fit, columns, responses)
+        return Scored(rows, results, flags, evaluation, list(dict.fromkeys(notes + remarks)))
+
+    def _evaluation(
+        self, rows: pd.DataFrame, columns: Columns, responses: np.ndarray
+    ) -> tuple[Evaluation | None, list[str]]:
+        """A target that cannot be compared costs the rows their score, not their predictions."""
+        names = self.fit.recipe.reads(self.fit.recipe.target)
+        if not all(name in columns.table and columns.series(name).count() for name in names):
+            return None, []
+        try:
+            converted = self.fit.in_own_units(rows, self.fit.evaluated_columns)
+            evaluation = evaluate(self.fit.family, converted.columns, responses)
+        except FeatlibError as error:
+            return None, [f"The rows cannot be compared with their target. {error}"]
+        return evaluation, converted.notes + evaluation.notes
 
     @one_thread
     def _results(

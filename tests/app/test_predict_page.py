@@ -128,3 +128,13 @@ def test_a_rare_level_can_be_typed_and_long_numbers_start_rounded():
     assert type_in(rare) == rare
     assert type_in("nowhere") == rare
     assert "has no level 'nowhere'" in app.error[0].value
+
+
+def test_a_file_that_holds_the_target_is_scored_against_it():
+    app = open_app("predict", recipe=fl.Recipe("tip", ["total_bill"]))
+    fit, rows = bench_of(app).fit(), TIPS[:40]
+    table = score(app, rows.to_csv()).main.dataframe[0].value.set_index("")
+    assert table.loc["These 40 rows"].tolist() == pytest.approx(fit.evaluate(rows).tolist())
+    bounds = fit.intervals(rows)
+    inside = rows.tip.between(bounds.pi_low, bounds.pi_high).mean()
+    assert any(f"**{inside:.1%}** of the actual" in each.value for each in app.markdown)

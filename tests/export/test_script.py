@@ -124,6 +124,9 @@ AWKWARD = {
     "encoded, mean of a log target": fl.Recipe(
         "y", [ENCODED], target_transform="log", match_total=True, holdout="when > '2020-11-01'"
     ),
+    "test rows with no prediction": fl.Recipe(
+        "y", [fl.Feature("customer", transform="log")], holdout="customer < 4"
+    ),
     "learned settings": fl.Recipe(
         "y", [fl.Feature("gappy", transform="threshold"), fl.Feature("plain", transform="cyclic")]
     ),

@@ -215,7 +215,12 @@ def _scores(fit: FittedModel, estimator: Any, printer: Printer) -> Iterator[str]
     if fit.rows.classes:
         yield "# Probabilities are rounded before they are ranked, so that equal ones stay tied."
     sides = f'[("train", y, fitted), ("cv", {held_y}, held_out)]'
-    if len(fit.rows.test_positions):
+    if fit.test is not None:
+        if unpredictable := np.flatnonzero(np.isnan(fit.test.actual)).tolist():
+            yield "# These test rows, by position, have values that the model cannot take."
+            yield assign("unpredictable", printer.value(unpredictable))
+            yield "kept = ~np.isin(np.arange(len(X_test)), unpredictable)"
+            yield "X_test, y_test = X_test[kept], y_test[kept]"
         method = "predict_proba" if fit.rows.classes else "predict"
         yield f"sides = {sides}"
         yield f'sides.append(("test", y_test, model.{method}(X_test)))'

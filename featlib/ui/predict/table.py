@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import pandas as pd
 import streamlit as st
 
+from featlib.charts import tables
 from featlib.errors import FeatlibError, counted, listed
 from featlib.export.scored_file import ScoredFile
 from featlib.models.fitted import FittedModel
@@ -152,6 +153,21 @@ def _read(bench: Bench, fit: FittedModel, file: NewFile) -> tuple[Reading, Writt
     return reading, written
 
 
+def _against_the_target(fit: FittedModel, scored: Scored, level: float) -> None:
+    if (evaluation := scored.evaluation) is not None:
+        sides = {f"These {counted(evaluation.rows, 'row')}": evaluation.metrics}
+        table = tables.scores_table(fit.family, sides | {"Cross-validated": fit.metrics.loc["cv"]})
+        about = "The metrics on these rows beside the cross-validated ones"
+        show_table(table, about, tables.metric_help(fit.family, table.columns), width="content")
+        if (coverage := scored.coverage) is not None:
+            st.markdown(
+                f"**{coverage:.1%}** of the actual values lie in their {level:.0%} prediction "
+                "intervals."
+            )
+    if scored.notes:
+        st.caption(bullets(scored.notes))
+
+
 def _results(
     scorer: Scorer,
     scored: Scored,
@@ -172,6 +188,7 @@ def _results(
             "range, an impossible prediction, or none.",
             border=True,
         )
+    _against_the_target(scorer.fit, scored, level)
     with st.container(horizontal=True, vertical_alignment="center"):
         refusal = downloads()
         only_flagged = flagged.any() and st.toggle("Show only flagged rows")
