@@ -30,7 +30,7 @@ def annotated_coefficients(fit: FittedModel) -> pd.DataFrame:
     """
     design, family, table = fit.design, fit.family, fit.coefficients
     remarks = notes.conditions(design) | dict.fromkeys(fit.redundant, "redundant: no estimate")
-    layout: list[tuple[str, bool]] = [(design.names[0], False)] * fit.recipe.intercept
+    layout: list[tuple[str, bool]] = [(design.names[0], False)] if fit.recipe.intercept else []
     for part in design.parts:
         term = design.terms[part.features[0]]
         if len(part.features) == 1 and term.baseline:

@@ -194,27 +194,53 @@ _AMOUNT = re.compile(r"(?:(?<![\w%])-)?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))
 _BELOW = re.compile(r"<|≤|\b(under|below|up to|(or |and )?(less|fewer|younger)( than)?)\b")
 _ABOVE = re.compile(r">|≥|\+$|\b(over|above|plus|and up|(or )?(more|older|greater)( than)?)\b")
 _SCALE_POINT = re.compile(r"^(-?\d+) ?(?:[-–] |[.:=)(] ?)[^\W\d].*")  # "3 - good"
+_MULTIPLES = {"k": 1e3, "thousand": 1e3, "lakh": 1e5, "mn": 1e6, "million": 1e6, "crore": 1e7}
+_MULTIPLES |= {"bn": 1e9, "billion": 1e9}
+_MONEY_MULTIPLES = _MULTIPLES | {"m": 1e6, "b": 1e9}  # elsewhere, metres or months
 _RANGE_WORDS = {"to", "and", "or", "from", "between"}
 
 
 def _numeric_order(labels: list[str]) -> list[tuple] | None:
     """Rank by the numbers within labels, provided that the words around them agree."""
     ranks: list[tuple] = []
-    wordings = set()
+    wordings: list[frozenset[str]] = []
+    is_money = any(re.search(r"[$€£¥₹]", label) for label in labels)
+    multiples = _MONEY_MULTIPLES if is_money else _MULTIPLES
     for label in labels:
         label = _SCALE_POINT.sub(r"\1", label.replace("−", "-"))
-        amounts = [_amount(text) for text in _AMOUNT.findall(label)]
+        amounts = _amounts(label, multiples)
         if not amounts:
             return None
         side = -1 if _BELOW.search(label) else 1 if _ABOVE.search(label) else 0
         rest = _ABOVE.sub(" ", _BELOW.sub(" ", re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", label)))
         words = set(re.findall(r"[^\W\d_]+", rest)) - _RANGE_WORDS
-        wordings.add(frozenset(word.removesuffix("s") or word for word in words))
+        wordings.append(
+            frozenset(word.removesuffix("s") or word for word in words).difference(multiples)
+        )
         if len(amounts) > 1 and 1900 <= amounts[-1] <= 2100 and amounts[0] <= 53:
             amounts.reverse()  # "Q4 2023" comes before "Q1 2024"
         ranks.append((amounts[0], side, *amounts[1:]))
     # "6 months" and "1 year", or "A2" and "B1", are not on one scale.
-    return ranks if len(wordings - {frozenset()}) <= 1 else None
+    if len(set(filter(None, wordings))) > 1:
+        return None
+    # Nor are "500" and "10 kg": a bare number far above the rest is in some smaller unit.
+    worded = [rank[0] for rank, words in zip(ranks, wordings, strict=True) if words]
+    return None if worded and max(ranks)[0] > 10 * max(*worded, 1) else ranks
+
+
+def _amounts(label: str, multiples: dict[str, float]) -> list[float]:
+    """
+    >>> _amounts("10-20k", _MULTIPLES), _amounts("500 to 1k", _MULTIPLES)
+    ([10000.0, 20000.0], [500.0, 1000.0])
+    """
+    amounts: list[float] = []
+    for found in _AMOUNT.finditer(label):
+        word = re.match(r" ?([^\W\d_]+?)s?\b", label[found.end() :])
+        amount, multiple = _amount(found[0]), multiples.get(word[1], 1) if word else 1
+        if len(amounts) == 1 and amounts[0] < amount:  # a range that says its multiple once
+            amounts[0] *= multiple
+        amounts.append(amount * multiple)
+    return amounts
 
 
 def _amount(text: str) -> float:

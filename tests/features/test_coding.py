@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 import featlib as fl
 from featlib.charts.formula import feature_function
 from featlib.models.notes import conditions
+from featlib.studies.coefficients import annotated_coefficients
 from featlib.studies.feature_views import FeatureView
 from tests.generate import sklearn_out_of_fold
 
@@ -103,3 +104,10 @@ def test_scaled_powers_name_no_point_that_does_not_exist():
     }
     plain = LAB.fit(fl.Recipe("y", [curve.update(scaler=None)]))
     assert conditions(plain.design) == {"Intercept": "at x = 0", "x": "at x = 0"}
+
+
+def test_the_coefficient_table_marks_scaled_terms_as_the_equation_does():
+    recipe = fl.Recipe("y", [fl.Feature("x", degree=2, scaler="standard"), "h"], [("x", "h")])
+    terms = list(annotated_coefficients(LAB.fit(recipe)).term)
+    assert terms[1:4] == ["scaled(x)", "scaled(x^2)", "h[u]"]
+    assert terms[-1] == "scaled(x^2) × h[v]"

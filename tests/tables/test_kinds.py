@@ -67,3 +67,22 @@ def test_implied_order(levels):
 )
 def test_no_order_is_guessed(levels):
     assert natural_order(levels) is None
+
+
+@pytest.mark.parametrize(
+    "order",
+    [
+        ["$500", "$1k", "$10k"],
+        ["under $900", "$900-5K", "$5-10k", "$10k-1.5M", "$1.5M+"],
+        ["800", "2 thousand", "1 million", "3 billions"],
+        ["0", "1", "2 or more children"],
+        ["2m", "10m", "100m"],
+    ],
+)
+def test_thousands_and_millions_count_in_an_order(order):
+    assert natural_order(sorted(order)) == order
+
+
+@pytest.mark.parametrize("labels", [["500", "1 kg", "10 kg"], ["750", "1m", "5m"]])
+def test_a_bare_number_in_another_unit_gives_no_order(labels):
+    assert natural_order(labels) is None
