@@ -45,7 +45,7 @@ def _family(columns: Columns, recipe: Recipe) -> Iterator[Decision]:
     if columns.source(target, recipe).is_category:
         sentence = f"'{target}' has two values, so this is logistic regression."
         yield Decision(sentence, "Use linear", edits.with_family(recipe, "linear"))
-    else:
+    elif starter.rows_or_none(columns, edits.with_family(recipe, "logistic")):
         sentence = f"'{target}' has two values, and this linear model can predict beyond them."
         yield Decision(sentence, "Use logistic", edits.with_family(recipe, "logistic"))
 

@@ -1,5 +1,7 @@
 """A sensible first model for a new table. Add all, and a change of target, judge as it does."""
 
+from itertools import chain
+
 import numpy as np
 import pandas as pd
 
@@ -27,7 +29,7 @@ def first_recipe(columns: Columns, start: Recipe | str | None = None) -> Recipe:
     if not isinstance(start, Recipe):
         start = Recipe(_likely_target(columns) if start is None else start)
     recipe = prepare(columns, start.subset(()))
-    if (rows := _rows_or_none(columns, recipe)) is None:  # the fit will say why
+    if (rows := rows_or_none(columns, recipe)) is None:  # the fit will say why
         return recipe
     return recipe.update(features=_first_features(columns, rows, recipe))
 
@@ -35,7 +37,7 @@ def first_recipe(columns: Columns, start: Recipe | str | None = None) -> Recipe:
 def prepare(columns: Columns, recipe: Recipe) -> Recipe:
     """With missing codes, kinds, the family and the folds settled. Features are left alone."""
     columns.source(recipe.target, recipe)  # refuses a name that the table lacks
-    rows = _rows_or_none(columns, recipe)
+    rows = rows_or_none(columns, recipe)
     positions = np.sort(rows.positions) if rows else np.arange(len(columns.table))
     for code, names in find_codes(columns, recipe, positions).items():
         recipe = edits.with_missing_code(recipe, code, names)
@@ -46,7 +48,7 @@ def prepare(columns: Columns, recipe: Recipe) -> Recipe:
 def with_all_features(columns: Columns, recipe: Recipe) -> Recipe:
     """With every usable column that is no leak, and with postcodes and the like as categories."""
     recipe = _with_kinds(columns, recipe)
-    if (rows := _rows_or_none(columns, recipe)) is None:
+    if (rows := rows_or_none(columns, recipe)) is None:
         return edits.with_features(columns, recipe, choices.usable_features(columns, recipe))
     return edits.with_features(columns, recipe, safe_features(columns, rows, recipe))
 
@@ -56,7 +58,7 @@ def with_target(columns: Columns, recipe: Recipe, target: str) -> Recipe:
     if recipe.split_column == target:
         recipe = recipe.update(split="shuffle", split_by=None)
     recipe = _with_family(columns, edits.with_target(recipe, target))
-    if (rows := _rows_or_none(columns, recipe)) is None:
+    if (rows := rows_or_none(columns, recipe)) is None:
         return recipe
     leaks = likely_leaks(columns, rows, recipe).keys()
     return recipe.subset([each.name for each in recipe.features if leaks.isdisjoint(each.columns)])
@@ -82,7 +84,7 @@ def likely_kind(columns: Columns, recipe: Recipe, column: str) -> Kind | None:
     as_stored = recipe.update(kinds={}) if recipe.kinds else recipe
     source, kind = columns.source(column, as_stored), choices.kind_of(columns, as_stored, column)
     if kind == "number" and roles.holds_codes(columns, source):
-        counts = columns.levels(source).counts
+        counts = roles.value_counts(columns, source)
         return "identifier" if np.count_nonzero(counts == 1) > counts.sum() / 2 else "nominal"
     if source.kind != "nominal" or (content := roles.written_as_text(columns, source)) is None:
         return None
@@ -109,7 +111,7 @@ def _with_family(columns: Columns, recipe: Recipe) -> Recipe:
     if recipe.family or recipe.target_transform or not is_yes_or_no(columns, recipe):
         return recipe
     logistic = recipe.update(family="logistic")
-    return logistic if _rows_or_none(columns, logistic) else recipe
+    return logistic if rows_or_none(columns, logistic) else recipe
 
 
 def _with_subject_folds(columns: Columns, recipe: Recipe) -> Recipe:
@@ -117,10 +119,10 @@ def _with_subject_folds(columns: Columns, recipe: Recipe) -> Recipe:
     if subject is None or recipe.split != "shuffle":
         return recipe
     grouped = recipe.update(split="group", split_by=subject)
-    return grouped if _rows_or_none(columns, grouped) else recipe
+    return grouped if rows_or_none(columns, grouped) else recipe
 
 
-def _rows_or_none(columns: Columns, recipe: Recipe) -> Rows | None:
+def rows_or_none(columns: Columns, recipe: Recipe) -> Rows | None:
     try:
         return choose_rows(columns, recipe)
     except FeatlibError:
@@ -175,4 +177,11 @@ def _likely_target(columns: Columns) -> str:
         return is_filled, not is_label, max(hints, default=0)
 
     ranked = sorted(names, key=promise)[::-1]  # of equals, the last column first
-    return next((name for name in ranked if choices.can_be_target(columns, blank, name)), names[-1])
+    possible = (name for name in ranked if choices.can_be_target(columns, blank, name))
+    first = next(possible, names[-1])
+    subject = roles.subject_column(columns, blank.update(target=first))
+    if subject is None or promise(first)[-1]:
+        return first
+    # What is measured again and again is the outcome, and a chick's diet is not.
+    by_subject = columns.table.head(SAMPLE).groupby(subject, observed=True)
+    return next((x for x in chain([first], possible) if by_subject[x].nunique().max() > 1), first)

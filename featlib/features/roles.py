@@ -27,7 +27,7 @@ _ID_NAME = re.compile(
 _NOT_IDS = {"aid", "bid", "kid", "lid", "mid"}
 _CODE_NAME = re.compile(
     r"(.* )?(zip|(zip|post|postal|area|pin) ?code|postal|plz|fips|sic|naics)( \d)?|zip\d|"
-    r"(.+ |[a-z]|state|county)code"
+    r"(.+ |[a-z]|state|county)code|row ?names?"
 )
 # Each may as well be an amount, such as a state's spending, unless its values are few and small.
 _CATEGORY_NAME = re.compile(
@@ -63,16 +63,26 @@ def names_subjects(columns: Columns, source: Source) -> bool:
     is_id = _is_id_name(words)
     if not (is_id or _SUBJECT_NAME.fullmatch(words)) or not _holds_labels(columns, source):
         return False
-    levels = columns.levels(source)
-    counts = levels.counts[levels.known]
+    counts = value_counts(columns, source)
     fewest = _FEWEST_SUBJECTS if re.match(_SUBJECTS, words) or words == "id" else _FEWEST_IDS
-    if len(counts) < fewest or levels.absent.any() or not recur(counts):
+    if len(counts) < fewest or not recur(counts) or columns.absent(source).any():
         return False
     if is_id or columns.read(source).dtype.kind not in "iuf":
         return True
     # Numbers under "school" may be years of it. Subjects' rows lie together, or are equally many.
-    runs = 1 + np.count_nonzero(np.diff(levels.codes))
+    runs = 1 + np.count_nonzero(np.diff(columns.levels(source).codes))
     return bool(runs <= 2 * len(counts) or counts.max() <= 1.5 * np.median(counts))
+
+
+def value_counts(columns: Columns, source: Source) -> np.ndarray:
+    """The rows of each value. Quicker than levels, which would spell out a million order ids."""
+    key = "value counts", source.column, source.formula
+    return columns.cache.get(key, lambda: np.bincount(_known_codes(columns.read(source))))
+
+
+def _known_codes(column: pd.Series) -> np.ndarray:
+    codes = pd.factorize(column)[0]
+    return codes[codes >= 0]
 
 
 def recur(counts: np.ndarray) -> bool:
@@ -90,10 +100,9 @@ def holds_codes(columns: Columns, source: Source) -> bool:
         return names_subjects(columns, source) or _numbers_its_rows(columns, source)
     if not _holds_labels(columns, source):
         return False
-    levels = columns.levels(source)
-    distinct = len(levels.counts[levels.known])
+    distinct = len(value_counts(columns, source))
     is_compact = np.nanmax(columns.numbers(source).values) <= 2 * distinct
-    return distinct > 2 and bool(is_sure or (is_compact and distinct <= len(levels.codes) / 3))
+    return distinct > 2 and bool(is_sure or (is_compact and distinct <= len(columns.table) / 3))
 
 
 def tells_time(source: Source) -> bool:

@@ -130,6 +130,12 @@ def test_subjects_make_the_folds(name):
     assert decided(lab, recipe)[0].undone.split == "shuffle"
 
 
+def test_the_likely_target_varies_within_a_subject_and_row_names_are_no_feature():
+    table = workers(24, Chick=np.arange(24) // 4, Diet=np.arange(24) // 8, rownames=range(1, 25))
+    recipe = fl.Lab(table.rename(columns={"wage": "weight"})).starter()
+    assert (recipe.target, dict(recipe.kinds)["rownames"]) == ("weight", "identifier")
+
+
 def test_amounts_named_like_subjects_stay_amounts():
     years = np.random.default_rng(0).binomial(20, 0.6, 400)
     recipe = fl.Lab(workers(school=years, paid=years * 2)).starter("wage")
