@@ -16,6 +16,10 @@ class Limits:
     design_cells: int  # numbers that one fit may hold in memory
     cache_bytes: int  # the least that one table's caches may keep
     search_seconds: float
+    # Uploads that a server keeps in memory, where it saves none:
+    kept_hours: float  # after their visitor's last click
+    kept_bytes: int  # for all visitors together
+    visitor_bytes: int
 
 
 LOCAL = Limits(
@@ -26,6 +30,9 @@ LOCAL = Limits(
     design_cells=400_000_000,
     cache_bytes=128 * MB,
     search_seconds=600,
+    kept_hours=24,
+    kept_bytes=4000 * MB,
+    visitor_bytes=2000 * MB,
 )
 HOSTED = Limits(
     file_bytes=10 * MB,
@@ -35,6 +42,9 @@ HOSTED = Limits(
     design_cells=6_000_000,
     cache_bytes=24 * MB,
     search_seconds=20,
+    kept_hours=2,
+    kept_bytes=100 * MB,
+    visitor_bytes=30 * MB,
 )
 
 

@@ -11,15 +11,16 @@ from featlib import limits
 from featlib.errors import FeatlibError
 from featlib.export import recipe_file, spreadsheet
 from featlib.export.script.writer import settings_as_code
+from featlib.projects.wanted_table import wanted_table
 from featlib.ui import sharing
 from featlib.ui.model import surface_panel
 from featlib.ui.navigation import open_page
+from featlib.ui.sidebar import projects
 from featlib.ui.text import bullets
 from featlib.ui.widgets import download, lazy_tabs, require_fit, show_table
 from featlib.ui.workspace import Bench, workspace
 
 _MOST_SHOWN = 30_000  # characters of code; highlighting more stalls the browser
-_LONGEST_LINK = 8000  # what web servers commonly accept
 
 
 def main() -> None:
@@ -78,6 +79,9 @@ def recipe(bench: Bench) -> None:
     text = bench.recipe.to_json()
     saving, loading = st.columns(2, gap="medium")
     with loading:
+        st.subheader("Project", anchor=False)
+        st.caption("The table, the model and the pins in one file. Upload opens it anywhere.")
+        projects.download_button(bench, "Project file")
         _link(bench)
         st.subheader("Load", anchor=False)
         _load(bench)
@@ -91,17 +95,14 @@ def recipe(bench: Bench) -> None:
 def _link(bench: Bench) -> None:
     st.subheader("Link", anchor=False)
     if bench.file:
-        st.caption("Nothing from your own table goes into a link. Send the recipe and the file.")
+        st.caption("Nothing from your own table goes into a link. Send the project file.")
         return
-    query = urlencode(sharing.link_parameters(bench) or {"data": bench.name})
+    query = urlencode(sharing.link_parameters(bench))
     address = f"{(st.context.url or '').rstrip('/').removesuffix('/export')}/?{query}"
-    if len(address) > _LONGEST_LINK:
-        st.caption("This recipe is too long for a link. Send the recipe file.")
+    if len(address) > sharing.LONGEST_LINK:
+        st.caption("This is too long for a link. Send the project file.")
         return
-    st.caption(
-        "It opens this data set and model for anyone who can reach this app. Pinned models stay "
-        "with you."
-    )
+    st.caption("It opens this data set, model and pins for anyone who can reach this app.")
     st.code(address, language=None, wrap_lines=True)
 
 
@@ -120,6 +121,8 @@ def _load(bench: Bench) -> None:
             faults = bench.remember(
                 "misfits", loaded, lambda: recipe_file.misfits(bench.lab, loaded)
             )
+        if wanted := wanted_table(space.shelf, bench, loaded):
+            faults = [wanted, *faults]
     except FeatlibError as error:
         faults = [str(error)]
     if faults:

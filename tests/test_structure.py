@@ -11,7 +11,7 @@ import featlib
 
 PACKAGE = Path(featlib.__file__).parent
 LAYERS = """errors limits cache budget display standalone tables features engine models
-diagnostics selection building studies charts export fit lab ui""".split()  # noqa: SIM905
+diagnostics selection building studies charts export fit lab projects ui""".split()  # noqa: SIM905
 MODULES = [path for path in PACKAGE.rglob("*.py") if path != PACKAGE / "__init__.py"]
 
 

@@ -14,11 +14,19 @@ def encode(recipe: Recipe) -> str:
     >>> decode(encode(Recipe("tip", ["size"]))).names
     ('size',)
     """
-    packed = zlib.compress(recipe.to_json(indent=None).encode(), 9)
-    return base64.urlsafe_b64encode(packed).decode().rstrip("=")
+    return pack(recipe.to_json(indent=None))
 
 
 def decode(text: str) -> Recipe:
+    return Recipe.from_json(unpack(text))
+
+
+def pack(json: str) -> str:
+    packed = zlib.compress(json.encode(), 9)
+    return base64.urlsafe_b64encode(packed).decode().rstrip("=")
+
+
+def unpack(text: str) -> bytes:
     unpacker = zlib.decompressobj()
     try:
         unpacked = unpacker.decompress(base64.urlsafe_b64decode(text + "=="), _MOST_BYTES)
@@ -26,4 +34,4 @@ def decode(text: str) -> Recipe:
         unpacked = b""
     if not unpacker.eof:
         raise FeatlibError("The link is damaged: part of it may have been cut off. Copy it again.")
-    return Recipe.from_json(unpacked)
+    return unpacked

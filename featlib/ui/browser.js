@@ -1,5 +1,6 @@
 // What only the browser can know or do. See browser.py.
 
+const STORAGE_KEY = "featlib";
 const DOUBLE_CLICK_MS = 500;
 const ONE_SHOT = ".stButton button, .stFormSubmitButton button";
 const REPEATABLE = ".st-key-undo, .st-key-redo";
@@ -28,10 +29,31 @@ function keepOneHistoryEntryForEachPage() {
   };
 }
 
-export default function () {
+// Storage can be forbidden, full or hold anything; the app then starts afresh on a reload.
+function stored(storage) {
+  try {
+    return JSON.parse(window[storage].getItem(STORAGE_KEY)) ?? {};
+  } catch {
+    return {};
+  }
+}
+
+function store(storage, values) {
+  try {
+    window[storage].setItem(STORAGE_KEY, JSON.stringify(values));
+  } catch {}
+}
+
+export default function ({ data, setStateValue }) {
   if (!window.featlibSteady) {
     window.featlibSteady = true;
     actOnceOnDoubleClicks();
     keepOneHistoryEntryForEachPage();
+  }
+  if (data.asking) {
+    setStateValue("memory", { ...stored("localStorage"), ...stored("sessionStorage") });
+  } else {
+    store("localStorage", data.everyTab);
+    store("sessionStorage", data.thisTab);
   }
 }

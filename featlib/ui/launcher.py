@@ -2,9 +2,13 @@
 
 import os
 import sys
+from itertools import pairwise
 from pathlib import Path
 
-OPEN_FILE = "FEATLIB_OPEN"
+from featlib import limits
+
+OPEN_FILE, PROJECTS = "FEATLIB_OPEN", "FEATLIB_PROJECTS"
+_LOOPBACK = ("127.0.0.1", "localhost", "::1")
 USAGE = """usage: featlib [FILE] [STREAMLIT FLAGS]
 
 Start Feature Lab, on FILE if one is given: CSV, TSV, Excel, OpenDocument or Parquet.
@@ -45,16 +49,40 @@ def main() -> None:
             sys.exit(f"featlib: there is no file '{files[0]}'.")
         os.environ[OPEN_FILE] = str(Path(files[0]).resolve())
 
+    from platformdirs import user_data_path
     from streamlit.web import cli
 
+    os.environ.setdefault(PROJECTS, str(user_data_path("featlib", appauthor=False) / "projects"))
     # Of a repeated flag the last one counts, so the user's own come after these.
-    defaults = [
+    arguments = [*default_flags(flags), *flags]
+    cli.main(["run", str(app_folder() / "app.py"), *arguments], prog_name="streamlit")
+
+
+def default_flags(given: list[str]) -> list[str]:
+    flags = [
         "--server.address=127.0.0.1",
+        f"--server.maxUploadSize={limits.current().file_bytes // limits.MB}",
         "--browser.gatherUsageStats=false",
         "--server.showEmailPrompt=false",
         "--server.fileWatcherType=none",
     ]
-    cli.main(["run", str(app_folder() / "app.py"), *defaults, *flags], prog_name="streamlit")
+    words = [word for flag in given for word in flag.split("=", 1)]
+    chosen = dict(pairwise(words))
+    is_local = chosen.get("--server.address", _LOOPBACK[0]) in _LOOPBACK
+    if is_local and "--server.allowedHosts" not in chosen:
+        # Or a web page could point its own name at this computer, and read the tables.
+        flags += [f"--server.allowedHosts={name}" for name in _LOOPBACK]
+    return flags
+
+
+def projects_folder() -> Path | None:
+    """Where projects are saved. Nowhere, unless only this computer can reach the server."""
+    import streamlit as st
+
+    folder, hosts = os.environ.get(PROJECTS, "off"), st.get_option("server.allowedHosts")
+    names = {st.get_option("server.address"), *hosts}
+    is_private = hosts and names.issubset(_LOOPBACK) and not limits.is_hosted()
+    return Path(folder).expanduser() if is_private and folder not in ("off", "") else None
 
 
 if __name__ == "__main__":

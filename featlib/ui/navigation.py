@@ -6,8 +6,9 @@ from pathlib import Path
 import streamlit as st
 from streamlit.navigation.page import Page
 
+from featlib import limits
 from featlib.errors import FeatlibError
-from featlib.ui import sharing
+from featlib.ui import browser, sharing
 from featlib.ui.launcher import app_folder
 from featlib.ui.sidebar import panel
 from featlib.ui.text import plain
@@ -52,7 +53,10 @@ def open_page(name: str, heading: bool = True) -> Bench:
     title, _, about = PAGES[name]
     st.set_page_config(page_title=f"{title} · Feature Lab")
     space = workspace()
-    sharing.keep_link(space)
+    sharing.follow_link(space)
+    space.refresh()
+    sharing.write_link(space)
+    browser.remember(browser.Memory(space.visitor, space.known, space.current, space.link))
     with st.sidebar:
         panel.draw(space)
     if heading:
@@ -68,6 +72,8 @@ def open_page(name: str, heading: bool = True) -> Bench:
 
 def _register() -> Page:
     st.session_state["routed"] = True
+    if limits.is_hosted():  # Community Cloud overrides the config file
+        st.set_option("client.showErrorDetails", "none")
     # Set first, or the browser fetches each page's own icon from Google's font server.
     st.set_page_config(page_icon="🧪", layout="wide", initial_sidebar_state=340)
     sections: dict[str, list[Page]] = {"": [], "Learn": []}

@@ -68,12 +68,8 @@ def options_in_advance(key: str) -> dict[str, Any]:
 
 
 def read_again(bench: Bench, **changes: Any) -> None:
-    if (file := bench.file) is None:
-        return
-    # What was set for one sheet need not suit another.
-    options = changes if "sheet" in changes else file.options | changes
     with st.spinner("Reading the file again…", show_time=True):
-        workspace().open_file(bench.name, file.source, **options)
+        workspace().read_again(bench, **changes)
 
 
 def reminders(bench: Bench, reading: Reading) -> None:

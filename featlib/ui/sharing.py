@@ -1,47 +1,78 @@
-"""For built-in data the URL holds the recipe. Nothing of a visitor's own table goes into it."""
+"""For built-in data the URL holds the recipe and the pins. Nothing of an upload goes into it."""
+
+import json
+from urllib.parse import urlencode
 
 import streamlit as st
 
 from featlib.errors import FeatlibError, listed
 from featlib.export import link
+from featlib.projects.bench import built_in_lab, opening_recipe
+from featlib.projects.work import pins_from_fields, pins_to_fields, well_formed
 from featlib.tables.datasets import DATASETS
-from featlib.ui import browser
-from featlib.ui.workspace import Bench, Workspace, opening_recipe
+from featlib.ui.workspace import FIRST_TABLE, Bench, Workspace
 
-_PARAMETERS = ("data", "recipe")
+LONGEST_LINK = 8000  # what web servers commonly accept
+_PARAMETERS = ("data", "recipe", "pins")
 
 
 def link_parameters(bench: Bench) -> dict[str, str]:
-    if bench.file:
-        return {}
-    if bench.recipe == opening_recipe(bench.name):
-        return {} if bench.name == "tips" else {"data": bench.name}
-    return {"data": bench.name, "recipe": link.encode(bench.recipe)}
+    """Of a link to a built-in table's project."""
+    parameters = {"data": bench.name, "recipe": link.encode(bench.recipe)}
+    if bench.pins:
+        parameters["pins"] = link.pack(json.dumps(pins_to_fields(bench.pins)))
+    return parameters
 
 
-def keep_link(space: Workspace) -> None:
-    """Follow a link that the visitor has just opened, then write the current one."""
-    found = {name: st.query_params[name] for name in _PARAMETERS if name in st.query_params}
-    if found and space.link is None:
-        try:
-            _follow(space, found.get("data", "tips"), found.get("recipe"))
-        except FeatlibError as error:
-            space.say("error", f"The link could not be opened. {error}")
-    browser.steady()
-    space.link = link_parameters(space.bench)
-    if space.link != found:
+def follow_link(space: Workspace) -> None:
+    """Open the link that the visitor came by, if they have just come."""
+    found = _in_address()
+    if space.link is not None or not found:
+        return
+    name = found.get("data", FIRST_TABLE)
+    # On a reload the project itself is newer than the address, if the server still has it.
+    if found == space.link_before_reload and name in space.shelf.benches:
+        return
+    try:
+        _follow(space, name, found)
+    except FeatlibError as error:
+        space.say("error", f"The link could not be opened. {error}")
+
+
+def write_link(space: Workspace) -> None:
+    space.link = _for_address(space.bench)
+    if space.link != _in_address():
         others = {name: x for name, x in st.query_params.items() if name not in _PARAMETERS}
         st.query_params.from_dict(others | space.link)
 
 
-def _follow(space: Workspace, name: str, encoded: str | None) -> None:
+def _in_address() -> dict[str, str]:
+    return {name: st.query_params[name] for name in _PARAMETERS if name in st.query_params}
+
+
+def _for_address(bench: Bench) -> dict[str, str]:
+    if bench.upload:
+        return {}
+    if bench.recipe == opening_recipe(bench.name) and not bench.pins:
+        return {} if bench.name == FIRST_TABLE else {"data": bench.name}
+    whole = bench.remember("link", (bench.recipe, bench.pins), lambda: link_parameters(bench))
+    return whole if len(urlencode(whole)) <= LONGEST_LINK else {"data": bench.name}
+
+
+def _follow(space: Workspace, name: str, found: dict[str, str]) -> None:
     if name not in DATASETS:
         raise FeatlibError(f"It names a data set that is not one of {listed(DATASETS, 10)}.")
-    bench = space.bench_for(name)
-    if encoded is not None:
-        recipe = link.decode(encoded)
-        columns = [recipe.target, *(c for feature in recipe.features for c in feature.columns)]
-        for column in columns:
-            bench.columns.source(column, recipe)
-        bench.edit(recipe)
+    if "recipe" in found:
+        recipe = link.decode(found["recipe"])
+        for column in [*recipe.reads(recipe.target), *recipe.inputs]:
+            built_in_lab(name).columns.series(column)
+        with well_formed("link"):
+            pins = json.loads(link.unpack(found["pins"])) if "pins" in found else []
+        bench = space.shelf.bench(name)
+        had_own_model = bench.recipe not in (recipe, opening_recipe(name))
+        bench.take_in(recipe, pins_from_fields(pins))
+        if had_own_model:
+            space.say(
+                "info", "This is the link's model. Undo, on the Model page, returns to yours."
+            )
     space.switch(name)

@@ -4,7 +4,6 @@ import weakref
 import pytest
 
 import featlib as fl
-from featlib.ui import workspace
 from featlib.ui.navigation import PAGES
 from tests.app.harness import bench_of, open_app, run, widget
 
@@ -73,10 +72,10 @@ def test_a_bad_file_gets_a_message_and_nothing_is_lost(data):
 def test_a_file_is_parsed_once_and_survives_pages_and_other_tables(monkeypatch):
     app = open_app("model", CSV)
     bench = bench_of(app)
-    monkeypatch.setattr(workspace, "read_file", None)
+    monkeypatch.setattr("featlib.projects.bench.read_file", None)
     run(widget(app, "selectbox", "Data set").set_value("cars"))
     run(app.switch_page("pages/data.py"))
-    run(widget(app, "selectbox", "Data set").set_value(workspace.OWN))
+    run(widget(app, "selectbox", "Data set").set_value(bench.id))
     assert bench_of(app) is bench
 
 

@@ -18,15 +18,19 @@ LAUNCHER = (sys.executable, "-m", "featlib.ui.launcher")
 
 
 @contextmanager
-def serve(*arguments, command=LAUNCHER, cwd=ROOT, env=None):
-    """Run the app on a free loopback port. Gives its URL and its process."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
+def serve(*arguments, command=LAUNCHER, cwd=ROOT, env=None, projects="off", port=0):
+    """Run the app on a loopback port. Gives its URL and its process.
+
+    It never uses the user's data folder. It saves in `projects` if that is given, and otherwise
+    saves nothing, so that each visitor starts afresh.
+    """
+    with socket.create_server(("127.0.0.1", port)) as probe:
         port = probe.getsockname()[1]
     flags = [f"--server.port={port}", "--server.headless=true"]
     server = subprocess.Popen(
         [*command, *map(str, arguments), *flags],
         cwd=cwd,
-        env=os.environ | (env or {}),
+        env=os.environ | {"FEATLIB_PROJECTS": str(projects)} | (env or {}),
         stdout=subprocess.DEVNULL,
     )
     url = f"http://127.0.0.1:{port}"

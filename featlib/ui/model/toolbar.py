@@ -51,7 +51,7 @@ def draw(bench: Bench) -> None:
                 help="Keep this model, to compare others with it or come back to it.",
             )
     with st.container():  # always there, so that the chart below keeps its place
-        if bench.example:
+        if bench.example and EXAMPLES[bench.example].is_about(bench.recipe):
             _story(bench, bench.example)
 
 

@@ -6,37 +6,40 @@ from featlib import limits
 from featlib.errors import FeatlibError
 from featlib.tables.datasets import DATASETS
 from featlib.ui import reading
+from featlib.ui.sidebar import projects
 from featlib.ui.text import plain
 from featlib.ui.widgets import choose
-from featlib.ui.workspace import OWN, Workspace
+from featlib.ui.workspace import Workspace
 
 
 def table_picker(space: Workspace) -> None:
-    names = {name: name for name in DATASETS}
-    if own := space.benches.get(OWN):
-        names = {OWN: own.name + " (yours)" * (own.name in DATASETS), **names}
+    names = space.known | {name: name for name in DATASETS}
     about = "\n".join(f"- **{name}**: {d.about}. {d.source}." for name, d in DATASETS.items())
-    with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
+    with st.container(horizontal=True, vertical_alignment="bottom", wrap=False, gap="xsmall"):
         choose(
             "Data set", names, key="table", value=space.current, on_edit=space.switch, help=about
         )
         with st.popover("Upload", icon=":material/upload:", key=f"upload {space.uploads}"):
             _uploader(space)
+        projects.popover(space)
 
 
 def file_uploader(label: str, key: str) -> st.typing.UploadedFile | None:
     """Takes any file, since formats are told by content, up to the stated size."""
+    most = min(limits.current().file_bytes // limits.MB, st.get_option("server.maxUploadSize"))
     return st.file_uploader(
         label,
         key=key,
-        max_upload_size=limits.current().file_bytes // limits.MB,
+        max_upload_size=most,
         help="CSV, TSV or other delimited text (also gzipped), Excel, OpenDocument or Parquet.",
     )
 
 
 def _uploader(space: Workspace) -> None:
     # New keys after each try empty the widgets, so Streamlit drops its copy of the file.
-    file = file_uploader("A table with a row for each case", f"file {space.uploads}")
+    file = file_uploader(
+        "A table with a row for each case, or a project file", f"file {space.uploads}"
+    )
     with st.form(f"paste {space.uploads}", border=False):
         pasted = st.text_area("Or paste cells from a spreadsheet, with their header row")
         submitted = st.form_submit_button("Use these cells")

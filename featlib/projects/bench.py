@@ -1,0 +1,236 @@
+"""A project in use: its table, its recipe and pins, and the steps that can be undone."""
+
+import threading
+import uuid
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+from functools import cache
+from io import BytesIO
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from featlib.errors import FeatlibError
+from featlib.features.columns import Columns
+from featlib.features.recipe import Recipe
+from featlib.fit import Fit
+from featlib.lab import Lab
+from featlib.models.scorecard import Scorecard
+from featlib.projects.carry import scored
+from featlib.projects.work import Layout, Work, check_pin_count
+from featlib.studies.comparison import Pin, describe
+from featlib.tables.datasets import DATASETS, load_dataset
+from featlib.tables.reader import read_file
+from featlib.tables.report import Reading
+
+T = TypeVar("T")
+_MOST_UNDOS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Upload:
+    """A user's file as it came, kept so that it can be read again."""
+
+    name: str
+    digest: str
+    source: bytes | Path | None  # None once a host has let it go
+
+    def read(self, options: dict[str, Any]) -> "OwnFile":
+        if self.source is None:
+            raise FeatlibError(f"'{self.name}' is no longer on this server. Upload it again.")
+        source = BytesIO(self.source) if isinstance(self.source, bytes) else self.source
+        reading = read_file(source, **options)
+        return OwnFile(options, reading, Lab(reading.table))
+
+
+@dataclass(frozen=True, eq=False)
+class OwnFile:
+    """One reading of an upload."""
+
+    options: dict[str, Any]  # only those that the user set
+    reading: Reading
+    lab: Lab
+
+
+class Step(NamedTuple):
+    """What Undo and Redo bring back."""
+
+    recipe: Recipe
+    pins: tuple[Pin, ...]
+    drafts: dict[str, Any]
+
+
+class Bench:
+    """The table is read when it is first needed, and may be let go and read again."""
+
+    def __init__(self, id: str, name: str, work: Work, upload: Upload | None = None) -> None:
+        self.id, self.name = id, name
+        self.upload = upload  # None for built-in data
+        self.set_aside: tuple[Work, ...] = ()  # on other sheets or header rows, the latest first
+        self.on_change: Callable[[Bench], None] = lambda bench: None
+        self.focus: str | None = None  # the feature being edited
+        self.example: str | None = None
+        self.previous: Scorecard | None = None  # of the last other recipe that fitted
+        self._fit: Fit | None = None
+        self._remembered: dict[str, tuple[Hashable, Any]] = {}
+        self._file: OwnFile | None = None
+        self._reading = threading.Lock()
+        self.start(work)
+
+    def start(self, work: Work, file: OwnFile | None = None) -> None:
+        """Take up other work, or another reading of the file."""
+        self.close()
+        self.recipe, self.pins = work.recipe, work.pins
+        self.options, self.layout = work.options, work.layout
+        self.token = uuid.uuid4().hex[:8]
+        self.view: dict[str, Any] = {}  # choices that are not part of the model
+        self.drafts: dict[str, Any] = {}  # edits begun, and not yet in the recipe
+        self.history: list[Step] = []
+        self.undone: list[Step] = []
+        self._file, self._pins_scored = file, False
+
+    @property
+    def work(self) -> Work:
+        return Work(self.recipe, self.pins, self.options, self.layout)
+
+    @property
+    def is_open(self) -> bool:
+        return self._file is not None
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether `open` has nothing left to do."""
+        return (self.is_open or not self.upload) and (self._pins_scored or not self.pins)
+
+    @property
+    def is_gone(self) -> bool:
+        return self.upload is not None and self.upload.source is None
+
+    @property
+    def file(self) -> OwnFile | None:
+        """None for built-in data."""
+        with self._reading:
+            if self._file is None and self.upload is not None:
+                self._file = self.upload.read(self.options)
+                self.layout = Layout.of(self._file.reading)
+            return self._file
+
+    @property
+    def lab(self) -> Lab:
+        file = self.file
+        return file.lab if file else built_in_lab(self.id)
+
+    @property
+    def columns(self) -> Columns:
+        return self.lab.columns
+
+    def open(self) -> None:
+        """Read the table, and score the pins that were saved without their scores."""
+        lab = self.lab
+        if not self._pins_scored:
+            self.pins = tuple(pin if pin.scores else scored(lab, pin) for pin in self.pins)
+            self._pins_scored = True
+
+    def key(self, name: str) -> str:
+        """A widget key that no other table shares."""
+        return f"{self.token if self.upload else self.name}:{name}"
+
+    def edit(
+        self,
+        recipe: Recipe | None = None,
+        pins: tuple[Pin, ...] | None = None,
+        drafts: dict[str, Any] | None = None,
+    ) -> None:
+        """Every change to the recipe or the pins comes through here, so that it can be undone."""
+        now = self._step
+        step = Step(
+            recipe or now.recipe,
+            now.pins if pins is None else pins,
+            now.drafts if drafts is None else drafts,
+        )
+        check_pin_count(len(step.pins))
+        if step != now:
+            self.history, self.undone = [*self.history[-_MOST_UNDOS:], now], []
+            self._go_to(step)
+
+    def update(self, **changes: Any) -> None:
+        self.edit(self.recipe.update(**changes))
+
+    def undo(self) -> None:
+        if self.history:
+            self.undone.append(self._step)
+            self._go_to(self.history.pop())
+
+    def redo(self) -> None:
+        if self.undone:
+            self.history.append(self._step)
+            self._go_to(self.undone.pop())
+
+    @property
+    def _step(self) -> Step:
+        return Step(self.recipe, self.pins, self.drafts)
+
+    def _go_to(self, step: Step) -> None:
+        self.recipe, self.pins, self.drafts = step
+        self.on_change(self)
+
+    def fit(self) -> Fit:
+        """The current recipe's fit. Raises FeatlibError if it has none."""
+        recipe, last = self.recipe, self._fit
+        if last is not None and last.recipe == recipe:
+            return last
+        token = self.token
+        fit = self.lab.fit(recipe)
+        # A click in the middle of a fit starts another run, whose recipe this one must not undo.
+        if recipe == self.recipe and last is self._fit and token == self.token:
+            self._fit, self.previous = fit, last.scorecard if last else None
+        return fit
+
+    def pin(self, recipe: Recipe | None = None, name: str | None = None) -> None:
+        fit = self.fit() if recipe is None else self.lab.fit(recipe)
+        if any(pin.recipe == fit.recipe for pin in self.pins):
+            return
+        pin = Pin(name or describe(fit.recipe, most=3), fit.recipe, fit.scorecard)
+        self.edit(pins=(*self.pins, pin))
+
+    def take_in(self, recipe: Recipe, pins: Iterable[Pin]) -> None:
+        """Someone else's model and pins. The user's own pins stay."""
+        self.open()
+        known = {pin.recipe for pin in self.pins}
+        added = [scored(self.lab, pin) for pin in pins if pin.recipe not in known]
+        self.edit(recipe, (*self.pins, *added))
+
+    def remember(self, slot: str, key: Hashable, compute: Callable[[], T]) -> T:
+        """`compute()`, kept for this visitor until the slot is asked for with another key."""
+        if (found := self.recall(slot, key)) is None:
+            self._remembered.pop(slot, None)
+            found = compute()
+            self._remembered[slot] = key, found
+        return found
+
+    def recall(self, slot: str, key: Hashable) -> Any:
+        """What `remember` holds for this key, or None."""
+        known, value = self._remembered.get(slot, (None, None))
+        return value if known == key else None
+
+    def release(self) -> None:
+        """Let go of all that can be worked out from the table."""
+        self._fit, self.previous, self._remembered = None, None, {}
+        if file := self._file:
+            file.lab.columns.cache.clear()
+
+    def close(self) -> None:
+        """Let go of the table too. Streamlit keeps old widgets' callbacks, and so its columns."""
+        self.release()
+        if file := self._file:
+            self._file = None
+            file.lab.columns.close()
+
+
+@cache
+def built_in_lab(name: str) -> Lab:
+    """Shared by all visitors, with its caches. A visitor's own table never is."""
+    return Lab(load_dataset(name))
+
+
+def opening_recipe(name: str) -> Recipe:
+    return Recipe(DATASETS[name].target, DATASETS[name].features)
