@@ -1,6 +1,5 @@
 import pytest
 import streamlit as st
-from streamlit.testing.v1.util import patch_config_options
 
 from featlib.ui import launcher
 from tests.app.harness import open_app
@@ -37,8 +36,9 @@ def test_the_launcher_sets_the_upload_limit(hosted, megabytes, monkeypatch):
 )
 def test_a_server_that_others_can_reach_saves_nothing(address, hosts, saves, tmp_path, monkeypatch):
     monkeypatch.setenv(launcher.PROJECTS, str(tmp_path))
-    with patch_config_options({"server.address": address, "server.allowedHosts": hosts}):
-        assert launcher.projects_folder() == (tmp_path if saves else None)
+    options = {"server.address": address, "server.allowedHosts": hosts}
+    monkeypatch.setattr(st, "get_option", options.get)
+    assert launcher.projects_folder() == (tmp_path if saves else None)
 
 
 def test_tracebacks_stay_off_on_a_host_that_turns_them_on(monkeypatch):

@@ -13,8 +13,10 @@ from featlib.ui.workspace import Bench, Workspace
 
 
 def popover(space: Workspace) -> None:
-    with st.popover("Projects", icon=":material/folder:"):
-        _draw(space)
+    panel = st.popover("Projects", key="projects", on_change="rerun")
+    if panel.open:
+        with panel:
+            _draw(space)
 
 
 def _draw(space: Workspace) -> None:
