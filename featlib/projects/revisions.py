@@ -22,8 +22,8 @@ def first_work(file: OwnFile) -> Work:
 def read_again(bench: Bench, **changes: Any) -> list[str]:
     """Read the file with some options changed, and say what no longer applies.
 
-    Work that the new reading cannot take whole is set aside, and returns with its own reading.
-    If the file cannot be read that way, nothing changes.
+    An option set to None is detected again. Work that the new reading cannot take whole is set
+    aside, and returns with its own reading. If the file cannot be read that way, nothing changes.
     """
     upload, current = bench.upload, bench.work
     if upload is None:
@@ -32,7 +32,8 @@ def read_again(bench: Bench, **changes: Any) -> list[str]:
     # What was set for one sheet need not suit another.
     sheet = changes.get("sheet", current.layout.sheet)
     options = next((work.options for work in earlier if work.layout.sheet == sheet), {})
-    file = upload.read(options | changes)
+    options = {name: value for name, value in (options | changes).items() if value is not None}
+    file = upload.read(options)
     layout = Layout.of(file.reading)
 
     fitting = [x for x in earlier if carry.has_target(x, layout) and carry.resembles(x, layout)]
