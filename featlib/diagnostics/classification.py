@@ -60,7 +60,7 @@ class ClassificationDiagnostics(Diagnostics):
     def why_no_tests(self) -> str | None:
         if self.solution.span is None:
             return PENALISED
-        return _SEPARATED if self.solution.separated else None
+        return _SEPARATED if self.solution.completely_separated else None
 
     @cached_property
     def confusion(self) -> pd.DataFrame:
@@ -138,6 +138,7 @@ class ClassificationDiagnostics(Diagnostics):
         logits = weights if self.family.binary else weights[1:] - weights[0]
         directions = np.kron(np.eye(len(logits)), directions)
         estimates = (logits @ self.solution.span.columns.T).ravel()
+        directions = features.estimable(directions, self.solution.separating)
         statistic = features.wald(directions, estimates, self.fit.uncertainty.covariance)
         size = directions.shape[1] - held_back
         return size, statistic, special.chdtrc(size, statistic)

@@ -64,6 +64,14 @@ def own_directions(span: Span) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         yield np.linalg.qr(lost)[0], gone
 
 
+def estimable(directions: np.ndarray, separating: np.ndarray | None) -> np.ndarray:
+    """The part of some orthonormal directions that separation leaves with an estimate."""
+    if separating is None or not directions.size:
+        return directions
+    _, overlaps, rotation = np.linalg.svd(separating.T @ directions)
+    return directions @ rotation[np.count_nonzero(overlaps > _NEGLIGIBLE) :].T
+
+
 def wald(directions: np.ndarray, estimates: np.ndarray, covariance: np.ndarray) -> float:
     """The χ² statistic for "the estimates are zero in these directions". NaN if there are none,
     or if the covariance cannot judge them all, as with too few clusters."""

@@ -46,24 +46,37 @@ class Stack:
             result[:, chunk.start - rows.start : chunk.stop - rows.start] = total
         return result
 
-    def products(self, leading: int, split: int, segments: Sequence[slice]) -> np.ndarray:
-        """Each segment's cross-products of the first `leading` columns with all columns."""
+    def products(
+        self,
+        leading: int,
+        split: int,
+        segments: Sequence[slice],
+        weights: Sequence[np.ndarray | None] | None = None,
+    ) -> np.ndarray:
+        """Each segment's cross-products of the first `leading` columns with all columns.
+        `weights` holds each segment's row weights, if they have any."""
         result = np.zeros((len(segments), leading, self.width))
         dense_at = self._dense_at
         lead = np.count_nonzero(dense_at < leading)
-        for total, segment in zip(result, segments, strict=True):
+        codes_lead = any(at.start < leading for _, at in self._coded)
+        for index, (total, segment) in enumerate(zip(result, segments, strict=True)):
             among_dense = np.zeros((lead, len(dense_at)))
             with_coded = [
                 np.zeros((len(dense_at) if at.start < leading else lead, block.width + 1))
                 for block, at in self._coded
             ]
+            segment_weights = None if weights is None else weights[index]
             for chunk in self.chunks(segment):
-                dense = self._dense_rows(split, chunk)
-                among_dense += dense[:lead] @ dense.T
+                weighted = dense = self._dense_rows(split, chunk)
+                row_weights = None
+                if segment_weights is not None:
+                    row_weights = segment_weights[chunk.start - segment.start :][: dense.shape[1]]
+                    weighted = (dense if codes_lead else dense[:lead]) * row_weights
+                among_dense += weighted[:lead] @ dense.T
                 codes = [block.codes[chunk].astype(np.intp) for block, _ in self._coded]
                 for sums, own in zip(with_coded, codes, strict=True):
-                    _add_level_sums(sums, own, dense[: len(sums)])
-                self._add_counts(total, codes)
+                    _add_level_sums(sums, own, weighted[: len(sums)])
+                self._add_counts(total, codes, row_weights)
             total[np.ix_(dense_at[:lead], dense_at)] = among_dense
             for sums, (_, at) in zip(with_coded, self._coded, strict=True):
                 total[dense_at[:lead], at] = sums[:lead, :-1]
@@ -71,17 +84,19 @@ class Stack:
                     total[at, dense_at] = sums[:, :-1].T
         return result
 
-    def _add_counts(self, total: np.ndarray, codes: list[np.ndarray]) -> None:
+    def _add_counts(
+        self, total: np.ndarray, codes: list[np.ndarray], weights: np.ndarray | None
+    ) -> None:
         """Two one-hot blocks' products are a table of counts."""
         for first, (left, left_at) in enumerate(self._coded):
             if left_at.start >= len(total):
                 return
             own = np.arange(left_at.start, left_at.stop)
-            total[own, own] += np.bincount(codes[first], minlength=left.width + 1)[:-1]
+            total[own, own] += np.bincount(codes[first], weights, left.width + 1)[:-1]
             for second, (right, right_at) in enumerate(self._coded[first + 1 :], first + 1):
                 shape = left.width + 1, right.width + 1
                 pairs = codes[first] * shape[1] + codes[second]
-                counts = np.bincount(pairs, minlength=shape[0] * shape[1]).reshape(shape)[:-1, :-1]
+                counts = np.bincount(pairs, weights, shape[0] * shape[1]).reshape(shape)[:-1, :-1]
                 total[left_at, right_at] += counts
                 if right_at.start < len(total):
                     total[right_at, left_at] += counts.T
@@ -89,6 +104,8 @@ class Stack:
     def _dense_rows(self, split: int, chunk: slice) -> np.ndarray:
         if not self._dense:
             return np.empty((0, chunk.stop - chunk.start))
+        if len(self._dense) == 1:
+            return self._dense[0].take(split, chunk)
         return np.concatenate([block.take(split, chunk) for block in self._dense])
 
 

@@ -34,6 +34,8 @@ class Rows:
     notes: tuple[str, ...]
     # In the table, of the rows that `Recipe.holdout` keeps from every fit. They are not in use.
     test_positions: np.ndarray = field(default_factory=lambda: np.arange(0))
+    weights: np.ndarray | None = None  # a row with weight w is as the mean of w rows
+    offset: np.ndarray | None = None  # added to the linear output: the log of an exposure
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -70,6 +72,24 @@ class Rows:
             sum(part.stop - part.start for part in self.training(split))
             for split in range(len(self.splits))
         ]
+
+    @cached_property
+    def training_weights(self) -> list[float]:
+        """Each split's total weight, which without weights is its size."""
+        if self.weights is None:
+            return list(self.training_sizes)
+        totals = np.array([self.weights[part].sum() for part in self.segments])
+        return [float(totals[list(split.training)].sum()) for split in self.splits]
+
+    def weights_of(self, rows: slice | np.ndarray) -> np.ndarray | None:
+        return None if self.weights is None else self.weights[rows]
+
+    def weighted(self, values: np.ndarray, rows: slice | np.ndarray = slice(None)) -> np.ndarray:
+        """Values, with the rows last, times the rows' weights."""
+        return values if self.weights is None else values * self.weights[rows]
+
+    def with_offset(self, linear: np.ndarray, rows: slice | np.ndarray = slice(None)) -> np.ndarray:
+        return linear if self.offset is None else linear + self.offset[rows]
 
     @property
     def scored(self) -> slice:

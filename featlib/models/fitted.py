@@ -139,10 +139,8 @@ class FittedModel:
         if uncertainty is None or solution.span is None:
             return family.ratios(inference.coefficient_table(estimates))
         loadings = inference.coefficient_loadings(solution.span, family.contrasts)
-        variances = np.einsum("ij,ij->i", loadings @ uncertainty.covariance, loadings)
-        errors = np.sqrt(np.abs(variances))
-        from_target = self.design.from_target[0 if self.recipe.intercept else 1 :]
-        errors[np.tile(from_target, family.contrasts)] = np.nan
+        errors = np.sqrt(uncertainty.variances(loadings.T))
+        errors[self._from_target] = np.nan
         table = inference.coefficient_table(estimates, errors, uncertainty.degrees_of_freedom)
         return family.ratios(table)
 
@@ -152,7 +150,19 @@ class FittedModel:
         """None if the fit has no standard errors, as under a penalty."""
         if self.solutions[ALL].span is None:
             return None
-        return self.family.uncertainty(self.solutions[ALL], self.linear[0])
+        return self.family.uncertainty(self.solutions[ALL], self.best_linear)
+
+    @cached_property
+    @one_thread
+    def best_linear(self) -> np.ndarray:
+        """The training rows' linear outputs where the likelihood is greatest. That is `linear[0]`
+        unless separation had to be held finite."""
+        limit = self.solutions[ALL].limit
+        if limit is None:
+            return self.linear[0]
+        return self.rows.with_offset(
+            self.design.stack.combine(limit, ALL, slice(0, len(self.rows)))
+        )
 
     @cached_property
     @one_thread
@@ -169,7 +179,7 @@ class FittedModel:
     @cached_property
     def deviance(self) -> float:
         """On the rows in use. For least squares, the sum of squares on the fitted scale."""
-        return self.family.deviance(self.linear[0])
+        return self.family.deviance(self.best_linear)
 
     @property
     def log_likelihood(self) -> float:
@@ -193,7 +203,7 @@ class FittedModel:
         solution = self.solutions[ALL]
         if solution.span is None:
             return np.full(self.design.width, np.nan)
-        return inference.held_back(solution.span, solution.information, self.family.contrasts)
+        return inference.held_back(solution.span, solution.covariance_root, self.family.contrasts)
 
     @property
     def degrees_of_freedom(self) -> pd.Series:
@@ -242,7 +252,22 @@ class FittedModel:
 
     @cached_property
     def notes(self) -> list[str]:
-        return notes.describe(self.design, self.solutions, self.redundant)
+        held = self.held_finite
+        return notes.describe(self.design, self.solutions, self.redundant, held)
+
+    @property
+    def held_finite(self) -> list[str]:
+        """The coefficients that separation leaves without a best value."""
+        if not self.solutions[ALL].separated:
+            return []
+        table = self.coefficients[~self._from_target]
+        return table.index[table["estimate"].notna() & table["std_error"].isna()].tolist()
+
+    @property
+    def _from_target(self) -> np.ndarray:
+        """Which coefficients belong to target-encoded columns."""
+        columns = self.design.from_target[0 if self.recipe.intercept else 1 :]
+        return np.tile(columns, self.family.contrasts)
 
     @property
     def held_out_losses(self) -> np.ndarray:

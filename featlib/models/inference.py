@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from featlib.engine.design import Design
 from featlib.engine.span import Span
 from featlib.errors import FeatlibError
 from featlib.features.rows import ALL
@@ -35,15 +36,15 @@ def coefficient_loadings(span: Span, contrasts: int) -> np.ndarray:
     return loadings if contrasts == 1 else np.kron(np.eye(contrasts), loadings)
 
 
-def held_back(span: Span, information: np.ndarray | None, contrasts: int) -> np.ndarray:
+def held_back(span: Span, covariance_root: np.ndarray | None, contrasts: int) -> np.ndarray:
     """For each column, the degrees of freedom that the penalty of a smooth term takes from it,
-    over all contrasts. Least squares has no `information`: in its span, that is the identity."""
+    over all contrasts. Least squares has no `covariance_root`: in its span, it is the identity."""
     penalty = span.design.penalty
     if penalty is None:
         return np.zeros(span.design.width)
     covariance = np.eye(span.rank)
-    if information is not None:
-        blocks = np.linalg.inv(information).reshape(contrasts, span.rank, contrasts, span.rank)
+    if covariance_root is not None:
+        blocks = (covariance_root @ covariance_root.T).reshape(contrasts, span.rank, contrasts, -1)
         # Past two classes the penalty is on each class's own weights, which add up to zero.
         shares = np.eye(contrasts) - (1 / (contrasts + 1) if contrasts > 1 else 0)
         covariance = np.einsum("ab,aibj->ij", shares, blocks)
@@ -58,36 +59,64 @@ def whitened_chunks(span: Span) -> Iterator[tuple[slice, np.ndarray]]:
 
 
 def leverage(span: Span) -> np.ndarray:
-    return np.concatenate([np.einsum("ij,ij->j", q, q) for _, q in whitened_chunks(span)])
+    lengths = np.concatenate([np.einsum("ij,ij->j", q, q) for _, q in whitened_chunks(span)])
+    return span.design.rows.weighted(lengths)
 
 
 def score_covariance(
     span: Span, residuals: np.ndarray, hat: np.ndarray | None
 ) -> tuple[np.ndarray, int]:
-    """The filling of a sandwich estimate in whitened coordinates, and the number of clusters.
-
-    `residuals` is (outputs, rows). Given leverages it is HC3; without, it is clustered.
-    """
-    design = span.design
-    size = len(residuals) * span.whitener.shape[1]
-
-    def scores(values: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
-        for chunk, q in whitened_chunks(span):
-            yield chunk, (values[:, None, chunk] * q).reshape(size, q.shape[1])
-
+    """A least-squares fit's robust covariance in orthonormal coordinates, and the number of
+    clusters. Given leverages it is HC3."""
+    residuals = span.design.rows.weighted(residuals)
     if hat is not None:
         # A row with leverage 1 has no residual, and is left to its own coefficient.
-        inflated = residuals / np.where(hat < FULL_LEVERAGE, 1 - hat, np.inf)
-        return sum((part @ part.T for _, part in scores(inflated)), np.zeros((size, size))), 0
+        residuals = residuals / np.where(hat < FULL_LEVERAGE, 1 - hat, np.inf)
+    scores = ((chunk, residuals[:, chunk] * q) for chunk, q in whitened_chunks(span))
+    return sandwich_middle(span.design, scores, span.rank)
 
-    column, count = str(design.recipe.cluster_by), len(design.rows)
-    levels = design.columns.levels(design.columns.source(column, design.recipe))
-    distinct, cluster = np.unique(levels.codes[design.rows.positions], return_inverse=True)
-    if (clusters := len(distinct)) < 2:
-        raise FeatlibError(f"Clustered standard errors need two or more values of '{column}'.")
-    design.check_cells(clusters * size)
-    totals = np.zeros((clusters, size))
-    for chunk, part in scores(residuals):
-        np.add.at(totals, cluster[chunk], part.T)
+
+def sandwich_middle(
+    design: Design,
+    scores: Iterator[tuple[slice, np.ndarray]],
+    size: int,
+    remaining: np.ndarray | None = None,
+) -> tuple[np.ndarray, int]:
+    """The covariance of the summed scores, which come in runs as (size, rows), and the number of
+    clusters if there are any. Only the `remaining` rows count as observations."""
+    if design.recipe.standard_errors != "cluster":
+        return sum((run @ run.T for _, run in scores), np.zeros((size, size))), 0
+
+    cluster = cluster_codes(design)
+    if cluster.max() == 0:
+        raise FeatlibError(
+            f"Clustered standard errors need two or more values of '{design.recipe.cluster_by}'."
+        )
+    design.check_cells((cluster.max() + 1) * size)
+    totals = np.zeros((cluster.max() + 1, size))
+    for chunk, run in scores:
+        np.add.at(totals, cluster[chunk], run.T)
+    observed = cluster if remaining is None else cluster[remaining]
+    count, clusters = len(observed), int(np.count_nonzero(np.bincount(observed)))
+    if clusters < 2:
+        return np.full((size, size), np.nan), clusters
     correction = clusters / (clusters - 1) * (count - 1) / max(count - size, 1)
     return correction * totals.T @ totals, clusters
+
+
+def unclustered_rows(design: Design) -> np.ndarray:
+    """Which of the rows in use have no value of the column to cluster by."""
+    source = design.columns.source(str(design.recipe.cluster_by), design.recipe)
+    return design.columns.absent(source)[design.rows.positions]
+
+
+def cluster_codes(design: Design) -> np.ndarray:
+    """Each row's cluster, from 0. A row with no value is a cluster of its own."""
+    levels = design.columns.levels(
+        design.columns.source(str(design.recipe.cluster_by), design.recipe)
+    )
+    codes, alone = levels.codes[design.rows.positions].astype(np.intp), unclustered_rows(design)
+    if alone.all():
+        return np.zeros_like(codes)
+    codes[alone] = len(levels.labels) + np.arange(np.count_nonzero(alone))
+    return np.unique(codes, return_inverse=True)[1]

@@ -12,6 +12,7 @@ from featlib.features.columns import Columns, Source
 from featlib.features.design_columns import INTERCEPT
 from featlib.features.rows import ALL
 from featlib.features.terms import Term
+from featlib.models import inference, separation
 from featlib.models.families.family import Solution
 from featlib.standalone import pieces
 from featlib.tables.kinds import stored_kind
@@ -20,10 +21,17 @@ _MOST_IDENTITIES = 20
 
 
 def describe(
-    design: Design, solutions: list[Solution], redundant: dict[str, dict[str, float]]
+    design: Design,
+    solutions: list[Solution],
+    redundant: dict[str, dict[str, float]],
+    held_finite: list[str],
 ) -> list[str]:
     """What bears on the whole model comes first."""
-    sentences = [*design.rows.notes, *_solver(design, solutions), *_redundancy(design, redundant)]
+    sentences = [
+        *design.rows.notes,
+        *_solver(design, solutions, held_finite),
+        *_redundancy(design, redundant),
+    ]
     sentences += [*_formulas(design), *_overrides(design)]
     unseen = {}
     for term in design.terms.values():
@@ -298,7 +306,7 @@ def _formula(parts: dict[str, float], most: int = 6) -> str:
     return text.removeprefix(" + ").strip() + more
 
 
-def _solver(design: Design, solutions: list[Solution]) -> Iterator[str]:
+def _solver(design: Design, solutions: list[Solution], held_finite: list[str]) -> Iterator[str]:
     recipe, whole = design.recipe, solutions[ALL]
     if recipe.penalised:
         yield (
@@ -310,17 +318,19 @@ def _solver(design: Design, solutions: list[Solution]) -> Iterator[str]:
     if not all(solution.converged for solution in solutions):
         yield "The solver stopped before it converged. Standardise the features or raise alpha."
     if whole.separated:
-        yield (
-            "Perfect separation: the features tell some or all rows' classes without error (as a "
-            "level with one class does), so no finite coefficients fit best. A mild ridge penalty "
-            "keeps them finite, and standard errors are left empty. To get them back, pool rare "
-            "levels or remove the feature that gives the class away."
-        )
+        yield separation.explanation(design, held_finite, whole.completely_separated)
     elif count := sum(solution.separated for solution in solutions):
         yield (
             f"Perfect separation in {counted(count, 'training set')} of the cross-validation, "
-            "where a mild ridge penalty kept the coefficients finite."
+            "where a mild ridge penalty kept the coefficients concerned finite."
         )
+    if recipe.standard_errors == "cluster" and not recipe.penalised:
+        alone = int(inference.unclustered_rows(design).sum())
+        if alone:
+            yield (
+                f"'{recipe.cluster_by}' is missing in {counted(alone, 'row')}. For the standard "
+                "errors, each such row is a cluster of its own."
+            )
     if recipe.selected and not recipe.penalised:
         yield (
             "These features were selected on this same data, so the p-values, intervals and "

@@ -67,7 +67,7 @@ class Scorer:
         solution = self.fit.solutions[ALL]
         if solution.span is None:
             return "A penalty pulls the predictions in, so classical intervals do not apply."
-        if solution.separated:
+        if solution.completely_separated:
             return "The classes separate perfectly, so no intervals can be estimated."
         if solution.span.degrees_of_freedom == len(self.fit.rows):
             return "The model passes through every row, so no intervals can be estimated."
@@ -147,8 +147,8 @@ class Scorer:
         for chunk in stack.chunks(slice(0, len(variance)), stack.width):
             orthonormal = span.whitener.T @ stack.matrix(ALL, chunk)
             gradient = (multiples[:, None, chunk] * orthonormal).reshape(-1, orthonormal.shape[1])
-            variance[chunk] = np.einsum("ij,ij->j", uncertainty.covariance @ gradient, gradient)
-        return variance.clip(0)
+            variance[chunk] = uncertainty.variances(gradient)
+        return variance
 
 
 def rows_without_target(fit: FittedModel) -> np.ndarray:

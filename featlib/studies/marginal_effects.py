@@ -132,7 +132,7 @@ class _Sample:
         if span is None or uncertainty is None:
             return np.nan
         direction = (gradient @ span.whitener).ravel()
-        return float(np.sqrt(abs(direction @ uncertainty.covariance @ direction)))
+        return float(np.sqrt(uncertainty.variances(direction[:, None])[0]))
 
 
 def _outcomes(fit: FittedModel) -> dict[str, int]:

@@ -67,7 +67,9 @@ def test_separation_is_explained_and_the_fit_stays_finite(target, features):
     fit = fl.Lab(table).fit(fl.Recipe(target, features))
     assert fit.notes[0].startswith("Perfect separation")
     assert np.isfinite(fit.coefficients.estimate).all()
-    assert fit.coefficients.std_error.isna().all()
+    # Only the odds of Gentoo against Adelie on the first island, where both live, have a best fit.
+    estimated = fit.coefficients.std_error.dropna().index.str.removeprefix("Gentoo: ")
+    assert estimated.tolist() == (["Intercept"] if features == ["island"] else [])
     assert fit.metrics.at["cv", "log_loss"] < 0.6
     assert_allclose(
         fit.cv_probabilities, sklearn_out_of_fold(fit, table, "predict_proba"), atol=1e-6

@@ -131,7 +131,7 @@ def test_least_squares_inference_is_statsmodels(errors, intercept):
     assert_same_inference(fit.coefficients, model.fit(use_t=True, **options))
 
 
-@pytest.mark.parametrize("errors", ["classical", "hc3", "cluster"])
+@pytest.mark.parametrize("errors", ["classical", "cluster"])
 @pytest.mark.parametrize("positive", ["male", "female"])
 def test_two_class_inference_is_statsmodels(positive, errors):
     penguins = fl.load_dataset("penguins").dropna()
@@ -145,12 +145,37 @@ def test_two_class_inference_is_statsmodels(positive, errors):
     )
     options = {
         "classical": {},
-        "hc3": {"cov_type": "HC3"},
         "cluster": {"cov_type": "cluster", "cov_kwds": {"groups": penguins.year}},
     }[errors]
     result = model.fit(disp=0, **options)
     assert_same_inference(fit.coefficients, result, rtol=1e-5)
     assert_allclose(fit.coefficients.odds_ratio, np.exp(result.params), rtol=1e-5)
+
+
+@pytest.mark.parametrize("target", ["sex", "day"])
+def test_hc3_for_classes_is_the_one_step_jackknife(target):
+    """statsmodels gives HC0 for likelihood models, whichever is asked for."""
+    table = TIPS[::6]
+    fit = fl.Lab(table).fit(
+        fl.Recipe(target, ["total_bill", "tip"], standard_errors="hc3", folds=2)
+    )
+    X = sm.add_constant(fit.design.matrix().to_numpy())
+    codes = pd.Index(fit.rows.classes).get_indexer(table[target])
+    result = sm.MNLogit(codes, X).fit(disp=0)
+    scores, moves = result.model.score_obs(result.params), []
+    for row in range(len(X)):
+        others = sm.MNLogit(np.delete(codes, row), np.delete(X, row, axis=0))
+        moves.append(np.linalg.solve(others.hessian(result.params), scores[row]))
+    assert_allclose(fit.coefficients.std_error, np.linalg.norm(moves, axis=0), rtol=1e-6)
+
+
+def test_a_row_with_no_cluster_is_a_cluster_of_its_own():
+    site = pd.Series(np.arange(len(TIPS)) % 12, TIPS.index, dtype=float)
+    recipe = fl.Recipe("tip", ["total_bill"], standard_errors="cluster", cluster_by="site")
+    gappy = fl.Lab(TIPS.assign(site=site.mask(site < 3))).fit(recipe)
+    apart = fl.Lab(TIPS.assign(site=site.mask(site < 3, 100 + np.arange(len(TIPS))))).fit(recipe)
+    assert_allclose(gappy.coefficients, apart.coefficients)
+    assert "'site' is missing in 63 rows" in gappy.notes[0]
 
 
 def test_multinomial_inference_and_metrics_match_their_oracles():

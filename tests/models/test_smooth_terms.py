@@ -26,7 +26,7 @@ PAIRS = [
     ("plain", "count"),
     fl.Pair("gappy", "flag", knots=([2, 5], []), penalty=1),
 ]
-TARGETS = ["y"]
+TARGETS = ["y", "two", "three"]
 
 
 def wave(rows=600):

@@ -13,7 +13,7 @@ from featlib.diagnostics.checks.check import (
     first_that_fits,
     first_that_predicts_better,
 )
-from featlib.diagnostics.checks.common import ridge, squares
+from featlib.diagnostics.checks.common import ridge, separation, squares
 from featlib.models.fitted import FittedModel
 
 if TYPE_CHECKING:
@@ -101,20 +101,6 @@ def every_class(found: "ClassificationDiagnostics") -> Check:
         "high while a rare class is never found. A threshold at the positive class's share trades "
         "some accuracy for finding both classes.",
         lambda: first_that_fits(found.fit, candidates(), helps),
-    )
-
-
-def separation(found: "ClassificationDiagnostics") -> Check | None:
-    if not found.solution.separated:
-        return None
-    return Check(
-        "Separation",
-        False,
-        "The features tell some rows' classes without error, so there are no standard errors. "
-        "Check that no feature gives the class away.",
-        "When a boundary splits classes perfectly, ever larger coefficients fit ever better. A "
-        "penalty gives the fit a finite answer.",
-        lambda: first_that_fits(found.fit, [ridge(found.recipe)]),
     )
 
 

@@ -15,6 +15,8 @@ from featlib.errors import listed
 from featlib.features import edits
 from featlib.features.recipe import Recipe
 from featlib.features.rows import ALL
+from featlib.models.fitted import FittedModel
+from featlib.models.separation import explanation, pooled_recipe
 
 HIGH_INFLATION = 10
 _OVERFIT = 1.15  # cross-validated loss over training loss
@@ -54,6 +56,34 @@ def squares(found: Diagnostics, residuals: np.ndarray) -> Iterator[Remedy]:
         feature = found.recipe.feature(name)
         higher = found.recipe.with_feature(feature.update(degree=feature.degree + 1))
         yield Remedy(f"Add the {'square' if feature.degree == 1 else 'cube'} of {name}", higher)
+
+
+def separation(found: Diagnostics) -> Check | None:
+    directions = found.solution.separating
+    if directions is None:
+        return None
+
+    def candidates() -> Iterator[Remedy]:
+        pooled = pooled_recipe(found.design)
+        if pooled is not None:
+            names = [each.name for each in pooled.features if each not in found.recipe.features]
+            yield Remedy(f"Pool the rare levels of {listed(names, 2)}", pooled)
+        yield ridge(found.recipe)
+
+    def helps(new: FittedModel) -> bool:
+        left = new.solutions[ALL].separating
+        return left is None or left.shape[1] < directions.shape[1]
+
+    complete = found.solution.completely_separated
+    reading = explanation(found.design, found.fit.held_finite, complete)
+    return Check(
+        "Separation",
+        False,
+        reading,
+        "When some rows' outcomes can be told without error, ever larger coefficients fit ever "
+        "better. Pooling rare levels, or a penalty, gives the fit a finite answer.",
+        lambda: first_that_fits(found.fit, candidates(), helps),
+    )
 
 
 def overfitting(found: Diagnostics) -> Check | None:

@@ -15,10 +15,38 @@ import numpy as np
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from featlib.features.source import ColumnFormula, Source, Step
-from featlib.standalone import formula_steps, lasso, pieces, quiet, smooth, solvers, totals, words
+from featlib.standalone import (
+    estimators,
+    formula_steps,
+    lasso,
+    likelihoods,
+    loss,
+    newton,
+    pieces,
+    quiet,
+    separation,
+    smooth,
+    solvers,
+    totals,
+    words,
+)
 
 WIDTH = 88
-_COPIED = pieces, formula_steps, quiet, lasso, solvers, smooth, totals, words
+_COPIED = (
+    pieces,
+    formula_steps,
+    quiet,
+    lasso,
+    solvers,
+    smooth,
+    totals,
+    words,
+    likelihoods,
+    loss,
+    newton,
+    separation,
+    estimators,
+)
 _INFIX: dict[Any, str] = {np.add: "+", np.subtract: "-", np.multiply: "*"}
 Node: TypeAlias = "str | Brackets"
 

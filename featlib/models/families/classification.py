@@ -1,6 +1,5 @@
 """Categorical targets: logistic regression, multinomial past two classes."""
 
-from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -13,30 +12,20 @@ from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.preprocessing import StandardScaler
 
 from featlib.engine.design import Design
-from featlib.engine.span import span_of
 from featlib.errors import FeatlibError, listed
-from featlib.features.recipe import Recipe
-from featlib.models import inference
-from featlib.models.families.family import Family, Floats, Metric, NewRows, Solution, Uncertainty
-from featlib.models.families.logistic import solve_unpenalised, training_rows
-from featlib.standalone.solvers import (
-    NEWTON,
-    FiniteLogistic,
-    Orthonormal,
-    PenalisedLogistic,
-    logistic_descent,
-    logistic_penalty,
-    probabilities,
-)
+from featlib.models.families.family import Floats, Metric, NewRows, Solution
+from featlib.models.families.likelihood import LikelihoodFamily
+from featlib.standalone.estimators import NewtonLogistic
+from featlib.standalone.likelihoods import Likelihood, LogitLikelihood, probabilities
+from featlib.standalone.solvers import NEWTON, logistic_penalty
 
 _TINY = np.finfo(float).eps
 
 
-class Classification(Family):
+class Classification(LikelihoodFamily):
     name = "logistic"
     label = "Logistic regression"
     target_description = "a category"
-    least_squares = False
     loss = "log_loss"
     headline = "accuracy"
     baseline_name = "Majority class"
@@ -95,28 +84,13 @@ class Classification(Family):
         order_matters = self.design.encodes_target or self.design.width == 1
         return order_matters and not labels.is_monotonic_increasing
 
-    @classmethod
-    def penalty_scale(cls, recipe: Recipe, count: int) -> float:
-        return 1
-
     @property
     def contrasts(self) -> int:
         return len(self.classes) - 1
 
-    def solve(self) -> list[Solution]:
-        design, recipe = self.design, self.recipe
-        weights = design.rows.outputs * design.width
-        design.check_cells(2 * len(design.rows) * design.width + 3 * weights**2)
-        # Without a penalty the scalers change nothing, so a new scaler needs no new solve.
-        free = recipe.intercept and not recipe.penalised and not recipe.interactions
-        scalers = None if free else design.scalers
-        penalty = (recipe.alpha, recipe.l1_share) if recipe.penalised else None
-        key = ("logistic", design.rows.key, *design.keys, recipe.intercept, scalers, penalty)
-        if recipe.penalised:
-            return design.columns.cache.get(key, self._penalised)
-        spans = [span_of(design, split) for split in range(len(design.rows.splits))]
-        solved = design.columns.cache.get(key, lambda: solve_unpenalised(design, spans))
-        return [replace(each, span=span) for each, span in zip(solved, spans, strict=True)]
+    def likelihood(self, rows: slice | np.ndarray) -> Likelihood:
+        used = self.design.rows
+        return LogitLikelihood(used.target[rows], len(self.classes), used.weights_of(rows))
 
     def respond(self, linear: np.ndarray) -> np.ndarray:
         return probabilities(linear).T
@@ -187,20 +161,6 @@ class Classification(Family):
             odds = np.exp(table[["estimate", "ci_low", "ci_high"]].to_numpy())
         return table.assign(odds_ratio=odds[:, 0], odds_low=odds[:, 1], odds_high=odds[:, 2])
 
-    def uncertainty(self, solution: Solution, linear: np.ndarray) -> Uncertainty | None:
-        span = solution.span
-        if span is None or solution.separated:
-            return None
-        assert solution.information is not None
-        bread = np.linalg.pinv(solution.information, hermitian=True)
-        if self.recipe.standard_errors == "classical":
-            return Uncertainty(bread, np.inf)
-        hat = np.zeros(linear.shape[1]) if self.recipe.standard_errors == "hc3" else None
-        residuals = self.residuals(linear)[-self.contrasts :]
-        return Uncertainty(
-            bread @ inference.score_covariance(span, residuals, hat)[0] @ bread, np.inf
-        )
-
     def intervals(self, new: NewRows, shown_class: str | None) -> dict[str, np.ndarray]:
         """Each class's probability, and an interval for the shown one's. That is by the delta
         method on its log odds, which keeps it within 0 and 1."""
@@ -224,14 +184,14 @@ class Classification(Family):
     def estimator_steps(self, plain: bool) -> list[Any]:
         recipe, intercept = self.recipe, self.recipe.intercept
         newton = {**NEWTON, "fit_intercept": intercept}
-        if recipe.penalised and plain and not recipe.l1_share:
-            return [LogisticRegression(**logistic_penalty(recipe.alpha), **newton)]
+        if not plain or (recipe.penalised and recipe.l1_share):
+            penalty = None if self.design.penalty is None else self.design.penalty[1:, 1:]
+            alpha = recipe.alpha if recipe.penalised else 0.0
+            return [NewtonLogistic(alpha, recipe.l1_share, intercept, penalty)]
         if recipe.penalised:
-            return [PenalisedLogistic(recipe.alpha, recipe.l1_share, intercept)]
-        if plain:
-            scaler = StandardScaler(with_mean=intercept)
-            return [scaler, LogisticRegression(**logistic_penalty(0), **newton)]
-        return [Orthonormal(centre=intercept), FiniteLogistic(fit_intercept=intercept)]
+            return [LogisticRegression(**logistic_penalty(recipe.alpha), **newton)]
+        scaler = StandardScaler(with_mean=intercept)
+        return [scaler, LogisticRegression(**logistic_penalty(0), **newton)]
 
     def constant_estimator(self) -> Any:
         if self.recipe.intercept:
@@ -245,24 +205,6 @@ class Classification(Family):
         return FixedThresholdClassifier(
             estimator, threshold=self.recipe.threshold, pos_label=positive
         )
-
-    def _penalised(self) -> list[Solution]:
-        design, recipe, solutions = self.design, self.recipe, []
-        found = np.zeros((design.rows.outputs, design.width))
-        for split in range(len(design.rows.splits)):
-            # Columns keep their centred form, and the intercept takes up the difference afterwards.
-            basis = design.basis(split)
-            centred = basis.copy()
-            centred[0] *= not recipe.intercept
-            centred[0, 0] = recipe.intercept
-            columns, target = training_rows(design, split, centred)
-            found, converged = logistic_descent(
-                columns, target, found, recipe.alpha, recipe.l1_share
-            )
-            coefficients = found.copy()
-            coefficients[:, 0] -= found @ (basis - centred)[0]
-            solutions.append(Solution(found @ centred.T, None, coefficients, converged))
-        return solutions
 
 
 def _auc(scores: np.ndarray, positive: np.ndarray) -> float:

@@ -31,8 +31,18 @@ class Solution:
     span: Span | None = None  # if unpenalised
     resulting: np.ndarray | None = None  # coefficients of the resulting columns, if it has no span
     converged: bool = True
-    separated: bool = False
-    information: np.ndarray | None = None  # Fisher's, in the span's orthonormal coordinates
+    # The next two are in the span's orthonormal coordinates, contrast by contrast.
+    covariance_root: np.ndarray | None = None  # R Rᵀ is the inverse of Fisher's information
+    separating: np.ndarray | None = None  # directions, as columns, in which no best fit exists
+    limit: np.ndarray | None = None  # `weights`, but far out in those directions
+
+    @property
+    def separated(self) -> bool:
+        return self.separating is not None
+
+    @property
+    def completely_separated(self) -> bool:
+        return self.separating is not None and self.separating.shape[1] == len(self.separating)
 
     @property
     def coefficients(self) -> np.ndarray:
@@ -49,6 +59,20 @@ class Uncertainty:
     covariance: np.ndarray  # in the span's orthonormal coordinates, contrast by contrast
     degrees_of_freedom: float  # of Student's t; infinite for the normal
     dispersion: float = 1.0  # a row's variance over what the family's `variance` says
+    root: np.ndarray | None = None  # R with R Rᵀ the covariance, which keeps more digits
+    separating: np.ndarray | None = None  # directions that the covariance says nothing of
+
+    def variances(self, gradients: np.ndarray) -> np.ndarray:
+        """Of some functions of the fit, whose gradients are columns. NaN for one that depends on
+        a separating direction."""
+        if self.root is None:
+            variances = np.abs(np.einsum("ij,ij->j", self.covariance @ gradients, gradients))
+        else:
+            variances = np.square(self.root.T @ gradients).sum(axis=0)
+        if self.separating is not None:
+            outside = np.linalg.norm(self.separating.T @ gradients, axis=0)
+            variances[outside > 1e-7 * np.linalg.norm(gradients, axis=0)] = np.nan
+        return variances
 
     def quantile(self, level: float) -> float:
         """How many standard errors a two-sided interval reaches."""
@@ -88,7 +112,7 @@ class Family(ABC):
 
     @classmethod
     @abstractmethod
-    def penalty_scale(cls, recipe: Recipe, count: int) -> float:
+    def penalty_scale(cls, recipe: Recipe, count: float) -> float:
         """What alpha is multiplied by to stand beside a loss summed over `count` rows: 1 if the
         model sums its loss, and `count` if it averages."""
 

@@ -60,7 +60,7 @@ class Regression(Family):
     }
 
     @classmethod
-    def penalty_scale(cls, recipe: Recipe, count: int) -> float:
+    def penalty_scale(cls, recipe: Recipe, count: float) -> float:
         """As in scikit-learn, where Ridge sums its squared errors and ElasticNet averages them."""
         return 1 if recipe.model == "ridge" else count
 

@@ -14,11 +14,11 @@ from featlib.features.recipe import Recipe
 from featlib.models.families import family_for
 from featlib.selection.candidates import target_matrix, target_unit
 from featlib.selection.scorers.least_squares import LeastSquaresScorer
-from featlib.selection.scorers.logistic import LogisticScorer
+from featlib.selection.scorers.likelihood import LikelihoodScorer
 from featlib.selection.scorers.scorer import Subset, SubsetScorer
 
 NEIGHBOURS = 10
-FLEXIBLE_ROWS, LOGISTIC_ROWS, ROW_BY_ROW_ROWS = 2_000, 10_000, 100_000
+FLEXIBLE_ROWS, NEWTON_ROWS, ROW_BY_ROW_ROWS = 2_000, 10_000, 100_000
 
 
 def leaf_size(rows: int) -> int:
@@ -57,7 +57,7 @@ LEARNERS = {
 # By family: the scorer that is quicker than a fit for each subset.
 QUICK_SCORERS: dict[str, type[SubsetScorer]] = {
     "linear": LeastSquaresScorer,
-    "logistic": LogisticScorer,
+    "logistic": LikelihoodScorer,
 }
 
 
@@ -66,7 +66,7 @@ def most_rows(columns: Columns, recipe: Recipe, learner: str, criterion: str) ->
     if learner != "linear":
         return FLEXIBLE_ROWS
     if not family_for(columns, recipe).least_squares:
-        return LOGISTIC_ROWS
+        return NEWTON_ROWS
     by_row = (recipe.target_transform and criterion == "cv") or not LeastSquaresScorer.suits(recipe)
     return ROW_BY_ROW_ROWS if by_row else None
 

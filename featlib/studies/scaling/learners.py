@@ -15,7 +15,8 @@ from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from featlib.selection.scorers.learners import leaf_size, neighbour_count
-from featlib.standalone.solvers import FiniteLogistic, Orthonormal, logistic_penalty
+from featlib.standalone.estimators import NewtonLogistic
+from featlib.standalone.solvers import Orthonormal, logistic_penalty
 
 _ROWS_PER_ALPHA = 20  # a penalty strong enough to show at any number of rows
 
@@ -80,7 +81,7 @@ COMPARED_LEARNERS = {
         "linear": Learner(
             "Logistic regression",
             _UNDOES,
-            lambda rows: make_pipeline(Orthonormal(), FiniteLogistic()),
+            lambda rows: NewtonLogistic(),
         ),
         "tree": _tree(DecisionTreeClassifier),
     },

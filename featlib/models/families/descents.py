@@ -1,0 +1,228 @@
+"""Newton's method on every split of a design, each descent started close to its answer.
+
+The fit on all rows comes first, from a fit on a sample if the rows are many. The folds start from
+it, borrow its Hessian, and share each pass over the rows.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from featlib.engine.design import Design
+from featlib.engine.factor import invert_upper
+from featlib.engine.span import Span
+from featlib.engine.stored import StoredColumns
+from featlib.features.rows import ALL
+from featlib.models.families.family import Solution
+from featlib.standalone.estimators import penalty_terms
+from featlib.standalone.likelihoods import Likelihood
+from featlib.standalone.loss import Loss, Matrix
+from featlib.standalone.newton import Newton, descend
+from featlib.standalone.separation import Optimum, finite_optimum
+
+LikelihoodOn = Callable[[slice | np.ndarray], Likelihood]  # of some of the rows, in fold order
+
+# Axes that magnify the columns more than this would cost a Hessian too many digits.
+MOST_MAGNIFICATION = 300
+_PLAIN_CELLS = 300_000  # fewer are quicker as plain columns than as codes
+_MANY_ROWS = 16_000
+_ROUGH_TOLERANCE = 2e-8  # on many rows, where a last step costs a pass and no digit that is shown
+
+
+class _Axes(NamedTuple):
+    """One split's coordinates, and the penalties in them."""
+
+    split: int
+    axes: np.ndarray  # as combinations of the base columns
+    penalty: np.ndarray | None = None
+    lasso: np.ndarray | None = None
+
+
+class Descents:
+    def __init__(self, design: Design, likelihood_on: LikelihoodOn) -> None:
+        self.design, self.rows, self.intercept = design, design.rows, design.recipe.intercept
+        self.likelihood_on, self.likelihood = likelihood_on, likelihood_on(slice(None))
+        self.tolerance = _ROUGH_TOLERANCE if len(self.rows) > _MANY_ROWS else 1e-9
+        self._shared: Any = None
+
+    def unpenalised(self, spans: list[Span]) -> list[Solution]:
+        """Smooth terms aside, which keep their own penalties."""
+        everything = self._orthonormal(spans[ALL])
+        loss, axes = self._loss(everything), everything.axes
+        start, hessian = self._first_guess(loss, spans[ALL])
+        whole = Newton(loss, start, hessian, self.tolerance, exact=True)
+        descend([whole])
+        best = finite_optimum(whole, self.intercept)
+        root = _covariance_root(whole, best) * self._unit(ALL)
+
+        # A point far out suits a fold only if its columns are the same.
+        borrows = not best.separating.size or not (self.design.stack.varies or whole.perfect)
+        guess = (best.limit if borrows else best.point).reshape(self.likelihood.contrasts, -1)
+
+        def started(own: _Axes, fold_loss: Loss) -> Newton:
+            start = self._coordinates(spans[own.split], guess @ axes.T)
+            rotation = self._coordinates(spans[ALL], own.axes.T)
+            rotation = np.kron(np.eye(len(guess)), rotation)
+            borrowed = rotation @ whole.hessian @ rotation.T if borrows and len(rotation) else None
+            return Newton(fold_loss, start.ravel(), borrowed, self.tolerance)
+
+        solutions = {
+            own.split: self._solution(own.axes, finite_optimum(descent, self.intercept))
+            for own, descent in self._folds(list(map(self._orthonormal, spans[:ALL])), started)
+        }
+        last = replace(self._solution(axes, best), covariance_root=root)
+        return [*(solutions[split] for split in range(self.rows.folds)), last]
+
+    def penalised(self) -> list[Solution]:
+        *folds, everything = scaled = [self._scaled(s) for s in range(len(self.rows.splits))]
+        loss = self._loss(everything)
+        start = np.zeros((len(loss.shares), loss.rank))
+        if self.intercept:
+            start[-self.likelihood.contrasts :, 0] = self.likelihood.constant()
+        whole = Newton(loss, start.ravel(), tolerance=self.tolerance)
+        descend([whole])
+
+        def started(_: _Axes, fold_loss: Loss) -> Newton:
+            return Newton(fold_loss, whole.trial, whole.hessian, self.tolerance)
+
+        solutions = {
+            own.split: self._shrunk(own, each) for own, each in self._folds(folds, started)
+        }
+        solutions[everything.split] = self._shrunk(everything, whole)
+        return [solutions[own.split] for own in scaled]
+
+    def _folds(
+        self, folds: list[_Axes], started: Callable[[_Axes, Loss], Newton]
+    ) -> Iterator[tuple[_Axes, Newton]]:
+        """Finished descents. A fold with columns of its own goes alone, to spare the memory."""
+        together = []
+        for own in folds:
+            descent = started(own, self._loss(own))
+            if descent.loss.matrix is self._shared:
+                together.append((own, descent))
+            else:
+                descend([descent])
+                yield own, descent
+        descend([descent for _, descent in together])
+        yield from together
+
+    def _unit(self, split: int) -> float:
+        """The length of a column of ones on a training set."""
+        return np.sqrt(self.rows.training_weights[split])
+
+    def _coordinates(self, span: Span, weights: np.ndarray) -> np.ndarray:
+        return weights @ span.columns.T / self._unit(span.split)
+
+    def _orthonormal(self, span: Span) -> _Axes:
+        axes, penalty = span.whitener * self._unit(span.split), self.design.penalty
+        return _Axes(span.split, axes, None if penalty is None else axes.T @ penalty @ axes)
+
+    def _centred(self, split: int) -> tuple[np.ndarray, np.ndarray]:
+        """The resulting columns less any constant that the intercept can take up; their sizes."""
+        centred = self.design.basis(split).copy()
+        if self.intercept:
+            centred[0, 1:] = 0
+        else:
+            centred[0, 0] = 0
+        sizes = np.linalg.norm(self.design.factor(split).columns @ centred, axis=0)
+        return centred, np.where(sizes > 0, sizes / self._unit(split), 1)
+
+    def _scaled(self, split: int) -> _Axes:
+        recipe, (centred, sizes) = self.design.recipe, self._centred(split)
+        axes = centred / sizes
+        penalty, lasso = penalty_terms(sizes, recipe.alpha, recipe.l1_share)
+        if self.design.penalty is not None:
+            penalty = penalty + axes.T @ self.design.penalty @ axes
+        return _Axes(split, axes, penalty, lasso)
+
+    def _loss(self, own: _Axes) -> Loss:
+        design, count, axes = self.design, len(self.rows), own.axes
+        sizes = np.linalg.norm(design.factor(own.split).columns, axis=0) / self._unit(own.split)
+        if np.abs(sizes[:, None] * axes).max(initial=0) > MOST_MAGNIFICATION:
+            matrix = Matrix(design.stack.combine(axes.T, own.split, slice(0, count)))
+            axes = np.eye(axes.shape[1])
+        elif design.stack.varies:
+            matrix = self._base_columns(own.split)
+        else:
+            matrix = self._shared = self._shared or self._base_columns(ALL)
+        parts = self.rows.training(own.split)
+        return Loss(self.likelihood, matrix, parts, axes, own.penalty, own.lasso)
+
+    def _base_columns(self, split: int) -> Any:
+        stack, count = self.design.stack, len(self.rows)
+        if count * stack.width <= _PLAIN_CELLS:
+            return Matrix(stack.matrix(split, slice(None)))
+        return StoredColumns(stack, split, count)
+
+    def _first_guess(self, loss: Loss, span: Span) -> tuple[np.ndarray, np.ndarray | None]:
+        """A start, and on many rows a Hessian to go with it."""
+        constant = np.zeros((self.likelihood.contrasts, self.design.width))
+        if self.intercept:
+            constant[:, 0] = self.likelihood.constant()
+        start = self._coordinates(span, constant).ravel()
+        count = max(_MANY_ROWS // 4, len(self.rows) // 40, 25 * len(start))
+        if 4 * count > len(self.rows) or not len(start):
+            return start, None
+
+        sample, own = self.rows.sample(count), self._orthonormal(span)
+        likelihood, everything = self.likelihood_on(sample), slice(0, count)
+        if not likelihood.size(everything):
+            return start, None
+        matrix, unit = Matrix(own.axes.T @ self.design.stack.matrix(ALL, sample)), np.eye(span.rank)
+        small = Loss(likelihood, matrix, [everything], unit)
+        smooth = 0 if loss.penalty is None else loss.penalty
+        # A light tether to the constant model stands in for the rare levels that a sample lacks.
+        tether = 0.01 * small.hessian(start).diagonal().mean() * np.eye(len(start))
+        small.penalty, small.penalty_slope = smooth + tether, -tether @ start
+        descent = Newton(small, start, tolerance=1e-2)
+        descend([descent])
+
+        # On all rows the axes are uncorrelated, so what correlation the sample has is its noise.
+        weights = likelihood.weighted(np.ones(count), everything)
+        correlation = matrix.products(weights / weights.sum(), everything) + 0.01 * unit
+        if own.penalty is not None:
+            correlation += own.penalty / self._unit(ALL) ** 2
+        values, vectors = np.linalg.eigh(correlation)
+        correction = np.kron(np.eye(len(constant)), vectors / np.sqrt(values) @ vectors.T)
+        return descent.trial, correction @ small.hessian(descent.trial) @ correction
+
+    def _solution(self, axes: np.ndarray, best: Optimum) -> Solution:
+        def weights(point: np.ndarray) -> np.ndarray:
+            return own_outputs(point.reshape(self.likelihood.contrasts, -1) @ axes.T)
+
+        solution = Solution(weights(best.point), converged=best.converged)
+        if not best.separating.size:
+            return solution
+        return replace(solution, separating=best.separating, limit=weights(best.limit))
+
+    def _shrunk(self, own: _Axes, descent: Newton) -> Solution:
+        centred, sizes = self._centred(own.split)
+        outputs = descent.loss.outputs
+        found = own_outputs(outputs @ descent.trial.reshape(outputs.shape[1], -1) / sizes)
+        coefficients = found.copy()
+        coefficients[:, 0] -= found @ (self.design.basis(own.split) - centred)[0]
+        return Solution(found @ centred.T, None, coefficients, descent.converged)
+
+
+def own_outputs(contrasts: np.ndarray) -> np.ndarray:
+    """Past two classes each has weights of its own, and they add up to zero."""
+    if len(contrasts) == 1:
+        return contrasts
+    outputs = np.vstack([np.zeros(contrasts.shape[1]), contrasts])
+    return outputs - outputs.mean(axis=0)
+
+
+def _covariance_root(descent: Newton, best: Optimum) -> np.ndarray:
+    """R such that R Rᵀ is the inverse of the information, in the directions that have any."""
+    loss, directions, hessian = descent.loss, best.identified, descent.hessian
+    if directions is None:
+        directions = np.eye(len(hessian))
+    elif directions.size:
+        identified = loss.along(directions, best.limit)
+        identified.by_rows = np.abs(directions).max() > MOST_MAGNIFICATION
+        hessian = identified.hessian(np.zeros(directions.shape[1]))
+    if not directions.size:
+        return directions
+    return directions @ invert_upper(np.linalg.cholesky(hessian * loss.size, upper=True))
