@@ -4,7 +4,7 @@ import threading
 import uuid
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from io import BytesIO
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -19,6 +19,7 @@ from featlib.projects.carry import scored
 from featlib.projects.work import Layout, Work, check_pin_count
 from featlib.studies.comparison import Pin, describe
 from featlib.tables.datasets import DATASETS, load_dataset
+from featlib.tables.kinds import stored_kind
 from featlib.tables.reader import read_file
 from featlib.tables.report import Reading
 
@@ -49,6 +50,13 @@ class OwnFile:
     options: dict[str, Any]  # only those that the user set
     reading: Reading
     lab: Lab
+
+    @cached_property
+    def layout(self) -> Layout:
+        """A table from a project file is still known by the sheet that it first came from."""
+        table = self.reading.table
+        kinds = {str(name): str(stored_kind(column)) for name, column in table.items()}
+        return Layout(kinds, len(table), self.reading.options.sheet or self.options.get("sheet"))
 
 
 class Step(NamedTuple):
@@ -111,7 +119,7 @@ class Bench:
         with self._reading:
             if self._file is None and self.upload is not None:
                 self._file = self.upload.read(self.options)
-                self.layout = Layout.of(self._file.reading)
+                self.layout = self._file.layout
             return self._file
 
     @property

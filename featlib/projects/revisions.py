@@ -10,13 +10,13 @@ from featlib.errors import FeatlibError
 from featlib.projects import carry
 from featlib.projects.bench import Bench, OwnFile, Upload
 from featlib.projects.same_rows import new_positions
-from featlib.projects.work import Layout, Work
+from featlib.projects.work import Work
 
 _MOST_SET_ASIDE = 20
 
 
 def first_work(file: OwnFile) -> Work:
-    return Work(file.lab.starter(), (), file.options, Layout.of(file.reading))
+    return Work(file.lab.starter(), (), file.options, file.layout)
 
 
 def read_again(bench: Bench, **changes: Any) -> list[str]:
@@ -34,7 +34,7 @@ def read_again(bench: Bench, **changes: Any) -> list[str]:
     options = next((work.options for work in earlier if work.layout.sheet == sheet), {})
     options = {name: value for name, value in (options | changes).items() if value is not None}
     file = upload.read(options)
-    layout = Layout.of(file.reading)
+    layout = file.layout
 
     fitting = [x for x in earlier if carry.has_target(x, layout) and carry.resembles(x, layout)]
     closest = max(
@@ -75,17 +75,17 @@ def read_like(old: Bench, upload: Upload, given: dict[str, Any]) -> OwnFile:
             if options == given and not readings:
                 raise
             continue
-        layout = Layout.of(file.reading)
+        layout = file.layout
         if old.layout.likeness(layout) == 1:
             return file
         if options == given or carry.resembles(old.work, layout):
             readings.append(file)
-    return max(readings, key=lambda file: old.layout.likeness(Layout.of(file.reading)))
+    return max(readings, key=lambda file: old.layout.likeness(file.layout))
 
 
 def is_correction(old: Bench, upload: Upload, file: OwnFile) -> bool:
     """Under another name, a table without the target is more likely rows to be scored."""
-    layout = Layout.of(file.reading)
+    layout = file.layout
     same_name = old.upload is not None and old.upload.name == upload.name
     return carry.resembles(old.work, layout) and (same_name or carry.has_target(old.work, layout))
 
@@ -113,7 +113,7 @@ def _carried(work: Work, made_on: Upload | None, file: OwnFile) -> tuple[Work, l
     if made_on is not None:
         work, notes = carry.with_rows_moved(work, partial(_positions, work, made_on, file))
     work, faults = carry.fitted_to(file.lab, work)
-    return replace(work, options=file.options, layout=Layout.of(file.reading)), notes + faults
+    return replace(work, options=file.options, layout=file.layout), notes + faults
 
 
 def _moved_to(work: Work, old: Upload, new: Upload) -> Work:
@@ -122,7 +122,7 @@ def _moved_to(work: Work, old: Upload, new: Upload) -> Work:
     def positions() -> np.ndarray:
         nonlocal layout
         file = new.read(work.options | layout.sheet_option)
-        layout = Layout.of(file.reading)
+        layout = file.layout
         return _positions(work, old, file)
 
     moved, _ = carry.with_rows_moved(work, positions)

@@ -14,7 +14,7 @@ from featlib.errors import FeatlibError
 from featlib.projects import archive, revisions
 from featlib.projects.bench import Bench, OwnFile, Upload, opening_recipe
 from featlib.projects.folder import Folder
-from featlib.projects.work import Layout, Work, well_formed
+from featlib.projects.work import Work, well_formed
 from featlib.tables.datasets import DATASETS
 
 _MOST_UNSAVED = 50  # projects
@@ -155,7 +155,7 @@ class Shelf:
         options = work.options | work.layout.sheet_option
         with well_formed("project"):
             file = upload.read(options)
-        work = replace(work, options=options, layout=Layout.of(file.reading))
+        work = replace(work, options=options, layout=file.layout)
         return self._add_new(upload, file, work)
 
     def _add_correction(self, old: Bench, upload: Upload, file: OwnFile) -> tuple[Bench, list[str]]:

@@ -9,8 +9,6 @@ from typing import Any, Self
 from featlib.errors import FeatlibError
 from featlib.features.recipe import Recipe
 from featlib.studies.comparison import Pin
-from featlib.tables.kinds import stored_kind
-from featlib.tables.report import Reading
 
 FORMAT_VERSION = 1
 MOST_PINS = 200  # each is fitted again when its project opens
@@ -23,11 +21,6 @@ class Layout:
     kinds: dict[str, str] = field(default_factory=dict)  # by column
     rows: int = 0
     sheet: str | int | None = None
-
-    @classmethod
-    def of(cls, reading: Reading) -> Self:
-        kinds = {str(name): str(stored_kind(column)) for name, column in reading.table.items()}
-        return cls(kinds, len(reading.table), reading.options.sheet)
 
     @property
     def sheet_option(self) -> dict[str, Any]:

@@ -25,6 +25,7 @@ class Memory:
     uploads: dict[str, str] = field(default_factory=dict)  # names by id, to tell if one has gone
     project: str = ""
     link: dict[str, str] | None = None  # this tab's URL parameters; None in a new tab
+    open_tabs: dict[str, str] = field(default_factory=dict)  # of the page, by widget key
 
 
 def recall() -> Memory:
@@ -41,12 +42,13 @@ def recall() -> Memory:
         _texts(found.get("uploads")) or {},
         str(found.get("project")),
         _texts(found.get("link")),
+        _texts(found.get("openTabs")) or {},
     )
 
 
 def remember(memory: Memory) -> None:
     every_tab = {"visitor": memory.visitor, "uploads": memory.uploads, "project": memory.project}
-    this_tab = {"project": memory.project, "link": memory.link}
+    this_tab = {"project": memory.project, "link": memory.link, "openTabs": memory.open_tabs}
     _script(key="remember", data={"everyTab": every_tab, "thisTab": this_tab})
 
 

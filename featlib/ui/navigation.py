@@ -8,11 +8,11 @@ from streamlit.navigation.page import Page
 
 from featlib import limits
 from featlib.errors import FeatlibError
-from featlib.ui import browser, sharing
+from featlib.ui import sharing
 from featlib.ui.launcher import app_folder
 from featlib.ui.sidebar import panel
 from featlib.ui.text import plain
-from featlib.ui.workspace import Bench, workspace
+from featlib.ui.workspace import Bench, tell_browser, workspace
 
 PAGES = {
     "model": ("Model", "show_chart", "Scores, the fitted surface and coefficients, as you edit."),
@@ -56,7 +56,7 @@ def open_page(name: str, heading: bool = True) -> Bench:
     sharing.follow_link(space)
     space.refresh()
     sharing.write_link(space)
-    browser.remember(browser.Memory(space.visitor, space.known, space.current, space.link))
+    tell_browser(space)
     with st.sidebar:
         panel.draw(space)
     if heading:

@@ -135,12 +135,23 @@ def _welcome(memory: browser.Memory) -> Workspace:
         space = Workspace(_visitors().shelf(visitor), visitor)
         _visitors().sweep()
     space.known, space.link_before_reload = memory.uploads, memory.link
+    st.session_state.update(_tabs_in(memory.open_tabs))
     if space.shelf.has_table(memory.project):
         space.current = memory.project
     is_back = memory.link is not None and space.current == memory.project
     if (file := os.environ.get(launcher.OPEN_FILE)) and not is_back:
         _open_named_file(space, Path(file))
     return space
+
+
+def tell_browser(space: Workspace) -> None:
+    """All that `_welcome` needs after a reload."""
+    tabs = _tabs_in(st.session_state.to_dict())
+    browser.remember(browser.Memory(space.visitor, space.known, space.current, space.link, tabs))
+
+
+def _tabs_in(state: dict[str, Any]) -> dict[str, str]:
+    return {key: label for key, label in state.items() if key.endswith(" tab")}
 
 
 def _open_named_file(space: Workspace, path: Path) -> None:

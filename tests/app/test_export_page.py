@@ -67,3 +67,11 @@ def test_a_recipe_can_be_loaded_when_the_current_one_fails():
     app = open_app("export", recipe=fl.Recipe("tip", [fl.Feature("day", transform="log")]))
     assert app.error
     assert bench_of(load(app, RECIPE.to_json())).recipe == RECIPE
+
+
+@pytest.mark.parametrize(
+    ("recipe", "wanted"),
+    [(RECIPE, "is for 'tips'"), (fl.Recipe("y", ["x"]), "a table with the columns 'y' and 'x'")],
+)
+def test_a_recipe_for_another_table_says_which(recipe, wanted):
+    assert wanted in load(open_app("export", "cars"), recipe.to_json()).error[0].value

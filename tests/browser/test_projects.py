@@ -61,8 +61,9 @@ def test_a_host_keeps_visitors_apart_saves_nothing_and_says_what_has_gone(browse
     with driver.serve(**hosted) as (url, _):
         first = click(driver.visit(browser, f"{url}/?data=cars"), "Pin")
         link = first.url
-        go_to(upload(first, tmp_path / "mine.csv"), "Export")
+        click(go_to(upload(first, tmp_path / "mine.csv"), "Export"), "Report", "tab")
         assert reloaded(first).url == f"{url}/export"
+        expect(first.get_by_role("tab", selected=True)).to_have_text("Report")
         expect(first.get_by_role("combobox", name="Data set")).to_have_value("mine.csv")
 
         second = driver.visit(browser, link)

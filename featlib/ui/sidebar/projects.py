@@ -1,6 +1,6 @@
 """The list of a visitor's projects: where they are kept, and how to take one away or delete it."""
 
-from functools import partial
+from pathlib import PurePath
 
 import streamlit as st
 
@@ -13,7 +13,14 @@ from featlib.ui.workspace import Bench, Workspace
 
 
 def popover(space: Workspace) -> None:
-    panel = st.popover("Projects", key="projects", on_change="rerun")
+    panel = st.popover(
+        "Projects",
+        icon=":material/folder:",
+        type="tertiary",
+        size="small",
+        key="projects",
+        on_change="rerun",
+    )
     if panel.open:
         with panel:
             _draw(space)
@@ -29,13 +36,11 @@ def _draw(space: Workspace) -> None:
 
 
 def download_button(bench: Bench, label: str) -> None:
-    def write(bench: Bench) -> bytes:
-        return archive.write(bench.name, bench.lab.table, bench.work)
-
+    name = bench.upload.name if bench.upload else bench.name
     download(
         label,
-        partial(write, bench),
-        f"{bench.name}{archive.SUFFIX}",
+        lambda: archive.write(name, bench.lab.table, bench.work),
+        PurePath(name).stem + archive.SUFFIX,
         "application/zip",
         help="One file with the table, the model and the pins. Upload opens it, here or elsewhere.",
     )
@@ -45,7 +50,9 @@ def _entry(space: Workspace, bench: Bench) -> None:
     facts = [f"Predicting {bench.recipe.target}", counted(len(bench.pins), "pin")]
     if bench.upload:
         facts.insert(1, "its file has gone" if bench.is_gone else counted(bench.layout.rows, "row"))
-    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+    with st.container(
+        horizontal=True, horizontal_alignment="distribute", vertical_alignment="center", wrap=False
+    ):
         st.markdown(f"**{plain(bench.name, 36)}**  \n:small[:gray[{plain(', '.join(facts), 70)}]]")
         st.menu_button(
             "Delete" if bench.upload else "Reset",

@@ -15,13 +15,27 @@ from featlib.ui.workspace import Workspace
 def table_picker(space: Workspace) -> None:
     names = space.known | {name: name for name in DATASETS}
     about = "\n".join(f"- **{name}**: {d.about}. {d.source}." for name, d in DATASETS.items())
-    with st.container(horizontal=True, vertical_alignment="bottom", wrap=False, gap="xsmall"):
+    with st.container(gap=None):
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+            st.markdown(":small[Data set]", help=about, width="content")
+            st.space("stretch")
+            with st.popover(
+                "Upload",
+                icon=":material/upload:",
+                type="tertiary",
+                size="small",
+                key=f"upload {space.uploads}",
+            ):
+                _uploader(space)
+            projects.popover(space)
         choose(
-            "Data set", names, key="table", value=space.current, on_edit=space.switch, help=about
+            "Data set",
+            names,
+            key="table",
+            value=space.current,
+            on_edit=space.switch,
+            label_visibility="collapsed",
         )
-        with st.popover("Upload", icon=":material/upload:", key=f"upload {space.uploads}"):
-            _uploader(space)
-        projects.popover(space)
 
 
 def file_uploader(label: str, key: str) -> st.typing.UploadedFile | None:
