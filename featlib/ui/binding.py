@@ -59,6 +59,7 @@ def bound(
     def report() -> None:
         new = st.session_state[own_key]
         if new != shown.held:
+            workspace().drop_shown_messages()
             shown.value, shown.held, shown.edited = new, new, True
             shown.wording = _wording(kind, new, arguments, options)
             on_edit(new)

@@ -65,7 +65,7 @@ def open_page(name: str, heading: bool = True) -> Bench:
             st.caption(about)
     # One container, so that what follows keeps its place, and a chart its camera.
     with st.container():
-        for level, message in space.take_messages():
+        for level, message in space.messages_on(name):
             getattr(st, level)(plain(message))
     return space.bench
 

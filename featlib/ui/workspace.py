@@ -33,6 +33,7 @@ class Workspace:
     known: dict[str, str] = field(default_factory=dict)  # the names of the uploads last listed
     uploads: int = 0
     _messages: list[tuple[str, str]] = field(default_factory=list)
+    _shown_with: object = None  # the page and the model, once the messages have been shown
 
     @property
     def bench(self) -> Bench:
@@ -57,8 +58,8 @@ class Workspace:
     def open_file(self, name: str, data: bytes, **options: Any) -> None:
         """Make a project of a table or a project file. If it cannot be read, nothing changes."""
         bench, notes = self.shelf.add_file(name, data, self.current, **options)
-        self.switch(bench.id)
         self._say_all("warning" if len(notes) > 1 else "info", notes)
+        self.switch(bench.id)
         if self.visitor:
             _visitors().sweep()
 
@@ -102,7 +103,8 @@ class Workspace:
         return advice + self.terms_of_keeping
 
     def say(self, level: Literal["error", "warning", "info", "success"], message: str) -> None:
-        """Show plain text at the top of the page, once."""
+        """Show plain text at the top of the page, until the user moves on."""
+        self.drop_shown_messages()
         if (level, message) not in self._messages:
             self._messages.append((level, message))
 
@@ -112,9 +114,18 @@ class Workspace:
         if notes:
             self.say(level, " ".join(notes))
 
-    def take_messages(self) -> list[tuple[str, str]]:
-        messages, self._messages = self._messages, []
-        return messages
+    def messages_on(self, page: str) -> list[tuple[str, str]]:
+        """They outlast a run, since the browser starts some runs without being asked."""
+        bench = self.bench
+        situation = page, bench.token, bench.recipe, bench.pins
+        if situation != self._shown_with:
+            self.drop_shown_messages()
+        self._shown_with = situation
+        return self._messages
+
+    def drop_shown_messages(self) -> None:
+        if self._shown_with is not None:
+            self._messages, self._shown_with = [], None
 
 
 def workspace() -> Workspace:

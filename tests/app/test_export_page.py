@@ -71,7 +71,7 @@ def test_a_recipe_can_be_loaded_when_the_current_one_fails():
 
 @pytest.mark.parametrize(
     ("recipe", "wanted"),
-    [(RECIPE, "is for 'tips'"), (fl.Recipe("y", ["x"]), "a table with the columns 'y' and 'x'")],
+    [(RECIPE, "is for 'tips'"), (fl.Recipe("b", ["a"]), "a table with the columns 'b' and 'a'")],
 )
 def test_a_recipe_for_another_table_says_which(recipe, wanted):
     assert wanted in load(open_app("export", "cars"), recipe.to_json()).error[0].value
