@@ -54,12 +54,22 @@ class _Reader:
         values = fit.coefficients["estimate"]
         for (level, index, _), value in zip(coefficient_columns(fit), values, strict=True):
             self.estimates.setdefault(level, np.zeros(fit.design.width))[index] = value
+        lacks_error = fit.coefficients["std_error"].isna() & fit.solutions[ALL].separated
+        self.unbounded = {
+            (level, index)
+            for (level, index, _), lacks in zip(coefficient_columns(fit), lacks_error, strict=True)
+            if lacks and not fit.design.from_target[index]
+        }
         self.values: dict[str, np.ndarray] = {}
 
     def read(self, level: str | None, index: int, column: DesignColumn) -> str:
         estimate = self.estimates[level][index]
         if not column.factors:
-            return self._intercept(level, estimate, column)
+            return self._start(level, estimate, self.conditions.get(column.name, "for every row"))
+        is_alone = len(column.factors) == 1
+        if is_alone and self.design.terms[column.features[0]].contrasted and np.isfinite(estimate):
+            # With no intercept, each of these levels has one of its own.
+            return self._start(level, estimate, f"for {column.name}, with other columns at 0")
         part = self.parts[column.features]
         is_surface = part.smooth and len(part.features) > 1
         steps = [None] if is_surface else [self._step(factor) for factor in column.factors]
@@ -67,6 +77,8 @@ class _Reader:
             return self._curve(level, part) if index == part.at.start else ""
         if np.isnan(estimate):
             return f"{column.name} is redundant, so it has no estimate."
+        if (level, index) in self.unbounded:
+            return f"{column.name} has no finite estimate: its rows are predicted perfectly."
         first, *others = (step for step in steps if step)
         change = estimate * self.scales[index] * first.size
         if not others:
@@ -78,8 +90,11 @@ class _Reader:
     def _step(self, factor: TermColumn) -> _Step | None:
         """None for a column that is part of a curve."""
         term = self.design.terms[factor.feature]
+        term = term.contrasted or term
         name, transform = term.name, term.feature.transform
-        if factor.level is not None and term.encoding:
+        if term.context.words:
+            return _Step(f"{term.feature.source_name} having the word '{factor.level}'", 1)
+        if factor.level is not None and term.encoding and term.is_indicator:
             baseline = term.baseline.level if term.baseline else "the average level"
             subject = (
                 f"the {registry.DATE_PARTS[term.date_part].lower()} of " if term.date_part else ""
@@ -89,7 +104,7 @@ class _Reader:
         if term.is_indicator and not term.is_smooth:
             other = f" rather than {term.baseline.name}" if term.baseline else ""
             return _Step(f"{factor.stem}{other}", 1)
-        if transform == "smooth" or len(term.outputs) > 1:
+        if transform == "smooth" or term.feature.degree > 1 or (transform and not term.is_single):
             return None
         if transform in _LOGS:
             logged = term.feature.source_name
@@ -99,7 +114,7 @@ class _Reader:
         if term.encoding == "ordinal":
             return _Step(f"one step up in {name}", 1)
         if term.encoding:
-            size = _round_step(self.design.matrix(self.sample[:500])[factor.name].to_numpy())
+            size = _round_step(self._unscaled(factor))
             return _Step(f"{number(size)} more {factor.stem}", size)
         size = _round_step(self._values(term))
         if term.date_part:
@@ -133,8 +148,8 @@ class _Reader:
             f"{self._where(part.at.stop - 1)}. The slope varies along this curve."
         )
 
-    def _intercept(self, level: str | None, estimate: float, column: DesignColumn) -> str:
-        fit, where = self.fit, self.conditions.get(column.name, "for every row")
+    def _start(self, level: str | None, estimate: float, where: str) -> str:
+        fit = self.fit
         if level is not None:
             with np.errstate(over="ignore"):
                 odds = number(np.exp(estimate), 3)
@@ -161,6 +176,13 @@ class _Reader:
         if change == 0:
             return f"no change in {outcome}"
         return f"{number(abs(change), 3)} {'more' if change > 0 else 'less'} {outcome}"
+
+    def _unscaled(self, factor: TermColumn) -> np.ndarray:
+        """An encoded column, on some rows from all over the table."""
+        at = self.design.places[factor.feature]
+        place = at.start + self.design.terms[factor.feature].outputs.index(factor)
+        base = self.design.stack.matrix(ALL, self.fit.rows.sample(500))
+        return self.design.basis(ALL, scaled=False)[:, place] @ base
 
     def _where(self, index: int) -> str:
         condition = self.conditions.get(self.design.names[index])

@@ -78,8 +78,11 @@ def about_marginal_effects(fit: FittedModel, effects: pd.DataFrame) -> str:
         f"The change in {response} for one unit more of a number, or from one level to another, "
         f"averaged over {rows}."
     )
-    if any(len(each.levels) > MOST_LEVELS for each in inputs_of(fit.design).values()):
-        return f"{sentence} A category shows its {MOST_LEVELS} commonest levels."
+    inputs = inputs_of(fit.design).values()
+    if any(len(each.levels) > MOST_LEVELS and not each.is_text for each in inputs):
+        sentence += f" A category shows its {MOST_LEVELS} commonest levels."
+    if any(each.is_text for each in inputs):
+        sentence += " Free text is left out."
     return sentence
 
 
@@ -94,7 +97,7 @@ class _Sample:
         columns = Columns(self.table)
         self.base = design.stack_for(columns).matrix(ALL, slice(0, len(chosen)))
         self.linear = fit.linear_for(columns)
-        self.weights = np.ones(len(chosen))
+        self.weights = fit.rows.weighted(np.ones(len(chosen)), chosen)
 
     def average(self, change: _Change) -> dict[str, tuple[float, float]]:
         """Each outcome's effect and its standard error."""
@@ -103,8 +106,9 @@ class _Sample:
             shares = np.where(known, self.weights / change.distance, 0) / (self.weights @ known)
         low, low_gradients = self._total(change.at, np.where(known, change.low, 0), shares)
         high, high_gradients = self._total(change.at, np.where(known, change.high, 0), shares)
+        is_testable = not self.fit.design.from_target[change.at].any()
         return {
-            outcome: (high[index] - low[index], self._error(gradient))
+            outcome: (high[index] - low[index], self._error(gradient) if is_testable else np.nan)
             for (outcome, index), gradient in zip(
                 _outcomes(self.fit).items(), high_gradients - low_gradients, strict=True
             )
@@ -164,6 +168,8 @@ def _by_column(sample: _Sample) -> Iterator[_Change]:
 
 def _by_input(sample: _Sample) -> Iterator[_Change]:
     for each in inputs_of(sample.fit.design).values():
+        if each.is_text:
+            continue
         mover = _Mover(sample, each)
         if each.kind == "category":
             yield from mover.level_changes()
@@ -182,7 +188,9 @@ class _Mover:
         self.terms = [x for x in design.terms.values() if moved.source in x.table_sources]
         names = {term.name for term in self.terms}
         partners = {name for pair in recipe.interactions if names & set(pair) for name in pair}
-        self.design = Design(design.columns, recipe.subset(names | partners), design.rows)
+        # Without an intercept, how a category is coded depends on the other features.
+        needed = recipe.subset(names | partners) if recipe.intercept else recipe
+        self.design = Design(design.columns, needed, design.rows)
         places = {part.features: range(part.at.start, part.at.stop) for part in design.parts}
         self.at = np.array([0, *(x for part in self.design.parts for x in places[part.features])])
         self.table = sample.table[self.design.recipe.inputs]

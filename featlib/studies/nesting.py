@@ -30,8 +30,14 @@ def same_outcome(one: FittedModel, other: FittedModel) -> bool:
     """Whether both model the same values on the same rows, so that their likelihoods compare."""
     if one.family.name != other.family.name or not one.index.equals(other.index):
         return False
-    outcomes = [fit.design.target.values[fit.rows.table_order] for fit in (one, other)]
-    return np.array_equal(*outcomes)
+    return all(map(np.array_equal, _outcome(one), _outcome(other)))
+
+
+def _outcome(fit: FittedModel) -> list[np.ndarray]:
+    """The fitted target and the rows' weights, in table order."""
+    rows = fit.rows
+    weights = rows.weighted(np.ones(len(rows)))
+    return [fit.design.target.values[rows.table_order], weights[rows.table_order]]
 
 
 @one_thread
@@ -46,7 +52,8 @@ def nested_test(smaller: FittedModel, larger: FittedModel) -> NestedTest | None:
     # For each row of the larger fit, its place in the smaller, whose folds may differ.
     places = np.empty(len(larger.rows), dtype=np.intp)
     places[larger.rows.table_order] = smaller.rows.table_order
-    if not _lies_within(inner, outer, places):
+    offsets = [fit.rows.with_offset(np.zeros(len(places))) for fit in (smaller, larger)]
+    if not np.array_equal(offsets[0][places], offsets[1]) or not _lies_within(inner, outer, places):
         return None
 
     added = (outer.rank - inner.rank) * larger.family.contrasts
@@ -69,8 +76,8 @@ def nested_test(smaller: FittedModel, larger: FittedModel) -> NestedTest | None:
 
 
 def _plain_span(fit: FittedModel) -> Span | None:
-    """None if any coefficient is penalised."""
-    span = fit.solutions[ALL].span
+    """None if any coefficient is penalised, or any column was learned from the target."""
+    span = None if fit.design.encodes_target else fit.solutions[ALL].span
     return span if span and fit.parameters == span.rank * fit.family.contrasts else None
 
 
@@ -79,7 +86,8 @@ def _lies_within(inner: Span, outer: Span, places: np.ndarray) -> bool:
     every, stack = slice(0, len(places)), outer.design.stack
     mix = inner.whitener @ np.random.default_rng(0).normal(size=inner.rank)
     values = inner.design.stack.combine(mix[None], ALL, every)[:, places]
-    products = Stack([Dense(values), *stack.blocks]).products(1, ALL, [every])[0, :, 1:]
+    weighted = Dense(outer.design.rows.weighted(values))
+    products = Stack([weighted, *stack.blocks]).products(1, ALL, [every])[0, :, 1:]
     projection = stack.combine(products @ outer.whitener @ outer.whitener.T, ALL, every)
     return bool(np.linalg.norm(values - projection) <= _ROUNDING * np.linalg.norm(values))
 
@@ -88,5 +96,6 @@ def _added_directions(inner: Span, outer: Span, places: np.ndarray) -> np.ndarra
     """Orthonormal columns, in the outer span's coordinates, for all that the inner lacks."""
     overlap = np.zeros((outer.rank, inner.design.width))
     for chunk, orthonormal in inference.whitened_chunks(outer):
-        overlap += orthonormal @ inner.design.stack.matrix(ALL, places[chunk]).T
+        weighted = outer.design.rows.weighted(orthonormal, chunk)
+        overlap += weighted @ inner.design.stack.matrix(ALL, places[chunk]).T
     return linalg.qr(overlap @ inner.whitener)[0][:, inner.rank :]

@@ -8,6 +8,7 @@ import pandas as pd
 
 from featlib.errors import listed
 from featlib.features import registry
+from featlib.features.rows import ALL
 from featlib.models.fitted import FittedModel
 from featlib.studies.coefficients import coefficient_columns, positive_class
 from featlib.studies.nesting import NestedTest, nested_test, same_outcome
@@ -102,6 +103,10 @@ def _remarks_on(fit: FittedModel) -> Iterator[str]:
         yield f"Standard errors are {registry.STANDARD_ERRORS[recipe.standard_errors]}"
     if any(part.smooth for part in fit.design.parts):
         yield "A smooth term is given by its effective degrees of freedom, and has no nested test"
+    if fit.design.encodes_target:
+        yield "A target-encoded column has no standard error, and its model no nested test"
+    if fit.solutions[ALL].separated:
+        yield "Some estimates have no finite value, and so no standard error"
     if recipe.selected:
         yield "A search chose the features, so p-values are optimistic"
     if fit.redundant:

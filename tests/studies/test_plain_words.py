@@ -10,6 +10,7 @@ from statsmodels.tools.numdiff import approx_fprime
 
 import featlib as fl
 from featlib.charts.style import number
+from tests.generate import random_recipe, random_table
 
 TIPS = fl.load_dataset("tips")
 PLAIN = TIPS.astype(dict.fromkeys(["sex", "smoker", "day", "time"], str))
@@ -114,3 +115,15 @@ def test_an_input_acts_through_all_its_terms():
         gradient = approx_fprime(theirs.params.to_numpy(), effect, 1e-4, centered=True)
         expected = [effect(theirs.params), np.sqrt(gradient @ theirs.cov_params() @ gradient)]
         assert_allclose(ours.loc[name, ["estimate", "std_error"]], expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_any_recipe_can_be_read_and_compared(seed):
+    lab, recipe = fl.Lab(random_table(seed)), random_recipe(seed, ["y", "two", "three"][seed % 3])
+    fit, smaller = lab.fit(recipe), lab.fit(recipe.subset(recipe.names[:1]))
+    assert fit.readings.index.equals(fit.coefficients.index)
+    assert not fit.readings.str.contains(r"None|nan|– ").any()
+    assert recipe.target in str(fit.summary())
+    assert (fl.compare({"smaller": smaller, "all": fit}).tests.smaller == "smaller").all()
+    if not fit.family.least_squares:
+        assert np.isfinite(fit.marginal_effects().estimate).all()
