@@ -33,16 +33,13 @@ def with_family(recipe: Recipe, family: str) -> Recipe:
 
 
 def with_kind(recipe: Recipe, column: str, kind: Kind | None) -> Recipe:
-    """Read a column as another kind, or as inferred. What was done to it before is reset."""
+    """Read a column as another kind, or as inferred. Its features are reset; its filters stay."""
     kinds = {name: chosen for name, chosen in recipe.kinds if name != column}
     bare = [f.name for f in recipe.features if column not in f.columns or f.name == column]
     recipe = with_target(recipe, column) if column == recipe.target else recipe.subset(bare)
     if column in recipe.names and recipe.feature(column).column == column:
         recipe = recipe.with_feature(Feature(column, scaler=recipe.feature(column).scaler))
-    return recipe.update(
-        kinds=kinds | ({column: kind} if kind else {}),
-        filters=[each for each in recipe.filters if each.column != column],
-    )
+    return recipe.update(kinds=kinds | ({column: kind} if kind else {}))
 
 
 def with_missing_code(recipe: Recipe, code: str, names: Iterable[str]) -> Recipe:

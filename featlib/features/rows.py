@@ -14,6 +14,7 @@ from featlib.features.columns import Columns, Source
 from featlib.features.folds import Split, read_target, share_out
 from featlib.features.recipe import TEST_SET, Feature, Filter, Recipe
 from featlib.standalone import pieces
+from featlib.tables.kinds import Kind, stored_kind
 
 ALL = -1  # the last split, which trains on every row and holds none out
 
@@ -176,6 +177,28 @@ def rows_within(columns: Columns, recipe: Recipe, rows: Rows, indexes: np.ndarra
     return columns.cache.get(("rows", key), lambda: _split(columns, recipe, key, positions, []))
 
 
+def filter_source(columns: Columns, recipe: Recipe, condition: Filter) -> Source:
+    """The column as the filter reads it: size < 5 compares numbers, even if size is nominal."""
+    source = columns.source(condition.column, recipe)
+    if source.formula or _can_compare(condition, source):
+        return source
+    stored = stored_kind(columns.series(source.column))
+    kinds: list[Kind] = [stored] if stored in ("number", "date") else [stored, "number", "date"]
+    for kind in kinds:
+        other = source._replace(kind=kind)
+        if _can_compare(condition, other) and not columns.absent(other).all():
+            return other
+    return source
+
+
+def _can_compare(condition: Filter, source: Source) -> bool:
+    try:
+        filter_value(condition, source)
+    except FeatlibError:
+        return False
+    return True
+
+
 def filter_value(condition: Filter, source: Source) -> tuple[str, object]:
     """A filter's comparison and value, in the type that its column is read as."""
     comparison, value = condition.comparison, condition.value
@@ -222,7 +245,7 @@ def _reasons(
             )
         yield np.isin(np.arange(size), recipe.excluded), "that you excluded"
     for condition in recipe.filters:
-        source = columns.source(condition.column, recipe)
+        source = filter_source(columns, recipe, condition)
         comparison, value = filter_value(condition, source)
         if source.is_category:
             levels = columns.levels(source)

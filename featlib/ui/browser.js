@@ -3,7 +3,11 @@
 const STORAGE_KEY = "featlib";
 const DOUBLE_CLICK_MS = 500;
 const ONE_SHOT = ".stButton button, .stFormSubmitButton button";
-const REPEATABLE = ".st-key-undo, .st-key-redo";
+
+function isUndoOrRedo(target) {
+  const icon = target.closest("button")?.querySelector("[data-testid=stIconMaterial]");
+  return ["undo", "redo"].includes(icon?.textContent);
+}
 
 // By a double click's second half the page may have changed, and offer the next pin or remedy.
 function actOnceOnDoubleClicks() {
@@ -13,8 +17,9 @@ function actOnceOnDoubleClicks() {
     const repeats = last
       && click.timeStamp - last.timeStamp < DOUBLE_CLICK_MS
       && Math.hypot(click.x - last.x, click.y - last.y) < 5;
-    last = click;
-    const oneShot = click.target.closest(ONE_SHOT) && !click.target.closest(REPEATABLE);
+    const isUndo = isUndoOrRedo(click.target);
+    const oneShot = click.target.closest(ONE_SHOT) && !(isUndo && last?.isUndo);
+    last = { timeStamp: click.timeStamp, x: click.x, y: click.y, isUndo };
     if (oneShot && (repeats || click.detail > 1)) click.stopPropagation();
   }, true);
 }

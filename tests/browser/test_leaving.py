@@ -30,7 +30,7 @@ def test_caches_go_with_their_visitor_and_the_table_follows(browser, tmp_path):
         assert held_until(lambda held: not held.get("500")).get("500", 0) == 0
 
         time.sleep(1)
-        # Streamlit drops an expired session when it next stores one.
+        # Streamlit drops an expired session when it next stores one. Only the file then stays.
         driver.visit(browser, f"{url}/export").context.close()
         staying = visit_with(600)
         held = held_until(lambda held: "500" not in held)

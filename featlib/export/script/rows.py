@@ -10,7 +10,7 @@ from featlib.export.script.printer import Printer, assign, call, literal, prefix
 from featlib.features.columns import Source
 from featlib.features.folds import splitter
 from featlib.features.recipe import Filter
-from featlib.features.rows import filter_value, holdout_source
+from featlib.features.rows import filter_source, filter_value, holdout_source
 from featlib.standalone import pieces
 
 
@@ -96,7 +96,7 @@ class RowWriter:
         yield f"folds = {folds}.split(X, y, groups)"
 
     def _filter(self, condition: Filter) -> Iterator[str]:
-        source = self._source(condition.column)
+        source = filter_source(self.columns, self.recipe, condition)
         comparison, value = filter_value(condition, source)
         values, written = self._read(source), self.printer.value(value)
         if isinstance(value, tuple):
