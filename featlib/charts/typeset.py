@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 
 from featlib.charts.style import number
@@ -56,9 +57,10 @@ def column(output: DesignColumn) -> str:
 
 def _factor(factor: TermColumn) -> str:
     written = text(factor.stem, _NAME_IN_EQUATION)
+    if factor.compound and (factor.power > 1 or not factor.scaler):
+        written = f"({written})"
     if factor.power > 1:
-        base = f"({written})" if factor.compound else written
-        written = f"{base}^{{{factor.power}}}"
+        written = f"{written}^{{{factor.power}}}"
     return rf"\text{{scaled}}({written})" if factor.scaler else written
 
 
@@ -103,7 +105,18 @@ def sides(fit: FittedModel, latex: bool = True) -> list[tuple[str, dict[str, flo
 
 
 def by_name(multiples: Mapping[DesignColumn, float]) -> dict[str, float]:
-    return {output.marked_name if output.factors else "": x for output, x in multiples.items()}
+    return {_as_factor(output): multiple for output, multiple in multiples.items()}
+
+
+def _as_factor(output: DesignColumn) -> str:
+    """Plain text that can follow a coefficient: 2 (a − b), not 2 a − b."""
+    factors = [
+        replace(each, stem=f"({each.stem})")
+        if each.compound and each.power == 1 and not each.scaler
+        else each
+        for each in output.factors
+    ]
+    return replace(output, factors=tuple(factors)).marked_name if factors else ""
 
 
 def _sides(fit: FittedModel, latex: bool) -> list[tuple[str, dict[DesignColumn, float]]]:

@@ -84,7 +84,7 @@ class Packed:
 
     def take(self, split: int, rows: slice | np.ndarray) -> np.ndarray:
         bits = self.versions[split if self.varies else 0][rows]
-        return np.unpackbits(bits, axis=1, count=self.width).T.astype(float, order="C")
+        return np.unpackbits(bits, axis=1, count=self.width).astype(float).T
 
 
 class Interpolated:

@@ -108,9 +108,7 @@ class Term:
         """The resulting columns."""
         feature, stems = self.feature, self._stems()
         levels: Sequence[str | None] = self.entry.levels(self.context) if self.entry else ()
-        source = self.sources[0]
-        is_written_out = source.formula is not None and source.formula.text == source.column
-        compound = is_written_out and not feature.transform
+        compound = self._is_written_out and not (feature.transform or self.encoding)
         first_power = [
             TermColumn(self.name, stem, level, scaler=self.scaler, compound=compound)
             for stem, level in zip(stems, levels or [None] * len(stems), strict=True)
@@ -143,7 +141,15 @@ class Term:
         return [name] if was_named and len(stems) == 1 and self.encoding != "one_hot" else stems
 
     @property
+    def _is_written_out(self) -> bool:
+        """Whether it is a formula with no name but its own text."""
+        formula = self.sources[0].formula
+        return formula is not None and formula.text == self.sources[0].column
+
+    @property
     def _stem(self) -> str:
+        if self.is_coded and self._is_written_out:
+            return f"({self.name})"
         is_unnamed_date = self.date_part and self.name == self.feature.column
         return f"{self.date_part}({self.name})" if is_unnamed_date else self.name
 

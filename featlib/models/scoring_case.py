@@ -117,7 +117,8 @@ def profiles(
     fit = scorer.fit
     inputs, family = inputs_of(fit.design), fit.family
     case = {name: values.get(name, each.typical) for name, each in inputs.items()}
-    grids = {x: _grid(fit, inputs[x], case[x]) for x in (inputs if names is None else names)}
+    wanted = inputs if names is None else names
+    grids = {x: _grid(fit, inputs[x], case[x]) for x in wanted if not inputs[x].is_text}
     if not grids:
         return []
     height, title, shown = "prediction", fit.recipe.target, None

@@ -59,3 +59,14 @@ def test_every_page_takes_formulas(target):
         run(app.switch_page(f"pages/{page}.py"))
         assert not app.error, page
     assert bench_of(app).recipe == recipe
+
+
+@pytest.mark.parametrize(("target", "features"), [("tip", []), ("tip", ["each"]), ("each", [])])
+def test_a_formula_that_no_longer_suits_the_table_breaks_no_page(target, features):
+    formulas, kinds = {"each": "total_bill / size"}, {"size": "nominal"}
+    app = open_app(recipe=fl.Recipe(target, features, formulas=formulas, kinds=kinds))
+    assert any("This is a category" in each.value for each in app.error) == bool(
+        features or target == "each"
+    )
+    for page in ("data", "diagnostics", "export"):
+        run(app.switch_page(f"pages/{page}.py"))

@@ -77,3 +77,15 @@ def test_a_transform_can_read_two_columns(monkeypatch):
     assert fit.design.names[1] == "larger(plain, gappy)"
     assert_allclose(fit.cv_predictions, sklearn_out_of_fold(fit, table))
     assert_allclose(fit.predict(table.loc[fit.index]), fit.train_predictions)
+
+
+def test_a_formula_without_a_name_is_bracketed_after_its_coefficient():
+    texts = ["plain - skewed", "count > 25"]
+    recipe = fl.Recipe("y", texts, formulas=dict(zip(texts, texts, strict=True)))
+    fit = fl.Lab(random_table(0)).fit(recipe)
+    assert r"(\text{plain {-} skewed})" in typeset.equations(fit)[0]
+    assert list(typeset.sides(fit, latex=False)[0][1]) == [
+        "",
+        "(plain - skewed)",
+        "(count > 25)[True]",
+    ]

@@ -83,7 +83,9 @@ def _pick_view(bench: Bench, inputs: Mapping[str, Input]) -> tuple[list[str], st
         pick(bench, "first axis", "Across", numbers, axes[0])
         others: dict[str | None, str] = {name: name for name in numbers if name != axes[0]}
         pick(bench, "second axis", "Along", others | {None: "Nothing (2D)"}, next(iter(others)))
-    if categories := {name: name for name, each in inputs.items() if each.levels}:
+    if categories := {
+        name: name for name, each in inputs.items() if each.levels and not each.is_text
+    }:
         pick(
             bench,
             "split by",
