@@ -202,7 +202,7 @@ def _standard_errors(bench: Bench) -> None:
     if recipe.standard_errors == "cluster":
         choose(
             "Cluster by",
-            [name for name in bench.columns.names(recipe) if name != recipe.target],
+            [name for name in bench.columns.readable_names(recipe) if name != recipe.target],
             key=bench.key("cluster by"),
             value=recipe.cluster_by,
             on_edit=lambda column: edit(cluster_by=column),

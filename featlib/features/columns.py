@@ -89,6 +89,16 @@ class Columns:
         """The table's columns, and then the recipe's new ones."""
         return list(dict.fromkeys([*self.table.columns, *dict(recipe.formulas)]))
 
+    def readable_names(self, recipe: Recipe) -> list[str]:
+        """`names`, less any formula that no longer suits the table."""
+        names = self.names(recipe)
+        for name, _ in recipe.formulas:
+            try:
+                self._declared(name, recipe)
+            except FeatlibError:
+                names.remove(name)
+        return names
+
     def read(self, source: Source) -> pd.Series:
         """A column as the table holds it, or as its formula gives it."""
         formula = source.formula

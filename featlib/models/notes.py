@@ -138,23 +138,29 @@ def conditions(design: Design) -> dict[str, str]:
         term = design.terms[part.name]
         for power, column in enumerate(design.names[part.at], start=1):
             # Scaled powers are never all 0 at once, so no one value of the feature can be named.
-            is_centred_power = term.feature.degree > 1 and _centre(term) is not None
-            holds_at_zero = power < term.feature.degree and not is_centred_power
-            points = [f"{term.names[0]} = 0"] if holds_at_zero else []
-            points += where[part.name]
-            remarks = ["read with its other powers"] if is_centred_power else []
-            if points:
-                remarks.append(f"at {', '.join(points)}")
-            if remarks:
-                result[column] = ", ".join(remarks)
+            holds_at_zero = power < term.feature.degree and _centre(term) is None
+            own = [f"{term.names[0]} = 0"] if holds_at_zero else []
+            if points := own + where[part.name]:
+                result[column] = f"at {', '.join(points)}"
     if design.terms and design.recipe.intercept:
         points = [_zero_point(term) for term in design.terms.values() if not term.unlearnable]
         if points:
             few = len(points) < 5
             result[INTERCEPT] = f"at {', '.join(points)}" if few else "with every column at 0"
-    for column, untested in zip(design.names, design.from_target, strict=True):
-        if untested:
-            result[column] = ", ".join(filter(None, [result.get(column), "no valid test"]))
+    return result
+
+
+def remarks(design: Design) -> dict[str, str]:
+    """What to know when reading each coefficient: where it holds, and what it cannot say."""
+    where, result = conditions(design), {}
+    for output, from_target in zip(design.outputs, design.from_target, strict=True):
+        terms = [design.terms[name] for name in output.features]
+        said = [where[output.name]] if output.name in where else []
+        if any(term.feature.degree > 1 and _centre(term) for term in terms):
+            said.append("read with its other powers")
+        if from_target:
+            said.append("no valid test")
+        result[output.name] = ", ".join(said)
     return result
 
 

@@ -29,7 +29,7 @@ def annotated_coefficients(fit: FittedModel) -> pd.DataFrame:
     Where filling gaps moved an estimate, `complete_rows` has the one on the rows without gaps.
     """
     design, family, table = fit.design, fit.family, fit.coefficients
-    remarks = notes.conditions(design) | dict.fromkeys(fit.redundant, "redundant: no estimate")
+    remarks = notes.remarks(design) | dict.fromkeys(fit.redundant, "redundant: no estimate")
     layout: list[tuple[str, bool]] = [(design.names[0], False)] if fit.recipe.intercept else []
     for part in design.parts:
         term = design.terms[part.features[0]]

@@ -81,8 +81,6 @@ def about_marginal_effects(fit: FittedModel, effects: pd.DataFrame) -> str:
     inputs = inputs_of(fit.design).values()
     if any(len(each.levels) > MOST_LEVELS and not each.is_text for each in inputs):
         sentence += f" A category shows its {MOST_LEVELS} commonest levels."
-    if any(each.is_text for each in inputs):
-        sentence += " Free text is left out."
     return sentence
 
 
@@ -168,15 +166,35 @@ def _by_column(sample: _Sample) -> Iterator[_Change]:
 
 def _by_input(sample: _Sample) -> Iterator[_Change]:
     for each in inputs_of(sample.fit.design).values():
-        if each.is_text:
-            continue
         mover = _Mover(sample, each)
-        if each.kind == "category":
+        if each.is_text:
+            yield from _word_changes(sample, mover.terms)
+        elif each.kind == "category":
             yield from mover.level_changes()
         elif each.kind == "date" or mover.jumps:
             yield mover.range_change()
         else:
             yield mover.slope()
+
+
+def _word_changes(sample: _Sample, terms: list[Term]) -> Iterator[_Change]:
+    """From lacking each of a text's words to having it."""
+    design = sample.fit.design
+    for term in (each for each in terms if each.context.words):
+        start = design.places[term.name].start
+        products = [x for x in design.parts if len(x.features) > 1 and term.name in x.features]
+        for place, word in enumerate(term.context.words):
+            at, partners = [start + place], [0]
+            for part in products:
+                columns = np.arange(part.at.start, part.at.stop)
+                columns = columns.reshape([len(side.outputs) for side in part.sides])
+                axis = part.features.index(term.name)
+                at += columns.take(place, axis).tolist()
+                partners += design.multiplied(part.features[1 - axis])
+            if design.names[at[0]] not in sample.fit.redundant:
+                without = -sample.base[at]
+                name = f"{term.name}: has '{word}'"
+                yield _Change(name, np.array(at), without, without + sample.base[partners])
 
 
 class _Mover:

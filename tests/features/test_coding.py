@@ -8,9 +8,10 @@ from numpy.testing import assert_allclose
 
 import featlib as fl
 from featlib.charts.formula import feature_function
-from featlib.models.notes import conditions
+from featlib.models.notes import remarks
 from featlib.studies.coefficients import annotated_coefficients
 from featlib.studies.feature_views import FeatureView
+from featlib.studies.nesting import nested_test
 from tests.generate import sklearn_out_of_fold
 
 RANDOM = np.random.default_rng(0)
@@ -77,7 +78,7 @@ def test_a_target_encoded_column_has_no_test_and_the_others_keep_theirs(target):
     table = fit.coefficients
     assert table.estimate.notna().all()
     assert list(table.p.isna()) == list(table.ci_low.isna()) == [False, False, True, True]
-    assert "no valid test" in conditions(fit.design)["target(g)"]
+    assert "no valid test" in remarks(fit.design)["target(g)"]
 
 
 @pytest.mark.parametrize(
@@ -97,13 +98,13 @@ def test_levels_that_are_new_in_every_fold_do_not_take_over_a_slope(column, spli
 
 def test_scaled_powers_name_no_point_that_does_not_exist():
     curve = fl.Feature("x", degree=2, scaler="standard")
-    assert conditions(LAB.fit(fl.Recipe("y", [curve])).design) == {
+    assert remarks(LAB.fit(fl.Recipe("y", [curve])).design) == {
         "Intercept": "at each power of x at its own mean",
         "x": "read with its other powers",
         "x^2": "read with its other powers",
     }
     plain = LAB.fit(fl.Recipe("y", [curve.update(scaler=None)]))
-    assert conditions(plain.design) == {"Intercept": "at x = 0", "x": "at x = 0"}
+    assert remarks(plain.design) == {"Intercept": "at x = 0", "x": "at x = 0", "x^2": ""}
 
 
 def test_the_coefficient_table_marks_scaled_terms_as_the_equation_does():
@@ -111,3 +112,17 @@ def test_the_coefficient_table_marks_scaled_terms_as_the_equation_does():
     terms = list(annotated_coefficients(LAB.fit(recipe)).term)
     assert terms[1:4] == ["scaled(x)", "scaled(x^2)", "h[u]"]
     assert terms[-1] == "scaled(x^2) × h[v]"
+
+
+def test_readings_and_effects_follow_the_coding():
+    fit = LAB.fit(fl.Recipe("mean", ["g"], intercept=False))
+    assert fit.readings["g[b]"].startswith("The predicted mean is 20 for g[b]")
+    table = GROUPS.assign(high=GROUPS.y + RANDOM.normal(0, 15, 120) > 20)
+    lab, recipe = fl.Lab(table), fl.Recipe("high", ["g", "h", "x"], [("g", "x")])
+    effects = lab.fit(recipe.update(intercept=False)).marginal_effects()
+    assert_allclose(effects, lab.fit(recipe).marginal_effects(), rtol=1e-4, atol=1e-8)
+
+    plain = fl.Recipe("high", ["x"])
+    encoded = lab.fit(plain.with_feature(fl.Feature("g", encoding="target")))
+    assert list(encoded.marginal_effects().p.isna()) == [False, True, True]
+    assert nested_test(lab.fit(plain), encoded) is None

@@ -96,3 +96,15 @@ def test_picking_free_text_uses_its_words_on_every_page():
         assert not app.error, page
     run(widget(app, "text_input", "title").set_value("a text never seen"))
     assert widget(app, "text_input", "title").value == "a text never seen"
+
+
+@pytest.mark.parametrize("pair", [("age", "title"), ("title", "age")])
+def test_a_words_effect_is_that_of_adding_it_to_every_text(pair):
+    table = adverts().dropna()
+    fit = fl.Lab(table).fit(fl.Recipe("dear", ["age", WORDS], [pair]))
+    without = table.title.str.replace("van", "")
+    lacks, has = (fit.predict_proba(table.assign(title=x)) for x in (without, without + " van"))
+    assert fit.marginal_effects().estimate["title: has 'van'"] == pytest.approx(
+        (has - lacks)[True].mean()
+    )
+    assert fit.readings["title[van]"].startswith("title having the word 'van' goes with")

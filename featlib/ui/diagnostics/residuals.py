@@ -51,7 +51,7 @@ def draw(bench: Bench, found: RegressionDiagnostics) -> None:
         against = []
         if view == "Residuals":
             names = {None: "Fitted values"} | {
-                name: name for name in bench.columns.names(bench.recipe)
+                name: name for name in bench.columns.readable_names(bench.recipe)
             }
             against = [pick(bench, "residuals against", "Against", names, width=260)]
     make: Any = _VIEWS[view][0]

@@ -113,7 +113,7 @@ def _hold_out(bench: Bench, condition: str) -> None:
 
 def _validation(bench: Bench) -> None:
     recipe, columns = bench.recipe, bench.columns
-    others = [name for name in columns.names(recipe) if name != recipe.target]
+    others = [name for name in columns.readable_names(recipe) if name != recipe.target]
     kinds = {name: columns.source(name, recipe).kind for name in others}
     offered = {
         "group": sorted(others, key=lambda name: kinds[name] in ("number", "date")),
