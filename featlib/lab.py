@@ -5,6 +5,8 @@ from collections.abc import Iterable
 import pandas as pd
 
 from featlib.budget import Progress
+from featlib.building.built import Built
+from featlib.building.run import OnStep
 from featlib.building.starter import first_recipe
 from featlib.engine.design import Design
 from featlib.errors import FeatlibError
@@ -48,6 +50,18 @@ class Lab:
 
     def fit(self, recipe: Recipe) -> Fit:
         return Fit(Design(self.columns, _checked(recipe)))
+
+    def build(
+        self,
+        recipe: Recipe,
+        *,
+        seconds: float | None = None,
+        progress: Progress | None = None,
+        on_step: OnStep | None = None,
+    ) -> Built:
+        """Search for a readable and accurate model of the recipe's target, from the columns of its
+        features or, if it has none, from all usable columns. docs/build.md describes it."""
+        return Built(self.columns, _checked(recipe), seconds, progress, on_step)
 
     def suggest(
         self, recipe: Recipe, *, seconds: float | None = None, progress: Progress | None = None

@@ -1,192 +1,270 @@
-"""The single edits that are worth trying on a model."""
+"""The single edits that are worth trying on a model, for Build and for suggestions alike."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import combinations, permutations
+import contextlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
-from featlib.building.starter import association
+from featlib.building.forms import Form, forms_of, rounded_knots
 from featlib.engine.design import Design
+from featlib.errors import FeatlibError
 from featlib.features import choices, edits, registry
 from featlib.features.columns import Columns
-from featlib.features.recipe import MAX_DEGREE, Feature, Recipe
+from featlib.features.recipe import Feature, Interaction, Knots, Pair, Recipe
 from featlib.features.rows import Rows
-from featlib.features.terms import MAX_DEFAULT_ONE_HOT_LEVELS, Term, default_order
-from featlib.features.words import is_wordy
+from featlib.features.terms import Term, settle
 
-MOST_PAIRED = 20  # features that ratios, and interactions, are made from
-_WIDEST_INTERACTION = 50
-_RARE_LEVEL = 10
+PAIR_KNOTS = 4, 7, 12, 20
+_WIDEST_PRODUCT = 4
+
+# What rival edits are about: one feature's name, or an interaction's two.
+Subject = tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Edit:
-    """One change to a recipe. Edits of one `kind` and `about` the same features are rivals."""
+    """One change to a recipe."""
 
-    kind: str  # transform, encoding, addition, ratio, interaction, removal or target
-    about: tuple[str, ...]
+    kind: str  # addition, ratio, transform, encoding, interaction, removal, target or penalties
+    about: Subject
     title: str
-    old: str | None = None  # the feature that goes
     new: Feature | None = None
-    target_transform: str | None = None
+    pair: Interaction | None = None
+    needs: tuple[Feature, ...] = ()  # the features of `pair` that the model lacks
+    settings: tuple[tuple[str, Any], ...] = ()  # fields of the recipe
+    price: float = 0  # in log likelihood: by how much it must beat its plainest rival
+
+    @property
+    def is_smooth(self) -> bool:
+        if self.new:
+            return self.new.transform == "smooth" or self.new.encoding == "shrunk"
+        return isinstance(self.pair, Pair)
+
+    @property
+    def knots(self) -> int:
+        """How many the new curve has, or the new pair along its finer side."""
+        if isinstance(self.pair, Pair) and isinstance(self.pair.knots, tuple):
+            return max(map(len, self.pair.knots))
+        return len(self.new.knots or ()) if self.new else 0
 
     def apply(self, recipe: Recipe) -> Recipe:
-        if self.kind == "target":
-            return recipe.update(target_transform=self.target_transform)
         if self.new:
-            return recipe.with_feature(self.new, replacing=self.old)
-        if self.old:
-            return recipe.without(self.old)
-        if self.kind == "interaction":
-            return recipe.update(interactions=[*recipe.interactions, self.about])
-        return recipe.update(
-            interactions=[p for p in recipe.interactions if tuple(p) != self.about]
+            return recipe.with_feature(self.new)
+        if self.kind == "removal" and len(self.about) == 1:
+            return recipe.without(self.about[0])
+        if self.kind in ("removal", "interaction"):
+            others = [pair for pair in recipe.interactions if set(pair) != set(self.about)]
+            interactions = [*others, self.pair] if self.pair else others
+            return recipe.update(features=recipe.features + self.needs, interactions=interactions)
+        return recipe.update(**dict(self.settings))
+
+    def with_penalty(self, penalty: float | None) -> Self:
+        if penalty and self.new:
+            return replace(self, new=self.new.update(penalty=penalty))
+        if penalty and isinstance(self.pair, Pair):
+            return replace(self, pair=self.pair.update(penalty=penalty))
+        return self
+
+
+class Catalogue:
+    """Every feature that can be made from some columns, and the edits that concern each one."""
+
+    def __init__(self, design: Design, whole: Columns, given: Iterable[Feature]) -> None:
+        """`design` is on the rows that are searched, which may be a sample of `whole`."""
+        self.columns, self.rows, self.recipe = design.columns, design.rows, design.recipe
+        self._whole = whole
+        self._forms: dict[str, list[Form]] = {}
+        self._knots: dict[tuple[str, int], Knots] = {}
+        self.terms: dict[str, Term] = {}  # by name, with nothing done to them
+        for feature in given:
+            self._offer(self._bare(feature))
+        for term in list(self.terms.values()):
+            for feature in self._companions(term):
+                self._offer(feature)
+        self.singles = list(self.terms)  # ratios come later, as they look promising
+
+    def ratio(self, top: str, bottom: str) -> str | None:
+        """The name of the ratio of two features, which is on offer from now on."""
+        first, second = (self.terms[name].feature.column for name in (top, bottom))
+        ratio = Feature(first, operation="ratio", other=second)
+        return self._offer(self._named(ratio, ratio.name))
+
+    def is_amount(self, name: str) -> bool:
+        """Whether it can be part of a ratio: a number that is never negative."""
+        term = self.terms[name]
+        feature = term.feature
+        is_number = not (term.encoding or term.date_part or feature.transform or feature.operation)
+        return is_number and self.lowest(term) >= 0 and len(self.knots(name, 8)) == 8
+
+    def lowest(self, term: Term) -> float:
+        return float(np.nanmin(term.values(self._whole)))
+
+    def knots(self, name: str, count: int) -> Knots:
+        """For one side of a pair. A category has none."""
+        if (name, count) not in self._knots:
+            term = self.terms[name]
+            has_knots = not term.encoding and term.feature.transform != "missing"
+            values = term.values(self.columns)[self.rows.positions]
+            self._knots[name, count] = rounded_knots(values, count) if has_knots else ()
+        return self._knots[name, count]
+
+    def forms(self, name: str) -> list[Form]:
+        if name not in self._forms:
+            term = self.terms[name]
+            lowest = 0.0 if term.encoding else self.lowest(term)
+            self._forms[name] = forms_of(self.columns, self.rows, self.recipe, term, lowest)
+        return self._forms[name]
+
+    def price_of(self, design: Design, about: Subject) -> float:
+        """Of the form that a term has now."""
+        if len(about) == 2:
+            return _pair_price(_most_knots(design, about))
+        now = design.terms[about[0]].feature.update(penalty=None, scaler=None)
+        return next((form.price for form in self.forms(about[0]) if form.feature == now), 0)
+
+    def edits(self, design: Design, about: Subject) -> Iterator[Edit]:
+        """Rival edits of one subject, with curves from coarse to fine."""
+        if len(about) == 2:
+            return self._pair_edits(design, *about)
+        return self._feature_edits(design, about[0])
+
+    def _feature_edits(self, design: Design, name: str) -> Iterator[Edit]:
+        recipe, about = design.recipe, (name,)
+        old = design.terms[name].feature if name in design.terms else None
+        scaler = old.scaler if old else None
+        if recipe.penalised and not scaler:
+            scaler = "standard"
+        if old and not any(name in pair for pair in recipe.interactions):
+            yield Edit("removal", about, f"Remove '{name}'")
+        if old and old.name == f"{old.transform}({old.source_name})":
+            return  # its name says what it is
+        untuned = old and old.update(penalty=None)
+        for form in self.forms(name):
+            new = form.feature.update(scaler=scaler) if scaler else form.feature
+            if old is None:
+                kind = "ratio" if new.operation == "ratio" else "addition"
+                title = f"Add {self._described(name)}{form.added_as}"
+                yield Edit(kind, about, title, new, price=form.price)
+            elif new != untuned:
+                kind = "encoding" if new.encoding else "transform"
+                yield Edit(kind, about, form.changed_to.format(name), new, price=form.price)
+
+    def _pair_edits(self, design: Design, first: str, second: str) -> Iterator[Edit]:
+        about, named = (first, second), f"'{first}' × '{second}'"
+        absent = [name for name in about if name not in design.terms]
+        needs = tuple(self.forms(name)[0].feature for name in absent)
+        old = next((pair for pair in design.recipe.interactions if set(pair) == set(about)), None)
+        if old:
+            yield Edit("removal", about, f"Remove the interaction {named}")
+
+        def edit(pair: Interaction, what: str, price: float) -> Edit:
+            title = f"Make {named} {what}" if old else f"Add {named} as {what}"
+            if not old and not isinstance(pair, Pair):
+                title = f"Add the interaction {named}"
+            return Edit("interaction", about, title, pair=pair, needs=needs, price=price)
+
+        terms = [design.terms.get(name) or self.term(self.forms(name)[0].feature) for name in about]
+        is_narrow = len(terms[0].outputs) * len(terms[1].outputs) <= _WIDEST_PRODUCT
+        # A product of powers, or with time, runs wild beyond the rows that it was fitted on.
+        is_tame = not any(term.is_smooth or term.start or term.feature.degree > 1 for term in terms)
+        if is_narrow and is_tame and (old is None or isinstance(old, Pair)):
+            yield edit(about, "a plain product", 0)
+        reached = _most_knots(design, about) if old else -1
+        for wanted in PAIR_KNOTS:
+            knots = self.knots(first, wanted), self.knots(second, wanted)
+            count = max(map(len, knots))
+            if count > reached:
+                what = "a finer smooth pair" if isinstance(old, Pair) else "a smooth pair"
+                yield edit(
+                    Pair(first, second, knots=knots if count else None), what, _pair_price(count)
+                )
+                reached = count
+
+    def term(self, feature: Feature) -> Term:
+        return settle(self.columns, self.rows, self.recipe, feature)
+
+    def _offer(self, feature: Feature) -> str | None:
+        """Its name, or None if it cannot be used on these rows."""
+        for name, known in self.terms.items():
+            if _identity(known.feature) == _identity(feature):
+                return name
+        with contextlib.suppress(FeatlibError):
+            term = self.term(feature)
+            absent = term.absent(self.columns)[self.rows.positions]
+            # A gap would cost its row, and the search has to keep the rows that it was given.
+            if absent.all() or (self.recipe.requires(feature) and absent.any()):
+                return None
+            self.terms[feature.name] = term
+            if self.forms(feature.name):
+                return feature.name
+            del self.terms[feature.name]
+        return None
+
+    def _bare(self, feature: Feature) -> Feature:
+        """The same values under the same name, with nothing done to them."""
+        bare = Feature(feature.column, order=feature.order, name=feature.name)
+        if feature.operation:
+            return bare.update(operation=feature.operation, other=feature.other)
+        if feature.transform in (*registry.DATE_PARTS, "missing") and feature.transform != "trend":
+            return bare.update(transform=feature.transform)
+        if feature.order:
+            return bare
+        return bare.update(
+            encoding=choices.default_feature(self.columns, self.recipe, bare.column).encoding
         )
 
-
-def edits_for(design: Design, columns: Columns) -> Iterator[Edit]:
-    """What suits the design on all its rows. Working goes into the cache of `columns`."""
-    maker = _Maker(columns, design.rows, design.recipe)
-    yield from maker.targets()
-    terms = sorted(design.terms.values(), key=maker.strength, reverse=True)
-    for term in terms:
-        yield from maker.encodings(term) if term.encoding else ()
-        yield from maker.transforms(term) if not term.sources[0].is_category else ()
-        yield from maker.powers(term)
-        yield Edit("removal", (term.name,), f"Remove '{term.name}'", old=term.name)
-    for pair in design.recipe.interactions:
-        yield Edit("removal", tuple(pair), "Remove the interaction '{}' × '{}'".format(*pair))
-    yield from maker.additions(terms)
-    yield from maker.interactions(terms)
-    yield from maker.ratios(terms)
-
-
-class _Maker:
-    def __init__(self, columns: Columns, rows: Rows, recipe: Recipe) -> None:
-        self.columns, self.rows, self.recipe = columns, rows, recipe
-        self.scaler = edits.with_features(columns, recipe, [self._spare()]).features[-1].scaler
-
-    def strength(self, term: Term) -> float:
-        return association(self.columns, self.rows, self.recipe, term.feature.column)
-
-    def targets(self) -> Iterator[Edit]:
-        name, offered = self.recipe.target, choices.target_transforms_for(self.rows)
-        for key in (None, *_without_twins(offered)):
-            if key != self.recipe.target_transform:
-                title = (
-                    f"Fit to the {_label(key)} of '{name}'" if key else f"Fit to '{name}' as it is"
-                )
-                yield Edit("target", (name,), title, target_transform=key)
-
-    def transforms(self, term: Term) -> Iterator[Edit]:
-        feature, name = term.feature, term.name
-        if term.date_part or feature.transform == "missing":
-            return
-        repeats = not feature.operation and choices.can_be_category(self.columns, term.sources[0])
-        suitable = choices.transforms_for(self.columns, self.rows, self.recipe, feature)
-        for key in _without_twins(suitable):
-            # A period is guessed from the range, which is only sound for hours, months and such.
-            if key not in (feature.transform, "missing") and (repeats or key != "cyclic"):
-                yield self._redo(term, f"Transform '{name}': {_label(key)}", transform=key)
-        if feature.transform or feature.encoding:
-            yield self._redo(term, f"Use '{name}' as a plain number")
-        if repeats and not feature.encoding:
-            yield self._redo(term, f"Use '{name}' as a category", encoding="one_hot")
-
-    def powers(self, term: Term) -> Iterator[Edit]:
-        degree = term.feature.degree
-        if term.takes_powers:
-            for other in sorted({1, 2, 3, degree - 1, degree + 1} - {0, degree, MAX_DEGREE + 1}):
-                title = f"Lower '{term.name}' to degree {other}"
-                if other > degree:
-                    title = f"Give '{term.name}' a curve of degree {other}"
-                new = term.feature.update(degree=other)
-                yield Edit("transform", (term.name,), title, term.name, new)
-
-    def encodings(self, term: Term) -> Iterator[Edit]:
-        levels, name = term.levels(self.columns), term.name
-        if len(levels.labels) < 3:
-            return
-        part = {"transform": term.date_part}
-        few = len(levels.labels) <= MAX_DEFAULT_ONE_HOT_LEVELS
-        possible = {"one_hot": few, "ordinal": few and bool(default_order(levels))}
-        possible["words"] = not term.date_part and is_wordy(levels)
-        for key, entry in registry.ENCODINGS.items():
-            if key != term.encoding and possible.get(key, True):
-                title = f"Give '{name}' {entry.label.lower()} encoding"
-                yield self._redo(term, title, encoding=key, **part)
-        counts = np.sort(levels.counts)
-        cut = max(_RARE_LEVEL, 0 if few else int(counts[-MAX_DEFAULT_ONE_HOT_LEVELS]) + 1)
-        if counts[1] < cut <= counts[-1] and cut != term.feature.min_count:
-            title = f"One-hot encode '{name}', pooling levels with under {cut:,} rows"
-            yield self._redo(term, title, encoding="one_hot", min_count=cut, **part)
-
-    def additions(self, terms: list[Term]) -> Iterator[Edit]:
-        """A second feature from a column: another part of a date, or where it is missing."""
-        used = {(t.feature.source_name, t.date_part or t.feature.transform) for t in terms}
-        for term in {t.feature.column: t for t in terms if not t.feature.operation}.values():
-            column, source = term.feature.column, term.sources[0]
-            titles = {}
-            if term.date_part:
-                parts = choices.date_parts_for(self.columns, source)
-                titles = {part: f"Add the {part} of '{column}'" for part in parts}
-            elif not term.encoding and term.absent(self.columns)[self.rows.positions].any():
-                titles = {"missing": f"Add whether '{column}' is missing"}
-            for key, title in titles.items():
-                if (column, key) not in used:
-                    new = self._named(Feature(column, transform=key), f"{key}({column})")
-                    yield Edit("addition", (column, key), title, new=new)
-
-    def interactions(self, terms: list[Term]) -> Iterator[Edit]:
-        taken = [set(pair) for pair in self.recipe.interactions]
-        strongest = {term.name: len(term.names) for term in terms[:MOST_PAIRED]}
-        for a, b in combinations([name for name in self.recipe.names if name in strongest], 2):
-            if {a, b} not in taken and 0 < strongest[a] * strongest[b] <= _WIDEST_INTERACTION:
-                yield Edit("interaction", (a, b), f"Add the interaction '{a}' × '{b}'")
-
-    def ratios(self, terms: list[Term]) -> Iterator[Edit]:
-        """Of amounts, which are never negative, to amounts that are never zero."""
-        lowest = {
-            term.feature.column: np.nanmin(term.values(self.columns))
-            for term in terms
-            if not (term.encoding or term.date_part or term.feature.operation)
-            # Otherwise the ratio's gaps would change the rows in use.
-            and not (self.recipe.missing == "drop" and term.feature.transform == "missing")
-        }
-        amounts = [column for column, low in lowest.items() if low >= 0][:MOST_PAIRED]
-        taken = {f.columns for f in self.recipe.features if f.operation == "ratio"}
-        for top, bottom in permutations(amounts, 2):
-            if lowest[bottom] > 0 and (top, bottom) not in taken:
-                ratio = Feature(top, operation="ratio", other=bottom)
-                ratio = self._named(ratio, ratio.name)
-                about, title = (top, bottom), f"Add the ratio '{top}' / '{bottom}'"
-                yield Edit("ratio", about, f"{title}, clipped", new=ratio.update(transform="clip"))
-                yield Edit("ratio", about, title, new=ratio)
-
-    def _redo(self, term: Term, title: str, **treatment: object) -> Edit:
-        """The same column, treated anew."""
-        old = term.feature
-        new = Feature(old.column, operation=old.operation, other=old.other, name=old.name)
-        new = new.update(scaler=self.scaler if term.is_indicator else old.scaler, **treatment)
-        if new.transform != old.transform and old.name == f"{old.transform}({old.source_name})":
-            wanted = f"{new.transform}({new.source_name})" if new.transform else new.source_name
-            new = new.update(name=edits.free_name(self.columns, self.recipe, wanted))
-        return Edit("encoding" if new.encoding else "transform", (old.name,), title, old.name, new)
+    def _companions(self, term: Term) -> Iterator[Feature]:
+        """Further features from the same column: the parts of a date, or where it is missing."""
+        column, parts = term.feature.column, []
+        if term.date_part:
+            parts = choices.date_parts_for(self.columns, term.sources[0])
+        elif not (term.encoding or term.feature.operation):
+            parts = ["missing"] if term.absent(self.columns)[self.rows.positions].any() else []
+        for part in parts:
+            feature = Feature(column, transform=None if part == "trend" else part)
+            yield self._named(feature, f"{part}({column})")
 
     def _named(self, feature: Feature, wanted: str) -> Feature:
-        name = edits.free_name(self.columns, self.recipe, wanted)
-        return feature.update(name=name, scaler=self.scaler)
+        return feature.update(name=edits.free_name(self.columns, self.recipe, wanted))
 
-    def _spare(self) -> Feature:
-        return Feature(edits.free_name(self.columns, self.recipe, "new"))
+    def _described(self, name: str) -> str:
+        term = self.terms[name]
+        feature = term.feature
+        if feature.operation == "ratio":
+            return f"the ratio '{feature.column}' / '{feature.other}'"
+        if feature.transform == "missing":
+            return f"whether '{feature.column}' is missing"
+        return f"the {term.date_part} of '{feature.column}'" if term.date_part else f"'{name}'"
 
 
-def _label(transform: str) -> str:
-    label = registry.TRANSFORMS[transform].label
-    return label if label[1:] != label[1:].lower() else label.lower()  # Yeo-Johnson is a name
+def scale_edits(rows: Rows, recipe: Recipe) -> Iterator[Edit]:
+    """To each other scale that the target could be fitted on."""
+    name, offered = recipe.target, choices.target_transforms_for(rows)
+    if "log" in offered:
+        offered.remove("log1p")  # it adds nothing to the log
+    for key in (None, *offered):
+        if key != recipe.target_transform:
+            label = registry.TRANSFORMS[key].label.lower() if key else None
+            title = f"Fit to the {label} of '{name}'" if key else f"Fit to '{name}' as it is"
+            yield Edit(
+                "target",
+                (name,),
+                title,
+                settings=(("target_transform", key), ("match_total", bool(key))),
+            )
 
 
-def _without_twins(transforms: list[str]) -> list[str]:
-    """Where the log is defined, log(1 + x) adds nothing to it."""
-    return [key for key in transforms if key != "log1p" or "log" not in transforms]
+def _most_knots(design: Design, about: Subject) -> int:
+    """Along a side of one of the design's interactions; -1 for a plain product."""
+    part = next(part for part in design.parts if set(part.features) == set(about))
+    return max(len(side.context.knots) for side in part.sides) if part.smooth else -1
+
+
+def _pair_price(knots: int) -> float:
+    return (knots >= 0) + sum(knots > count for count in PAIR_KNOTS)
+
+
+def _identity(feature: Feature) -> tuple[str | None, ...]:
+    return feature.column, feature.operation, feature.other, feature.transform

@@ -1,135 +1,216 @@
-"""A quick estimate of what an edit would gain, to choose the few that get a real refit.
+"""What an edit would gain, worked out without a refit.
 
 The model is stood in for by one weighted least-squares problem: itself for a number, and its last
-Newton step for classes. An edit then costs one pass over its own columns.
+Newton step otherwise. A term's worth is its *evidence*: how much it raises the log marginal
+likelihood, under the penalty that suits it best. That charges a term for its flexibility, so a
+line, a curve and a pair of 256 columns can be compared, and it gives the penalty as well.
 """
 
-import warnings
-from functools import cache
+from functools import cached_property, reduce
+from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import lapack
 
-from featlib.building.edits import Edit
-from featlib.features.learned import Learned
-from featlib.features.recipe import Feature
+from featlib.building.edits import Edit, Subject
+from featlib.building.overlaps import ModelColumns
+from featlib.engine import blocks
+from featlib.engine.design import Part
+from featlib.features.recipe import Pair, Recipe
 from featlib.features.rows import ALL
-from featlib.features.terms import settle
+from featlib.features.smooths import Smooth, smooth_of, smooth_pair
+from featlib.features.terms import Term, settle
 from featlib.models.fitted import FittedModel
-from featlib.standalone import pieces
 
-_LEARNING_ROWS = 2000  # enough to place knots and quantiles for an estimate
-_NEGLIGIBLE = 1e-11
+_PENALTIES = np.logspace(-4, 7, 67)  # the ones tried, six to a power of ten
+_SETTLED = 1.2  # a penalty this near its best is left alone
+_NEGLIGIBLE = 1e-9  # of a column's square, what is left when others determine it
+
+
+class Worth(NamedTuple):
+    evidence: float
+    penalty: float | None = None  # the best one, for a smooth term
+    fullness: float = 0  # the share of its columns' degrees of freedom that it then uses
+    width: int = 0
+    knots: int = 0  # of a curve, or along a pair's finer side
 
 
 class Screen:
-    def __init__(self, fit: FittedModel) -> None:
+    def __init__(self, fit: FittedModel, columns: ModelColumns | None = None) -> None:
+        """`columns` passes from one step's screen to the next, and serves only the latest."""
         self.design = design = fit.design
-        self.weights, working = _working_problem(fit)
-        base = design.stack.matrix(ALL, slice(None)) * self.weights
-        sizes = np.linalg.norm(base, axis=1, keepdims=True)
-        base /= np.where(sizes > 0, sizes, 1)
-        values, vectors = np.linalg.eigh(base @ base.T)
-        kept = values > _NEGLIGIBLE * values[-1]
-        self.basis = (vectors[:, kept] / np.sqrt(values[kept])).T @ base  # orthonormal rows
-        self.coordinates = vectors[:, kept] * np.sqrt(values[kept])  # of each base column
-        self.explained = self.basis @ working
-        self.residuals = working - self.basis.T @ self.explained
-        self.squares = float(np.square(self.residuals).sum())
-        self._lost = cache(self._directions_lost)
-        self._numbers = cache(self._sampled_numbers)
+        linear, family = fit.linear[0], fit.family
+        self.contrasts = family.contrasts
+        self.gradient = design.rows.weighted(family.residuals(linear))
+        # Past two classes, one weight for each row stands for those of all its classes.
+        self.row_weights = (
+            design.rows.weighted(family.variance(linear)).sum(axis=0) / self.contrasts
+        )
+        self._columns = columns = columns or ModelColumns(len(design.rows))
+        columns.lay_out(design, self.row_weights)
+        products = design.products[0][ALL][:-1, :-1] if family.least_squares else columns.products()
+        self._sizes = products.diagonal()
+        self._penalty = np.zeros_like(products) if design.penalty is None else design.penalty
+        self._covariance = _inverse(products + self._penalty)
 
-    def gain(self, edit: Edit) -> float:
-        """Roughly, the fall in cross-validated deviance. Positive is better."""
-        lost = self._lost(edit.about if edit.old or edit.kind == "removal" else ())
-        freed = lost @ self.explained
-        squares, added = self.squares + np.square(freed).sum(), -len(lost)
-        if edit.kind != "removal":
-            with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-                new = self._columns(edit)
-                new = (new - new.mean(axis=1, keepdims=True)) * self.weights
-                new /= np.linalg.norm(new, axis=1, keepdims=True) + 1e-300
-            if not len(new) or not np.isfinite(new).all():
-                return -np.inf
-            overlap = self.basis @ new.T
-            regained = lost @ overlap
-            values, vectors = np.linalg.eigh(
-                new @ new.T - overlap.T @ overlap + regained.T @ regained
-            )
-            kept = values > 1e-8
-            pull = vectors[:, kept].T @ (new @ self.residuals + regained.T @ freed)
-            squares -= (np.square(pull) / values[kept, None]).sum()
-            added += int(kept.sum())
-        return self._deviance(self.squares, 0) - self._deviance(squares, added)
+        # One Newton step, which also takes off any ridge or lasso penalty.
+        self._weights = fit.solutions[ALL].weights
+        if (
+            fit.solutions[ALL].span is None
+            or not design.recipe.intercept
+            or fit.solutions[ALL].separated
+        ):
+            slope = columns.times(self.gradient).T - self._weights @ self._penalty
+            step = slope @ self._covariance
+            self._weights = self._weights + step
+            self.gradient = self.gradient - columns.combine(step) * self.row_weights
 
-    def _deviance(self, squares: float, added: int) -> float:
-        """Generalised cross-validation, on the scale of a log likelihood."""
-        count, outputs = self.residuals.shape
-        freedom = max(count - len(self.basis) - added, 1)
-        floor = _NEGLIGIBLE * np.square(self.explained[1:]).sum() + 1e-300
-        return count * outputs * float(np.log(max(squares, floor)) - 2 * np.log(freedom))
+        # Classes have a known dispersion. Otherwise it is estimated, along with each term.
+        self._squares: float | None = None
+        free = int(np.count_nonzero(self._penalty.diagonal() == 0))
+        self._residual_count = max(len(design.rows) - free, 1)
+        if not design.rows.classes:
+            pearson = np.square(self.gradient[0]) / self.row_weights.clip(1e-300)
+            squares = pearson.sum() + np.vdot(self._weights @ self._penalty, self._weights)
+            self._squares = max(float(squares), 1e-300)
+        self._precisions: dict[str, np.ndarray] = {}
+        self._parts = {frozenset(part.features): part for part in design.parts}
 
-    def _directions_lost(self, features: tuple[str, ...]) -> np.ndarray:
-        """The part of the model's span that only this feature, or this interaction, reaches."""
-        others = np.ones(self.design.width, dtype=bool)
+    @property
+    def dispersion(self) -> float:
+        return 1.0 if self._squares is None else self._squares / self._residual_count
+
+    def part(self, about: Subject) -> Part | None:
+        return self._parts.get(frozenset(about))
+
+    def worth_now(self, part: Part) -> Worth:
+        """Of a term that is in the model, given all the others."""
+        precision = self._precision(part)
+        information = precision - self._penalty[part.at, part.at]
+        scores = self._weights[:, part.at] @ precision
+        freed = float(np.vdot(scores, self._weights[:, part.at]))
+        return self._worth(information, scores, self._sizes[part.at], part.smooth, freed)
+
+    def worth(self, edit: Edit, room: int) -> Worth:
+        """Of the edit's term in the place of any that it replaces. `room` is in columns."""
+        sides, smooth = self._sides(edit)
+        block = reduce(blocks.interact, map(self.design.block_of, sides))
+        old = self.part(edit.about)
+        if not 0 < block.width <= room + (old.at.stop - old.at.start if old else 0):
+            return Worth(-np.inf)
+        columns = block.take(ALL, slice(None))
+        key = " × ".join(side.key for side in sides)
+        own, overlap = self._columns.with_candidate(key, columns)
+        multiples = self._covariance @ overlap
+        information, scores = own - overlap.T @ multiples, self.gradient @ columns.T
+        freed = 0.0
+        if old:
+            precision = self._precision(old)
+            information += multiples[old.at].T @ precision @ multiples[old.at]
+            old_scores = self._weights[:, old.at] @ precision
+            scores += old_scores @ multiples[old.at]
+            freed = float(np.vdot(old_scores, self._weights[:, old.at]))
+        return self._worth(information, scores, own.diagonal(), smooth, freed)
+
+    def chi_squares(self, columns: np.ndarray) -> np.ndarray:
+        """The score statistic of each of many columns, added alone."""
+        weighted = self._columns.weighted(columns)
+        overlap = self._columns.times(weighted)
+        sizes = np.einsum("ij,ij->i", weighted, columns)
+        left = sizes - np.einsum("ij,ij->j", overlap, self._covariance @ overlap)
+        left = np.where(left > _NEGLIGIBLE * sizes, left, np.inf)
+        return np.square(self.gradient @ columns.T).sum(axis=0) / left / self.dispersion
+
+    @cached_property
+    def retuned(self) -> Recipe:
+        """With each smooth term's penalty moved towards its best, by the Fellner-Schall update."""
+        recipe, penalties = self.design.recipe, {}
         for part in self.design.parts:
-            others[part.at] = part.features != features
-        if others.all():
-            return np.zeros((0, len(self.basis)))
-        # What the other columns cannot reach lies among the duals of this part's own.
-        duals = self.coordinates[~others] / np.square(self.coordinates).sum(axis=0)
-        among = np.linalg.qr(duals.T)[0].T
-        reach = among @ self.coordinates[others].T
-        values, vectors = np.linalg.eigh(reach @ reach.T)
-        return vectors[:, values < _NEGLIGIBLE].T @ among
+            if part.smooth:
+                weights, own = self._weights[:, part.at], self._penalty[part.at, part.at]
+                degrees = len(own) - np.vdot(self._covariance[part.at, part.at], own)
+                charge = np.vdot(weights @ own, weights) / self.contrasts / self.dispersion
+                penalty = part.smooth.penalty * degrees / max(charge, 1e-300)
+                if not 1 / _SETTLED < penalty / part.smooth.penalty < _SETTLED:
+                    penalties[part.features] = _rounded(penalty)
+        features = [
+            each.update(penalty=penalties[each.name,]) if (each.name,) in penalties else each
+            for each in recipe.features
+        ]
+        interactions = list(recipe.interactions)
+        for place, pair in enumerate(interactions):
+            if tuple(pair) in penalties:
+                pair = pair if isinstance(pair, Pair) else Pair(*pair)
+                interactions[place] = pair.update(penalty=penalties[tuple(pair)])
+        return recipe.update(features=features, interactions=interactions)
 
-    def _columns(self, edit: Edit) -> np.ndarray:
-        """(columns, rows), learned once from all the rows and not fold by fold."""
+    def _precision(self, part: Part) -> np.ndarray:
+        """Of a term's weights, whatever the other terms' are."""
+        if part.name not in self._precisions:
+            self._precisions[part.name] = _inverse(self._covariance[part.at, part.at])
+        return self._precisions[part.name]
+
+    def _sides(self, edit: Edit) -> tuple[tuple[Term, ...], Smooth | None]:
         design = self.design
-        if edit.new is None:
-            left, right = (design.built[name].block.take(ALL, slice(None)) for name in edit.about)
-            return (left[:, None] * right).reshape(-1, left.shape[1])
-        if edit.kind == "ratio":
-            return self._ratio(edit.new)
-        term = settle(design.columns, design.rows, design.recipe, edit.new)
-        values = term.values(design.columns)[design.rows.positions]
-        if term.encoding == "one_hot":
-            return (values == np.arange(len(term.context.levels))[:, None]).astype(float)
-        values = term.inputs(design.columns)[design.rows.positions]
-        values, learned = _filled(values) if term.fills else values, Learned()
-        if term.encoding:
-            result = learned.fit(term, values, design.target.values)
-        else:
-            learned.fit(term, values[:: len(values) // _LEARNING_ROWS + 1])
-            result = learned.transformed(values)
-        if edit.new.degree == 1:
-            return result
-        unit = (result - result.mean()) / result.std()
-        return np.cumprod(np.repeat(unit, edit.new.degree, axis=0), axis=0)
+        context = design.columns, design.rows, design.recipe
+        if edit.new:
+            term = settle(*context, edit.new)
+            return (term,), smooth_of(term)
+        assert edit.pair is not None
+        known = design.terms | {each.name: settle(*context, each) for each in edit.needs}
+        terms = [known[name] for name in edit.pair]
+        smooth = smooth_pair(*context, edit.pair, terms)
+        return smooth.sides if smooth else tuple(terms), smooth
 
-    def _ratio(self, feature: Feature) -> np.ndarray:
-        """From the sampled rows alone: there are hundreds of ratios, and the table may be long."""
-        values = _filled(np.divide(*map(self._numbers, feature.columns)))[:, None]
-        if feature.transform:
-            clipper = pieces.QuantileClipper().fit(values[:: len(values) // _LEARNING_ROWS + 1])
-            values = clipper.transform(values)
-        return values.T
+    def _worth(
+        self,
+        information: np.ndarray,
+        scores: np.ndarray,
+        sizes: np.ndarray,
+        smooth: Smooth | None,
+        freed: float,
+    ) -> Worth:
+        """From what the rest of the model leaves of a term's columns: their cross-products, and
+        their products with the residuals. `freed` is the rise in deviance without the old term."""
+        unit = smooth.whitener if smooth else np.diag(1 / np.sqrt(np.where(sizes > 0, sizes, 1)))
+        strengths, axes = np.linalg.eigh(unit.T @ information @ unit)
+        kept = strengths > _NEGLIGIBLE
+        strengths = strengths[kept]
+        explained = np.square(scores @ unit @ axes[:, kept]).sum(axis=0) / strengths
+        if not smooth:
+            strengths = np.ones(len(strengths))
+        shares = strengths / (strengths + _PENALTIES[:, None])
+        flexibility = self.contrasts * np.log1p(strengths / _PENALTIES[:, None]).sum(axis=1) / 2
+        evidence = self._likelihood_gain(shares @ explained, freed) - flexibility
+        best = int(evidence.argmax())
+        if smooth:
+            occupied = max(int(np.count_nonzero(sizes > 0.1 * sizes.mean())), 1)
+            knots = max(len(side.context.knots) for side in smooth.sides)
+            fullness = shares[best].sum() / occupied
+            return Worth(evidence[best], _rounded(_PENALTIES[best]), fullness, len(unit), knots)
+        # A plain term gets no penalty, so even a useless one adds its noise to the predictions.
+        akaike = self._likelihood_gain(explained.sum(), freed) - self.contrasts * len(strengths)
+        return Worth(min(evidence[best], akaike), width=len(unit))
 
-    def _sampled_numbers(self, column: str) -> np.ndarray:
-        columns = self.design.columns
-        source = columns.source(column, self.design.recipe)
-        return columns.numbers(source).values[self.design.rows.positions]
+    def _likelihood_gain(self, explained: np.ndarray, freed: float) -> np.ndarray:
+        if self._squares is None:
+            return explained / 2
+        left = np.maximum(1 - explained / (self._squares + freed), 1e-12)
+        return -self._residual_count / 2 * np.log(left)
 
 
-def _filled(values: np.ndarray) -> np.ndarray:
-    gaps = np.isnan(values)
-    return np.where(gaps, np.median(values[~gaps]), values) if gaps.any() else values
+def _inverse(products: np.ndarray) -> np.ndarray:
+    """A trace of ridge keeps it finite where columns are redundant."""
+    sizes = np.sqrt(np.where(products.diagonal() > 0, products.diagonal(), 1))
+    scale = np.outer(sizes, sizes)
+    unit = products / scale
+    unit.flat[:: len(unit) + 1] += 1e-11
+    triangle, failed = lapack.dpotrf(unit)
+    if failed or not len(unit):
+        return np.linalg.pinv(unit, hermitian=True) / scale
+    whitener = lapack.dtrtri(triangle)[0]
+    return whitener @ whitener.T / scale
 
 
-def _working_problem(fit: FittedModel) -> tuple[np.ndarray, np.ndarray]:
-    """Root weights, and the weighted target as (rows, outputs). Classes share one weight a row."""
-    family, linear = fit.family, fit.linear[0]
-    if family.least_squares:
-        target = fit.design.target.values
-        return np.ones(len(target)), (target - target.mean())[:, None]
-    weights = np.sqrt(family.variance(linear).mean(axis=0).clip(1e-3))
-    return weights, (linear * weights + family.residuals(linear) / weights).T
+def _rounded(penalty: float) -> float:
+    return float(f"{np.clip(penalty, _PENALTIES[0], _PENALTIES[-1]):.3g}")

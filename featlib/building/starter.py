@@ -41,13 +41,13 @@ def prepare(columns: Columns, recipe: Recipe) -> Recipe:
     positions = np.sort(rows.positions) if rows else np.arange(len(columns.table))
     for code, names in find_codes(columns, recipe, positions).items():
         recipe = edits.with_missing_code(recipe, code, names)
-    recipe = _with_kinds(columns, recipe)
+    recipe = with_kinds(columns, recipe)
     return _with_subject_folds(columns, _with_family(columns, recipe))
 
 
 def with_all_features(columns: Columns, recipe: Recipe) -> Recipe:
     """With every usable column that is no leak, and with postcodes and the like as categories."""
-    recipe = _with_kinds(columns, recipe)
+    recipe = with_kinds(columns, recipe)
     if (rows := rows_or_none(columns, recipe)) is None:
         return edits.with_features(columns, recipe, choices.usable_features(columns, recipe))
     return edits.with_features(columns, recipe, safe_features(columns, rows, recipe))
@@ -96,7 +96,7 @@ def likely_kind(columns: Columns, recipe: Recipe, column: str) -> Kind | None:
     return wanted if readable.sum() >= 0.95 * columns.series(column).count() else None
 
 
-def _with_kinds(columns: Columns, recipe: Recipe) -> Recipe:
+def with_kinds(columns: Columns, recipe: Recipe) -> Recipe:
     settled = {recipe.target, *recipe.inputs, *dict(recipe.kinds)}
     conditions = [*(each.column for each in recipe.filters), *recipe.holdout_columns]
     settled |= {*conditions, *recipe.reads(*dict(recipe.formulas))}

@@ -1,45 +1,53 @@
-"""A place to try variations of a model without crowding its blocks out of the table's cache."""
+"""A place to try variations of a model: fixed rows and folds, and a cache of its own."""
 
 import copy
-from collections.abc import Hashable
-from typing import Any
+from dataclasses import replace
+
+import numpy as np
 
 from featlib import limits
 from featlib.cache import Cache
 from featlib.engine.design import Design
+from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
-from featlib.features.rows import ALL
+from featlib.features.rows import Rows
 from featlib.models.fitted import FittedModel
 from featlib.models.sampling import sampled_design
 
-_MOST_ROWS = {"linear": 25_000, "logistic": 10_000}
-_MOST_CELLS = {"linear": 3_000_000, "logistic": 400_000}
+MOST_ROWS = 30_000
+_MOST_COLUMNS = 800
 _FEWEST_ROWS = 3000
 
 
-class _Scratch(Cache):
-    """Reads what the table's cache has, and keeps what is new to itself."""
+class Trial:
+    """Nothing that was fitted before can reach it, so that a search repeats exactly, and nothing
+    that it tries crowds the table's cache. Of a long table it takes a sample."""
 
-    def __init__(self, lasting: Cache) -> None:
-        super().__init__(limits.current().cache_bytes // 2)
-        self._lasting = lasting
+    def __init__(
+        self, columns: Columns, recipe: Recipe, rows: Rows, most_rows: int | None = None
+    ) -> None:
+        limit = limits.current()
+        self.whole, self.whole_rows = copy.copy(columns), rows
+        self.whole.cache = Cache(limit.cache_bytes)
+        self.most_columns = min(_MOST_COLUMNS // rows.outputs, limit.design_columns * 3 // 4)
+        affordable = min(MOST_ROWS, limit.design_cells // 2 // self.most_columns) // rows.outputs
+        design = sampled_design(
+            self.whole, recipe, rows, most_rows or max(affordable, _FEWEST_ROWS)
+        )
+        self.columns, self.rows, self.recipe = self.whole, design.rows, design.recipe
+        if self.is_sample:
+            positions = np.sort(self.rows.positions)
+            self.columns = Columns(columns.table.iloc[positions])
+            self.rows = replace(
+                self.rows, positions=np.searchsorted(positions, self.rows.positions)
+            )
 
-    def peek(self, key: Hashable) -> Any:
-        own = super().peek(key)
-        return self._lasting.peek(key) if own is None else own
+    @property
+    def is_sample(self) -> bool:
+        return len(self.rows) < len(self.whole_rows)
 
-
-def trial_design(fit: FittedModel, most_rows: int | None = None) -> Design:
-    """The fit's design with a cache of its own, on a sample if the rows are too many to refit
-    dozens of times."""
-    columns = copy.copy(fit.design.columns)
-    columns.cache = _Scratch(columns.cache)
-    family = fit.family.name
-    affordable = min(_MOST_ROWS[family], _MOST_CELLS[family] // fit.design.width)
-    most = most_rows or max(_FEWEST_ROWS, affordable // len(fit.solutions[ALL].weights))
-    return sampled_design(columns, fit.recipe, fit.rows, most)
-
-
-def try_recipe(trial: Design, recipe: Recipe) -> FittedModel:
-    """Another recipe on the same rows and folds."""
-    return FittedModel(Design(trial.columns, recipe, trial.rows))
+    def fit(self, recipe: Recipe) -> FittedModel:
+        """Refuses a model that fits in memory on the sample, but would not on all the rows."""
+        design = Design(self.columns, recipe, self.rows)
+        design.check_cells(design.cells(len(self.whole_rows)))
+        return FittedModel(design)

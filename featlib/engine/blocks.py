@@ -21,6 +21,10 @@ from featlib.features.terms import Term, empty_column
 from featlib.standalone.smooth import quantile_knots
 
 DENSE_CELLS = 50_000  # a smaller one-hot block is quicker as plain columns
+_NARROW = 16
+
+# The few cells of each row that are not zero: their columns, where `width` means none, and values.
+Entries = list[tuple[np.ndarray, np.ndarray | float]]
 
 
 class Block(Protocol):
@@ -73,6 +77,9 @@ class Coded:
     def take(self, split: int, rows: slice | np.ndarray) -> np.ndarray:
         return (self.codes[rows] == np.arange(self.width)[:, None]).astype(float)
 
+    def entries(self, split: int, rows: slice) -> Entries:
+        return [(self.codes[rows].astype(np.intp), 1.0)]
+
 
 class Packed:
     """0/1 columns kept as bits, in (rows, bytes): one array, or one for each split."""
@@ -109,6 +116,11 @@ class Interpolated:
         columns[cells] = 1 - share
         columns[cells + count] = share
         return columns.reshape(self.width + 2, count)[: self.width]
+
+    def entries(self, split: int, rows: slice) -> Entries:
+        version = split if self.varies else 0
+        lower, share = self.lower[version, rows].astype(np.intp), self.share[version, rows]
+        return [(lower, 1 - share), (np.minimum(lower + 1, self.width), share)]
 
 
 class Powers:
@@ -158,9 +170,30 @@ class Product:
         return (left[:, None] * right).reshape(self.width, left.shape[1])
 
 
+class Grid(Product):
+    """A smooth pair's columns. A row touches at most four of them."""
+
+    left: Coded | Interpolated
+    right: Coded | Interpolated
+
+    def combine(self, weights: np.ndarray, split: int, rows: slice) -> np.ndarray:
+        """`weights @ take(...)`, by looking up the corners around each row."""
+        table = np.zeros((len(weights), self.left.width + 1, self.right.width + 1))
+        table[:, :-1, :-1] = weights.reshape(len(weights), self.left.width, self.right.width)
+        cells, across = table.reshape(len(weights), -1), self.right.entries(split, rows)
+        total = np.zeros((len(weights), rows.stop - rows.start))
+        for places, shares in self.left.entries(split, rows):
+            starts = places * (self.right.width + 1)
+            for others, other_shares in across:
+                total += cells.take(starts + others, axis=1) * (shares * other_shares)
+        return total
+
+
 def interact(left: Block, right: Block) -> Block:
-    if not (isinstance(left, Coded) and isinstance(right, Coded)):
+    if not (isinstance(left, Coded | Interpolated) and isinstance(right, Coded | Interpolated)):
         return Product(left, right)
+    if not (isinstance(left, Coded) and isinstance(right, Coded)):
+        return Grid(left, right)
     width = left.width * right.width
     both = (left.codes < left.width) & (right.codes < right.width)
     return Coded(np.where(both, left.codes.astype(int) * right.width + right.codes, width), width)
@@ -185,7 +218,9 @@ def build(columns: Columns, rows: Rows, term: Term, target: np.ndarray) -> Built
     if term.is_coded or term.is_smooth:
         values = term.values(columns).take(rows.positions)
         block = _curve(term, values, rows) if term.context.learns_knots else _compact(term, values)
-        if block.width * len(rows) <= DENSE_CELLS and not block.varies:
+        # A narrow side of a pair stays compact, so that the wide pair can be.
+        width = max(block.width, _NARROW) if term.is_smooth else block.width
+        if width * len(rows) <= DENSE_CELLS and not block.varies:
             block = Dense(block.take(ALL, slice(None)))
         return Built(block, [Learned()] * len(splits), 0)
 

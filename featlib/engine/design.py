@@ -73,7 +73,7 @@ class Design:
         self.built = {name: self._built(term) for name, term in self.terms.items()}
         keys = [" × ".join(side.key for side in part.sides) for part in self.parts]
         self.keys = ["ones", *keys]
-        self.stack = self._stack(lambda term: self._built(term).block, len(rows))
+        self.stack = self._stack(self.block_of, len(rows))
         self._factors: dict[int, Factor] = {}
         self._bases: dict[tuple[int, bool], np.ndarray] = {}
         self._triangles: dict[tuple[int, int], np.ndarray] = {}
@@ -239,6 +239,10 @@ class Design:
 
         return self._stack(block_of, len(columns.table))
 
+    def block_of(self, term: Term) -> Block:
+        """Any term's base columns on the rows in use, whether or not the design has it."""
+        return self._built(term).block
+
     def fill(self, term: Term) -> float:
         """What stands in for a missing value: the median of the rows in use."""
         if not term.fills:
@@ -274,6 +278,13 @@ class Design:
                 f"{widest.at.stop - widest.at.start:,}: remove it, pool its rare levels, or "
                 "target-encode it."
             )
+        cells = self.cells(len(rows))
+        self.check_cells(cells)
+        self.columns.cache.reserve(9 * cells + 60 * len(rows))
+
+    def cells(self, count: int) -> int:
+        """How many numbers the design would hold in memory, on so many rows."""
+        rows = self.rows
         stored = sum(
             len(term.names) // term.feature.degree * (len(rows.splits) if term.learns else 1)
             for term in self.terms.values()
@@ -283,9 +294,7 @@ class Design:
         stored += ceil(bits / 64)
         curves = {x.key: x.context for part in self.parts for x in part.sides if x.context.knots}
         stored += sum(len(rows.splits) if each.learns_knots else 1 for each in curves.values())
-        cells = len(rows) * stored + 3 * len(rows.splits) * self.width**2
-        self.check_cells(cells)
-        self.columns.cache.reserve(9 * cells + 60 * len(rows))
+        return count * stored + 3 * len(rows.splits) * self.width**2
 
     def check_cells(self, cells: int) -> None:
         if cells > (limit := limits.current().design_cells):

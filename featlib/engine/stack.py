@@ -5,10 +5,11 @@ from itertools import accumulate
 
 import numpy as np
 
-from featlib.engine.blocks import Block, Coded
+from featlib.engine.blocks import Block, Coded, Grid
 
 CHUNK_CELLS = 2**17
 FEWEST_CHUNK_ROWS = 1024
+_FEW_WEIGHTS = 6  # with more sets of them, multiplying a pair out beats looking it up
 
 
 class Stack:
@@ -35,6 +36,8 @@ class Stack:
 
     def combine(self, weights: np.ndarray, split: int, rows: slice) -> np.ndarray:
         """`weights @ matrix`, without making the matrix."""
+        if len(weights) <= _FEW_WEIGHTS and any(isinstance(x, Grid) for x in self.blocks):
+            return self._combine_grids(weights, split, rows)
         result = np.empty((len(weights), rows.stop - rows.start))
         dense_weights = weights[:, self._dense_at]
         none = np.zeros((len(weights), 1))
@@ -82,6 +85,17 @@ class Stack:
                 total[dense_at[:lead], at] = sums[:lead, :-1]
                 if at.start < leading:
                     total[at, dense_at] = sums[:, :-1].T
+        return result
+
+    def _combine_grids(self, weights: np.ndarray, split: int, rows: slice) -> np.ndarray:
+        others = [(block, at) for block, at in self.placed if not isinstance(block, Grid)]
+        other_weights = np.hstack([weights[:, :0], *(weights[:, at] for _, at in others)])
+        result = Stack([block for block, _ in others]).combine(other_weights, split, rows)
+        for block, at in self.placed:
+            if isinstance(block, Grid):
+                for chunk in self.chunks(rows, 8 * len(weights)):
+                    own = slice(chunk.start - rows.start, chunk.stop - rows.start)
+                    result[:, own] += block.combine(weights[:, at], split, chunk)
         return result
 
     def _add_counts(

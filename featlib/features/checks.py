@@ -22,7 +22,7 @@ def choice(what: str, value: Any, choices: Collection[str], or_none: bool = Fals
 
 
 def number(what: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
-    if not isinstance(value, Real) or not _is_finite(value):
+    if not isinstance(value, float | Real) or not _is_finite(value):
         raise FeatlibError(f"The {what} must be a number, not '{value}'.")
     if not low <= float(value) <= high:
         span = f"at least {low:.10g}" if high == math.inf else f"from {low:.10g} to {high:.10g}"
@@ -57,7 +57,7 @@ def unique(complaint: str, values: Iterable[str]) -> None:
         raise FeatlibError(f"{complaint} {listed(repeated)}.")
 
 
-def _is_finite(value: Real) -> bool:
+def _is_finite(value: float | Real) -> bool:
     try:
         return math.isfinite(value)
     except OverflowError:  # a whole number past the largest float

@@ -6,7 +6,6 @@ from math import prod
 
 import numpy as np
 
-from featlib.errors import FeatlibError
 from featlib.features import registry
 from featlib.features.columns import Columns
 from featlib.features.recipe import Feature, Interaction, Knots, Pair, Recipe
@@ -35,7 +34,27 @@ class Smooth:
 
     @property
     def roughness(self) -> np.ndarray:
-        return reduce(np.kron, map(side_roughness, self.sides))
+        return reduce(_kronecker, map(side_roughness, self.sides))
+
+    @property
+    def whitener(self) -> np.ndarray:
+        """Times the columns, it gives ones whose roughness is that of ridge regression."""
+        return reduce(_kronecker, map(side_whitener, self.sides))
+
+
+def _kronecker(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """As np.kron, which takes ten times as long on small squares."""
+    return (left[:, None, :, None] * right[:, None]).reshape(len(left) * len(right), -1)
+
+
+def side_whitener(side: Term) -> np.ndarray:
+    knots = side.context.knots
+    return _whitener(len(knots)) if knots else np.eye(len(side.outputs))
+
+
+@lru_cache(maxsize=64)
+def _whitener(knots: int) -> np.ndarray:
+    return np.linalg.cholesky(np.linalg.inv(_roughness(knots)))
 
 
 def side_roughness(side: Term) -> np.ndarray:
@@ -67,11 +86,16 @@ def side_of(
     columns: Columns, rows: Rows, recipe: Recipe, term: Term, knots: Knots | int | None
 ) -> Term:
     """A feature as a pair sees it: its number before any transform, or its levels."""
-    feature = term.feature
-    if term.encoding == "words":
-        raise FeatlibError(f"The words of '{term.name}' cannot be one side of a smooth pair.")
-    if feature.transform == "missing":
+    if term.feature.transform == "missing":
         return term
+    key = "side", term.first_key, term.name, knots
+    return columns.cache.get(key, lambda: _side(columns, rows, recipe, term, knots))
+
+
+def _side(
+    columns: Columns, rows: Rows, recipe: Recipe, term: Term, knots: Knots | int | None
+) -> Term:
+    feature = term.feature
     side = Feature(feature.column, name=feature.name)
     if term.encoding:
         counts = np.sort(term.levels(columns).counts)
@@ -85,3 +109,17 @@ def side_of(
         else:
             side = side.update(setting=knots or PAIR_KNOTS)
     return settle(columns, rows, recipe, side)
+
+
+def unsmoothed(recipe: Recipe) -> Recipe:
+    """With plain numbers and levels in the place of smooth terms, and without their pairs."""
+    smooth = {f.name for f in recipe.features if f.transform == "smooth" or f.encoding == "shrunk"}
+    plain = [x for x in recipe.interactions if not isinstance(x, Pair) and smooth.isdisjoint(x)]
+    features = [_unsmoothed(each) if each.name in smooth else each for each in recipe.features]
+    return recipe.update(features=features, interactions=plain)
+
+
+def _unsmoothed(feature: Feature) -> Feature:
+    if feature.encoding:
+        return feature.update(encoding=None, min_count=None)
+    return feature.update(transform=None, setting=None)

@@ -409,7 +409,9 @@ def _with_setting(
     context: Context, columns: Columns, rows: Rows, feature: Feature, sources: list[Source]
 ) -> Context:
     setting = registry.TRANSFORMS[str(feature.transform)].setting
-    if setting is None or feature.setting is not None or feature.knots:
+    if feature.knots:
+        return context._replace(setting=len(feature.knots))
+    if setting is None or feature.setting is not None:
         return context._replace(setting=feature.setting)
     values = columns.numbers(sources[0]).values
     visible = np.delete(values, rows.test_positions)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from featlib.budget import Budget, Progress
-from featlib.building.trials import trial_design, try_recipe
+from featlib.building.trials import Trial
 from featlib.errors import FeatlibError
 from featlib.features.recipe import MAX_DEGREE
 from featlib.models.fitted import FittedModel
@@ -31,12 +31,12 @@ def degree_curve(fit: FittedModel, name: str, progress: Progress | None = None) 
     feature, loss = fit.recipe.feature(name), fit.family.loss
     if not fit.design.terms[name].takes_powers:
         raise FeatlibError(f"Powers need a single numeric column, which '{name}' does not give.")
-    budget, trial, scores = Budget(_SECONDS), trial_design(fit), {}
+    budget, trial, scores = Budget(_SECONDS), Trial(fit.design.columns, fit.recipe, fit.rows), {}
     highest = min(MAX_DEGREE, max(_USUAL_HIGHEST, feature.degree + 2))
     for degree in range(1, highest + 1):
         try:
             recipe = trial.recipe.with_feature(feature.update(degree=degree))
-            scores[degree] = try_recipe(trial, recipe).scorecard
+            scores[degree] = trial.fit(recipe).scorecard
         except FeatlibError:
             if not scores:
                 raise

@@ -35,8 +35,8 @@ def test_a_suggestion_is_applied_with_a_click_and_undone():
     opening = fl.Recipe("mpg", ["horsepower"])
     app = show(open_app("features", "cars", opening), "Suggestions")
     press(app, "Suggestions", "Apply")
-    assert bench_of(app).recipe.feature("horsepower").degree == 2
-    assert not any("degree 2" in each.value for each in app.markdown)
+    assert bench_of(app).recipe.feature("horsepower").transform == "smooth"
+    assert not any("a smooth curve" in each.value for each in app.markdown)
     assert bench_of(press(app, "Suggestions", "Undo the last change")).recipe == opening
 
 

@@ -11,6 +11,7 @@ from scipy import special
 from statsmodels.tools.numdiff import approx_fprime
 
 import featlib as fl
+from featlib.features.smooths import unsmoothed
 from featlib.models.inputs import inputs_of, rows_at
 from featlib.models.new_rows import read_new_rows
 from featlib.models.scoring import Scorer, rows_without_target
@@ -54,7 +55,7 @@ def test_intervals_equal_statsmodels(reference_data, file, target, names, errors
 @pytest.mark.parametrize("seed", range(20))
 def test_intervals_of_random_recipes_equal_statsmodels(seed):
     table = random_table(seed)
-    recipe = random_recipe(seed, intercept=True)
+    recipe = unsmoothed(random_recipe(seed, intercept=True))
     # A target-encoded training row is cross-fitted, so its columns are not a new row's.
     recipe = recipe.subset([f.name for f in recipe.features if f.encoding != "target"])
     fit = fl.Lab(table).fit(recipe)

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy import stats
 from sklearn.linear_model import Ridge
 
 import featlib as fl
@@ -63,6 +64,13 @@ def test_the_script_prints_the_same_scores(target, tmp_path, monkeypatch, capsys
         assert float(score) == pytest.approx(fit.metrics.at[side, name], abs=1e-5)
 
 
+def test_compact_pairs_give_the_numbers_of_plain_columns():
+    table = random_table(2, 4000)
+    fit = fl.Lab(table).fit(fl.Recipe("y", FEATURES, PAIRS, folds=2))
+    assert_allclose(fit.cv_predictions, sklearn_out_of_fold(fit, table), rtol=1e-6)
+    assert_allclose(fit.predict(table.loc[fit.index]), fit.train_predictions)
+
+
 def test_shrunk_levels_are_ridge_regression():
     table = random_table(0).dropna(subset="y")
     fit = fl.Lab(table).fit(fl.Recipe("y", [fl.Feature("customer", encoding="shrunk", penalty=4)]))
@@ -90,6 +98,9 @@ def test_degrees_of_freedom_and_covariance_follow_the_textbook():
     variance = np.square(table.y - hat @ table.y).sum() / (len(table) - hat.trace())
     assert fit.parameters == pytest.approx(hat.trace())
     assert fit.degrees_of_freedom.tolist() == pytest.approx([hat.trace() - 2, 1])
+    bands = fit.intervals(table)
+    margin = stats.t.ppf(0.975, len(table) - hat.trace()) * np.sqrt(variance * hat.diagonal())
+    assert_allclose(bands["ci_high"] - bands["ci_low"], 2 * margin)
     assert_allclose(fit.covariance, variance * inverse, atol=1e-10)
     assert_allclose(fit.diagnostics.row_details()["leverage"], hat.diagonal())
     assert_allclose(fit.diagnostics.feature_tests["df"], fit.degrees_of_freedom)

@@ -12,6 +12,7 @@ from sklearn.svm import SVC
 import featlib as fl
 from featlib.charts.scaling import region_chart
 from featlib.features import registry
+from featlib.features.smooths import unsmoothed
 from featlib.studies.scaling import numbers
 from featlib.studies.scaling.effects import MOST_ROWS, ScalingStudy
 from tests.generate import random_recipe, random_table
@@ -66,8 +67,9 @@ def test_scores_agree_with_scikit_learn_on_the_same_folds():
 @pytest.mark.parametrize("seed", range(12))
 def test_the_linear_model_and_the_tree_never_move(seed):
     recipe = random_recipe(seed, ["y", "two", "three"][seed % 3], interactions=[], intercept=True)
-    fit = fl.Lab(random_table(seed)).fit(recipe.with_feature("revenue").with_feature("count"))
-    scores = ScalingStudy(fit).scores(list(registry.SCALERS)[seed % 4])
+    lab, recipe = fl.Lab(random_table(seed)), recipe.with_feature("revenue").with_feature("count")
+    fit = lab.fit(unsmoothed(recipe))
+    scores = ScalingStudy(lab.fit(recipe)).scores(list(registry.SCALERS)[seed % 4])
     assert scores.loc[["linear", "tree"], "moved"].tolist() == [0, 0]
     assert scores.at["linear", "scaled"] == pytest.approx(fit.metrics.at["cv", fit.family.headline])
     assert scores.at["knn", "moved"] > 0

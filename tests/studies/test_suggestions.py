@@ -1,13 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-import statsmodels.api as sm
 
 import featlib as fl
 from featlib import limits
 from featlib.building import trials
-from featlib.building.edits import edits_for
-from featlib.building.screen import Screen
 from featlib.features import choices
 from featlib.studies.suggestions import suggest
 from tests.generate import random_recipe, random_table
@@ -39,19 +36,21 @@ def everything(path, target):
 @pytest.mark.parametrize("features", [["horsepower"], ["horsepower", "weight", "origin"]])
 def test_cars_get_a_curve_for_horsepower(features):
     found = titles(fl.load_dataset("cars"), fl.Recipe("mpg", features))
-    assert "Give 'horsepower' a curve of degree 2" in found
+    assert "Give 'horsepower' a smooth curve" in found
 
 
-def test_the_hour_is_better_as_a_category(reference_data):
+def test_the_hour_is_better_as_a_curve(reference_data):
     lab, recipe = everything(reference_data / "tables/SeoulBikeData.csv", "Rented Bike Count")
-    assert suggest(lab.fit(recipe)).found[0].recipe.feature("Hour").encoding == "one_hot"
+    found = {each.edit.about: each for each in suggest(lab.fit(recipe)).found}
+    assert found["Hour",].recipe.feature("Hour").transform == "smooth"
+    assert found["Hour",].gain > 0.1
 
 
-def test_clipped_ratios_lift_housing(reference_data):
+def test_ratios_lift_housing(reference_data):
     lab, recipe = everything(reference_data / "tables/housing.csv", "median_house_value")
     assert lab.fit(recipe).metrics.at["cv", "r2"] == pytest.approx(0.644, abs=5e-4)
     found = [each.title for each in suggest(lab.fit(recipe)).found]
-    assert "Add the ratio 'population' / 'households', clipped" in found
+    assert found[0] == "Add 'longitude' × 'latitude' as a smooth pair"
 
     by_hand = recipe
     for top, bottom in [
@@ -107,38 +106,18 @@ def test_an_exact_fit_and_a_constant_model_get_nothing():
 
 
 @pytest.mark.parametrize("seed", range(18))
-def test_every_edit_applies_and_every_suggestion_scores_as_promised(seed):
+def test_every_suggestion_scores_as_promised(seed):
     table = random_table(seed)
     table["y"] += (table.plain - 5) ** 2 / 3 + table.skewed * table["count"] / 8
     model = ["ols", "ridge"][seed % 5 == 0]
     recipe = random_recipe(seed, ["y", "y", "y", "y", "two", "three"][seed % 6], model=model)
     lab = fl.Lab(table)
     fit = lab.fit(recipe)
-    assert all(edit.apply(recipe) != recipe for edit in edits_for(fit.design, lab.columns))
     for each in suggest(fit).found:
         changed = lab.fit(each.recipe)
         if changed.rows.fingerprint == fit.rows.fingerprint:
             np.testing.assert_allclose(changed.metrics.loc["cv"], each.after, rtol=1e-5)
-            assert changed.scorecard.change_from(fit.scorecard, fit.family.loss).clear
-
-
-@pytest.mark.filterwarnings("ignore:The design matrix is rank-deficient")
-def test_the_screen_equals_least_squares_refitted():
-    table = noise(3).assign(y=lambda t: t.y + t.a * t.b + np.log(t.c), twice=lambda t: 2 * t.a)
-    lab = fl.Lab(table)
-    fit = lab.fit(fl.Recipe("y", ["a", "b", "c", "level", "twice"]))
-
-    def deviance(recipe):
-        columns = sm.add_constant(lab.fit(recipe).design.matrix())
-        rank = np.linalg.matrix_rank(columns)
-        squares = sm.OLS(table.y, columns).fit().ssr
-        return len(table) * np.log(squares / (len(table) - rank) ** 2)
-
-    screen, before = Screen(fit), deviance(fit.recipe)
-    for edit in edits_for(fit.design, lab.columns):
-        if edit.kind != "target" and not (edit.new and edit.new.encoding == "target"):
-            gain = before - deviance(edit.apply(fit.recipe))
-            assert screen.gain(edit) == pytest.approx(gain, abs=1e-5), edit.title
+            assert each.after[fit.family.loss] < fit.metrics.at["cv", fit.family.loss]
 
 
 def test_trials_leave_the_table_cache_alone():
@@ -151,18 +130,17 @@ def test_trials_leave_the_table_cache_alone():
 
 
 def test_a_sample_is_stated_and_a_suggestion_past_the_limits_is_not_made(monkeypatch):
-    monkeypatch.setitem(trials._MOST_ROWS, "linear", 500)
+    monkeypatch.setattr(trials, "MOST_ROWS", 500)
     monkeypatch.setattr(trials, "_FEWEST_ROWS", 500)
     table = noise(0, 5000).assign(y=lambda t: t.y + 3 * np.sin(t.b))
     lab = fl.Lab(table)
     fit = lab.fit(fl.Recipe("y", ["b"]))
     roomy = suggest(fit)
     assert roomy.notes == ("Tried on a random sample of 500 of 5,000 rows.",)
-    assert roomy.found[0].recipe.feature("b").transform == "spline"
-    tight = limits.Limits(**vars(limits.LOCAL) | {"design_cells": 40_000})
+    assert roomy.found[0].recipe.feature("b").transform == "smooth"
+    tight = limits.Limits(**vars(limits.LOCAL) | {"design_cells": 7000})
     monkeypatch.setattr(limits, "current", lambda: tight)
-    (found,) = suggest(fit).found
-    assert lab.fit(found.recipe).recipe.feature("b").transform != "spline"
+    assert all(lab.fit(each.recipe).design.width < 13 for each in suggest(fit).found)
 
 
 def test_progress_rises_and_can_stop_the_search():

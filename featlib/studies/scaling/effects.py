@@ -12,11 +12,13 @@ from sklearn import metrics
 from sklearn.cluster import KMeans
 
 from featlib.budget import Progress
-from featlib.building.trials import trial_design
+from featlib.building.trials import Trial
+from featlib.engine.design import Design
 from featlib.engine.threads import one_thread
 from featlib.errors import FeatlibError, listed
 from featlib.features import checks, registry
 from featlib.features.rows import ALL
+from featlib.features.smooths import unsmoothed
 from featlib.models.fitted import FittedModel
 from featlib.standalone.quiet import quietly
 from featlib.studies.scaling.learners import COMPARED_LEARNERS
@@ -50,7 +52,9 @@ class ScalingStudy:
 
     def __init__(self, fit: FittedModel) -> None:
         most = int(np.clip(_MOST_CELLS // fit.design.width, _FEWEST_ROWS, MOST_ROWS))
-        self.design = design = trial_design(fit, most)
+        # A smooth curve has no units to scale, so the lesson takes the number behind it.
+        trial = Trial(fit.design.columns, unsmoothed(fit.recipe), fit.rows, most)
+        self.design = design = Design(trial.columns, trial.recipe, trial.rows)
         self.rows, self.family = design.rows, type(fit.family)
         self.learners = COMPARED_LEARNERS[self.family.name]
         self._respond = fit.family.respond

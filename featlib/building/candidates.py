@@ -1,0 +1,51 @@
+"""What a build may use: the table's usable columns or the recipe's own, less any leaks."""
+
+from dataclasses import dataclass
+
+from featlib.building import leaks, starter
+from featlib.features import choices
+from featlib.features.columns import Columns
+from featlib.features.recipe import Feature, Recipe
+from featlib.features.rows import Rows
+
+
+@dataclass(frozen=True)
+class Candidates:
+    constant: Recipe  # with no features, and the rows and folds that were asked for
+    features: tuple[Feature, ...]
+    left_out: dict[str, str]  # columns, each with the reason
+
+    @property
+    def plain(self) -> Recipe:
+        """Every column as it stands, as with Add all."""
+        features = [each for each in self.features if each.encoding != "words"]
+        return self.constant.update(features=features)
+
+
+def candidates_for(columns: Columns, recipe: Recipe, rows: Rows) -> Candidates:
+    constant = recipe.subset(()).update(
+        model="ols", intercept=True, target_transform=None, match_total=False, selected=False
+    )
+    if recipe.features:
+        names = [name for each in recipe.features for name in each.columns]
+    else:
+        constant = starter.with_kinds(columns, constant)
+        names = columns.names(constant)
+    reserved = {recipe.target, recipe.split_by if recipe.split == "group" else None}
+    leaking = leaks.likely_leaks(columns, rows, constant)
+    features, left_out = {}, {}
+    for name in dict.fromkeys(name for name in names if name not in reserved):
+        feature = choices.default_feature(columns, constant, name)
+        unusable = feature.encoding != "words" and choices.why_unusable(columns, constant, name)
+        if reason := leaking.get(name) or unusable:
+            left_out[name] = reason
+        else:
+            features[name] = feature
+    # An order of levels, or a new column, is knowledge that the table does not hold.
+    for own in recipe.features:
+        if own.order and own.column in features:
+            features[own.column] = Feature(own.column, order=own.order)
+        elif own.operation and features.keys() >= set(own.columns):
+            new = Feature(own.column, operation=own.operation, other=own.other)
+            features.setdefault(new.name, new)
+    return Candidates(constant, tuple(features.values()), left_out)

@@ -1,0 +1,129 @@
+"""The forms that one column can take in a model, from a straight line to a smooth curve."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from featlib.features import choices
+from featlib.features.columns import Columns
+from featlib.features.recipe import Feature, Knots, Recipe
+from featlib.features.rows import Rows
+from featlib.features.terms import Term, default_order
+from featlib.features.words import is_wordy
+from featlib.standalone.smooth import quantile_knots
+
+CURVE_KNOTS = 12, 24, 48
+_ROWS_PER_KNOT = 20
+_FAR_OUT = 6  # standard deviations: a line through such a value is steered by it
+_FEWEST_LEVEL_ROWS = 10  # for a coefficient with no penalty
+_MOST_ONE_HOT_LEVELS = 8
+_MANY_LEVELS = 50
+_KNOT_DIGITS = 4
+
+
+class Form(NamedTuple):
+    feature: Feature
+    price: float  # in log likelihood: by how much it must beat the plainest form
+    added_as: str  # completes "Add 'x'"
+    changed_to: str  # a title, with {} for the feature's name
+
+
+def forms_of(columns: Columns, rows: Rows, recipe: Recipe, term: Term, lowest: float) -> list[Form]:
+    """The plainest first. `term` is the column with nothing done to it, and `lowest` its least
+    value in the whole table, so that no transform fails on a row outside `rows`."""
+    if term.feature.transform == "missing":
+        return [Form(term.feature, 0, "", "")]
+    if term.encoding:
+        return list(_category_forms(columns, rows, term))
+    return list(_number_forms(columns, rows, term, lowest))
+
+
+def rounded_knots(values: np.ndarray, count: int) -> Knots:
+    """Quantile knots, short enough to read in a recipe."""
+    knots = quantile_knots(values, count)
+    if len(knots) > 1:
+        gaps = np.minimum(np.diff(knots, prepend=-np.inf), np.diff(knots, append=np.inf))
+        decimals = _KNOT_DIGITS - 2 - np.floor(np.log10(gaps)).astype(int)
+        return tuple(map(round, knots.tolist(), decimals.tolist()))
+    return tuple(knots.tolist())
+
+
+def _category_forms(columns: Columns, rows: Rows, term: Term) -> Iterator[Form]:
+    levels, bare = term.levels(columns), term.feature.update(encoding=None)
+    if not term.date_part and (term.encoding == "words" or is_wordy(levels)):
+        words = Feature(bare.column, encoding="words", name=bare.name)
+        yield Form(words, 0, " by its words", "Use the words of '{}'")
+    if term.encoding == "words":
+        return
+    counts = levels.counts_in(rows.positions)
+    counts = counts[counts > 0]
+    if len(counts) <= _MOST_ONE_HOT_LEVELS and counts.min() >= _FEWEST_LEVEL_ROWS:
+        is_default = term.sources[0].kind != "ordinal" and not bare.order
+        one_hot = bare if is_default else bare.update(encoding="one_hot")
+        yield Form(one_hot, 0, "", "Give '{}' one-hot encoding")
+        if len(counts) <= 2:
+            return
+    if len(counts) > 2 and not term.date_part and (bare.order or default_order(levels)):
+        ordinal = bare.update(encoding="ordinal")
+        yield Form(ordinal, 0, " in the order of its levels", "Give '{}' ordinal encoding")
+    yield _shrunk(bare, 1)
+    if len(counts) > _MANY_LEVELS and not choices.unread_content(columns, term.sources[0]):
+        target = bare.update(encoding="target")
+        yield Form(target, 2, " with target encoding", "Give '{}' target encoding")
+
+
+def _number_forms(columns: Columns, rows: Rows, term: Term, lowest: float) -> Iterator[Form]:
+    bare, values = term.feature, term.values(columns)[rows.positions]
+    known = values[~np.isnan(values)]
+    distinct, counts = np.unique(known, return_counts=True)
+    if len(distinct) < 2:
+        return
+    if len(distinct) == 2:
+        is_rare = counts.min() < _FEWEST_LEVEL_ROWS and len(known) > 10 * _FEWEST_LEVEL_ROWS
+        plain = Form(bare, 0, "", "Use '{}' as a plain number")
+        yield _shrunk(bare, 0) if is_rare and not bare.operation else plain
+        return
+
+    yield Form(bare, _fragility(known), "", "Use '{}' as a plain number")
+    if not term.date_part:
+        yield from _transforms(bare, known, distinct, counts, lowest)
+    affordable = max(CURVE_KNOTS[0], len(known) // _ROWS_PER_KNOT)
+    sizes = sorted({min(count, len(distinct)) for count in CURVE_KNOTS if count <= affordable})
+    for finer, count in enumerate(sizes):
+        curve = bare.update(transform="smooth", knots=rounded_knots(known, count))
+        title = "Give '{}' a finer smooth curve" if finer else "Give '{}' a smooth curve"
+        yield Form(curve, 2 + finer, " as a smooth curve", title)
+    if not (bare.operation or term.date_part) and choices.can_be_category(columns, term.sources[0]):
+        yield _shrunk(bare, 4)
+
+
+def _transforms(
+    bare: Feature, known: np.ndarray, distinct: np.ndarray, counts: np.ndarray, lowest: float
+) -> Iterator[Form]:
+    # A count that starts from a rare 1 may well be 0 in new rows, where it has no log.
+    is_clear_of_zero = counts[0] >= 5 or distinct[0] > 2 * np.diff(distinct).min()
+    if lowest > 0 and is_clear_of_zero:
+        price = 1 + _fragility(np.log(known))
+        yield Form(bare.update(transform="log"), price, " as its log", "Transform '{}': log")
+    elif lowest >= 0:
+        price, feature = 1 + _fragility(np.log1p(known)), bare.update(transform="log1p")
+        yield Form(feature, price, " as log(1 + x)", "Transform '{}': log(1 + x)")
+    if bare.operation:
+        return
+    if lowest >= 0:
+        price, feature = 2 + _fragility(np.sqrt(known)), bare.update(transform="sqrt")
+        yield Form(feature, price, " as its square root", "Transform '{}': square root")
+    if not _fragility(known):
+        title = "Give '{}' a curve of degree 2"
+        yield Form(bare.update(degree=2), 2, " as a curve of degree 2", title)
+
+
+def _shrunk(bare: Feature, price: float) -> Form:
+    feature = bare.update(encoding="shrunk")
+    return Form(feature, price, " with shrunk levels", "Give '{}' shrunk levels")
+
+
+def _fragility(values: np.ndarray) -> float:
+    """The extra price of a straight line through values with far outliers."""
+    return 3.0 if np.abs(values - values.mean()).max() > _FAR_OUT * values.std() else 0.0
