@@ -82,7 +82,10 @@ def five_class_fit(table: pd.DataFrame) -> None:
 
 
 def show(case: str, first: float, second: float) -> None:
-    print(f"{case:<52}{1000 * first:9.0f} ms {1000 * second:9.0f} ms {second / first:7.1f}×", flush=True)
+    print(
+        f"{case:<52}{1000 * first:9.0f} ms {1000 * second:9.0f} ms {second / first:7.1f}×",
+        flush=True,
+    )
 
 
 def run(rows: int) -> None:
@@ -93,9 +96,15 @@ def run(rows: int) -> None:
         edits = {"first fit": None, "add a number": recipe.without("x3")}
         edits["add a category"] = recipe.without("c2")
         for edit, before in edits.items():
-            show(f"{rows:,} rows, {name}: {edit} (glum)", ours(table, recipe, before, repeats), other)
+            show(
+                f"{rows:,} rows, {name}: {edit} (glum)", ours(table, recipe, before, repeats), other
+            )
     five = ours(table, fl.Recipe("five", FEATURES), None, repeats)
-    show(f"{rows:,} rows, five classes (scikit-learn)", five, cpu_seconds(lambda: five_class_fit(table)))
+    show(
+        f"{rows:,} rows, five classes (scikit-learn)",
+        five,
+        cpu_seconds(lambda: five_class_fit(table)),
+    )
 
 
 if __name__ == "__main__":

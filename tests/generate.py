@@ -131,6 +131,23 @@ def totals_and_test_set(seed):
     return {"match_total": seed % 3 > 0, "holdout": "count % 6 == 0" if seed % 4 == 1 else None}
 
 
+def amounts_case(seed, rows=200):
+    """A table and a recipe with weights, an exposure or both. The seed picks the family."""
+    table, random = random_table(seed, rows), np.random.default_rng(seed)
+    table["years"], table["size"] = random.uniform(0.2, 3, (2, rows))
+    table["claims"] = random.poisson(table.years * np.exp(0.2 * table.plain - 0.5))
+    table.iloc[10:12, -3:-1] = [[0, np.nan], [np.nan, 0]]
+    target = ["y", "claims", "two", "claims", "three"][seed % 5]
+    options = {"weights": ["size", "heft"][seed % 2]} if seed % 10 != 1 else {}
+    if target == "claims":
+        options |= {"family": "poisson", "exposure": ["years", "span", None][seed % 3]}
+    if seed % 4 == 3:
+        options |= {"model": ["ridge", "lasso", "elastic_net"][seed % 3], "alpha": 0.5}
+    formulas = FORMULAS | {"heft": "1 / size", "span": "12 * years"}
+    options |= totals_and_test_set(seed // 5)
+    return table, random_recipe(seed, target, most=4, formulas=formulas, **options)
+
+
 def sklearn_out_of_fold(fit, table, method="predict"):
     """`to_sklearn()` refitted on each of the fit's own training sets."""
     folds = fit.folds

@@ -22,7 +22,7 @@ from featlib.charts.style import BLUE, ORANGE, PALETTE, RED, shortened
 from featlib.diagnostics import (
     ClassificationDiagnostics,
     Diagnostics,
-    RegressionDiagnostics,
+    ResidualDiagnostics,
     diagnose,
     plots,
 )
@@ -243,7 +243,7 @@ def _diagonal(low: float, high: float, x: alt.X, y: alt.Y) -> alt.Chart:
     return alt.Chart(ends).mark_line(**DASHED).encode(x, y)
 
 
-def _regression_charts(found: RegressionDiagnostics) -> dict[str, alt.LayerChart]:
+def _regression_charts(found: ResidualDiagnostics) -> dict[str, alt.LayerChart]:
     every = {
         "Residuals against fitted values": plots.residuals(found),
         "Predicted against actual": plots.predicted_against_actual(found),
@@ -265,4 +265,5 @@ _GUIDES = {"zero": _zero_and_trend, "diagonal": _identity, "cook": _cook_contour
 _FAMILY_CHARTS: dict[str, Callable[[Any], dict[str, alt.LayerChart]]] = {
     "linear": _regression_charts,
     "logistic": _classification_charts,
+    "poisson": _regression_charts,
 }

@@ -19,8 +19,8 @@ COEFFICIENT_COLUMNS = {
     "term": ("Term", "A column of the design matrix."),
     "estimate": (
         "Estimate",
-        "The change in the prediction (for classes, in the log odds) for one unit more of this "
-        "column, the others held still.",
+        "The change in the prediction (in its log for Poisson regression, and in the log odds for "
+        "classes) for one unit more of this column, the others held still.",
     ),
     "complete_rows": (
         "On complete rows",
@@ -30,7 +30,7 @@ COEFFICIENT_COLUMNS = {
     "std_error": ("Std. error", "How much the estimate would vary from sample to sample."),
     "t": (
         "t",
-        "The estimate in standard errors. For classes it is compared with the normal, as z.",
+        "The estimate in standard errors. In logistic and Poisson regression it is a z.",
     ),
     "p": ("p", "The chance of a t this far from 0 if the true coefficient were 0."),
     "ci_low": ("95% from", "The lower end of the 95% confidence interval."),
@@ -38,6 +38,9 @@ COEFFICIENT_COLUMNS = {
     "odds_ratio": ("Odds ratio", "What one unit more multiplies the odds by."),
     "odds_low": ("Odds from", "The lower end of the odds ratio's 95% interval."),
     "odds_high": ("Odds to", "The upper end of the odds ratio's 95% interval."),
+    "rate_ratio": ("Rate ratio", "What one unit more multiplies the predicted count by."),
+    "rate_low": ("Ratio from", "The lower end of the rate ratio's 95% interval."),
+    "rate_high": ("Ratio to", "The upper end of the rate ratio's 95% interval."),
     "note": ("Note", "A term inside a power or an interaction holds only at the stated point."),
 }
 
@@ -53,10 +56,11 @@ def metric_help(family: Family, headings: Iterable[str]) -> dict[str, str]:
 
 
 def coefficient_table(fit: FittedModel) -> pd.DataFrame:
-    """Odds ratios come with their own intervals, which replace those of the log odds."""
+    """Odds and rate ratios come with their own intervals, which replace those of their logs."""
     table = annotated_coefficients(fit)
     table = table if table["note"].any() else table.drop(columns="note")
-    return table.drop(columns=["ci_low", "ci_high"]) if "odds_ratio" in table else table
+    has_ratios = "odds_ratio" in table or "rate_ratio" in table
+    return table.drop(columns=["ci_low", "ci_high"]) if has_ratios else table
 
 
 def marginal_table(effects: pd.DataFrame) -> pd.DataFrame:

@@ -95,8 +95,7 @@ def left_side(fit: FittedModel, level: str | None = None, latex: bool = True) ->
         other = family.classes[1 - family.positive if family.binary else 0]
         above, below = f"P({write(level)})", f"P({write(other)})"
         return rf"\ln\frac{{{above}}}{{{below}}}" if latex else f"ln({above} / {below})"
-    target, transform = write(fit.recipe.target), fit.recipe.target_transform
-    return f"{write(transform)}({target})" if transform else target
+    return family.scale_name(write)
 
 
 def sides(fit: FittedModel, latex: bool = True) -> list[tuple[str, dict[str, float]]]:

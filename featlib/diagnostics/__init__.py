@@ -4,15 +4,19 @@ from featlib.diagnostics.base import Diagnostics
 from featlib.diagnostics.checks.check import Check, Remedy
 from featlib.diagnostics.classification import ClassificationDiagnostics
 from featlib.diagnostics.filling import filled_estimates
+from featlib.diagnostics.poisson import PoissonDiagnostics
 from featlib.diagnostics.regression import RegressionDiagnostics
+from featlib.diagnostics.residuals import ResidualDiagnostics
 from featlib.models.fitted import FittedModel
 
 __all__ = [
     "Check",
     "ClassificationDiagnostics",
     "Diagnostics",
+    "PoissonDiagnostics",
     "RegressionDiagnostics",
     "Remedy",
+    "ResidualDiagnostics",
     "diagnose",
     "filled_estimates",
 ]
@@ -20,6 +24,7 @@ __all__ = [
 FAMILY_DIAGNOSTICS: dict[str, type[Diagnostics]] = {
     "linear": RegressionDiagnostics,
     "logistic": ClassificationDiagnostics,
+    "poisson": PoissonDiagnostics,
 }
 
 

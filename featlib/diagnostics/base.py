@@ -11,7 +11,7 @@ import pandas as pd
 from featlib.diagnostics import features
 from featlib.diagnostics.checks.check import Check
 from featlib.engine.threads import one_thread
-from featlib.features import choices
+from featlib.features import choices, roles
 from featlib.features.columns import Source
 from featlib.features.recipe import Recipe
 from featlib.features.rows import ALL
@@ -55,6 +55,11 @@ class Diagnostics(ABC):
         return [check for check in self._checks() if check is not None]
 
     @cached_property
+    def even_residuals(self) -> np.ndarray:
+        """Of a family with one output: residuals that share one variance if the model is right."""
+        return self.rows.root_weighted(self.fit.family.residuals(self.fit.linear[0])[0])
+
+    @cached_property
     @one_thread
     def vif(self) -> pd.Series:
         """Each column's variance inflation factor."""
@@ -89,7 +94,7 @@ class Diagnostics(ABC):
         column = np.resize(np.arange(int(not self.recipe.intercept), design.width), len(table))
         if per_deviation:
             centred = design.resulting(ALL)[1:]
-            deviations = np.linalg.norm(centred, axis=0) / np.sqrt(len(self.rows))
+            deviations = np.linalg.norm(centred, axis=0) / np.sqrt(self.rows.training_weights[ALL])
             table = table.mul(deviations[column], axis=0).assign(t=table["t"])
         return table[(column > 0) & table["estimate"].notna()]
 
@@ -106,10 +111,9 @@ class Diagnostics(ABC):
         """The out-of-fold metrics for each level of a column, with the rarest levels pooled."""
         scored, family = self.rows.scored, self.fit.family
         codes, labels = self.levels(column)
-        target, responses = self.rows.target[scored], self.fit.responses[1][scored]
         counts = np.bincount(codes[scored], minlength=len(labels))
         groups = np.split(np.argsort(codes[scored], kind="stable"), np.cumsum(counts)[:-1])
-        scores = [family.score(target[own], responses[own]) for own in groups if len(own)]
+        scores = [self.fit.score_of(own + scored.start) for own in groups if len(own)]
         table = pd.DataFrame(scores, pd.Index(labels, name=column)[counts > 0], [*family.metrics])
         table.insert(0, "rows", counts[counts > 0])
         return table
@@ -132,18 +136,11 @@ class Diagnostics(ABC):
         levels = self.design.columns.levels(self.source(str(self.recipe.cluster_by)))
         return int(np.count_nonzero(levels.counts_in(self.rows.positions)))
 
-    def likely_cluster(self) -> str:
-        """A first choice of column to cluster by: the folds' own, or the one with most groups."""
-        columns, recipe = self.design.columns, self.recipe
-        if chosen := recipe.cluster_by or recipe.split_column:
-            return chosen
-        sizes = {
-            name: len(columns.levels(self.source(name)).labels)
-            for name in self.categories
-            if name != recipe.target
-        }
-        others = [name for name in columns.table if name != recipe.target]
-        return max(sizes, key=lambda name: sizes[name], default=(others or [recipe.target])[0])
+    def likely_cluster(self) -> str | None:
+        """The column to cluster by, if the recipe or a column's name points to one."""
+        recipe = self.recipe
+        grouped_by = recipe.split_by if recipe.split == "group" else None
+        return recipe.cluster_by or grouped_by or roles.subject_column(self.design.columns, recipe)
 
     def levels(self, column: str) -> tuple[np.ndarray, list[str]]:
         """Each row's place among a column's commonest levels, and their labels."""

@@ -50,6 +50,10 @@ class ClassificationDiagnostics(Diagnostics):
         return self.fit.responses[1][self.rows.scored]
 
     @property
+    def weights(self) -> np.ndarray | None:
+        return self.rows.weights_of(self.rows.scored)
+
+    @property
     def curve_classes(self) -> dict[int, str]:
         """The positive class or, past two classes, each one against the rest."""
         family = self.family
@@ -64,10 +68,10 @@ class ClassificationDiagnostics(Diagnostics):
 
     @cached_property
     def confusion(self) -> pd.DataFrame:
-        """Counts of rows by actual class (down) and predicted class (across), at the threshold."""
+        """Rows, or their weights, by actual class (down) and predicted class (across)."""
         classes = pd.Index(self.family.classes)
         pairs = self.actual.astype(np.intp) * len(classes) + self.family.decide(self.probabilities)
-        counts = np.bincount(pairs, minlength=len(classes) ** 2).reshape(len(classes), -1)
+        counts = np.bincount(pairs, self.weights, len(classes) ** 2).reshape(len(classes), -1)
         return pd.DataFrame(counts, classes.rename("actual"), classes.rename("predicted"))
 
     @cached_property
@@ -94,10 +98,19 @@ class ClassificationDiagnostics(Diagnostics):
             picked = [x[(places * (len(x) - 1)).round().astype(int)] for x in sides if len(x)]
             thresholds = np.append(np.inf, np.unique(np.concatenate(picked))[::-1])
             with np.errstate(invalid="ignore"):
-                false, true = (1 - np.searchsorted(x, thresholds) / len(x) for x in sides)
+                false, true = (self._share_above(scores, x, thresholds) for x in (~own, own))
             rates = {"false_positive_rate": false, "true_positive_rate": true}
             curves.append(pd.DataFrame({"class": name, "threshold": thresholds, **rates}))
         return pd.concat(curves, ignore_index=True)
+
+    def _share_above(
+        self, scores: np.ndarray, rows: np.ndarray, thresholds: np.ndarray
+    ) -> np.ndarray:
+        """Of some rows, those whose score reaches each threshold. The thresholds fall."""
+        first_reached = np.searchsorted(-thresholds, -scores[rows])
+        weights = None if self.weights is None else self.weights[rows]
+        totals = np.cumsum(np.bincount(first_reached, weights, len(thresholds) + 1))
+        return totals[:-1] / totals[-1]
 
     @cached_property
     def calibration(self) -> pd.DataFrame:
@@ -108,8 +121,9 @@ class ClassificationDiagnostics(Diagnostics):
             bins = np.searchsorted(edges, scores)
             counts = np.bincount(bins)
             used = counts > 0
+            totals = np.bincount(bins, self.weights)[used]
             means = {
-                key: np.bincount(bins, values)[used] / counts[used]
+                key: np.bincount(bins, self.rows.weighted(values, self.rows.scored))[used] / totals
                 for key, values in (("predicted", scores), ("observed", self.actual == code))
             }
             curves.append(pd.DataFrame({"class": name, "rows": counts[used], **means}))
@@ -132,23 +146,18 @@ class ClassificationDiagnostics(Diagnostics):
         return pd.DataFrame(details, labels)
 
     def _test(self, directions: np.ndarray, held_back: float) -> tuple[float, float, float]:
-        assert self.solution.span is not None
         assert self.fit.uncertainty is not None
-        weights = self.solution.weights
-        logits = weights if self.family.binary else weights[1:] - weights[0]
-        directions = np.kron(np.eye(len(logits)), directions)
-        estimates = (logits @ self.solution.span.columns.T).ravel()
-        directions = features.estimable(directions, self.solution.separating)
-        statistic = features.wald(directions, estimates, self.fit.uncertainty.covariance)
-        size = directions.shape[1] - held_back
-        return size, statistic, special.chdtrc(size, statistic)
+        return features.chi_squared_test(self.solution, self.fit.uncertainty, directions, held_back)
 
     def _measure(self) -> dict[str, float | str]:
         found: dict[str, float | str] = dict.fromkeys(self.statistics, self.why_no_tests or "")
         found |= {
             "Balanced accuracy": self.by_class["recall"].mean(),
             "Brier score": sum(
-                np.square(self.probabilities[:, code] - (self.actual == code)).mean()
+                np.average(
+                    np.square(self.probabilities[:, code] - (self.actual == code)),
+                    weights=self.weights,
+                )
                 for code in self.curve_classes
             ),
             "Calibration error": self.calibration_error,

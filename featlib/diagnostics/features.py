@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from scipy import linalg
+from scipy import linalg, special
 
 from featlib.engine.design import Design
 from featlib.engine.factor import invert_upper
 from featlib.engine.span import Span
 from featlib.features.rows import ALL
+from featlib.models.families.family import Solution, Uncertainty
 
 _NEGLIGIBLE = 1e-7
 
@@ -64,7 +65,23 @@ def own_directions(span: Span) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         yield np.linalg.qr(lost)[0], gone
 
 
-def estimable(directions: np.ndarray, separating: np.ndarray | None) -> np.ndarray:
+def chi_squared_test(
+    solution: Solution, uncertainty: Uncertainty, directions: np.ndarray, held_back: float
+) -> tuple[float, float, float]:
+    """Wald's, of these directions in every contrast: its degrees of freedom, statistic and p."""
+    assert solution.span is not None
+    weights = solution.weights
+    contrasts = weights if len(weights) == 1 else weights[1:] - weights[0]
+    directions = _estimable(np.kron(np.eye(len(contrasts)), directions), solution.separating)
+    estimates = (contrasts @ solution.span.columns.T).ravel()
+    statistic, size = (
+        wald(directions, estimates, uncertainty.covariance),
+        directions.shape[1] - held_back,
+    )
+    return size, statistic, special.chdtrc(size, statistic)
+
+
+def _estimable(directions: np.ndarray, separating: np.ndarray | None) -> np.ndarray:
     """The part of some orthonormal directions that separation leaves with an estimate."""
     if separating is None or not directions.size:
         return directions

@@ -39,7 +39,7 @@ def _moved(fit: FittedModel, filled: list[Term]) -> pd.Series:
         return nothing
     family = type(fit.family)(design)
     solution = family.solve()[ALL]
-    if solution.separated:
+    if solution.completely_separated:
         return nothing
     # A column that these rows make redundant changes the meaning of those that it depends on.
     blurred = {
@@ -53,6 +53,10 @@ def _moved(fit: FittedModel, filled: list[Term]) -> pd.Series:
     )
     bare = replace(solution, span=None, resulting=coefficients)
     estimates, own = family.estimates(bare), fit.coefficients
+    if solution.limit is not None:  # an estimate that was only held finite says nothing
+        estimates = estimates.where(
+            np.isclose(family.estimates(replace(solution, weights=solution.limit)), estimates)
+        )
     # In an exact fit the intervals have no width, and rounding alone would step outside them.
     differs = ~np.isclose(estimates, own["estimate"], rtol=1e-9, atol=0)
     return estimates[differs & ((estimates < own["ci_low"]) | (estimates > own["ci_high"]))]
@@ -86,8 +90,8 @@ class _CompleteRows(Design):
             return np.flatnonzero(~gaps[whole.rows.positions])
 
         indexes = columns.cache.get(("complete rows", key), complete)
-        vars(self).update(vars(whole), _factors={}, _triangles={})
-        vars(self).pop("products", None)
+        self.__dict__ = {name: value for name, value in vars(whole).items() if name != "products"}
+        self._factors, self._triangles = {}, {}
         self._whole = whole
         self.rows = Rows(
             key,
@@ -97,6 +101,8 @@ class _CompleteRows(Design):
             whole.rows.target[indexes],
             whole.rows.classes,
             (),
+            weights=whole.rows.weights_of(indexes),
+            offset=None if whole.rows.offset is None else whole.rows.offset[indexes],
         )
         target = whole.target
         self.target = Target(target.values[indexes], target.centre, _Subset(target.block, indexes))

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import special
 
 from featlib.diagnostics.base import largest
-from featlib.diagnostics.regression import RegressionDiagnostics
+from featlib.diagnostics.residuals import ResidualDiagnostics
 
 SAMPLE = 1500
 _EXTREMES = 25  # from each end of each axis, and by Cook's distance
@@ -21,7 +21,7 @@ _DAY = 86_400_000
 class Plot:
     """A point for each row in use, in fold order. A row with NaN for either place has none."""
 
-    found: RegressionDiagnostics
+    found: ResidualDiagnostics
     x: np.ndarray  # numbers, milliseconds since 1970, or places in `levels`
     y: np.ndarray
     x_title: str
@@ -72,11 +72,11 @@ class Plot:
         return np.flatnonzero(across & (self.y >= min(y)) & (self.y <= max(y)))
 
 
-def residuals(found: RegressionDiagnostics, column: str | None = None) -> Plot:
+def residuals(found: ResidualDiagnostics, column: str | None = None) -> Plot:
     """Against the fitted values, or against any column of the table."""
     recipe, y = found.recipe, found.residuals
     scale = f", {recipe.target_transform} scale" if recipe.target_transform else ""
-    title = f"Residual{scale}"
+    title = f"{found.residual_name}{scale}"
     if column is None:
         return Plot(found, found.fitted, y, f"Fitted value{scale}", title, "zero")
     source = found.source(column)
@@ -88,13 +88,13 @@ def residuals(found: RegressionDiagnostics, column: str | None = None) -> Plot:
     return Plot(found, x * _DAY if dates else x, y, column, title, "zero", dates=dates)
 
 
-def predicted_against_actual(found: RegressionDiagnostics) -> Plot:
+def predicted_against_actual(found: ResidualDiagnostics) -> Plot:
     target, predicted = found.recipe.target, found.fit.responses[1]
     title = "Predicted, out of fold"
     return Plot(found, found.rows.target, predicted, f"Actual {target}", title, "diagonal")
 
 
-def quantiles(found: RegressionDiagnostics) -> Plot:
+def quantiles(found: ResidualDiagnostics) -> Plot:
     """The normal Q-Q plot, with the i-th of n residuals at probability i / (n + 1)."""
     y = found.studentised
     count = np.count_nonzero(~np.isnan(y))
@@ -103,7 +103,7 @@ def quantiles(found: RegressionDiagnostics) -> Plot:
     return Plot(found, x, y, "Normal quantile", "Standardised residual", "diagonal")
 
 
-def influence(found: RegressionDiagnostics) -> Plot:
+def influence(found: ResidualDiagnostics) -> Plot:
     return Plot(
         found, found.leverage, found.studentised, "Leverage", "Standardised residual", "cook"
     )

@@ -4,15 +4,15 @@ from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
-import pandas as pd
 from scipy import linalg, special
 
 from featlib.diagnostics import features, residual_tests
-from featlib.diagnostics.base import PENALISED, Diagnostics
+from featlib.diagnostics.base import PENALISED
 from featlib.diagnostics.checks import common
 from featlib.diagnostics.checks import regression as regression_checks
 from featlib.diagnostics.checks.check import Check
 from featlib.diagnostics.residual_tests import Test
+from featlib.diagnostics.residuals import ResidualDiagnostics
 from featlib.engine.threads import one_thread
 from featlib.errors import counted
 from featlib.features.rows import ALL
@@ -22,7 +22,7 @@ _EXACT = "The model passes through every row, so there are no errors to study."
 _CONSTANT = "The model has no features."
 
 
-class RegressionDiagnostics(Diagnostics):
+class RegressionDiagnostics(ResidualDiagnostics):
     test_name = "F"
     statistics: ClassVar[dict[str, str]] = {
         "R²": "The share of variance explained on the training rows, on the fitted scale. "
@@ -56,19 +56,18 @@ class RegressionDiagnostics(Diagnostics):
 
     @cached_property
     def squares(self) -> float:
-        return np.square(self.residuals).sum()
+        return np.square(self.even_residuals).sum()
 
     @cached_property
     def exact(self) -> bool:
         """Whether the residuals are only rounding error."""
         target = self.design.target.values
         rounding = 1e-22 * target.var() * len(target) + 1e-30 * np.square(target).sum()
-        return self.degrees_of_freedom == 0 or bool(self.squares <= rounding)
+        return self.degrees_of_freedom == 0 or bool(np.square(self.residuals).sum() <= rounding)
 
     @property
-    def degrees_of_freedom(self) -> float:
-        """The residuals' degrees of freedom. Under a penalty, simply the rows."""
-        return len(self.rows) - (self.fit.parameters or 0)
+    def dispersion(self) -> float:
+        return np.nan if self.exact else self.squares / self.degrees_of_freedom
 
     @property
     def why_no_tests(self) -> str | None:
@@ -87,35 +86,20 @@ class RegressionDiagnostics(Diagnostics):
         return design.columns.cache.get(key, lambda: inference.leverage(span))
 
     @cached_property
-    def full_leverage(self) -> np.ndarray:
-        """The rows that the model must pass through, whatever their target."""
-        return self.in_table_order(np.flatnonzero(self.leverage >= inference.FULL_LEVERAGE))
-
-    @cached_property
-    def studentised(self) -> np.ndarray:
-        """Residuals over their own standard errors or, under a penalty, over their RMSE."""
-        if self.exact:
-            return np.full(len(self.rows), np.nan)
-        room = 1 if self.solution.span is None else self._room
-        return self.residuals / np.sqrt(self.squares / self.degrees_of_freedom * room)
-
-    @cached_property
-    def cooks_distance(self) -> np.ndarray:
-        rank = max(len(self.rows) - self.degrees_of_freedom, 1)
-        return np.square(self.studentised) * self.leverage / self._room / rank
-
-    @cached_property
     def leave_one_out_rmse(self) -> float:
         """Over the rows that can be left out: all but those with leverage 1."""
         linear = self.design.target.values - self.residuals / self._room
         predicted = self.fit.total_factor * self.fit.family.respond(linear[None])
-        errors = (self.rows.target - predicted)[~np.isnan(linear)]
-        return float(np.sqrt(np.square(errors).mean())) if len(errors) else np.nan
+        known = np.flatnonzero(~np.isnan(linear))
+        if not len(known):
+            return np.nan
+        squares = np.square(self.rows.target - predicted)[known]
+        return float(np.sqrt(np.average(squares, weights=self.rows.weights_of(known))))
 
     @cached_property
     @one_thread
     def breusch_pagan(self) -> Test:
-        return residual_tests.breusch_pagan(self.design, self.residuals)
+        return residual_tests.breusch_pagan(self.design, self.even_residuals)
 
     @cached_property
     @one_thread
@@ -124,7 +108,7 @@ class RegressionDiagnostics(Diagnostics):
 
     @cached_property
     def normality(self) -> residual_tests.Normality:
-        return residual_tests.jarque_bera(self.residuals)
+        return residual_tests.jarque_bera(self.even_residuals)
 
     @cached_property
     def autocorrelation(self) -> residual_tests.Autocorrelation:
@@ -133,24 +117,7 @@ class RegressionDiagnostics(Diagnostics):
         if self.recipe.split == "time":
             times = self.design.columns.numbers(self.source(str(self.recipe.split_by))).values
             order = order[np.argsort(times[self.rows.positions[order]], kind="stable")]
-        return residual_tests.autocorrelation(self.residuals[order])
-
-    def row_details(self, indexes: np.ndarray | None = None) -> pd.DataFrame:
-        indexes = self.rows.table_order if indexes is None else indexes
-        details = {
-            "actual": self.rows.target,
-            "predicted": self.fit.responses[0],
-            "out_of_fold": self.fit.responses[1],
-            "residual": self.residuals,
-            "studentised": self.studentised,
-            "leverage": self.leverage,
-            "cooks_distance": self.cooks_distance,
-        }
-        return pd.DataFrame({k: v[indexes] for k, v in details.items()}, self.labels(indexes))
-
-    @cached_property
-    def _room(self) -> np.ndarray:
-        return np.where(self.leverage < inference.FULL_LEVERAGE, 1 - self.leverage, np.nan)
+        return residual_tests.autocorrelation(self.even_residuals[order])
 
     def _test(self, directions: np.ndarray, held_back: float) -> tuple[float, float, float]:
         span, uncertainty = self.solution.span, self.fit.uncertainty
@@ -164,8 +131,10 @@ class RegressionDiagnostics(Diagnostics):
         count, span, target = len(self.rows), self.solution.span, self.design.target.values
         ones = None if span is None else span.columns[:, 0]
         # Columns that add up to a constant count as an intercept, as in statsmodels.
-        centred = self.recipe.intercept or (ones is not None and ones @ ones > count * (1 - 1e-12))
-        unexplained = self.squares / np.square(target - centred * target.mean()).sum()
+        weight = self.rows.training_weights[ALL]
+        centred = self.recipe.intercept or (ones is not None and ones @ ones > weight * (1 - 1e-12))
+        centre = np.average(target, weights=self.rows.weights) if centred else 0
+        unexplained = self.squares / self.rows.weighted(np.square(target - centre)).sum()
         found: dict[str, float | str] = dict.fromkeys(self.statistics, self.why_no_tests or "")
         found["R²"] = 1 - unexplained
         if self.exact:

@@ -7,7 +7,7 @@ from scipy import special
 
 from featlib.engine.blocks import Dense
 from featlib.engine.design import Design
-from featlib.engine.factor import invert_upper, solve_upper
+from featlib.engine.factor import cholesky, invert_upper, solve_upper
 from featlib.engine.stack import Stack
 from featlib.features.rows import ALL
 
@@ -38,7 +38,10 @@ def breusch_pagan(design: Design, residuals: np.ndarray) -> Test:
     """Koenker's form, which does not assume normal errors."""
     squares = np.square(residuals / np.abs(residuals).max())
     squares -= squares.mean()
-    explained = _projected(design, squares[None])[1:, 0]
+    explained = _projected(design, squares[None])[:, 0]
+    if design.rows.weights is not None:
+        explained = _without_weights(design, explained)
+    explained = explained[1:]
     if not len(explained) or np.abs(squares).max() < 1e-12:
         return _NO_TEST
     share = explained @ explained / (squares @ squares)
@@ -52,16 +55,17 @@ def reset(design: Design, fitted: np.ndarray, residuals: np.ndarray) -> Test:
         return _NO_TEST
     unit = _standardised(fitted)
     columns = np.array([unit * unit, unit * unit * unit, _standardised(residuals)])
-    projected, whole = _projected(design, columns), columns @ columns.T
+    weighted = design.rows.weighted(columns)
+    projected, whole = _projected(design, weighted), weighted @ columns.T
     left = whole - projected.T @ projected
     sizes, axes = np.linalg.eigh(left[:2, :2])
     new = sizes > 1e-9 * whole[:2, :2].trace()
-    freedom = len(fitted) - _degrees_used(design) - new.sum()
-    if not new.any() or freedom < 1 or left[2, 2] < 1e-9 * whole[2, 2]:
+    residual_df = len(fitted) - _degrees_used(design) - new.sum()
+    if not new.any() or residual_df < 1 or left[2, 2] < 1e-9 * whole[2, 2]:
         return _NO_TEST
     share = (np.square(left[2, :2] @ axes[:, new]) / sizes[new]).sum() / left[2, 2]
-    statistic = share / max(1 - share, 1e-300) * freedom / new.sum()
-    return Test(statistic, special.fdtrc(new.sum(), freedom, statistic), share)
+    statistic = share / max(1 - share, 1e-300) * residual_df / new.sum()
+    return Test(statistic, special.fdtrc(new.sum(), residual_df, statistic), share)
 
 
 def jarque_bera(residuals: np.ndarray) -> Normality:
@@ -87,6 +91,19 @@ def _degrees_used(design: Design) -> float:
         return len(factor.columns)
     whitener = invert_upper(factor.columns[:, factor.kept])
     return len(whitener) - np.vdot(design.penalty[factor.kept][:, factor.kept] @ whitener, whitener)
+
+
+def _without_weights(design: Design, projected: np.ndarray) -> np.ndarray:
+    """From a basis that is orthonormal under the rows' weights to one that is so without them."""
+    factor, every = design.factor(ALL), slice(0, len(design.rows))
+    products = design.stack.products(design.width, ALL, [every])[0]
+    if design.penalty is not None:
+        products += design.penalty
+    whitener = invert_upper(factor.columns[:, factor.kept])
+    scale = np.sqrt(design.rows.training_weights[ALL] / len(design.rows))
+    axes = scale * whitener
+    triangle, kept = cholesky(axes.T @ products[factor.kept][:, factor.kept] @ axes)
+    return solve_upper(triangle[:, kept], scale * projected[kept], transposed=True)
 
 
 def _standardised(values: np.ndarray) -> np.ndarray:

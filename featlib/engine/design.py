@@ -311,6 +311,8 @@ class Design:
             transform = registry.TARGET_TRANSFORMS[self.recipe.target_transform]
             blocks.check_domain(transform, values, name, "Use another target transform")
             values = transform.forward(values)
+        if self.rows.offset is not None:
+            values = values / np.exp(self.rows.offset)  # a count becomes a rate
         centre = float(middle_sample(values[None])[0][0, 0])
         return Target(values, centre, Dense(values[None] - centre))
 
@@ -337,7 +339,7 @@ class Design:
         key = split if self.stack.varies else ALL, segment
         if key not in self._triangles:
             stack = Stack([*self.stack.blocks, self.target.block])
-            self._triangles[key] = factor.triangle_of(stack, split, self.rows.segments[segment])
+            self._triangles[key] = factor.triangle_of(stack, self.rows, split, segment)
         return self._triangles[key]
 
     def _term_basis(self, term: Term, at: slice, split: int, scaled: bool) -> np.ndarray:

@@ -69,10 +69,11 @@ def from_rows(triangles: list[np.ndarray]) -> Factor:
     return Factor(columns, projected[:, -1], kept)
 
 
-def triangle_of(stack: Stack, split: int, rows: slice) -> np.ndarray:
+def triangle_of(stack: Stack, rows: Rows, split: int, segment: int) -> np.ndarray:
     triangle = np.empty((0, stack.width))
-    for chunk in stack.chunks(rows, stack.width):
-        triangle = upper_triangle(np.hstack([triangle.T, stack.matrix(split, chunk)]).T)
+    for chunk in stack.chunks(rows.segments[segment], stack.width):
+        columns = rows.root_weighted(stack.matrix(split, chunk), chunk)
+        triangle = upper_triangle(np.hstack([triangle.T, columns]).T)
     return triangle
 
 
@@ -101,7 +102,7 @@ def _hold(identities: np.ndarray, norms: np.ndarray, stack: Stack, rows: Rows, s
     weights = np.hstack([identities[:, at] / norms[at] for _, at in involved])
     few = Stack([block for block, _ in involved])
     squares = sum(
-        np.square(few.combine(weights, split, chunk)).sum(axis=1)
+        rows.weighted(np.square(few.combine(weights, split, chunk)), chunk).sum(axis=1)
         for part in rows.training(split)
         for chunk in few.chunks(part, len(weights))
     )

@@ -70,6 +70,8 @@ def _extend(rows: Rows, blocks: Mapping[str, Block], known: _Products | None) ->
         source[products.index(old)] = known.index(old)
         known.sums.take(source, axis=1).take(source, axis=2, out=products.sums, mode="clip")
 
+    weights = [rows.weights_of(segment) for segment in rows.segments]
+
     def fill(leading: list[str], others: list[str], by_split: bool) -> None:
         if not leading:
             return
@@ -78,7 +80,7 @@ def _extend(rows: Rows, blocks: Mapping[str, Block], known: _Products | None) ->
         sums = np.empty((len(shares), len(down), len(across)))
         for split in range(len(rows.splits)) if by_split else [ALL]:
             mine = slice(split, None, len(rows.splits)) if by_split else slice(None)
-            by_segment = both.products(len(down), split, rows.segments)
+            by_segment = both.products(len(down), split, rows.segments, weights)
             sums[mine] = np.tensordot(shares[mine], by_segment, 1)
         products.sums[:, down[:, None], across] = sums
         products.sums[:, across[len(down) :, None], down] = sums[:, :, len(down) :].swapaxes(1, 2)

@@ -12,11 +12,14 @@ from sklearn.preprocessing import FunctionTransformer
 
 from featlib.engine.design import Design
 from featlib.export.targets import CodedTarget, NumericTarget, sorted_classes
+from featlib.features.amounts import amount_sources
+from featlib.features.columns import Source
 from featlib.features.recipe import Recipe
 from featlib.features.terms import Term, computing_steps, number_step, selector_of
 from featlib.models.families.classification import Classification
 from featlib.models.families.family import Family
 from featlib.standalone import pieces
+from featlib.standalone.weighted import WeightedPipeline
 
 _SIDE = "pair side "
 
@@ -25,13 +28,27 @@ def build_estimator(family: Family, plain: bool = False, converts: bool = False)
     """Unfitted. A `plain` one leaves out the guards against redundant columns and separation.
     One that `converts` takes the table as the user gave it, as well as the Lab's own."""
     design = family.design
-    if design.width == 1:
+    amounts = amount_sources(design.columns, design.recipe)
+    if design.width == 1 and not amounts:
         return family.wrap(family.constant_estimator())
-    steps = feature_steps(design, centres_powers(design.recipe))
-    if converts:
-        steps.insert(0, ("table", FunctionTransformer(pieces.plain_table)))
-    *guards, model = family.estimator_steps(plain)
-    return family.wrap(Pipeline([*steps, *(("condition", g) for g in guards), ("model", model)]))
+    steps = [("table", FunctionTransformer(pieces.plain_table))] if converts else []
+    if design.width == 1:
+        steps.append(("model", family.constant_estimator()))
+    else:
+        *guards, model = family.estimator_steps(plain)
+        steps += feature_steps(design, centres_powers(design.recipe))
+        steps += [*(("condition", guard) for guard in guards), ("model", model)]
+    if not amounts:
+        return family.wrap(Pipeline(steps))
+    readers = {what: _amount_reader(design, source, converts) for what, source in amounts.items()}
+    return family.wrap(WeightedPipeline(steps, readers.get("weight"), readers.get("exposure")))
+
+
+def _amount_reader(design: Design, source: Source, converts: bool) -> Any:
+    if not converts and not source.formula and design.columns.is_ready(source):
+        return source.column
+    reader = ColumnTransformer([("amount", number_step(source), selector_of(source))])
+    return make_pipeline(FunctionTransformer(pieces.plain_table), reader) if converts else reader
 
 
 def table_estimator(family: Family) -> Any:

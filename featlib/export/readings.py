@@ -159,7 +159,8 @@ class _Reader:
             return f"The probability of {self._positive} is {probability} {where}."
         with np.errstate(over="ignore"):
             value = fit.total_factor * fit.family.respond(np.array([[estimate]]))[0]
-        return f"The predicted {fit.recipe.target} is {number(value, 3)} {where}."
+        per = f" per unit of {fit.recipe.exposure}" if fit.recipe.exposure else ""
+        return f"The predicted {fit.recipe.target}{per} is {number(value, 3)} {where}."
 
     def _effect(self, level: str | None, change: float) -> str:
         """A change in the linear output, as one in the target."""

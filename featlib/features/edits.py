@@ -14,10 +14,12 @@ MIXED = "mixed"
 
 def with_target(recipe: Recipe, target: str) -> Recipe:
     """Another target. Features made from it go, and so do settings that suited the old one."""
-    bare = recipe.subset(()).update(target=target)
+    bare = recipe.subset(()).update(target=target, exposure=None, weights=None)
     kept = recipe.subset([f.name for f in recipe.features if not bare.shares_target(f)])
     return kept.update(
         family=None,
+        exposure=None,
+        weights=None if recipe.weights == target else recipe.weights,
         target=target,
         target_transform=None,
         match_total=False,

@@ -238,6 +238,8 @@ class Recipe:
     family: str | None = None  # by default, the target's kind decides
     match_total: bool = False  # after a target transform, predict the mean and not the median
     holdout: str | None = None  # a condition: rows that meet it are the test set
+    exposure: str | None = None  # for Poisson regression: what each count was counted over
+    weights: str | None = None  # a row with weight w is as the mean of w observations
 
     def __init__(
         self,
@@ -247,6 +249,9 @@ class Recipe:
         **options: Any,
     ) -> None:
         _check_fields(Recipe, options)
+        if options.get("exposure") is not None and options.get("family") is None:
+            options["family"] = "poisson"
+        options.setdefault("standard_errors", _default_errors(options.get("family")))
         _store(self, **options)
         _store(
             self,
@@ -265,6 +270,8 @@ class Recipe:
             positive=checks.optional(label, self.positive),
             split_by=checks.optional(str, self.split_by),
             cluster_by=checks.optional(str, self.cluster_by),
+            exposure=checks.optional(str, self.exposure),
+            weights=checks.optional(str, self.weights),
             kinds=_by_column("kinds", self.kinds, _kind),
             missing_codes=_by_column("missing_codes", self.missing_codes, _codes),
             formulas=_by_column("formulas", self.formulas, _formula),
@@ -272,6 +279,7 @@ class Recipe:
             excluded=_positions(self.excluded),
         )
         self._check_choices()
+        self._check_amounts()
         self._check_features()
         self._check_leaks()
 
@@ -288,6 +296,18 @@ class Recipe:
             raise FeatlibError(f"Folds by {self.split} need a column. Name it in split_by.")
         if self.standard_errors == "cluster" and self.cluster_by is None:
             raise FeatlibError("Clustered standard errors need a column. Name it in cluster_by.")
+
+    def _check_amounts(self) -> None:
+        if self.exposure is not None and self.family != "poisson":
+            raise FeatlibError(f"An exposure needs the family 'poisson', not '{self.family}'.")
+        if self.family == "poisson" and self.target_transform is not None:
+            raise FeatlibError(
+                "Poisson regression already fits the log of the mean, so the target takes no "
+                "transform."
+            )
+        for what, name in (("exposure", self.exposure), ("weight", self.weights)):
+            if name == self.target:
+                raise FeatlibError(f"'{name}' is the target, so it cannot also be the {what}.")
 
     def _check_features(self) -> None:
         names = self.names
@@ -328,7 +348,7 @@ class Recipe:
     @property
     def formulas_in_use(self) -> list[str]:
         """The names of those that the model needs, directly or through another."""
-        named = [self.target, self.split_by, self.cluster_by]
+        named = [self.target, self.split_by, self.cluster_by, self.exposure, self.weights]
         named += [condition.column for condition in self.filters]
         named += [name for feature in self.features for name in feature.columns]
         named += self.holdout_columns
@@ -359,8 +379,14 @@ class Recipe:
 
     @property
     def inputs(self) -> list[str]:
-        """The table's columns that the features read, each once."""
-        return self.reads(*(name for feature in self.features for name in feature.columns))
+        """The table's columns that a prediction reads, each once. An exposure is among them."""
+        names = [name for feature in self.features for name in feature.columns]
+        return self.reads(*names, *filter(None, [self.exposure]))
+
+    @property
+    def weight_inputs(self) -> list[str]:
+        """The table's columns behind the weights."""
+        return [] if self.weights is None else self.reads(self.weights)
 
     @property
     def split_column(self) -> str | None:
@@ -387,7 +413,13 @@ class Recipe:
         raise FeatlibError(f"The recipe has no feature '{name}'. It has {listed(self.names)}.")
 
     def update(self, **changes: Any) -> Self:
-        """A copy with some fields changed."""
+        """A copy with some fields changed. Standard errors that were the family's default become
+        the new family's."""
+        if self.standard_errors == _default_errors(self.family):
+            family = changes.get("family", self.family)
+            if family is None and changes.get("exposure", self.exposure) is not None:
+                family = "poisson"
+            changes.setdefault("standard_errors", _default_errors(family))
         return dataclasses.replace(self, **changes)
 
     def subset(self, names: Collection[str]) -> Self:
@@ -436,6 +468,11 @@ class Recipe:
             raise FeatlibError(f"The recipe is damaged: {error}.") from None
 
 
+def _default_errors(family: object) -> str:
+    """Real counts nearly always vary more than classical Poisson errors assume."""
+    return "hc3" if family == "poisson" else "classical"
+
+
 def _changed_fields(value: Any) -> dict[str, Any]:
     fields = {
         field.name: getattr(value, field.name)
@@ -444,6 +481,8 @@ def _changed_fields(value: Any) -> dict[str, Any]:
     }
     if isinstance(value, Feature) and value.name == value.source_name:
         fields.pop("name", None)
+    if isinstance(value, Recipe) and value.family == "poisson":  # whose default is another
+        fields["standard_errors"] = value.standard_errors
     return fields
 
 

@@ -467,7 +467,7 @@ OPERATIONS = {
     "product": Operation("Product", "·", np.multiply),
 }
 
-FAMILIES = {"linear": "Linear", "logistic": "Logistic"}
+FAMILIES = {"linear": "Linear", "logistic": "Logistic", "poisson": "Poisson"}
 MODELS = {"ols": "No penalty", "ridge": "Ridge", "lasso": "Lasso", "elastic_net": "Elastic net"}
 SPLITS = {"shuffle": "Shuffled", "group": "By group", "time": "In time order"}
 STANDARD_ERRORS = {"classical": "Classical", "hc3": "HC3", "cluster": "Clustered"}

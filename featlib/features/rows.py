@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from featlib.errors import FeatlibError, counted, listed
+from featlib.features import amounts
 from featlib.features.columns import Columns, Source
 from featlib.features.folds import Split, read_target, share_out
 from featlib.features.recipe import TEST_SET, Feature, Filter, Recipe
@@ -43,7 +44,8 @@ class Rows:
 
     @property
     def nbytes(self) -> int:
-        return 2 * self.positions.nbytes + self.target.nbytes + self.test_positions.nbytes
+        arrays = self.target, self.test_positions, self.weights, self.offset
+        return 2 * self.positions.nbytes + sum(x.nbytes for x in arrays if x is not None)
 
     @property
     def folds(self) -> int:
@@ -61,10 +63,12 @@ class Rows:
 
     @cached_property
     def fingerprint(self) -> str:
-        """The same for any two Rows with the same rows, folds and target values."""
+        """The same for any two Rows with the same rows, folds, target values and weights."""
         digest = hashlib.sha1(repr(self.segments).encode(), usedforsecurity=False)
         digest.update(self.positions.data)
         digest.update(self.target.data)
+        if self.weights is not None:
+            digest.update(self.weights.data)
         return digest.hexdigest()
 
     @cached_property
@@ -88,6 +92,10 @@ class Rows:
     def weighted(self, values: np.ndarray, rows: slice | np.ndarray = slice(None)) -> np.ndarray:
         """Values, with the rows last, times the rows' weights."""
         return values if self.weights is None else values * self.weights[rows]
+
+    def root_weighted(self, values: np.ndarray, rows: slice = slice(None)) -> np.ndarray:
+        """Residuals times the root of their weights have one variance."""
+        return values if self.weights is None else values * np.sqrt(self.weights[rows])
 
     def with_offset(self, linear: np.ndarray, rows: slice | np.ndarray = slice(None)) -> np.ndarray:
         return linear if self.offset is None else linear + self.offset[rows]
@@ -131,7 +139,9 @@ def choose_rows(columns: Columns, recipe: Recipe) -> Rows:
     needs = [(f.name, columns.sources(f, recipe)) for f in required]
     settings = (target, recipe.folds, recipe.seed, recipe.split, split_by, recipe.excluded)
     holdout = holdout_source(columns, recipe)
-    key = _digest(settings, holdout, filters, sorted(needs, key=repr))
+    key = _digest(
+        settings, amounts.amount_sources(columns, recipe), holdout, filters, sorted(needs, key=repr)
+    )
 
     def build() -> Rows:
         if target.kind == "date":
@@ -255,6 +265,7 @@ def _reasons(
         yield ~kept, f"by the filter {condition}"
     target = columns.source(recipe.target, recipe)
     yield columns.absent(target), f"with no value of the target '{recipe.target}'"
+    yield from amounts.rows_without_amounts(columns, recipe)
     if (column := recipe.split_column) is not None:
         yield columns.absent(columns.source(column, recipe)), f"with no '{column}' to split by"
     for feature in sorted(required, key=lambda feature: feature.name):
@@ -272,7 +283,11 @@ def _split(columns: Columns, recipe: Recipe, key: str, used: np.ndarray, notes: 
     order = np.argsort(segment, kind="stable")
     bounds = [0, *np.cumsum(np.bincount(segment)).tolist()]
     segments = tuple(slice(*pair) for pair in pairwise(bounds))
+    remarks += amounts.amount_notes(recipe)
     rows = Rows(key, used[order], segments, splits, target[order], classes, (*notes, *remarks))
+    found = amounts.read_amounts(columns, recipe, rows.positions)
+    offset = np.log(found["exposure"]) if "exposure" in found else None
+    rows = replace(rows, weights=found.get("weight"), offset=offset)
     if classes:
         _check_training_classes(rows, recipe)
     return rows

@@ -26,26 +26,41 @@ def evaluate(family: Family, columns: Columns, responses: np.ndarray) -> Evaluat
     name, actual = family.recipe.target, _actual(family, columns)
     has_target = ~np.isnan(actual)
     is_predicted = np.isfinite(responses if responses.ndim == 1 else responses[:, 0])
-    scored = has_target & is_predicted
+    weights = weights_of(family, columns)
+    has_weight = np.ones(len(actual), dtype=bool) if weights is None else weights > 0
+    scored = has_target & is_predicted & has_weight
     if not scored.any():
         raise FeatlibError(f"No row has both a value of '{name}' and a prediction to compare.")
     left_out = {f"no value of '{name}'": ~has_target, "no prediction": has_target & ~is_predicted}
+    left_out["no weight above 0"] = has_target & is_predicted & ~has_weight
     notes = [
         f"The score leaves out {counted(int(rows.sum()), 'row')} with {lack}."
         for lack, rows in left_out.items()
         if rows.any()
     ]
+    if weights is None and family.recipe.weights is not None:
+        notes.append(f"The rows lack the weight '{family.recipe.weights}', so they count alike.")
     target = actual[scored].astype(family.design.rows.target.dtype)
-    scores = family.score(target, responses[scored])
+    scores = family.score(target, responses[scored], None if weights is None else weights[scored])
     metrics = pd.Series(scores, list(family.metrics), dtype=float, name="test")
     return Evaluation(metrics, np.where(scored, actual, np.nan), notes)
+
+
+def weights_of(family: Family, columns: Columns) -> np.ndarray | None:
+    """Of any table's rows, if the model is weighted and the table has what the weights need."""
+    recipe = family.recipe
+    if recipe.weights is None or not set(recipe.weight_inputs) <= set(columns.table.columns):
+        return None
+    return columns.numbers(family.design.columns.source(recipe.weights, recipe)).values
 
 
 def _actual(family: Family, columns: Columns) -> np.ndarray:
     design, name = family.design, family.recipe.target
     source, classes = design.columns.source(name, design.recipe), design.rows.classes
     if not classes:
-        return columns.numbers(source).values
+        values = columns.numbers(source).values
+        family.check_target(values)
+        return values
     levels = columns.levels(source)
     if unknown := [label for label in levels.labels[levels.known] if label not in classes]:
         raise FeatlibError(

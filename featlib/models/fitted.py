@@ -57,7 +57,7 @@ class FittedModel:
                 held_out[:, part] = stack.combine(own, split, part)
             else:
                 both[:, part] = stack.combine(np.vstack([whole, own]), ALL, part)
-        return fitted, held_out
+        return rows.with_offset(fitted), rows.with_offset(held_out)
 
     @cached_property
     def responses(self) -> tuple[np.ndarray, np.ndarray]:
@@ -81,7 +81,9 @@ class FittedModel:
         """On the rows of `Recipe.holdout`, if there are any that the model can predict."""
         if not len(self.rows.test_positions):
             return None
-        table = self.design.columns.table[self.evaluated_columns]
+        table = self.design.columns.table[
+            self.recipe.reads(*self.evaluated_columns, *self.recipe.weight_inputs)
+        ]
         columns = Columns(table.iloc[self.rows.test_positions])
         responses = self.respond(columns)
         return evaluate(self.family, columns, responses) if np.isfinite(responses).any() else None
@@ -105,9 +107,13 @@ class FittedModel:
     @cached_property
     @one_thread
     def fold_metrics(self) -> pd.DataFrame:
-        parts = map(self.rows.held, range(self.rows.folds))
-        scores = [self.family.score(self.rows.target[p], self.responses[1][p]) for p in parts]
+        scores = [self.score_of(self.rows.held(split)) for split in range(self.rows.folds)]
         return pd.DataFrame(np.array(scores), columns=list(self.family.metrics))
+
+    def score_of(self, rows: slice | np.ndarray) -> list[float]:
+        """The out-of-fold metrics of some rows."""
+        target, weights = self.rows.target[rows], self.rows.weights_of(rows)
+        return self.family.score(target, self.responses[1][rows], weights)
 
     @cached_property
     def scorecard(self) -> Scorecard:
@@ -273,7 +279,9 @@ class FittedModel:
     def held_out_losses(self) -> np.ndarray:
         """Each of the `rows.scored` rows' share of the cross-validated loss."""
         scored = self.rows.scored
-        return self.family.losses(self.rows.target[scored], self.responses[1][scored])
+        losses = self.family.losses(self.rows.target[scored], self.responses[1][scored])
+        weights = self.rows.weights_of(scored)
+        return losses if weights is None else losses * weights / weights.mean()
 
     @cached_property
     def worst_rows(self) -> pd.Series:
@@ -337,6 +345,10 @@ class FittedModel:
         for term in self.design.terms.values():
             if self.recipe.requires(term.feature):
                 linear[:, term.absent(columns)] = np.nan
+        if self.recipe.exposure is not None:
+            source = self.design.columns.source(self.recipe.exposure, self.recipe)
+            with np.errstate(divide="ignore", invalid="ignore"):
+                linear += np.log(columns.numbers(source).values)
         return linear
 
     def _respond_and_warn(self, new_rows: pd.DataFrame) -> tuple[np.ndarray, pd.Index]:
@@ -349,8 +361,9 @@ class FittedModel:
     @one_thread
     def _score(self, target: np.ndarray, fitted: np.ndarray, held_out: np.ndarray) -> pd.DataFrame:
         score, scored = self.family.score, self.rows.scored
-        scores = np.array([score(target, fitted), score(target[scored], held_out[scored])])
-        return pd.DataFrame(scores, _SIDES, list(self.family.metrics))
+        training = score(target, fitted, self.rows.weights)
+        held = score(target[scored], held_out[scored], self.rows.weights_of(scored))
+        return pd.DataFrame(np.array([training, held]), _SIDES, list(self.family.metrics))
 
     def _by_class(self, responses: np.ndarray, index: pd.Index) -> pd.DataFrame:
         if not isinstance(self.family, Classification):

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from featlib.engine.design import Design
+from featlib.features.amounts import amount_sources
 from featlib.features.columns import Columns
 from featlib.features.entries import outside_domain
 from featlib.features.terms import Term
@@ -49,6 +50,11 @@ def _flags(fit: FittedModel, columns: Columns, responses: np.ndarray) -> Found:
         for reason, rows in _obstacles(design, term, columns):
             unexplained &= ~rows
             yield NO_PREDICTION + reason, rows
+    exposure = amount_sources(design.columns, design.recipe).get("exposure")
+    if exposure is not None:
+        lacking = ~(columns.numbers(exposure).values >= 0)
+        unexplained &= ~lacking
+        yield f"{NO_PREDICTION}the exposure '{exposure.column}' is missing or negative", lacking
     yield NO_PREDICTION + "the values are too extreme to compute with", unexplained
 
     doubts = [_impossible(fit, responses), _outside_range(design, columns)]

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from featlib.engine.design import Design
+from featlib.features.amounts import amount_sources
 from featlib.features.columns import Columns, Source
 from featlib.features.rows import Rows
 from featlib.models.units import AS_TRAINED
@@ -52,6 +53,9 @@ def inputs_of(design: Design) -> dict[str, Input]:
     terms = design.terms.values()
     encoded = {term.sources[0].column for term in terms if term.encoding and not term.date_part}
     sources = {source.column: source for term in terms for source in term.table_sources}
+    exposure = amount_sources(design.columns, design.recipe).get("exposure")
+    if exposure is not None:
+        sources |= {source.column: source for source in exposure.inputs}
     texts = {term.sources[0].column for term in terms if term.context.words}
     inputs = {
         name: describe_input(design.columns, design.rows, source, name in encoded)

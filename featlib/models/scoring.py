@@ -11,7 +11,7 @@ from featlib.engine.threads import one_thread
 from featlib.errors import FeatlibError
 from featlib.features.columns import Columns
 from featlib.features.rows import ALL
-from featlib.models.evaluation import Evaluation, evaluate
+from featlib.models.evaluation import Evaluation, evaluate, weights_of
 from featlib.models.families.classification import Classification
 from featlib.models.families.family import NewRows
 from featlib.models.fitted import FittedModel
@@ -118,6 +118,9 @@ class Scorer:
         if not len(index):
             raise FeatlibError("There are no rows to predict.")
         linear, uncertainty = self.fit.linear_for(columns), self.fit.uncertainty
+        weights, variance_law = weights_of(family, columns), (np.nan, np.nan)
+        if uncertainty is not None:
+            variance_law = uncertainty.variance_law or (uncertainty.dispersion, 0)
         with np.errstate(all="ignore"):
             responses = self.fit.total_factor * family.respond(linear)
             responses[~np.isfinite(responses)] = np.nan
@@ -127,7 +130,8 @@ class Scorer:
                 partial(self._variance, columns),
                 level,
                 uncertainty.quantile(level) if uncertainty else np.nan,
-                uncertainty.dispersion if uncertainty else np.nan,
+                variance_law,
+                1.0 if weights is None else np.where(weights > 0, weights, 1),
             )
             beside = family.intervals(new, shown_class)
         for name in beside.keys() & {"ci_low", "ci_high"}:  # single rows spread as they did

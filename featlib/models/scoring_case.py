@@ -53,7 +53,7 @@ def contribution_table(fit: FittedModel, rows: pd.DataFrame) -> pd.DataFrame:
     """A row's scale and average, and then its amount for each feature and interaction."""
     design, columns = fit.design, fit.read_and_warn(rows)
     stack, count = design.stack_for(columns), len(columns.table)
-    means = design.products[0][ALL][0, : design.width] / len(fit.rows)
+    means = design.products[0][ALL][0, : design.width] / fit.rows.training_weights[ALL]
     scales, averages = np.empty(count, dtype=object), np.empty(count)
     amounts = np.empty((len(design.parts), count))
     for scale, weights, members in _linear_scales(fit, columns):
@@ -76,11 +76,10 @@ def _linear_scales(
     fit: FittedModel, columns: Columns
 ) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
     """Each scale's name, its weights on the base columns, and the rows explained on it."""
-    family, outputs, recipe = fit.family, fit.solutions[ALL].weights, fit.recipe
+    family, outputs = fit.family, fit.solutions[ALL].weights
     every = np.arange(len(columns.table))
     if not isinstance(family, Classification):
-        transform = recipe.target_transform
-        yield f"{transform}({recipe.target})" if transform else recipe.target, outputs[0], every
+        yield family.scale_name(), outputs[0], every
         return
     if family.binary:
         outputs = np.vstack([np.zeros_like(outputs), outputs])

@@ -14,6 +14,7 @@ def training_factors(family: Family, weights: np.ndarray, split: int) -> np.ndar
     actual, predicted = 0.0, np.zeros(len(weights))
     for part in rows.training(split):
         for chunk in stack.chunks(part):
-            actual += rows.target[chunk].sum()
-            predicted += family.respond(stack.combine(weights, split, chunk)[None]).sum(axis=1)
+            actual += rows.weighted(rows.target[chunk], chunk).sum()
+            responses = family.respond(stack.combine(weights, split, chunk)[None])
+            predicted += rows.weighted(responses, chunk).sum(axis=1)
     return total_factor(actual, predicted)

@@ -19,10 +19,10 @@ def with_target(design: Design) -> pd.DataFrame:
     across, own = sums[-1:, :-1], sums[-1:, -1:]
     if rows.classes:
         both = Stack([Coded(rows.target, outputs), *design.stack.blocks])
-        products = both.products(outputs, ALL, [slice(0, count)])[0]
+        products = both.products(outputs, ALL, [slice(0, count)], [rows.weights])[0]
         across, own = products[:, outputs:], products[:, :outputs]
-    totals = across[:, :1]
-    across = _whitener(own, totals[:, 0], count).T @ (across - totals * sums[0, :-1] / count)
+    totals, weight = across[:, :1], sums[0, 0]
+    across = _whitener(own, totals[:, 0], weight).T @ (across - totals * sums[0, :-1] / weight)
     whiteners = _whiteners(design)
     trace = np.array([np.square(across[:, at] @ white).sum() for at, white in whiteners])
     ranks = np.array([white.shape[1] for _, white in whiteners])
@@ -61,7 +61,7 @@ def between_features(design: Design) -> np.ndarray:
     """From 0 to 1: |r| for two numbers, the correlation ratio for a number and a category, and
     Cramér's V for two categories, less what their extra columns would give by chance."""
     sums, count = design.products[0][ALL], len(design.rows)
-    centred = sums - np.outer(sums[0], sums[0]) / count
+    centred = sums - np.outer(sums[0], sums[0]) / sums[0, 0]
     whiteners = _whiteners(design)
     half = np.hstack([centred[:, at] @ white for at, white in whiteners])
     squares = np.square(np.vstack([white.T @ half[at] for at, white in whiteners]))
@@ -75,16 +75,16 @@ def between_features(design: Design) -> np.ndarray:
 
 
 def _whiteners(design: Design) -> list[tuple[slice, np.ndarray]]:
-    sums, count = design.products[0][ALL], len(design.rows)
-    return [(at, _whitener(sums[at, at], sums[0, at], count)) for at in design.places.values()]
+    sums = design.products[0][ALL]
+    return [(at, _whitener(sums[at, at], sums[0, at], sums[0, 0])) for at in design.places.values()]
 
 
-def _whitener(products: np.ndarray, totals: np.ndarray, count: int) -> np.ndarray:
+def _whitener(products: np.ndarray, totals: np.ndarray, weight: float) -> np.ndarray:
     """Turns the centred columns into orthonormal ones, as many as are independent."""
     norms = np.sqrt(products.diagonal())
     norms = np.where(norms > 0, norms, 1)[:, None]
     values, vectors = np.linalg.eigh(
-        (products - np.outer(totals, totals) / count) / norms / norms.T
+        (products - np.outer(totals, totals) / weight) / norms / norms.T
     )
     real = values > 1e-11
     return vectors[:, real] / np.sqrt(values[real]) / norms

@@ -79,7 +79,7 @@ def _mrmr(design: Design) -> pd.DataFrame:
 
 
 def _variance(design: Design) -> pd.DataFrame:
-    sums, count = design.products[0][ALL], len(design.rows)
+    sums, count = design.products[0][ALL], design.rows.training_weights[ALL]
     variances = np.maximum(sums.diagonal() / count - (sums[0] / count) ** 2, 0)
     found = {}
     for name, at in design.places.items():

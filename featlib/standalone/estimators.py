@@ -103,9 +103,18 @@ class NewtonLogistic(ClassifierMixin, NewtonModel):
 
 
 class NewtonPoisson(RegressorMixin, NewtonModel):
-    def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
+    """It predicts the rate: the count for an exposure of 1."""
+
+    def fit(
+        self,
+        X: np.ndarray,
+        y: np.ndarray,
+        sample_weight: np.ndarray | None = None,
+        exposure: np.ndarray | None = None,
+    ) -> Self:
         weights = None if sample_weight is None else np.asarray(sample_weight, dtype=float)
-        self.solve(X, PoissonLikelihood(np.asarray(y, dtype=float), weights))
+        offset = None if exposure is None else np.log(exposure)
+        self.solve(X, PoissonLikelihood(np.asarray(y, dtype=float), weights, offset))
         return self
 
     def predict(self, X: np.ndarray) -> np.ndarray:

@@ -123,11 +123,14 @@ class ExactElasticNet(RegressorMixin, BaseEstimator):
     ) -> None:
         self.alpha, self.l1_ratio, self.fit_intercept = alpha, l1_ratio, fit_intercept
 
-    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
+    def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
         both = np.column_stack([X, y]).astype(float)
-        mean = both.mean(axis=0) if self.fit_intercept else np.zeros(both.shape[1])
-        total = self.alpha * len(both)
-        triangle = np.asarray(np.linalg.qr(both - mean, mode="r"))
+        weights = np.ones(len(both)) if sample_weight is None else np.asarray(sample_weight, float)
+        mean = np.zeros(both.shape[1])
+        if self.fit_intercept:
+            mean = np.average(both, axis=0, weights=weights)
+        triangle = np.asarray(np.linalg.qr((both - mean) * np.sqrt(weights)[:, None], mode="r"))
+        total = self.alpha * weights.sum()
         lasso, ridge = total * self.l1_ratio, total * (1 - self.l1_ratio)
         start = np.zeros(len(mean) - 1)
         self.coef_ = elastic_net(triangle[:, :-1], triangle[:, -1], lasso, ridge, start)

@@ -7,6 +7,8 @@ from sklearn.base import clone
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
 
+from featlib.standalone.weighted import read_amount
+
 
 def total_factor(actual: Any, predicted: Any) -> np.ndarray:
     """What scales one total to the other, or 1 if no positive number does."""
@@ -22,9 +24,11 @@ class MatchTotal(TransformedTargetRegressor):
     def fit(self, X: Any, y: Any, **options: Any) -> Self:
         super().fit(X, y, **options)
         model, y = self.regressor_, np.asarray(y, dtype=float)
+        weights = read_amount(getattr(model, "weights", None), X)
         if isinstance(model, Pipeline):  # target encoding gives training rows values of their own
             model, X = model[-1], clone(model[:-1]).fit_transform(X, self.func(y))
-        self.factor_ = float(total_factor(y.sum(), self.inverse_func(model.predict(X)).sum()))
+        predicted = self.inverse_func(model.predict(X))
+        self.factor_ = float(total_factor(weights @ y, weights @ predicted))
         return self
 
     def predict(self, X: Any, **options: Any) -> np.ndarray:

@@ -45,8 +45,8 @@ def annotated_coefficients(fit: FittedModel) -> pd.DataFrame:
     is_baseline = pd.Series([baseline for _, baseline in layout] * len(prefixes), dtype=bool)
     result = table.set_axis(is_baseline.index[~is_baseline]).reindex(is_baseline.index)
     result.loc[is_baseline, "estimate"] = 0.0
-    if "odds_ratio" in result:
-        result.loc[is_baseline, "odds_ratio"] = 1.0
+    for ratio in result.columns.intersection(["odds_ratio", "rate_ratio"]):
+        result.loc[is_baseline, ratio] = 1.0
     result["note"] = ["baseline" if b else remarks.get(name, "") for name, b in layout] * len(
         prefixes
     )

@@ -73,7 +73,9 @@ def comparison_table(pins: Sequence[Pin]) -> pd.DataFrame:
             rivals = [
                 p.scores for p in pins if p.scores and p.scores.fingerprint == scores.fingerprint
             ]
-            losses = [float(f"{x.metrics.at['cv', family.loss]:.9g}") for x in [scores, *rivals]]
+            # Linear and Poisson models of one target have only the errors in common.
+            loss = family.loss if all(x.family == scores.family for x in rivals) else "rmse"
+            losses = [float(f"{x.metrics.at['cv', loss]:.9g}") for x in [scores, *rivals]]
             if len(fingerprints) > 1:
                 record["Group"] = fingerprints.index(scores.fingerprint) + 1
             record["Rank"] = 1 + sum(x < losses[0] for x in losses) if len(rivals) > 1 else None

@@ -167,6 +167,8 @@ def _by_column(sample: _Sample) -> Iterator[_Change]:
 def _by_input(sample: _Sample) -> Iterator[_Change]:
     for each in inputs_of(sample.fit.design).values():
         mover = _Mover(sample, each)
+        if not mover.terms:  # the exposure
+            continue
         if each.is_text:
             yield from _word_changes(sample, mover.terms)
         elif each.kind == "category":

@@ -33,7 +33,7 @@ class PenaltyPath:
 @one_thread
 def alpha_grid(design: Design) -> list[float]:
     """Round values from "next to no penalty" to "next to nothing left"."""
-    recipe, count = design.recipe, len(design.rows)
+    recipe, count = design.recipe, design.rows.training_weights[ALL]
     first = int(recipe.intercept)
     columns, target = design.resulting(ALL)[first:, 1:], design.resulting_target(ALL)[first:]
     sizes = np.square(columns).sum(axis=0)
@@ -42,6 +42,10 @@ def alpha_grid(design: Design) -> list[float]:
     sizes = sizes[sizes > 1e-24 * sizes.max()]
     family = family_for(design.columns, recipe)
     per = family.penalty_scale(recipe, count)
+    if recipe.family == "poisson":  # a count holds as much information as its mean
+        mean = np.average(design.rows.target, weights=design.rows.weights)
+        per /= mean
+        target = target / np.average(design.target.values, weights=design.rows.weights)
     if recipe.l1_share == 0:
         low, high = sizes.min() / per * 1e-5, sizes.max() / per * 100
     else:

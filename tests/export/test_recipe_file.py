@@ -67,8 +67,10 @@ def test_every_field_is_in_a_stored_recipe(kind):
 
 
 def test_a_stored_recipe_with_the_fields_added_since_0_2_still_opens():
-    expected = fl.Recipe("high", family="logistic", formulas={"high": "y > 13"})
-    expected = expected.update(match_total=True, holdout="plain > 8")
+    expected = fl.Recipe("high", family="poisson", formulas={"high": "y > 13"})
+    expected = expected.update(
+        match_total=True, holdout="plain > 8", weights="count", exposure="rate"
+    )
     assert read_recipe(STORED_ADDITIONS) == expected
 
 

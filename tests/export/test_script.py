@@ -16,7 +16,7 @@ import featlib as fl
 from featlib.export.script.writer import settings_as_code
 from featlib.export.spreadsheet import to_parquet
 from tests.export.hostile import TEXTS, hostile_recipe, hostile_table
-from tests.generate import random_recipe, random_table, totals_and_test_set
+from tests.generate import amounts_case, random_recipe, random_table, totals_and_test_set
 
 SEEDS = int(os.environ.get("FEATLIB_SCRIPT_SEEDS", "30"))
 TIPS = fl.Recipe("tip", ["total_bill", "size", "smoker"])
@@ -144,6 +144,11 @@ CASES = {
     ),
     **{name: lambda name=name: (awkward_table(), AWKWARD[name]) for name in AWKWARD},
     **{f"random {seed}": lambda seed=seed: random_case(seed) for seed in range(SEEDS)},
+    **{f"amounts {seed}": lambda seed=seed: amounts_case(seed) for seed in range(20)},
+    "encoded rates": lambda: (
+        amounts_case(0)[0],
+        fl.Recipe("claims", ["plain", ENCODED], exposure="years", weights="size"),
+    ),
     "tied probabilities": lambda: random_case(64),
     "singular under separation": lambda: random_case(89),
 }

@@ -14,7 +14,7 @@ from featlib.studies.scaling.learners import COMPARED_LEARNERS
 from tests.generate import random_table
 
 TABLE = random_table(0).dropna(subset="y").assign(hit=lambda table: (table.two == "Yes") * 1)
-ORACLES = {"linear": ("y", sm.OLS), "logistic": ("hit", sm.Logit)}
+ORACLES = {"linear": ("y", sm.OLS), "logistic": ("hit", sm.Logit), "poisson": ("count", sm.Poisson)}
 
 
 @pytest.mark.parametrize(

@@ -25,17 +25,16 @@ _FEWEST_MOMENTS = 10
 
 def independence(found: Diagnostics) -> Check | None:
     recipe = found.recipe
-    residuals = found.fit.family.residuals(found.fit.linear[0])
-    if len(residuals) > 1:
+    if found.rows.outputs > 1:
         return None
     group = recipe.split_by if recipe.split == "group" else None
     if recipe.split != "time":
         group = group or roles.subject_column(found.design.columns, recipe)
     if group is not None:
-        return _within_groups(found, group, residuals[0])
+        return _within_groups(found, group, found.even_residuals)
     dates = (name for name in found.design.columns.table if found.source(name).kind == "date")
     time = recipe.split_column or next(dates, None)
-    return None if time is None else _over_time(found, time, residuals[0])
+    return None if time is None else _over_time(found, time, found.even_residuals)
 
 
 def intraclass_correlation(values: np.ndarray, groups: np.ndarray) -> tuple[float, float]:

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from featlib.diagnostics import residual_tests
 from featlib.diagnostics.base import largest
 from featlib.diagnostics.checks.check import (
     LEVEL,
@@ -20,6 +19,7 @@ from featlib.diagnostics.checks.check import (
 )
 from featlib.diagnostics.checks.common import pooling, squares
 from featlib.diagnostics.checks.independence import independence
+from featlib.diagnostics.residuals import ResidualDiagnostics
 from featlib.errors import counted
 from featlib.features import choices
 from featlib.models.fitted import FittedModel
@@ -99,7 +99,7 @@ def normality(found: "RegressionDiagnostics") -> Check:
     harm = "" if ok else ", so prediction intervals are rough"
 
     def helps(new: FittedModel) -> bool:
-        after = residual_tests.jarque_bera(new.design.target.values - new.linear[0][0])
+        after = type(found)(new).normality
         return bool(after.statistic < test.statistic / 2)
 
     return Check(
@@ -112,7 +112,7 @@ def normality(found: "RegressionDiagnostics") -> Check:
     )
 
 
-def influence(found: "RegressionDiagnostics") -> Check | None:
+def influence(found: ResidualDiagnostics) -> Check | None:
     distances = found.cooks_distance
     if not len(top := largest(distances, _MOST_EXCLUDED)):
         return None
@@ -134,7 +134,7 @@ def influence(found: "RegressionDiagnostics") -> Check | None:
     )
 
 
-def full_leverage(found: "RegressionDiagnostics") -> Check | None:
+def full_leverage(found: ResidualDiagnostics) -> Check | None:
     if not len(alone := found.full_leverage):
         return None
 

@@ -28,6 +28,7 @@ from featlib.standalone import (
     smooth,
     solvers,
     totals,
+    weighted,
     words,
 )
 
@@ -40,6 +41,7 @@ _COPIED = (
     solvers,
     smooth,
     totals,
+    weighted,
     words,
     likelihoods,
     loss,
@@ -149,7 +151,7 @@ class Printer:
             return self.name(value)
         if isinstance(value, Pipeline):
             steps = [step for _, step in value.steps]
-            if value.steps == make_pipeline(*steps).steps:
+            if type(value) is Pipeline and value.steps == make_pipeline(*steps).steps:
                 return call(self.name(make_pipeline), *map(self.value, steps))
         if hasattr(value, "fit") or hasattr(value, "get_n_splits"):
             return call(self.name(type(value)), *self._arguments(value))

@@ -7,6 +7,7 @@ import pandas as pd
 
 from featlib.engine.design import Design
 from featlib.export.script.printer import Printer, assign, call, literal, prefixed
+from featlib.features.amounts import amount_sources
 from featlib.features.columns import Source
 from featlib.features.folds import splitter
 from featlib.features.recipe import Filter
@@ -35,6 +36,7 @@ class RowWriter:
         for term in self.design.terms.values():
             if recipe.requires(term.feature):
                 needed.append(term.sources[0])
+        amounts = amount_sources(self.columns, recipe).values()
         gappy = [source for source in dict.fromkeys(needed) if self.columns.absent(source).any()]
         if names := [source.column for source in gappy if self._is_plain(source)]:
             subset = prefixed("subset=", self.printer.value(names))
@@ -44,6 +46,9 @@ class RowWriter:
                 values = self._read(source)
                 known = f"{values} != MISSING" if source.is_category else f"~np.isnan({values})"
                 yield f"data = data[{known}]"
+        for source in amounts:
+            if not (self.columns.numbers(source).values > 0).all():
+                yield f"data = data[{self._read(source)} > 0]"
 
     def target(self, as_codes: bool) -> Iterator[str]:
         source = self._source(self.recipe.target)
@@ -59,6 +64,10 @@ class RowWriter:
             column = self.printer.column(source)
             yield f"y = np.array({column}.tolist())" if boxed else f"y = {column}"
 
+    def weights(self) -> Iterator[str]:
+        if self.recipe.weights is not None:
+            yield f"weights = np.asarray({self._read(self._source(self.recipe.weights))})"
+
     def test_set(self) -> Iterator[str]:
         source = holdout_source(self.columns, self.recipe)
         if source is None or not len(self.design.rows.test_positions):
@@ -67,6 +76,8 @@ class RowWriter:
         yield f'is_test = as_labels({self.printer.column(source)})[:, 0] == "True"'
         yield "X_test, y_test = X[is_test], y[is_test]"
         yield "data, X, y = data[~is_test], X[~is_test], y[~is_test]"
+        if self.recipe.weights is not None:
+            yield "test_weights, weights = weights[is_test], weights[~is_test]"
 
     def folds(self) -> Iterator[str]:
         recipe, rows = self.recipe, self.design.rows

@@ -42,9 +42,13 @@ def write_script(fit: FittedModel) -> str:
     sections = [
         [_LOAD, *rows.selection()],
         [
-            assign("inputs", printer.value(fit.recipe.inputs)),
+            assign(
+                "inputs",
+                printer.value(fit.recipe.reads(*fit.recipe.inputs, *fit.recipe.weight_inputs)),
+            ),
             "X = data[inputs]",
             *rows.target(as_codes),
+            *rows.weights(),
             *rows.test_set(),
         ],
         [*_model(fit, estimator, printer)],
@@ -99,7 +103,7 @@ def _estimator(fit: FittedModel) -> Any:
     if fit.design.penalty is not None:
         return build_estimator(fit.family)
     spans = [each.span for each in fit.solutions if each.span is not None]
-    if fit.design.width == 1 or (fit.recipe.penalised and not fit.rows.classes):
+    if fit.design.width == 1 or (fit.recipe.penalised and fit.family.least_squares):
         return build_estimator(fit.family)
     if fit.recipe.penalised:
         terms = fit.design.terms.values()
@@ -108,12 +112,14 @@ def _estimator(fit: FittedModel) -> Any:
         return build_estimator(fit.family)
     design, first = fit.design, int(fit.recipe.intercept)
     worst, units_matter = 0.0, False
-    for split, size in enumerate(design.rows.training_sizes):
+    for split, size in enumerate(design.rows.training_weights):
         columns = design.resulting(split)[first:, 1:] / np.sqrt(size)
         spreads = np.linalg.norm(columns, axis=0)
         worst = max(worst, np.linalg.cond(columns / spreads))
         units_matter |= not (spreads.min() > 1e-2 and spreads.max() < 1e4)
-    estimator = build_estimator(fit.family, plain=worst < (1e3 if fit.rows.classes else 1e6))
+    estimator = build_estimator(
+        fit.family, plain=worst < (1e6 if fit.family.least_squares else 1e3)
+    )
     if worst < 1e3 and not units_matter:
         pipeline = _unwrapped(estimator)
         pipeline.steps = [step for step in pipeline.steps if step[0] != "condition"]
@@ -149,7 +155,7 @@ def _shortened(fit: FittedModel, transformers: list[tuple[str, Any, Any]]) -> It
 
 def _model(fit: FittedModel, estimator: Any, printer: Printer) -> Iterator[str]:
     inner = _unwrapped(estimator)
-    if isinstance(inner, Pipeline):
+    if fit.design.width > 1:
         features = inner["features"]
         terms = len(fit.design.terms)
         own, pair_sides = features.transformers[:terms], features.transformers[terms:]
@@ -192,6 +198,8 @@ def _predictions(fit: FittedModel, estimator: Any, printer: Printer) -> Iterator
         yield "    for past, now in folds"
         yield "])"
         yield "held_y = np.concatenate([y[now] for _, now in folds])"
+        if fit.recipe.weights is not None:
+            yield "held_weights = np.concatenate([weights[now] for _, now in folds])"
     else:
         option = f', method="{method}"' if fit.rows.classes else ""
         yield f"held_out = {printer.name(cross_val_predict)}(model, X, y, cv=folds{option})"
@@ -207,26 +215,43 @@ def _predictions(fit: FittedModel, estimator: Any, printer: Printer) -> Iterator
     else:
         steps = "model" if isinstance(estimator, Pipeline) else "model.estimator_"
         yield f"fitted = {steps}[-1].{method}({steps}[:-1].fit_transform(X, y))"
+        if fit.recipe.exposure is not None:
+            yield "fitted = fitted * read_amount(model.exposure, X)"
 
 
 def _scores(fit: FittedModel, estimator: Any, printer: Printer) -> Iterator[str]:
-    held_y = "held_y" if fit.recipe.split == "time" else "y"
+    held = "held_" if fit.recipe.split == "time" else ""
+    is_weighted = fit.recipe.weights is not None
+
+    def side(*items: str) -> str:
+        """A name, the actual values, the predictions and, if the fit has any, the weights."""
+        return ", ".join(items if is_weighted else items[:-1])
+
     predicted = "proba" if fit.rows.classes else "predicted"
     if fit.rows.classes:
         yield "# Probabilities are rounded before they are ranked, so that equal ones stay tied."
-    sides = f'[("train", y, fitted), ("cv", {held_y}, held_out)]'
+    training = side('"train"', "y", "fitted", "weights")
+    validation = side('"cv"', f"{held}y", "held_out", f"{held}weights")
+    sides = f"[({training}), ({validation})]"
     if fit.test is not None:
         if unpredictable := np.flatnonzero(np.isnan(fit.test.actual)).tolist():
             yield "# These test rows, by position, have values that the model cannot take."
             yield assign("unpredictable", printer.value(unpredictable))
             yield "kept = ~np.isin(np.arange(len(X_test)), unpredictable)"
             yield "X_test, y_test = X_test[kept], y_test[kept]"
+            if is_weighted:
+                yield "test_weights = test_weights[kept]"
         method = "predict_proba" if fit.rows.classes else "predict"
         yield f"sides = {sides}"
-        yield f'sides.append(("test", y_test, model.{method}(X_test)))'
+        test = side('"test"', "y_test", f"model.{method}(X_test)", "test_weights")
+        yield f"sides.append(({test}))"
         sides = "sides"
-    yield f"for side, actual, {predicted} in {sides}:"
+    elif is_weighted:
+        yield f"sides = {sides}"
+        sides = "sides"
+    yield f"for {side('side', 'actual', predicted, 'weight')} in {sides}:"
     calls = {
+        "deviance": (metrics.mean_poisson_deviance, "predicted"),
         "rmse": (metrics.root_mean_squared_error, "predicted"),
         "mae": (metrics.mean_absolute_error, "predicted"),
         "r2": (metrics.r2_score, "predicted"),
@@ -248,5 +273,6 @@ def _scores(fit: FittedModel, estimator: Any, printer: Printer) -> Iterator[str]
     yield "    scores = {"
     for key in fit.family.metrics:
         function, arguments = calls[key]
-        yield f'        "{key}": {printer.name(function)}(actual, {arguments}),'
+        arguments = side("actual", arguments, "sample_weight=weight")
+        yield f'        "{key}": {printer.name(function)}({arguments}),'
     yield "    }"

@@ -8,9 +8,14 @@ from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
 from featlib.models.families.classification import Classification
 from featlib.models.families.family import Family
+from featlib.models.families.poisson import Poisson
 from featlib.models.families.regression import Regression
 
-FAMILIES: dict[str, type[Family]] = {"linear": Regression, "logistic": Classification}
+FAMILIES: dict[str, type[Family]] = {
+    "linear": Regression,
+    "logistic": Classification,
+    "poisson": Poisson,
+}
 
 
 def family_for(columns: Columns, recipe: Recipe) -> type[Family]:

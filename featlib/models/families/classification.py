@@ -108,11 +108,12 @@ class Classification(LikelihoodFamily):
         return (actual - probabilities(linear))[-len(linear) :]
 
     def deviance(self, linear: np.ndarray) -> float:
-        return float(2 * self.losses(self.design.rows.target, self.respond(linear)).sum())
+        rows = self.design.rows
+        return float(2 * rows.weighted(self.losses(rows.target, self.respond(linear))).sum())
 
     def null_deviance(self) -> float:
-        counts = np.bincount(self.design.rows.target)
-        return float(-2 * special.xlogy(counts, counts / counts.sum()).sum())
+        totals = np.bincount(self.design.rows.target, self.design.rows.weights)
+        return float(-2 * special.xlogy(totals, totals / totals.sum()).sum())
 
     def log_likelihood(self, deviance: Floats) -> Floats:
         return -deviance / 2
@@ -127,12 +128,15 @@ class Classification(LikelihoodFamily):
         likely = responses[:, self.positive] >= self.recipe.threshold
         return np.where(likely, self.positive, 1 - self.positive)
 
-    def score(self, target: np.ndarray, responses: np.ndarray) -> list[float]:
+    def score(
+        self, target: np.ndarray, responses: np.ndarray, weights: np.ndarray | None
+    ) -> list[float]:
         scored = [1] if self.binary else range(len(self.classes))
+        areas = [_auc(responses[:, code].round(7), target == code, weights) for code in scored]
         return [
-            float(self.losses(target, responses).mean()),
-            float(np.mean(self.decide(responses) == target)),
-            float(np.mean([_auc(responses[:, code].round(7), target == code) for code in scored])),
+            float(np.average(self.losses(target, responses), weights=weights)),
+            float(np.average(self.decide(responses) == target, weights=weights)),
+            float(np.mean(areas)),
         ]
 
     def losses(self, target: np.ndarray, responses: np.ndarray) -> np.ndarray:
@@ -185,9 +189,7 @@ class Classification(LikelihoodFamily):
         recipe, intercept = self.recipe, self.recipe.intercept
         newton = {**NEWTON, "fit_intercept": intercept}
         if not plain or (recipe.penalised and recipe.l1_share):
-            penalty = None if self.design.penalty is None else self.design.penalty[1:, 1:]
-            alpha = recipe.alpha if recipe.penalised else 0.0
-            return [NewtonLogistic(alpha, recipe.l1_share, intercept, penalty)]
+            return [NewtonLogistic(*self.estimator_arguments)]
         if recipe.penalised:
             return [LogisticRegression(**logistic_penalty(recipe.alpha), **newton)]
         scaler = StandardScaler(with_mean=intercept)
@@ -207,10 +209,14 @@ class Classification(LikelihoodFamily):
         )
 
 
-def _auc(scores: np.ndarray, positive: np.ndarray) -> float:
+def _auc(scores: np.ndarray, positive: np.ndarray, weights: np.ndarray | None) -> float:
     """From two sorts, which is many times quicker than tracing the curve. Ties count half."""
-    hits, others = np.sort(scores[positive]), np.sort(scores[~positive])
-    if not len(hits) or not len(others):
+    if positive.all() or not positive.any():
         return np.nan
-    beaten = sum(np.searchsorted(others, hits, side).sum() for side in ("left", "right"))
-    return beaten / (2 * len(hits) * len(others))
+    if weights is None:
+        hits, others = np.sort(scores[positive]), np.sort(scores[~positive])
+        beaten = sum(np.searchsorted(others, hits, side).sum() for side in ("left", "right"))
+        return beaten / (2 * len(hits) * len(others))
+    rank = np.unique(scores, return_inverse=True)[1]
+    hits, others = (np.bincount(rank, weights * side) for side in (positive, ~positive))
+    return hits @ (np.cumsum(others) - others / 2) / (hits.sum() * others.sum())

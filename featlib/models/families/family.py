@@ -61,6 +61,7 @@ class Uncertainty:
     dispersion: float = 1.0  # a row's variance over what the family's `variance` says
     root: np.ndarray | None = None  # R with R Rᵀ the covariance, which keeps more digits
     separating: np.ndarray | None = None  # directions that the covariance says nothing of
+    variance_law: tuple[float, float] | None = None  # see NewRows; by default, the dispersion
 
     def variances(self, gradients: np.ndarray) -> np.ndarray:
         """Of some functions of the fit, whose gradients are columns. NaN for one that depends on
@@ -90,7 +91,8 @@ class NewRows:
     variance: Callable[[np.ndarray], np.ndarray]
     level: float
     quantile: float
-    dispersion: float
+    variance_law: tuple[float, float]  # a row of weight 1 has the variance a × mean ** b
+    weights: np.ndarray | float
 
 
 class Family(ABC):
@@ -121,6 +123,9 @@ class Family(ABC):
         """How many coefficients each column has: past two classes, one fewer than the classes."""
         return 1
 
+    def check_target(self, values: np.ndarray) -> None:  # noqa: B027 - most take any
+        """Refuse numbers that the family cannot predict."""
+
     @abstractmethod
     def solve(self) -> list[Solution]:
         """One solution for each split, the one on all rows last."""
@@ -133,9 +138,18 @@ class Family(ABC):
     def link(self, responses: np.ndarray) -> np.ndarray:
         """Linear outputs from responses."""
 
+    def scale_name(self, write: Callable[[str], str] = str) -> str:
+        """What a lone linear output stands for, with each name passed through `write`."""
+        target, transform = write(self.recipe.target), self.recipe.target_transform
+        return f"{write(transform)}({target})" if transform else target
+
+    def from_fitted_scale(self, values: np.ndarray, rows: slice) -> np.ndarray:
+        """Responses for some rows in use, from another learner's guesses of `design.target`."""
+        return self.respond(values[None])
+
     @abstractmethod
     def variance(self, linear: np.ndarray) -> np.ndarray:
-        """Each row's variance, up to the dispersion, as (outputs, rows). Every link here is its
+        """Each row's variance, up to a factor, as (outputs, rows). Every link here is its
         family's canonical one, so this is also the row's weight in a Newton step."""
 
     @abstractmethod
@@ -167,12 +181,14 @@ class Family(ABC):
         """Twice the gain in log likelihood on `count` rows, when the `loss` metric falls so."""
 
     @abstractmethod
-    def score(self, target: np.ndarray, responses: np.ndarray) -> list[float]:
+    def score(
+        self, target: np.ndarray, responses: np.ndarray, weights: np.ndarray | None
+    ) -> list[float]:
         """Each of `metrics`, in order."""
 
     @abstractmethod
     def losses(self, target: np.ndarray, responses: np.ndarray) -> np.ndarray:
-        """Each row's share of the loss."""
+        """Each row's loss, before its weight."""
 
     @abstractmethod
     def predictions(self, responses: np.ndarray, index: pd.Index) -> pd.Series: ...
@@ -181,9 +197,13 @@ class Family(ABC):
     def uncertainty(self, solution: Solution, linear: np.ndarray) -> Uncertainty | None:
         """From the linear outputs on the rows in use. None if the fit has no standard errors."""
 
-    @abstractmethod
     def estimates(self, solution: Solution) -> pd.Series:
         """The coefficients as they are reported, by name; NaN for a redundant column."""
+        values = solution.coefficients[0]
+        if solution.span is not None:
+            values = np.where(solution.span.kept, values, np.nan)
+        first = int(not self.recipe.intercept)
+        return pd.Series(values[first:], self.design.names[first:])
 
     def ratios(self, table: pd.DataFrame) -> pd.DataFrame:
         """The coefficient table, with any columns that put the estimates in plainer units."""

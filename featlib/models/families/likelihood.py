@@ -30,6 +30,13 @@ class LikelihoodFamily(Family):
         """How many times larger the rows' variance is than the family says."""
         return 1.0
 
+    @property
+    def estimator_arguments(self) -> tuple[float, float, bool, np.ndarray | None]:
+        """Those of a `NewtonModel`."""
+        recipe, penalty = self.recipe, self.design.penalty
+        alpha, l1_share = (recipe.alpha, recipe.l1_share) if recipe.penalised else (0.0, 0.0)
+        return alpha, l1_share, recipe.intercept, None if penalty is None else penalty[1:, 1:]
+
     def solve(self) -> list[Solution]:
         design, recipe = self.design, self.recipe
         coefficients = design.rows.outputs * design.width

@@ -1,5 +1,6 @@
 """Numeric targets: least squares, ridge, lasso and elastic net, solved on the small triangles."""
 
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -95,7 +96,7 @@ class Regression(Family):
         return self.design.target.values - linear
 
     def deviance(self, linear: np.ndarray) -> float:
-        return float(np.square(self.residuals(linear)).sum())
+        return float(self.design.rows.weighted(np.square(self.residuals(linear))).sum())
 
     def null_deviance(self) -> float:
         """About the mean or, without an intercept, about zero."""
@@ -107,7 +108,12 @@ class Regression(Family):
 
     def log_likelihood(self, deviance: Floats) -> Floats:
         count = len(self.design.rows)
-        return -count / 2 * (np.log(2 * np.pi * deviance / count) + 1)
+        return (self._log_weights - count * (np.log(2 * np.pi * deviance / count) + 1)) / 2
+
+    @cached_property
+    def _log_weights(self) -> float:
+        weights = self.design.rows.weights
+        return 0.0 if weights is None else float(np.log(weights).sum())
 
     def adjusted_r2(self, deviance: Floats, rank: Floats) -> Floats:
         count = len(self.design.rows)
@@ -117,17 +123,10 @@ class Regression(Family):
     def deviance_saved(self, before: float, after: float, count: int) -> float:
         return 2 * count * np.log(before / after)
 
-    def score(self, target: np.ndarray, responses: np.ndarray) -> list[float]:
-        with np.errstate(all="ignore"):
-            work = target - responses
-            squared = work @ work
-            absolute = np.abs(work, out=work).mean()
-            total = np.subtract(target, target.mean(), out=work) @ work
-            return [
-                np.sqrt(squared / len(target)),
-                absolute,
-                1 - squared / total if total else np.nan,
-            ]
+    def score(
+        self, target: np.ndarray, responses: np.ndarray, weights: np.ndarray | None
+    ) -> list[float]:
+        return error_scores(target, responses, weights)
 
     def losses(self, target: np.ndarray, responses: np.ndarray) -> np.ndarray:
         with np.errstate(over="ignore"):
@@ -135,13 +134,6 @@ class Regression(Family):
 
     def predictions(self, responses: np.ndarray, index: pd.Index) -> pd.Series:
         return pd.Series(responses, index, name=self.recipe.target)
-
-    def estimates(self, solution: Solution) -> pd.Series:
-        values = solution.coefficients[0]
-        if solution.span is not None:
-            values = np.where(solution.span.kept, values, np.nan)
-        first = int(not self.recipe.intercept)
-        return pd.Series(values[first:], self.design.names[first:])
 
     def uncertainty(self, solution: Solution, linear: np.ndarray) -> Uncertainty | None:
         span = solution.span
@@ -160,7 +152,8 @@ class Regression(Family):
     def intervals(self, new: NewRows, shown_class: str | None) -> dict[str, np.ndarray]:
         """Symmetric on the fitted scale, then carried back to the target's units."""
         variance = new.variance(np.ones_like(new.linear))
-        deviations = {"ci": np.sqrt(variance), "pi": np.sqrt(variance + new.dispersion)}
+        noise = new.variance_law[0] / new.weights
+        deviations = {"ci": np.sqrt(variance), "pi": np.sqrt(variance + noise)}
         return {
             f"{kind}_{end}": self.respond(new.linear + sign * new.quantile * deviation)
             for kind, deviation in deviations.items()
@@ -213,7 +206,8 @@ class Regression(Family):
         if split == design.rows.folds and is_small and design.penalty is None:
             # One step of refinement in extended precision wins back the last digits.
             base = design.stack.matrix(ALL, slice(None)).astype(np.longdouble)
-            gradient = base.dot(design.target.values - weights.astype(np.longdouble).dot(base))
+            residuals = design.target.values - weights.astype(np.longdouble).dot(base)
+            gradient = base.dot(design.rows.weighted(residuals))
             weights += span.whitener @ (gradient.astype(float) @ span.whitener)
         return Solution(weights[None], span)
 
@@ -232,7 +226,7 @@ class Regression(Family):
 
     def _penalties(self, split: int) -> tuple[float, float]:
         """The lasso's and the ridge's, beside summed squared errors."""
-        recipe, count = self.recipe, self.design.rows.training_sizes[split]
+        recipe, count = self.recipe, self.design.rows.training_weights[split]
         total = recipe.alpha * self.penalty_scale(recipe, count)
         return total * recipe.l1_share, total * (1 - recipe.l1_share)
 
@@ -248,6 +242,27 @@ class Regression(Family):
             if len(spread) and spread[-1] > _DESCENT_CONDITION * spread[0]:
                 return False
         return True
+
+
+def error_scores(
+    target: np.ndarray, responses: np.ndarray, weights: np.ndarray | None
+) -> list[float]:
+    """RMSE, MAE and R². One scratch array serves throughout, as a refit spends its time here."""
+    size = len(target) if weights is None else weights.sum()
+
+    def total(values: np.ndarray) -> float:
+        return values.sum() if weights is None else values @ weights
+
+    def squares(values: np.ndarray) -> float:
+        return values @ values if weights is None else total(np.square(values, out=values))
+
+    with np.errstate(all="ignore"):
+        work = target - responses
+        absolute = total(np.abs(work, out=work))
+        squared = squares(work)
+        variation = squares(np.subtract(target, total(target) / size, out=work))
+        r2 = 1 - squared / variation if variation else np.nan
+        return [np.sqrt(squared / size), absolute / size, r2]
 
 
 def _ridge(columns: np.ndarray, target: np.ndarray, alpha: float) -> np.ndarray:

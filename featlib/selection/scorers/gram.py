@@ -34,7 +34,7 @@ class Gram:
             held = maps.swapaxes(1, 2) @ held @ maps if len(held) else held
             if ridge:
                 slopes = np.arange(1, design.width)
-                family, sizes = family_for(design.columns, recipe), design.rows.training_sizes
+                family, sizes = family_for(design.columns, recipe), design.rows.training_weights
                 scales = [family.penalty_scale(recipe, sizes[split]) for split in splits]
                 training[:, slopes, slopes] += recipe.alpha * np.array(scales)[:, None]
             self.sound = bool((training.diagonal(0, 1, 2) >= SHAKY_PIVOT * reach[:, 0] ** 2).all())

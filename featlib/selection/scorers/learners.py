@@ -58,6 +58,7 @@ LEARNERS = {
 QUICK_SCORERS: dict[str, type[SubsetScorer]] = {
     "linear": LeastSquaresScorer,
     "logistic": LikelihoodScorer,
+    "poisson": LikelihoodScorer,
 }
 
 
@@ -123,7 +124,10 @@ class FlexibleScorer(SubsetScorer):
         if rows.classes:
             # One imaginary average row among the voters keeps every probability above zero.
             return (NEIGHBOURS * predicted + average) / (NEIGHBOURS + 1)
-        return self.family.respond(predicted.T * self._unit + self.design.target.centre)
+        if not self.family.least_squares:  # likewise, so that no count is predicted as zero
+            predicted = (NEIGHBOURS * predicted + average) / (NEIGHBOURS + 1)
+        values = predicted[:, 0] * self._unit + self.design.target.centre
+        return self.family.from_fitted_scale(values, held)
 
     def _one(self, subset: Subset) -> float:
         return self.pooled([subset] * len(self.splits))[self.family.loss]

@@ -75,7 +75,7 @@ class LeastSquaresScorer(SubsetScorer):
 
     def _judge(self, weights: np.ndarray, rank: np.ndarray) -> np.ndarray:
         """Losses from weights, which are (splits, subsets, columns)."""
-        design, gram, rows = self.design, self.gram, self.design.rows
+        design, gram = self.design, self.gram
         if self.criterion == "cv" and design.recipe.target_transform:
             squares = sum(map(self._squares_in_own_units, self.splits, weights))
         else:
@@ -88,7 +88,7 @@ class LeastSquaresScorer(SubsetScorer):
             if self.criterion != "cv":
                 return self.penalise(squares, rank)
             squares = np.maximum(squares, ROUNDING * self.null_misfit)
-        return np.sqrt(squares / (len(rows) - rows.scored.start))
+        return np.sqrt(squares / design.products[1][:, 0, 0].sum())
 
     def _squares_in_own_units(self, split: int, weights: np.ndarray) -> np.ndarray:
         """A transformed target's errors are not linear in the weights, so they need the rows."""
@@ -97,5 +97,6 @@ class LeastSquaresScorer(SubsetScorer):
         factors = training_factors(self.family, base, split)[:, None]
         for chunk in stack.chunks(rows.held(split)):
             responses = factors * self.family.respond(stack.combine(base, split, chunk)[None])
-            total += self.family.losses(rows.target[chunk], responses).sum(axis=1)
+            losses = self.family.losses(rows.target[chunk], responses)
+            total += rows.weighted(losses, chunk).sum(axis=1)
         return total

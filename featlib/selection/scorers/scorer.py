@@ -140,7 +140,8 @@ class SubsetScorer:
         """The family's cross-validated metrics, given a subset for each split."""
         rows, family = self.design.rows, self.family
         responses = [self.held_out(subset, split) for split, subset in enumerate(subsets)]
-        scores = family.score(rows.target[rows.scored], np.concatenate(responses))
+        weights = rows.weights_of(rows.scored)
+        scores = family.score(rows.target[rows.scored], np.concatenate(responses), weights)
         return dict(zip(family.metrics, scores, strict=True))
 
     def _many(self, origin: Subset, moves: list[Move]) -> Iterable[float]:

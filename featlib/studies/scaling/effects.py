@@ -57,7 +57,7 @@ class ScalingStudy:
         self.design = design = Design(trial.columns, trial.recipe, trial.rows)
         self.rows, self.family = design.rows, type(fit.family)
         self.learners = COMPARED_LEARNERS[self.family.name]
-        self._respond = fit.family.respond
+        self._respond = self.family(design).from_fitted_scale
         terms = design.terms.values()
         self._scalable = np.array([not t.is_indicator for t in terms for _ in t.names], dtype=bool)
         self._names = pd.Index(design.names[1 : 1 + len(self._scalable)])
@@ -172,7 +172,9 @@ class ScalingStudy:
             return float(np.mean(predicted == actual))
         with np.errstate(all="ignore"):
             return float(
-                1 - np.square(actual - self._respond(predicted[None])).mean() / actual.var()
+                1
+                - np.square(actual - self._respond(predicted, self.rows.scored)).mean()
+                / actual.var()
             )
 
 

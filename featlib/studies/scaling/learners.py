@@ -15,7 +15,7 @@ from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from featlib.selection.scorers.learners import leaf_size, neighbour_count
-from featlib.standalone.estimators import NewtonLogistic
+from featlib.standalone.estimators import NewtonLogistic, NewtonPoisson
 from featlib.standalone.solvers import Orthonormal, logistic_penalty
 
 _ROWS_PER_ALPHA = 20  # a penalty strong enough to show at any number of rows
@@ -85,4 +85,10 @@ COMPARED_LEARNERS = {
         ),
         "tree": _tree(DecisionTreeClassifier),
     },
+}
+COMPARED_LEARNERS["poisson"] = COMPARED_LEARNERS["linear"] | {
+    "ridge": Learner(
+        "Ridge Poisson regression", _PENALTY, lambda rows: NewtonPoisson(rows / _ROWS_PER_ALPHA)
+    ),
+    "linear": Learner("Poisson regression", _UNDOES, lambda rows: NewtonPoisson()),
 }

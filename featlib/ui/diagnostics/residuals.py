@@ -7,7 +7,7 @@ import numpy as np
 import streamlit as st
 
 from featlib.charts import diagnostics as charts
-from featlib.diagnostics import RegressionDiagnostics, plots
+from featlib.diagnostics import ResidualDiagnostics, plots
 from featlib.diagnostics.base import largest
 from featlib.diagnostics.checks.regression import HIGH_COOKS_DISTANCE
 from featlib.errors import counted
@@ -43,7 +43,7 @@ _TERMS = (
 _NOTABLE = 20
 
 
-def draw(bench: Bench, found: RegressionDiagnostics) -> None:
+def draw(bench: Bench, found: ResidualDiagnostics) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         view = pick(
             bench, "residual view", "Plot", list(_VIEWS), widget=st.segmented_control, help=_TERMS
