@@ -11,6 +11,7 @@ from featlib.export.pipeline import table_estimator
 from featlib.export.readings import readings
 from featlib.export.scored_file import ScoredFile
 from featlib.export.script.writer import write_script
+from featlib.export.shown_effects import Effects
 from featlib.export.summary import Summary
 from featlib.features.columns import as_pandas
 from featlib.models.fitted import FittedModel
@@ -30,6 +31,11 @@ class Fit(FittedModel):
     def diagnostics(self) -> Diagnostics:
         """Statistics and checks of the fit, each worked out when first asked for."""
         return diagnose(self)
+
+    @cached_property
+    def effects(self) -> Effects:
+        """By term, the most important first: its `importance`, and its `curve` with a band."""
+        return Effects(self)
 
     @property
     def readings(self) -> pd.Series:

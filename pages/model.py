@@ -10,7 +10,7 @@ from featlib.diagnostics import ClassificationDiagnostics
 from featlib.errors import counted
 from featlib.fit import Fit
 from featlib.studies import r_squared
-from featlib.ui.model import compare, plain_words, scores, surface_panel, toolbar
+from featlib.ui.model import compare, effects, plain_words, scores, surface_panel, toolbar
 from featlib.ui.navigation import open_page
 from featlib.ui.sidebar.model_settings import current_path
 from featlib.ui.text import plain
@@ -69,6 +69,7 @@ def _mistakes(fit: Fit) -> None:
 def _tabs(bench: Bench, fit: Fit) -> None:
     tabs = {
         "Coefficients": _coefficients,
+        "Effects": effects.draw,
         "In plain words": plain_words.draw,
         "Compare models": compare.draw,
     }

@@ -19,7 +19,7 @@ PLOTLY_CONFIG = {
 }
 _HELD_STATED = 4
 _CLOSE = 0.2  # of the chart's height
-_GRID_LINE = "rgba(45, 45, 45, 0.32)"  # WebGL adds this to the page, so it shows in both themes
+GRID_LINE = "rgba(45, 45, 45, 0.32)"  # WebGL adds this to the page, so it shows in both themes
 
 
 def plotly_text(text: str) -> str:
@@ -83,11 +83,11 @@ def surface_figure(surface: Surface, height: int = 480) -> go.Figure:
     spans = [*(axis.bulk for axis in surface.axes), surface.height_range]
     scene = {
         f"{axis}axis": {
-            "title": {"text": _axis_title(name)},
+            "title": {"text": axis_title(name)},
             "type": "log" if log else "linear",
             "range": _padded(np.log10(span) if log else span),
             "showbackground": False,
-            "gridcolor": _GRID_LINE,
+            "gridcolor": GRID_LINE,
             "tickangle": 0,
             "zeroline": False,
             "showspikes": False,
@@ -172,7 +172,7 @@ def flat_chart(surface: Surface, height: int = 440) -> Any:
     return alt.layer(dots, model.encode(x=x, y=y, color=colour, tooltip=tooltip), height=height)
 
 
-def _axis_title(name: str) -> str:
+def axis_title(name: str) -> str:
     """WebGL draws entities as they are written, but it does read tags."""
     return shortened(name, 24).translate(str.maketrans("<>", "‹›"))
 

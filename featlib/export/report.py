@@ -7,6 +7,7 @@ from typing import Any
 import jinja2
 import pandas as pd
 
+from featlib.charts import effects as effect_charts
 from featlib.charts import tables, typeset
 from featlib.charts.diagnostics import report_charts
 from featlib.charts.style import format_for, number
@@ -19,6 +20,7 @@ from featlib.features.recipe import Recipe
 from featlib.models.fitted import FittedModel
 from featlib.models.inputs import inputs_of
 from featlib.studies.comparison import Pin, comparison_table, describe
+from featlib.studies.effects import TermEffects
 from featlib.studies.marginal_effects import about_marginal_effects, marginal_effects
 from featlib.studies.profile import column_summary
 from featlib.studies.surface import Surface, default_view, surface_of
@@ -57,6 +59,7 @@ def write_report(
         coefficients=tables.headed(tables.coefficient_table(fit), tables.COEFFICIENT_COLUMNS),
         readings=[sentence for sentence in readings.readings(fit) if sentence],
         caution=readings.CAUTION,
+        effects=_effects(fit),
         marginal=_marginal_effects(fit),
         comparison=_comparison(fit, pins),
         regression_table=_regression_table(fit, pins),
@@ -95,6 +98,23 @@ def _regression_table(fit: FittedModel, pins: Sequence[Pin]) -> str | None:
     others = [pin for pin in pins if pin.recipe != fit.recipe]
     own = Pin("This model", fit.recipe, fit.scorecard)
     return regression_table.compare_pins(fit.design.columns, [*others, own]).html_tables()
+
+
+def _effects(fit: FittedModel) -> dict[str, Any] | None:
+    effects = TermEffects(fit)
+    if not effects:
+        return None
+    shown = list(effects.values())[:_MOST_TERMS]
+    plots = map(vega.specification, effect_charts.plots(shown))
+    return {
+        "about": effect_charts.describe(effects),
+        "count": len(effects),
+        "ranking": vega.specification(effect_charts.ranking(effects)),
+        "plots": [
+            (effect.name, effect_charts.remark(effect), plot)
+            for effect, plot in zip(shown, plots, strict=True)
+        ],
+    }
 
 
 def _marginal_effects(fit: FittedModel) -> tuple[str, pd.DataFrame] | None:

@@ -20,9 +20,9 @@ def scripts() -> list[str]:
     return [folder.joinpath(name).read_text(encoding="utf-8") for name in _SCRIPTS]
 
 
-def specification(chart: alt.TopLevelMixin) -> dict[str, Any]:
+def specification(chart: alt.TopLevelMixin | dict[str, Any]) -> dict[str, Any]:
     """With its data inside, and as wide as its place on the page."""
-    found = chart.to_dict()
+    found = dict(chart) if isinstance(chart, dict) else chart.to_dict()
     # Altair names Vega-Lite 6, but these charts use nothing that 5 lacks.
-    del found["$schema"]
+    found.pop("$schema", None)
     return found | {"config": _LOOK, "width": "container"}

@@ -1,0 +1,303 @@
+"""Effects as small plots: a curve or levels with a band over the data's density, or a heat map.
+
+These are Vega-Lite specifications, written as dicts: a page has a dozen, and Altair would take
+longer to check them than the model takes to fit.
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from featlib.charts.parts import titled
+from featlib.charts.style import BLUE, FIGURE, GREY, ORANGE, PALETTE, number
+from featlib.studies.effect_axes import Axis
+from featlib.studies.effects import Effect, Scale, TermEffects
+
+Spec = dict[str, Any]
+HEIGHT = 200
+MOST_RANKED = 30
+_MOST_NAMED = 12  # levels that have no order
+_TYPES = {"number": "quantitative", "date": "temporal", "levels": "nominal", "words": "nominal"}
+_RATIOS = [1.01, 1.02, 1.05, 1.1, 1.25, 1.5, 2, 3, 5, 10]
+DIVERGING = [BLUE, "#E4E4E4", ORANGE]
+# So that a year has no comma, and a million is short.
+_NUMBER_LABEL = "format(datum.value, abs(datum.value) < 1e4 ? '~g' : '.4~s')"
+
+
+def describe(effects: TermEffects) -> str:
+    """How to read the plots."""
+    scale = effects.scale
+    what = {
+        "adds": f"what a term adds to {scale.outcome}",
+        "multiplies": f"what a term multiplies {_outcome(effects)} by",
+        "bends": f"what a term adds to an average prediction of {scale.outcome}",
+    }
+    sentences = [f"Each plot shows {what[scale.kind]}, with the other features held still."]
+    if effects.has_bands:
+        narrow = ", and too narrow, since a search chose the terms" if effects.selected else ""
+        sentences.append(f"Bands are 95%{narrow}.")
+    sentences.append("Grey bars show where the rows lie.")
+    if any(effect.is_pair for effect in effects.values()):
+        sentences.append("A heat map is what a pair adds to its two features' own effects.")
+    sentences.append(f"Importance is the effect's standard deviation, in {scale.name}.")
+    if effects.sampled < effects.rows:
+        sentences.append(f"Averages are over {effects.sampled:,} of the {effects.rows:,} rows.")
+    return " ".join(sentences)
+
+
+def ranking(effects: TermEffects) -> Spec:
+    importance = effects.importance.iloc[:MOST_RANKED]
+    bars = importance.reset_index().assign(label=[number(x, 3) for x in importance])
+    room = {"domain": [0, 1.3 * importance.max() or 1]}
+    names = {"title": None, "ticks": False, "domain": False, "labelLimit": 130}
+    return {
+        "data": _data(bars),
+        "height": 24 * len(bars) + 10,
+        "encoding": {
+            "y": {"field": "term", "type": "nominal", "sort": None, "axis": names},
+            "x": {"field": "importance", "type": "quantitative", "axis": None, "scale": room},
+            "tooltip": [{"field": "term", "title": "Term"}, _tip("importance", "Importance")],
+        },
+        "layer": [
+            {"mark": {"type": "bar", "color": BLUE, "height": {"band": 0.7}}},
+            {
+                "mark": {"type": "text", "align": "left", "dx": 4, "color": GREY},
+                "encoding": {"text": {"field": "label"}},
+            },
+        ],
+    }
+
+
+def plots(effects: list[Effect], same_scale: bool = True) -> list[Spec]:
+    """On the same scale, the steeper curve is the one that matters more."""
+    shared = _extent([effect for effect in effects if not effect.is_pair]) if same_scale else None
+    return [
+        _heat_map(effect) if effect.is_pair else _plot(effect, shared or _extent([effect]))
+        for effect in effects
+    ]
+
+
+def remark(effect: Effect) -> str:
+    """What a plot leaves out, if anything."""
+    if effect.is_pair:
+        return f"for {shown_class(effect)}" if "class" in effect.curve else ""
+    if len(_drawn(effect)) < len(effect.curve):
+        return "strongest words" if effect.axes[0].kind == "words" else "commonest levels"
+    return ""
+
+
+def shown_class(effect: Effect) -> str:
+    """A heat map has room for one: the class that the pair moves most."""
+    curve = effect.curve
+    moved = curve["effect"] ** 2 * curve["rows"]
+    return str(moved.groupby(curve["class"]).sum().idxmax())
+
+
+def height_title(scale: Scale) -> str:
+    return f"× {scale.outcome}" if scale.kind == "multiplies" else f"+ {scale.outcome}"
+
+
+def _outcome(effects: TermEffects) -> str:
+    if effects.classes:
+        return "each class's odds against a typical class"
+    is_odds = effects.scale.name.startswith("log odds")
+    return f"the {effects.scale.outcome}" if is_odds else effects.scale.outcome
+
+
+def _drawn(effect: Effect) -> pd.DataFrame:
+    """Of levels with no order, as many as can be named, from the lowest effect to the highest."""
+    axis, curve = effect.axes[0], effect.curve
+    if axis.ordered:
+        return curve
+    by_level = curve.drop_duplicates("value", keep="last")
+    claim = by_level["rows"] * (by_level["effect"] ** 2 if axis.kind == "words" else 1)
+    named = by_level.loc[claim.nlargest(_MOST_NAMED).index].sort_values("effect")["value"]
+    return curve.set_index("value").loc[named].reset_index()
+
+
+def _extent(effects: list[Effect]) -> tuple[float, float] | None:
+    """On the linear scale. Bands stretch it only so far, or one rare level would flatten all."""
+    if not effects:
+        return None
+    drawn = pd.concat([_drawn(effect)[["effect", "low", "high"]] for effect in effects])
+    low, high = np.nanmin([0, drawn["effect"].min()]), np.nanmax([0, drawn["effect"].max()])
+    room = (high - low) or 1.0
+    low = np.nanmin([low, np.maximum(drawn["low"].min(), low - room / 2)])
+    high = np.nanmax([high, np.minimum(drawn["high"].max(), high + room / 2)])
+    room = (high - low) or 1.0
+    return low - 0.2 * room, high + 0.06 * room  # the density goes underneath
+
+
+def _plot(effect: Effect, extent: tuple[float, float] | None) -> Spec:
+    axis, scale, curve = effect.axes[0], effect.scale, _drawn(effect)
+    heights = {
+        name: scale.in_own_terms(curve[name].to_numpy()) for name in ("effect", "low", "high")
+    }
+    ends = scale.in_own_terms(np.array(extent))
+    x, y = _position("value", axis, curve), _height("effect", scale, ends)
+    colour: Spec = {"color": {"value": BLUE}}
+    tooltip = [_value_tip("value", axis), _tip("effect", titled(height_title(scale)))]
+    tooltip += [_tip("low", "95% from"), _tip("high", "95% to"), _tip("rows", "Rows")]
+    if "class" in curve:
+        classes = {"domain": curve["class"].unique().tolist(), "range": list(PALETTE)}
+        legend = {"orient": "top", "title": None, "columns": 3, "labelLimit": 60, "offset": 2}
+        legend |= {"symbolOpacity": 1, "symbolSize": 50, "columnPadding": 6, "labelFontSize": 11}
+        colour = {"color": {"field": "class", "scale": classes, "legend": legend}}
+        tooltip.insert(0, {"field": "class", "title": "Class"})
+    band = {"x": x, "y": y | {"field": "low"}, "y2": {"field": "high"}, **colour}
+    model = {"x": x, "y": y, "tooltip": tooltip, **colour}
+    if axis.edges is None:
+        marks = [({"type": "rule", "strokeWidth": 2, "opacity": 0.5}, band)]
+        marks += [({"type": "circle", "size": 45, "opacity": 1}, model)]
+    else:
+        marks = [({"type": "area", "opacity": 0.22}, band)]
+        marks += [({"type": "line", "strokeWidth": 2.5}, model)]
+        marks += [({"type": "circle", "size": 150, "opacity": 0}, model)]  # to hover over
+    no_effect = {
+        "data": {"values": [{"effect": scale.in_own_terms(np.zeros(1))[0].item()}]},
+        "mark": {"type": "rule", "color": GREY, "strokeDash": [4, 4]},
+        "encoding": {"y": y},
+    }
+    layers = [{"mark": mark | {"clip": True}, "encoding": encoding} for mark, encoding in marks]
+    # Some hosts lift the outermost data out of the specification, and retype its columns.
+    drawn = {"data": _data(curve.assign(**heights)), "layer": layers}
+    return {"height": HEIGHT, "layer": [_density(axis, curve, x), no_effect, drawn]}
+
+
+def _density(axis: Axis, curve: pd.DataFrame, x: Spec) -> Spec:
+    """Bars along the foot of a plot, placed in pixels so that they need no scale of their own."""
+    bars = curve.drop_duplicates("value")[["value", "rows"]]
+    bars = bars.assign(share=bars["rows"] / max(bars["rows"].max(), 1))
+    top = {"expr": "height - (datum.rows > 0 ? 1.5 + 0.15 * height * datum.share : 0)"}
+    mark = {"type": "rect", "color": GREY, "opacity": 0.4, "clip": True, "y": top, "y2": "height"}
+    if axis.edges is None:
+        return {"data": _data(bars), "mark": mark | {"width": {"band": 0.7}}, "encoding": {"x": x}}
+    bars = bars.assign(value=axis.edges[:-1], end=axis.edges[1:])
+    return {"data": _data(bars), "mark": mark, "encoding": {"x": x, "x2": {"field": "end"}}}
+
+
+def _heat_map(effect: Effect) -> Spec:
+    """Cells without rows are left blank: the model only guesses there."""
+    scale, cells = effect.scale, effect.curve
+    if "class" in cells:
+        cells = cells[cells["class"] == shown_class(effect)]
+    encoding: Spec = {}
+    for channel, name, axis in zip("xy", ("value", "other"), effect.axes, strict=True):
+        encoding[channel] = _position(name, axis, cells, channel, axis.edges)
+        encoding[channel]["axis"]["title"] = titled(axis.name, 24)
+        if axis.edges is not None:
+            places = axis.values.get_indexer(cells[name])
+            bounds = {f"{name}_from": axis.edges[places], f"{name}_to": axis.edges[places + 1]}
+            cells = cells.assign(**bounds)
+            encoding[channel]["field"] = f"{name}_from"
+            encoding[f"{channel}2"] = {"field": f"{name}_to"}
+    cells = cells[cells["rows"] > 0]
+    # A few odd cells must not wash out the rest.
+    reach = np.nan_to_num(cells["effect"].abs().quantile(0.97)) or 1.0
+    stops = scale.in_own_terms(np.array([-reach, 0, reach]))
+    colours = {"domain": stops.tolist(), "range": DIVERGING, "interpolate": "rgb", "clamp": True}
+    legend = {"title": None, "gradientThickness": 8, "gradientLength": 90, "offset": 6}
+    legend |= {"values": stops.tolist(), "labelExpr": _label(scale, ".2~r")}
+    encoding["color"] = {
+        "field": "effect",
+        "type": "quantitative",
+        "scale": colours | {"type": "log" if scale.kind == "multiplies" else "linear"},
+        "legend": legend | {"labelFontSize": 11, "titleFontSize": 11},
+    }
+    encoding["tooltip"] = [
+        *map(_value_tip, ("value", "other"), effect.axes),
+        _tip("effect", titled(height_title(scale))),
+        _tip("rows", "Rows"),
+    ]
+    cells = cells.assign(effect=scale.in_own_terms(cells["effect"].to_numpy()))
+    heat = {
+        "data": _data(cells.drop(columns=["low", "high"])),
+        "mark": "rect",
+        "encoding": encoding,
+    }
+    return {"height": HEIGHT, "layer": [heat]}
+
+
+def _position(
+    field: str, axis: Axis, curve: pd.DataFrame, channel: str = "x", span: pd.Index | None = None
+) -> Spec:
+    look: Spec = {"title": None, "grid": False, "labelFontSize": 11, "titleFontSize": 11}
+    look["titlePadding"] = 4
+    if axis.edges is None:
+        levels = curve[field].unique().tolist()
+        is_crowded = sum(len(level) + 1 for level in levels) > 26 and max(map(len, levels)) > 2
+        is_slanted = channel == "x" and is_crowded
+        look |= {"labelAngle": -45 if is_slanted else 0, "labelLimit": 64, "ticks": False}
+        look["labelOverlap"] = len(levels) > _MOST_NAMED
+        scale: Spec = {"domain": levels}
+    else:
+        ends = (axis.values if span is None else span)[[0, -1]]
+        domain = _milliseconds(ends) if axis.kind == "date" else ends
+        scale = {"domain": domain.tolist(), "nice": False}
+        look["tickCount"] = 4
+        if axis.kind == "date":
+            scale["type"] = "utc"
+        else:
+            scale["zero"] = False
+            look["labelExpr"] = _NUMBER_LABEL
+    return {"field": field, "type": _TYPES[axis.kind], "scale": scale, "axis": look}
+
+
+def _height(field: str, scale: Scale, ends: np.ndarray) -> Spec:
+    vertical: Spec = {"domain": ends.tolist(), "nice": False, "zero": False}
+    look: Spec = {"title": None, "tickCount": 4, "labelFontSize": 11, "labelOverlap": False}
+    look["labelExpr"] = _label(scale, ".3~r")
+    if scale.kind == "multiplies":
+        vertical["type"] = "log"
+        look["values"] = _ratio_ticks(*ends)
+        del look["tickCount"]
+    return {"field": field, "type": "quantitative", "scale": vertical, "axis": look}
+
+
+def _label(scale: Scale, form: str) -> str:
+    """A Vega expression that writes an effect as ×2 or +500."""
+    value = "datum.value"
+    if scale.kind == "multiplies":
+        is_extreme = f"{value} >= 1e4 || {value} < 1e-3"
+        return f"'×' + format({value}, {is_extreme} ? '.0e' : '.3~r')"
+    return f"{value} == 0 ? '0' : format({value}, abs({value}) < 1e4 ? '+{form}' : '+.3~s')"
+
+
+def _ratio_ticks(low: float, high: float) -> list[float]:
+    """Round ratios, about evenly spread on a log scale.
+
+    >>> _ratio_ticks(0.2, 9)
+    [0.25, 0.5, 1.0, 2.0, 4.0, 8.0]
+    """
+    least = np.log(high / low) / 6
+    step = next((x for x in _RATIOS if np.log(x) >= least), 10 ** np.ceil(least / np.log(10)))
+    powers = np.arange(np.ceil(np.log(low) / np.log(step)), np.log(high) / np.log(step))
+    digits = 3 if step < 1.1 else 2
+    return [float(f"{float(step) ** power:.{digits}g}") for power in powers]
+
+
+def _value_tip(field: str, axis: Axis) -> Spec:
+    if axis.kind == "number":
+        return _tip(field, titled(axis.name))
+    tip = {"field": field, "type": _TYPES[axis.kind], "title": titled(axis.name)}
+    return tip | {"timeUnit": "utcyearmonthdate"} if axis.kind == "date" else tip
+
+
+def _tip(field: str, title: str) -> Spec:
+    return {"field": field, "type": "quantitative", "title": title, "format": FIGURE}
+
+
+def _data(table: pd.DataFrame) -> Spec:
+    """Dates go as milliseconds since 1970, and what is not finite as null."""
+    names, columns = list(table), []
+    for _, column in table.items():
+        values = _milliseconds(column) if column.dtype.kind == "M" else column.to_numpy()
+        if values.dtype.kind == "f":
+            values = np.where(np.isfinite(values), values, np.array(None))
+        columns.append(values.tolist())
+    return {"values": [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]}
+
+
+def _milliseconds(dates: Any) -> np.ndarray:
+    return np.asarray(dates, dtype="datetime64[ms]").astype(float)

@@ -1,0 +1,61 @@
+"""A fit's effects as a notebook shows them."""
+
+import json
+import uuid
+from typing import Any
+
+from featlib.display import Block, Displayed
+from featlib.errors import FeatlibError, listed
+from featlib.studies.effects import TermEffects
+
+_MOST_PLOTS = 12
+
+
+class Effects(Displayed, TermEffects):
+    """Made by `Fit.effects`. docs/reading-a-model.md describes it."""
+
+    def chart(self, *names: str, same_scale: bool = True) -> Any:
+        """An Altair chart of these terms, or of the dozen that matter most."""
+        import altair as alt  # slow to import
+
+        from featlib.charts.effects import plots, remark
+        from featlib.charts.parts import titled
+
+        if unknown := [name for name in names if name not in self]:
+            raise FeatlibError(f"The model has no term {listed(unknown)}. It has {listed(self)}.")
+        if not len(self):
+            raise FeatlibError("The constant model has no terms, and so no effects to draw.")
+        effects = [self[name] for name in names or list(self)[:_MOST_PLOTS]]
+        panels = [
+            plot | {"width": 200, "height": 140, "title": {"text": titled(effect.name)}}
+            for effect, plot in zip(effects, plots(effects, same_scale), strict=True)
+        ]
+        for effect, panel in zip(effects, panels, strict=True):
+            panel["title"]["subtitle"] = titled(remark(effect))
+        apart = {"scale": {"color": "independent"}}
+        return alt.ConcatChart(
+            concat=[alt.LayerSpec(**x) for x in panels], columns=3, resolve=apart
+        )
+
+    def _blocks(self) -> list[Block]:
+        if not len(self):
+            return ["The constant model has no terms, and so no effects."]
+        title = f"Importance is the standard deviation of a term's effect on {self.scale.name}."
+        return [title, self.table.reset_index()]
+
+    def _repr_html_(self) -> str:
+        if not len(self):
+            return super()._repr_html_()
+        plots = self.chart().to_html(
+            output_div=f"effects-{uuid.uuid4().hex}",
+            json_kwds={"cls": _WithoutTags},
+            template="universal",  # as Altair's own charts show themselves
+        )
+        return super()._repr_html_() + plots
+
+
+class _WithoutTags(json.JSONEncoder):
+    """Altair puts the chart inside a script element, which a level such as </script> would end."""
+
+    def encode(self, o: Any) -> str:
+        return super().encode(o).replace("<", "\\u003c")

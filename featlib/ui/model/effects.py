@@ -1,0 +1,90 @@
+"""The model's terms, ranked by importance, each as a small plot."""
+
+import streamlit as st
+
+from featlib.charts.surface import PLOTLY_CONFIG
+from featlib.errors import FeatlibError
+from featlib.fit import Fit
+from featlib.studies.effects import Effect
+from featlib.ui.text import plain
+from featlib.ui.widgets import setting
+from featlib.ui.workspace import Bench
+
+_AT_FIRST, _AT_A_TIME = 9, 21
+# The ranking goes above the plots when it would leave them no room.
+_WRAPPING = """<style>
+.st-key-effects .stColumn { flex: 3 1 0; min-width: min(30rem, 100%); }
+.st-key-effects .stColumn:first-child { flex-grow: 1; min-width: 14rem; }
+</style>"""
+
+
+def draw(bench: Bench, fit: Fit) -> None:
+    from featlib.charts import effects as charts  # slow to import
+
+    with st.spinner("Working out the effects…"):
+        effects = fit.effects
+    if not effects:
+        st.caption("The constant model has no terms. Add a feature, or press **Build**.")
+        return
+    st.html(_WRAPPING)
+    ranked, drawn = st.container(key="effects").columns([1, 3], gap="medium")
+    with ranked, st.container(gap="xsmall"):
+        st.markdown("**Importance**")
+        st.vega_lite_chart(charts.ranking(effects), alt="Terms by importance")
+        same_scale = bench.view.get("same scale", True)
+        about = "On one vertical scale, the steeper curve is the one that matters more."
+        setting(bench, st.toggle, "same scale", "Same scale", same_scale, help=about)
+        st.caption(plain(charts.describe(effects)))
+    count = bench.view.get("effects shown", _AT_FIRST)
+    shown = list(effects.values())[:count]
+    with drawn:
+        grid = st.grid(3, min_column_width=200, gap="small")
+        for place, plot in enumerate(charts.plots(shown, same_scale)):
+            effect = shown[place]
+            with grid.cell(), st.container(gap="xxsmall"):
+                _heading(bench, place + 1, effect, charts.remark(effect))
+                st.vega_lite_chart(plot, alt=f"The effect of {effect.name}")
+        _more_or_fewer(bench, len(shown), len(effects))
+
+
+def _heading(bench: Bench, rank: int, effect: Effect, remark: str) -> None:
+    with st.container(horizontal=True, vertical_alignment="center", gap="xxsmall", wrap=False):
+        aside = f" :gray[:small[{plain(remark, 24)}]]" if remark else ""
+        st.markdown(f":gray[{rank}] **{plain(effect.name, 60)}**{aside}", width="stretch")
+        if not effect.is_pair:
+            return
+        key = bench.key(f"open pair {rank}")
+        if st.button(":primary[3D]", key=key, type="tertiary", size="small"):
+            _surface(bench, effect.name)
+
+
+@st.dialog("A pair's surface", width="large")
+def _surface(bench: Bench, name: str) -> None:
+    """Streamlit keeps a dialog's arguments, so it is given the name and not the effect."""
+    from featlib.charts.pair_surface import pair_surface
+
+    try:
+        effect = bench.fit().effects[name]
+    except (FeatlibError, KeyError):  # another tab has changed the model
+        st.caption("The model no longer has this pair.")
+        return
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(f"**{plain(name, 80)}**", width="stretch")
+        together = st.toggle("With its two features' own effects", value=True)
+    about = f"The effect of {name}, as a surface"
+    st.plotly_chart(pair_surface(effect, together), config=PLOTLY_CONFIG, alt=about)
+    st.caption("Drag to turn it. Dots mark where there are rows; elsewhere the model only guesses.")
+
+
+def _more_or_fewer(bench: Bench, shown: int, terms: int) -> None:
+    if terms <= _AT_FIRST:
+        return
+    more = min(terms - shown, _AT_A_TIME)
+    st.button(
+        f"Show {more} more" if more else "Show fewer",
+        icon=":material/expand_more:" if more else ":material/expand_less:",
+        type="tertiary",
+        size="small",
+        on_click=bench.view.update,
+        args=[{"effects shown": shown + more if more else _AT_FIRST}],
+    )
