@@ -197,7 +197,7 @@ def _heat_map(effect: Effect) -> Spec:
     reach = np.nan_to_num(cells["effect"].abs().quantile(0.97)) or 1.0
     stops = scale.in_own_terms(np.array([-reach, 0, reach]))
     colours = {"domain": stops.tolist(), "range": DIVERGING, "interpolate": "rgb", "clamp": True}
-    legend = {"title": None, "gradientThickness": 8, "gradientLength": 90, "offset": 6}
+    legend: Spec = {"title": None, "gradientThickness": 8, "gradientLength": 90, "offset": 6}
     legend |= {"values": stops.tolist(), "labelExpr": _label(scale, ".2~r")}
     encoding["color"] = {
         "field": "effect",

@@ -26,16 +26,12 @@ class Effects(Displayed, TermEffects):
         if not len(self):
             raise FeatlibError("The constant model has no terms, and so no effects to draw.")
         effects = [self[name] for name in names or list(self)[:_MOST_PLOTS]]
-        panels = [
-            plot | {"width": 200, "height": 140, "title": {"text": titled(effect.name)}}
-            for effect, plot in zip(effects, plots(effects, same_scale), strict=True)
-        ]
-        for effect, panel in zip(effects, panels, strict=True):
-            panel["title"]["subtitle"] = titled(remark(effect))
+        panels = []
+        for effect, plot in zip(effects, plots(effects, same_scale), strict=True):
+            title = {"text": titled(effect.name), "subtitle": titled(remark(effect))}
+            panels.append(alt.LayerSpec(plot["layer"], title=title, width=200, height=140))
         apart = {"scale": {"color": "independent"}}
-        return alt.ConcatChart(
-            concat=[alt.LayerSpec(**x) for x in panels], columns=3, resolve=apart
-        )
+        return alt.ConcatChart(concat=panels, columns=3, resolve=apart)
 
     def _blocks(self) -> list[Block]:
         if not len(self):
