@@ -16,6 +16,7 @@ from featlib.models.scorecard import Scorecard
 _WORDS = {
     "alpha": "α = {}",
     "encoding": "{}",
+    "family": "{}",
     "folds": "{} folds",
     "holdout": "test set {}",
     "model": "{}",

@@ -70,8 +70,7 @@ def nested_test(smaller: FittedModel, larger: FittedModel) -> NestedTest | None:
             statistic = float(np.divide(saved / added, uncertainty.dispersion))
         name, p = "F", special.fdtrc(added, residual_df, statistic)
     else:
-        statistic = saved / uncertainty.dispersion
-        name, p = "Likelihood ratio", special.chdtrc(added, statistic)
+        name, statistic, p = "Likelihood ratio", saved, special.chdtrc(added, saved)
     return NestedTest(name, added, residual_df if is_f else np.nan, saved, statistic, p)
 
 

@@ -67,11 +67,7 @@ def outcome_of(fit: FittedModel) -> str:
         return f"log odds of {recipe.target} = {positive_class(fit)}"
     if classes:
         return f"log odds against {recipe.target} = {classes[0]}"
-    if not fit.family.least_squares:
-        return f"log of mean {recipe.target}"
-    return (
-        f"{recipe.target_transform}({recipe.target})" if recipe.target_transform else recipe.target
-    )
+    return fit.family.scale_name()
 
 
 def remarks(fits: Fits) -> Iterator[str]:

@@ -74,6 +74,22 @@ def test_logistic_marginal_effects_are_statsmodels(positive, by, dummy):
     assert_allclose(ours.std_error, theirs.margeff_se, rtol=1e-6)
 
 
+@pytest.mark.parametrize(("by", "dummy"), [("input", True), ("column", False)])
+def test_poisson_marginal_effects_are_statsmodels(by, dummy):
+    recipe = fl.Recipe("size", ["smoker", "tip"], family="poisson", standard_errors="classical")
+    ours = LAB.fit(recipe).marginal_effects(by)
+    theirs = smf.poisson("size ~ smoker + tip", PLAIN).fit(disp=0).get_margeff(dummy=dummy)
+    assert_allclose(ours.estimate, theirs.margeff, rtol=1e-6)
+    assert_allclose(ours.std_error, theirs.margeff_se, rtol=1e-6)
+
+
+def test_whole_weights_give_the_marginal_effects_of_repeated_rows():
+    recipe = fl.Recipe("sex", ["tip", "smoker"])
+    repeated = fl.Lab(TIPS.loc[TIPS.index.repeat(TIPS["size"])]).fit(recipe)
+    weighted = LAB.fit(recipe.update(weights="size"))
+    assert_allclose(*(fit.marginal_effects().estimate for fit in (weighted, repeated)), rtol=1e-6)
+
+
 def test_marginal_effects_on_many_classes_are_statsmodels():
     ours = LAB.fit(fl.Recipe("day", ["tip", "size"])).marginal_effects()
     data = PLAIN.assign(y=PLAIN.day.map(sorted(set(PLAIN.day)).index))

@@ -95,6 +95,25 @@ def test_likelihood_ratio_tests_are_statsmodels(target, model):
     assert_allclose(found, [full.prsquared, full.aic, full.bic], rtol=1e-6)
 
 
+def test_weighted_f_tests_are_statsmodels():
+    small, full = (x.update(weights="size", standard_errors="classical") for x in (BILL, FULL))
+    formulas = "tip ~ total_bill", "tip ~ total_bill + size + day"
+    expected = anova_lm(*(smf.wls(x, PLAIN, weights=PLAIN["size"]).fit() for x in formulas))
+    assert_allclose(compared(small, full).tests[["statistic", "p"]], expected[["F", "Pr(>F)"]][1:])
+    assert compared(BILL, full).tests.empty
+
+
+def test_poisson_likelihood_ratios_are_statsmodels():
+    full = fl.Recipe("size", ["total_bill", "sex"], family="poisson", exposure="tip")
+    full = full.update(standard_errors="classical")
+    formulas = "size ~ total_bill", "size ~ total_bill + sex"
+    a, b = (smf.poisson(x, PLAIN, exposure=PLAIN.tip).fit(disp=0) for x in formulas)
+    table = compared(full.without("sex"), full)
+    assert_allclose(table.tests.statistic, [2 * (b.llf - a.llf)], rtol=1e-6)
+    assert_allclose(table.statistics.loc["AIC"], [a.aic, b.aic])
+    assert compared(full.without("sex").update(exposure=None), full).tests.empty
+
+
 def test_robust_errors_make_it_a_wald_test():
     table = compared(BILL.update(seed=1), FULL.update(standard_errors="hc3"))
     theirs = smf.ols("tip ~ total_bill + size + day", PLAIN).fit(cov_type="HC3", use_t=True)
