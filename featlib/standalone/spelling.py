@@ -18,7 +18,7 @@ CURRENCY = (
 GAPS = " '’\xa0\u2009\u202f"
 LETTER = r"[^\W\d_]"
 MEASURE = (
-    rf"(?!(?:st|nd|rd|th)$)(?:{LETTER}|[°/‰])(?:{LETTER}|[°/.·^]){{0,11}}"
+    rf"(?!(?:st|nd|rd|th)$)(?:{LETTER}|[°/‰℃℉㎀-㏟])(?:{LETTER}|[°/.·^]){{0,11}}"
     rf"(?: {LETTER}{{1,6}}\.?|(?<=m)[23])?"
 )
 NUMBER = re.compile(

@@ -124,7 +124,7 @@ def _written(choice: Choice, columns: dict[str, int]) -> Written:
 def _read_typed(
     data: bytes, kind: Format, like: Like | None, chosen: Options
 ) -> tuple[Reading, Callable[[], Written]]:
-    from featlib.tables.formats.typed import load_parquet, parse_typed
+    from featlib.tables.formats.typed import load_parquet, parse_typed, saved_facts
 
     if kind == "parquet":
         table, remarks = load_parquet(data)
@@ -143,7 +143,9 @@ def _read_typed(
         positions = {name: position for position, name in enumerate(parsed)}
         return Written([table.column_names], 0, cells, positions, rows, {})
 
-    return _reading(parsed, kind, used, remarks=(*more, *remarks), lines=rows + 1), written
+    reading = _reading(parsed, kind, used, remarks=(*more, *remarks), lines=rows + 1)
+    reading.table.attrs = saved_facts(table) | reading.table.attrs
+    return reading, written
 
 
 def _reading(parsed: dict[str, Parsed], kind: Format, used: Options, **account: Any) -> Reading:

@@ -428,3 +428,8 @@ def test_a_repeated_stata_text_counts_before_it_is_loaded(read, set_limits):
     set_limits(file_bytes=500_000)
     with pytest.raises(FeatlibError, match="unpacked"):
         read(file)
+
+
+def test_parquet_brings_back_what_the_reader_knew(read):
+    table = read("a;b;c\n2,5 kg;2024-01-31 09:00+02:00;x\n").table
+    assert read(saved(table.to_parquet), sheet="a", header=3).table.attrs == table.attrs

@@ -268,6 +268,7 @@ def test_the_table_knows_its_units_and_zones(read):
         (["23.4 kmpl", "19 Kmpl", "n/a"], [23.4, 19, nan]),
         (["1 year", "2 years", "10 years"], [1, 2, 10]),
         (["5,5 mg/L", "7 mg/L"], [5.5, 7]),
+        (["80 ℃", "21 ℃"], [80, 21]),
         (["12V", "24V", "230V"], [12, 24, 230]),
         (["70 sq ft", "95 sq ft"], [70, 95]),
         (["14.2*", "3#", "5"], [14.2, 3, 5]),
@@ -343,3 +344,7 @@ def test_an_overruled_option_shows_what_was_used(read_cells):
     assert reading.remarks == ("'x' can only be read with a decimal comma, and was.",)
     assert read_cells(["31/01/2024"], day_first=False).options.day_first is True
     assert read_cells(["31 Jan 2024"]).options.day_first is None
+
+
+def test_numbers_that_could_be_dates_get_a_note(read_cells):
+    assert "make the column a date" in read_cells(range(45_300, 45_312)).notes[-1]

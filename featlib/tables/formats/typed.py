@@ -1,5 +1,8 @@
 """Files whose columns already have types: Parquet, and what SPSS and Stata files become."""
 
+import json
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -10,10 +13,11 @@ from featlib.errors import FeatlibError, listed
 from featlib.tables.formats.header import NO_ROWS, unique_names
 from featlib.tables.formats.source import check_bytes, check_shape, damaged
 from featlib.tables.report import Options
-from featlib.tables.values.cells import Cells, Parsed
+from featlib.tables.values.cells import DAY_ZERO_1904, Cells, Parsed
 from featlib.tables.values.columns import Expected, Like, expectations, parse_columns
 
 _PERIOD = "pandas.period"
+_MARKS: dict[str, list] = {"decimal": [","], "day_first": [True], "day_zero": [DAY_ZERO_1904]}
 
 
 def load_parquet(data: bytes) -> tuple[pa.Table, list[str]]:
@@ -36,7 +40,20 @@ def load_parquet(data: bytes) -> tuple[pa.Table, list[str]]:
                 columns.insert(0, pa.array(index["start"] + index["step"] * np.arange(len(table))))
                 names.insert(0, str(index["name"]))
     left_out = f"Left out {listed(unusable)}: lists, records and bytes cannot be features."
-    return pa.table(columns, names), [left_out] if unusable else []
+    return pa.table(columns, names, metadata=schema.metadata), [left_out] if unusable else []
+
+
+def saved_facts(table: pa.Table) -> dict[str, Any]:
+    """The units, zones and marks that a table had in its attrs, where pandas saved it."""
+    try:
+        attrs = dict(json.loads((table.schema.metadata or {})[b"PANDAS_ATTRS"]))
+    except (KeyError, TypeError, ValueError):
+        return {}
+    facts = {name: attrs[name] for name, ways in _MARKS.items() if attrs.get(name) in ways}
+    for name in ("units", "zones"):
+        if isinstance(attrs.get(name), dict):
+            facts[name] = {column: x for column, x in attrs[name].items() if isinstance(x, str)}
+    return facts
 
 
 def parse_typed(

@@ -22,6 +22,7 @@ from featlib.tables.values.cells import (
 )
 from featlib.tables.values.dates import (
     are_seasons,
+    could_be_serials,
     dates_from_numbers,
     is_date,
     named_as_date,
@@ -153,6 +154,9 @@ def parse_column(cells: Cells, options: Options, expected: Expected) -> Parsed:
         lost = [conversion for conversion in numbers.conversions if conversion.lossy]
         return replace(dates, conversions=dates.conversions + lost)
     if numbers and kind != "date":
+        if kind is None and could_be_serials(np.asarray(numbers.values)):
+            change = "kept as numbers; if they are a spreadsheet's dates, make the column a date"
+            numbers.conversions.extend(cells.note(change, cells.filled()))
         return numbers
     if kind == "date" or (kind is None and sample and mostly(is_date) and not are_seasons(sample)):
         dates = parse_dates(cells, bool(options.day_first), kind is not None, expected.last_year)

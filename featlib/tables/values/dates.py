@@ -130,6 +130,12 @@ def named_as_date(name: str) -> bool:
     return bool(_DATE_NAME.search(name_words(name)))
 
 
+def could_be_serials(numbers: np.ndarray) -> bool:
+    """Whether all lie where a spreadsheet counts the days from 2000 to 2036."""
+    known = numbers[~np.isnan(numbers)]
+    return len(known) >= 10 and 36_526 <= known.min() < known.max() < 50_000
+
+
 def dates_from_numbers(cells: Cells, numbers: np.ndarray) -> Parsed | None:
     """Dates written as 20240131 or as a spreadsheet's day count (1954 to 2064), if all are."""
     filled = ~np.isnan(numbers)
