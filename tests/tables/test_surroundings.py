@@ -149,3 +149,20 @@ def test_one_column_of_sentences_is_a_table_where_its_name_is_known(read):
     text = "review\nThe soup was cold and the waiter was rude\nA fine meal in a very noisy room\n"
     assert read(text, header=1).table.shape == (2, 1)
     assert read(text, like={"review": "text"}).table.shape == (2, 1)
+
+
+@pytest.mark.parametrize(
+    ("text", "names", "rows"),
+    [
+        ("g,v\nA,1\nA,2\nA,3\n\nB,refused\nB,5\nB,6\nB,7\nB,8\n", "g v", 8),
+        ("g,v,w\n" + "A,1,2\n" * 4 + "\nB,1\nB,5\n" + "B,6,1\n" * 4, "g v w", 10),
+        ("GDP,in dollars,annual\nland,2019,2020\nA,1.5,2.5\nB,3.5,4\n", "land 2019 2020", 2),
+        ("#YY MM WSPD\n#yr mo m/s\n2024 1 5.5\n2024 2 6.5\n2024 3 4\n", "#YY MM WSPD", 3),
+        ('"a" "b"\n"x" "y"\n"z" "w"\n', "a b", 2),
+        ("colour\n#7F3B08\n#A50026\n#40004B\n", "colour", 3),
+    ],
+)
+def test_odd_rows_do_not_move_the_table(read, text, names, rows):
+    table = read(text).table
+    assert len(table) == rows
+    assert " ".join(table) == names

@@ -59,6 +59,8 @@ def find_separator(data: bytes, options: Options) -> str:
     runs = {separator: run for separator, run in runs.items() if _is_table(run, separator)}
     longest = max(map(_length, runs.values()), default=0)
 
+    if not runs and data.startswith(b'"') and b'" "' in data[: data.find(b"\n")]:
+        return " "  # quotation marks show where words alone do not
     shared = set.intersection(*(set(run.members) for run in runs.values())) if runs else set()
 
     def merit(separator: str) -> tuple[bool, int, int]:

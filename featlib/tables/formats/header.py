@@ -20,6 +20,7 @@ _UNIT = re.compile(
     r"[(\[{].*[)\]}]|.*[%°/$€£²³µ].*|in .+|[kcmd]?[gmlsw]|km|h|min|lbs?|ft|mph|kwh?|"
     rf"{CURRENCY}|units?|count|(second|minute|hour|day|week|month|year|dollar|euro)s?|"
     r"[kMGhm]?(Pa|W|V|J|Hz|Wh|bar|mol)|K|pp[mb]|psi|[rb]pm|mmHg|deg(rees?)? ?[CF]?|hp|cc|sec|"
+    r"#?yr|mo|dy|hr|mn|"
     r"people|persons|pcs|percent|text|number|thousands?|millions?",
 )
 _COMMENT = re.compile(r"#+ ?[^#]")
@@ -45,7 +46,12 @@ def find_run(head: list[Row], lines: list[int], options: Options) -> Run:
 def find_header(run: Run, lines: list[int], options: Options) -> Header:
     rows = run.rows
     if not any(rows):
+        if options.last_row:
+            raise FeatlibError(f"There is nothing in the file down to line {options.last_row}.")
         raise FeatlibError("The file is empty: no cell has anything in it. Export the table again.")
+    if not run.members:
+        line = options.first_row or options.header
+        raise FeatlibError(f"There is nothing in the file from line {line} on.")
     if options.header:
         first, count = bisect_left(lines, options.header), 1
         if lines[first : first + 1] != [options.header] or not any(rows[first : first + 1]):
@@ -53,10 +59,8 @@ def find_header(run: Run, lines: list[int], options: Options) -> Header:
                 f"There are no column names on line {options.header}. Give as the header row the "
                 "number of the line that has them, counting from 1, or 0 if there are none."
             )
-    elif run.members:
-        first, count = _locate(run, stacks=options.separator != " ")
     else:
-        raise FeatlibError(f"There are no rows from line {options.first_row} on.")
+        first, count = _locate(run, stacks=options.separator != " ")
     count = 0 if options.header == 0 else count and (options.header_rows or count)
     if options.first_row:
         first_data = bisect_left(lines, options.first_row)
@@ -118,7 +122,7 @@ def _locate(run: Run, stacks: bool) -> tuple[int, int]:
     start = run.members[0]
     nearest = _nearest_names(run, start)
     if _values_are_names(run, start, headed=nearest is not None):
-        nearest = start
+        nearest, stacks = start, False
     if nearest is None:
         return start, 0
     first = nearest
@@ -191,9 +195,10 @@ def _values_are_names(run: Run, position: int, headed: bool) -> bool:
         all(map(test, cells)) and not all(map(test, lower[-1]))
         for test in (_is_year, is_date, is_duration, _has_unit)
     )
-    if headed and any(len(above) >= len(row) for above in run.rows[:position]):
-        return foreign and len(cells) > 1 and not run.rows[position - 1]
     steps = _steps(cells)
+    if headed and any(len(above) >= len(row) for above in run.rows[:position]):
+        stands_out = set(steps) == {1} or not run.rows[position - 1]
+        return foreign and len(cells) > 1 and stands_out
     if foreign or not steps:
         return foreign
     if len(set(steps)) == 1 and (cells[0] == "0" or steps not in map(_steps, lower)):

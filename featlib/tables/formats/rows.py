@@ -140,7 +140,8 @@ def _end_of_table(grid: Grid, blank: np.ndarray) -> tuple[int, list[int]]:
 
     def is_foreign(position: int, row: Row) -> bool:
         other_fields = grid.fields is not None and grid.fields[position] != run.fields
-        return other_fields or len(row) > width or run.could_be_names(row)
+        is_short = bool(run.value_columns) and run.agrees(row)
+        return (other_fields and not is_short) or len(row) > width or run.could_open_table(row)
 
     page_titles: list[int] = []
     # In a file with a blank line after every row, a blank line means nothing.

@@ -87,6 +87,8 @@ class Run:
         self.value_columns = self._vote([at for at in alike if self.is_wide(self.rows[at])])
 
         agreeing = [at for at in voters if self._agrees(self.rows[at], self._types[at])]
+        labelled = agreeing if self.value_columns else []
+        self._labels = {cell for at in labelled for cell in enumerate(self.rows[at]) if cell[1]}
         runs = [agreeing[:1]]
         for previous, at in pairwise(agreeing):
             if self._parts(runs[-1], range(previous + 1, at)):
@@ -119,11 +121,15 @@ class Run:
         words = [cell for cell in cells if not is_value(cell) and not NO_NAME.fullmatch(cell)]
         return 2 * len(words) > len(cells) and filled(row) >= min(2, self.width)
 
+    def could_open_table(self, row: Row) -> bool:
+        """A row that shares a label with the run is one of its own, with a word for a value."""
+        return self.could_be_names(row) and self._labels.isdisjoint(enumerate(row))
+
     def _agrees(self, row: Row, types: str) -> bool:
         found = {types[column] for column in self.value_columns if column < len(types)}
         if not self.value_columns:
             return self.is_wide(row)
-        is_label = row[0].endswith(":") and self.width > 1
+        is_label = self.width > 1 and any(cell.endswith(":") for cell in row[:1])
         return found - {BLANK} == {VALUE} and len(row) > self.width / 2 and not is_label
 
     def _vote(self, wide: list[int]) -> list[int]:
@@ -147,7 +153,7 @@ class Run:
         earlier = self.rows[: above[0]]
         for at in between:
             names, before = self.rows[at], range(between.start, at)
-            if len(names) < 2 or not self.could_be_names(names):
+            if len(names) < 2 or not self.could_open_table(names):
                 continue
             repeats = names in earlier and not any(self.rows[row] for row in before)
             if self._gap(before) and not repeats:
