@@ -9,6 +9,7 @@ from featlib.charts.style import BLUE
 from featlib.charts.tables import column_table
 from featlib.errors import FeatlibError, counted
 from featlib.features import choices
+from featlib.features.filters import kept_by_all
 from featlib.features.rows import Rows, choose_rows
 from featlib.studies import profile
 from featlib.tables.datasets import DATASETS
@@ -87,6 +88,8 @@ def columns(bench: Bench, rows: Rows | None) -> None:
         on_select=inspect_clicked,
         selection_mode="single-cell",
     )
+    if bench.recipe.filters or bench.recipe.excluded:
+        st.caption("These count the rows that are kept." if rows else "These count all the rows.")
     controls, chart = st.columns([1, 2], gap="medium")
     with controls, st.container(gap="xsmall"):
         first = next((f.column for f in bench.recipe.features), None)
@@ -123,6 +126,8 @@ def _against(bench: Bench, rows: Rows | None, name: str) -> None:
 
 def preview(bench: Bench, rows: Rows | None) -> None:
     table = bench.columns.table
+    if rows and (bench.recipe.filters or bench.recipe.excluded):
+        table = table[kept_by_all(bench.columns, bench.recipe)]
     shown = table.head(max(10, min(1000, _PREVIEW_CELLS // table.shape[1])))
     # A category column carries all its levels with it, however few rows are shown.
     texts = {name: str for name, dtype in shown.dtypes.items() if dtype.kind == "O"}

@@ -18,6 +18,7 @@ from featlib.features.recipe import Feature, Recipe
 from featlib.features.source import ColumnFormula, Source
 from featlib.standalone import pieces
 from featlib.tables.kinds import Kind, stored_kind
+from featlib.tables.values.retyping import Spelling, spelling_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +103,9 @@ class Columns:
     def read(self, source: Source) -> pd.Series:
         """A column as the table holds it, or as its formula gives it."""
         formula = source.formula
+        if spelling := source.spelling:
+            key = ("spelled", source.column, spelling)
+            return self.cache.get(key, lambda: spelling(self.series(source.column)))
         if formula is None:
             return self.series(source.column)
         for each in source.inputs:
@@ -133,7 +137,17 @@ class Columns:
         else:
             stored = stored_kind(self.series(column))
         missing = dict(recipe.missing_codes).get(column, ())
-        return Source(column, dict(recipe.kinds).get(column, stored), missing, formula)
+        kind = dict(recipe.kinds).get(column, stored)
+        return Source(
+            column, kind, missing, formula, None if formula else self.spelling(column, kind)
+        )
+
+    def spelling(self, column: str, kind: Kind) -> Spelling | None:
+        """How a column of another kind is read as numbers or dates."""
+        series = self.series(column)
+        if kind not in ("number", "date") or kind == stored_kind(series):
+            return None
+        return self.cache.get(("spelling", column, kind), lambda: [spelling_of(series, kind)])[0]
 
     def _settle(self, column: str, recipe: Recipe) -> ColumnFormula:
         syntax, known = parse(column, dict(recipe.formulas)[column]), self.names(recipe)
@@ -203,7 +217,7 @@ class Columns:
 
     def is_ready(self, source: Source) -> bool:
         """Whether pandas and scikit-learn, given the column as it stands, read it as a fit does."""
-        if source.formula:
+        if source.formula or source.spelling:
             return False
         column = self.read(source)
         if source.is_category:

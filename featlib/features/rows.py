@@ -7,15 +7,13 @@ from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
-import pandas as pd
 
 from featlib.errors import FeatlibError, counted, listed
 from featlib.features import amounts
 from featlib.features.columns import Columns, Source
+from featlib.features.filters import kept_by
 from featlib.features.folds import Split, read_target, share_out
-from featlib.features.recipe import TEST_SET, Feature, Filter, Recipe
-from featlib.standalone import pieces
-from featlib.tables.kinds import Kind, stored_kind
+from featlib.features.recipe import TEST_SET, Feature, Recipe
 
 ALL = -1  # the last split, which trains on every row and holds none out
 
@@ -187,48 +185,6 @@ def rows_within(columns: Columns, recipe: Recipe, rows: Rows, indexes: np.ndarra
     return columns.cache.get(("rows", key), lambda: _split(columns, recipe, key, positions, []))
 
 
-def filter_source(columns: Columns, recipe: Recipe, condition: Filter) -> Source:
-    """The column as the filter reads it: size < 5 compares numbers, even if size is nominal."""
-    source = columns.source(condition.column, recipe)
-    if source.formula or _can_compare(condition, source):
-        return source
-    stored = stored_kind(columns.series(source.column))
-    kinds: list[Kind] = [stored] if stored in ("number", "date") else [stored, "number", "date"]
-    for kind in kinds:
-        other = source._replace(kind=kind)
-        if _can_compare(condition, other) and not columns.absent(other).all():
-            return other
-    return source
-
-
-def _can_compare(condition: Filter, source: Source) -> bool:
-    try:
-        filter_value(condition, source)
-    except FeatlibError:
-        return False
-    return True
-
-
-def filter_value(condition: Filter, source: Source) -> tuple[str, object]:
-    """A filter's comparison and value, in the type that its column is read as."""
-    comparison, value = condition.comparison, condition.value
-    if source.is_category and comparison in ("==", "!="):
-        return "in" if comparison == "==" else "not in", (pieces.label(value),)
-    if source.is_category and not isinstance(value, tuple):
-        raise FeatlibError(
-            f"The filter '{condition}' needs numbers or dates, and '{source.column}' is a "
-            "category. Pick its levels instead."
-        )
-    if source.is_category:
-        return comparison, value
-    written = pd.Series(value if isinstance(value, tuple) else [value])
-    numbers = pieces.as_numbers(pieces.as_dates(written) if source.kind == "date" else written)
-    if np.isnan(numbers).any():
-        example = "a date such as 2024-12-31" if source.kind == "date" else "a number"
-        raise FeatlibError(f"The filter '{condition}' needs {example}.")
-    return comparison, tuple(numbers[:, 0].tolist()) if isinstance(value, tuple) else numbers.item()
-
-
 def _digest(*parts: object) -> str:
     return hashlib.sha1(repr(parts).encode(), usedforsecurity=False).hexdigest()
 
@@ -255,14 +211,7 @@ def _reasons(
             )
         yield np.isin(np.arange(size), recipe.excluded), "that you excluded"
     for condition in recipe.filters:
-        source = filter_source(columns, recipe, condition)
-        comparison, value = filter_value(condition, source)
-        if source.is_category:
-            levels = columns.levels(source)
-            kept = pieces.matches(np.array(levels.labels), comparison, value)[levels.codes]
-        else:
-            kept = pieces.matches(columns.numbers(source).values, comparison, value)
-        yield ~kept, f"by the filter {condition}"
+        yield ~kept_by(columns, recipe, condition), f"by the filter {condition}"
     target = columns.source(recipe.target, recipe)
     yield columns.absent(target), f"with no value of the target '{recipe.target}'"
     yield from amounts.rows_without_amounts(columns, recipe)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from featlib.standalone import formula_steps
 from featlib.tables.kinds import Kind
+from featlib.tables.values.retyping import Spelling
 
 
 class Source(NamedTuple):
@@ -18,6 +19,7 @@ class Source(NamedTuple):
     kind: Kind
     missing: tuple[str, ...] = ()
     formula: "ColumnFormula | None" = None  # if it is a new column
+    spelling: Spelling | None = None  # if its text has to be read as numbers or dates first
 
     @property
     def is_category(self) -> bool:
@@ -70,5 +72,6 @@ def _value(argument: Any, table: pd.DataFrame) -> Any:
     if isinstance(argument, Step):
         return argument.function(*(_value(each, table) for each in argument.arguments))
     if isinstance(argument, Source):
-        return argument.formula(table) if argument.formula else table[argument.column]
+        column = argument.formula(table) if argument.formula else table[argument.column]
+        return argument.spelling(column) if argument.spelling else column
     return argument

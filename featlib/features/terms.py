@@ -262,7 +262,9 @@ class Term:
 
 
 def computing_steps(source: Source) -> list[Any]:
-    """From the columns that a formula reads to its result. None for a column of the table."""
+    """From the columns that a formula reads to its result, or from text to what it spells."""
+    if source.spelling:
+        return [_step(source.spelling.function, **dict(source.spelling.settings))]
     return [FunctionTransformer(source.formula)] if source.formula else []
 
 

@@ -5,6 +5,8 @@ from dataclasses import replace
 from io import BytesIO
 from typing import Any
 
+import pandas as pd
+
 from featlib.errors import FeatlibError
 from featlib.models.fitted import FittedModel
 from featlib.models.inputs import inputs_of
@@ -27,7 +29,7 @@ def read_new_file(
 ) -> tuple[Reading, Written]:
     """With the training table's kinds and spellings. What the file leaves open, the options of
     the `training` file settle. Only the columns that the model reads raise doubts and warnings."""
-    table, recipe = fit.design.columns.table, fit.recipe
+    table, recipe = _as_modelled(fit), fit.recipe
     if training:
         options = {"match_case": training.match_case} | options
     reading, written = read_whole(source, table, **options)
@@ -54,6 +56,19 @@ def read_new_file(
     conversions = tuple(each for each in reading.conversions if each.column in used - {*codes})
     doubts = tuple(each for each in reading.ambiguities if each.column in used)
     return replace(reading, table=rows, conversions=conversions, ambiguities=doubts), written
+
+
+def _as_modelled(fit: FittedModel) -> pd.DataFrame:
+    """The training table, with the numbers and dates that the recipe makes of text."""
+    columns = fit.design.columns
+    table = columns.table.copy(deep=False)
+    for name, kind in fit.recipe.kinds:
+        if name in table and kind in ("number", "date"):
+            source = columns.source(name, fit.recipe)
+            table[name] = (
+                columns.dates(source) if kind == "date" else columns.numbers(source).values
+            )
+    return table
 
 
 def _sheet_and_encoding(reading: Reading, training: Options) -> dict[str, Any]:

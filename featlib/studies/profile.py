@@ -1,6 +1,7 @@
 """A first look at a table: each column alone, against the target, and against the others."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pandas as pd
 from featlib.building.leaks import likely_leaks
 from featlib.features import choices
 from featlib.features.columns import Columns, Source
+from featlib.features.filters import kept_by_all
 from featlib.features.recipe import Recipe
 from featlib.features.rows import Rows
 from featlib.models.inputs import Input, describe_input
@@ -20,17 +22,21 @@ _BARS = 16
 
 
 def column_summary(columns: Columns, recipe: Recipe, rows: Rows | None) -> pd.DataFrame:
-    """A row for each column: kind, missing (a share), distinct, distribution, extent and remark."""
+    """A row for each column: kind, missing (a share), distinct, distribution, extent and remark.
+    They are of the rows that pass the filters, if there are `rows`."""
     names = list(columns.table.columns)
     reasons = {name: choices.why_unusable(columns, recipe, name) for name in names}
     leaks = likely_leaks(columns, rows, recipe) if rows else {}
+    kept = kept_by_all(columns, recipe) if rows else np.ones(len(columns.table), bool)
     records = []
     for name in names:
         kind, source = choices.kind_of(columns, recipe, name), columns.source(name, recipe)
         remark = f"Left out of Add all: {reasons[name]}" if reasons[name] else ""
         if name in leaks:
             remark = f"Likely leak: {leaks[name]}"
-        facts = _facts(columns, source, kind in ("identifier", "text"))
+        is_label = kind in ("identifier", "text")
+        key = ("facts", source, is_label, None if kept.all() or not rows else rows.key)
+        facts = columns.cache.get(key, partial(_facts, columns, source, is_label, kept))
         records.append((kind, *facts, "The target" if name == recipe.target else remark))
     fields = ["kind", "missing", "distinct", "distribution", "extent", "remark"]
     return pd.DataFrame(records, index=pd.Index(names, name="column"), columns=fields)
@@ -115,31 +121,29 @@ def bin_edges(ascending: np.ndarray, most: int) -> np.ndarray:
     return low - 0.5 + width * np.arange(np.ceil((high - low + 1) / width) + 1)
 
 
-def _facts(columns: Columns, source: Source, is_label: bool) -> tuple[float, int, list[int], tuple]:
+def _facts(
+    columns: Columns, source: Source, is_label: bool, kept: np.ndarray
+) -> tuple[float, int, list[int], tuple]:
     """The missing share, the distinct values, bar heights, and the extremes or first levels."""
-
-    def measure() -> tuple[float, int, list[int], tuple]:
-        column = columns.series(source.column)
-        if is_label and not source.missing:  # a million labels are not worth listing
-            texts = column.dropna().astype(str)
-            return float(column.isna().mean()), texts.nunique(), [], tuple(texts[:2])
-        missing = float(columns.absent(source).mean())
-        if source.is_category:
-            levels = columns.levels(source)
-            counts = levels.counts[levels.known]
-            order = np.arange(len(counts)) if levels.order else np.argsort(-counts, kind="stable")
-            first = tuple(levels.labels[code] for code in order[:4])
-            return missing, len(counts), counts[order[:_BARS]].tolist(), first
-        values = columns.numbers(source).values
-        known = np.sort(values[~np.isnan(values)])
-        if not len(known):
-            return missing, 0, [], ()
-        distinct = 1 + int(np.count_nonzero(np.diff(known)))
-        edges = bin_edges(known, min(_BARS, distinct))[:-1]
-        bars = np.diff(np.searchsorted(known, edges), append=len(known)).tolist()
-        ends = (
-            columns.dates(source).agg(["min", "max"]) if source.kind == "date" else known[[0, -1]]
-        )
-        return missing, distinct, bars, tuple(ends.tolist())
-
-    return columns.cache.get(("facts", source, is_label), measure)
+    if is_label and not source.missing:  # a million labels are not worth listing
+        column = columns.series(source.column)[kept]
+        texts = column.dropna().astype(str)
+        return float(column.isna().mean()), texts.nunique(), [], tuple(texts[:2])
+    missing = float(columns.absent(source)[kept].mean())
+    if source.is_category:
+        levels = columns.levels(source)
+        counts = levels.counts_in(kept)[levels.known]
+        order = np.arange(len(counts)) if levels.order else np.argsort(-counts, kind="stable")
+        order = order[counts[order] > 0]
+        first = tuple(levels.labels[code] for code in order[:4])
+        return missing, len(order), counts[order[:_BARS]].tolist(), first
+    values = columns.numbers(source).values[kept]
+    known = np.sort(values[~np.isnan(values)])
+    if not len(known):
+        return missing, 0, [], ()
+    distinct = 1 + int(np.count_nonzero(np.diff(known)))
+    edges = bin_edges(known, min(_BARS, distinct))[:-1]
+    bars = np.diff(np.searchsorted(known, edges), append=len(known)).tolist()
+    is_date = source.kind == "date"
+    ends = columns.dates(source)[kept].agg(["min", "max"]) if is_date else known[[0, -1]]
+    return missing, distinct, bars, tuple(ends.tolist())

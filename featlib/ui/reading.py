@@ -98,7 +98,7 @@ def options_and_account(reading: Reading, given: dict[str, Any], key: str, chang
     """`given` are the options that the user has set."""
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(plain(reading.summary), width="content")
-        if detect := {name: None for name, value in given.items() if value is not None}:
+        if detect := dict.fromkeys(given.keys() - {"sheet"}):
             detect_again = _changing(change, detect)
             st.button("Detect again", key=f"{key} detect", size="small", on_click=detect_again)
     with st.grid("auto", min_column_width=150):

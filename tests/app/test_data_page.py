@@ -109,3 +109,30 @@ def test_a_refused_file_can_be_read_with_options_set_in_advance():
     assert "header" in upload(app, shifted).error[0].value
     run(app.sidebar.number_input(key="options 2 row").set_value(0))
     assert bench_of(upload(app, shifted)).columns.table.shape[1] == 3
+
+
+def test_the_rows_of_the_table_can_be_corrected():
+    app = open_app("data", b"Title\nx,y\n1,2\n3,5\n4,4\n6,9\n7,7\n8,1\nTotal,28\n")
+    assert "totals" in app.warning[0].value
+
+    def on_tab():
+        app.session_state["data tab"] = "How it was read"
+        return run(app)
+
+    assert on_tab().dataframe[0].value["Taken for"].tolist()[:3] == ["left out", "names", "data"]
+    widget(app, "number_input", "First row of data").set_value(4)
+    on_tab()
+    assert bench_of(app).columns.table["x"].tolist() == [3, 4, 6, 7, 8]
+    widget(on_tab(), "button", "Detect again").click()
+    assert len(bench_of(on_tab()).columns.table) == 6
+
+
+def test_a_kind_and_a_filter_are_read_as_the_file_is():
+    cells = ["6,5", "low", "1.200", "bad", "7", "trace", "2,25", "high"] * 2
+    text = "x;y\n" + "".join(f"{cell};{row * row}\n" for row, cell in enumerate(cells))
+    app = run(widget(open_app("data", text.encode()), "selectbox", "Column").set_value("x"))
+    run(widget(app, "selectbox", "Kind").set_value("number"))
+    assert "8 cells could not be read" in app.warning[0].value
+    widget(app, "text_input", "Value").set_value("1.100")
+    run(widget(app, "button", "Add filter").click())
+    assert bench_of(app).recipe.filters[0].value == 1100

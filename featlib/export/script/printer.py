@@ -27,6 +27,7 @@ from featlib.standalone import (
     separation,
     smooth,
     solvers,
+    spelling,
     totals,
     weighted,
     words,
@@ -35,6 +36,7 @@ from featlib.standalone import (
 WIDTH = 88
 _COPIED = (
     pieces,
+    spelling,
     formula_steps,
     quiet,
     lasso,
@@ -161,7 +163,11 @@ class Printer:
         """One of the columns of `data`, or a new one made from them."""
         if source.formula:
             return f"{self._formula(source.formula)}(data)"
-        return f"data[{literal(source.column)}]"
+        column = f"data[{literal(source.column)}]"
+        if source.spelling:
+            settings = (f"{name}={literal(value)}" for name, value in source.spelling.settings)
+            return str(call(self.name(source.spelling.function), column, *settings))
+        return column
 
     def _formula(self, formula: ColumnFormula) -> str:
         """The name of a function that computes it."""
@@ -218,7 +224,7 @@ class Printer:
         return arguments
 
     def _imports(self, used: set[str]) -> str:
-        whole = {"sys": "sys", "operator": "operator", "warnings": "warnings"}
+        whole = {"re": "re", "sys": "sys", "operator": "operator", "warnings": "warnings"}
         whole |= {"np": "numpy as np", "pd": "pandas as pd"}
         lines = [f"import {module}" for module in sorted(whole[x] for x in used & whole.keys())]
         by_module = defaultdict(list)

@@ -3,16 +3,15 @@
 from collections.abc import Iterator
 
 import numpy as np
-import pandas as pd
 
 from featlib.engine.design import Design
 from featlib.export.script.printer import Printer, assign, call, literal, prefixed
 from featlib.features.amounts import amount_sources
 from featlib.features.columns import Source
+from featlib.features.filters import as_moment, by_day, filter_source, filter_value
 from featlib.features.folds import splitter
 from featlib.features.recipe import Filter
-from featlib.features.rows import filter_source, filter_value, holdout_source
-from featlib.standalone import pieces
+from featlib.features.rows import holdout_source
 
 
 class RowWriter:
@@ -110,14 +109,17 @@ class RowWriter:
         source = filter_source(self.columns, self.recipe, condition)
         comparison, value = filter_value(condition, source)
         values, written = self._read(source), self.printer.value(value)
+        whole_days = by_day(condition, source)
         if isinstance(value, tuple):
+            values = f"np.floor({values})" if whole_days else values
             yield assign("chosen", self.printer.value(list(value)))
             test = f"{values}.isin" if self.columns.is_ready(source) else f"pd.Index({values}).isin"
             negation = "~" if comparison == "not in" else ""
             yield f"data = data[{negation}{test}(chosen)]"
         elif source.kind == "date":
-            moment = literal(pieces.as_dates(pd.Series([condition.value]))[0].isoformat())
-            yield f"data = data[{self._dates(source)} {comparison} pd.Timestamp({moment})]"
+            dates = self._dates(source) + (".dt.normalize()" if whole_days else "")
+            moment = literal(as_moment(condition.value).isoformat())
+            yield f"data = data[{dates} {comparison} pd.Timestamp({moment})]"
         else:
             yield f"data = data[{values} {comparison} {written}]"
 
@@ -126,7 +128,7 @@ class RowWriter:
 
     def _is_plain(self, source: Source) -> bool:
         """Whether pandas takes the same values for missing as the fit does."""
-        if source.formula:
+        if source.formula or source.spelling:
             return False
         return bool((self.columns.read(source).isna() == self.columns.absent(source)).all())
 

@@ -58,7 +58,10 @@ def typed_value(text: str, kind: Kind, file: Mapping[Any, Any] | None = None) ->
     value = np.asarray(parsed.values)[0]
     if pd.isna(value) or (kind == "date" and parsed.doubt and file is None):
         return None
-    return float(value) if kind == "number" else str(pd.Timestamp(value)).removesuffix(" 00:00:00")
+    if kind == "number":
+        return float(value)
+    moment = pd.Timestamp(value)
+    return str(moment if ":" in text else moment.date())
 
 
 def _options(attrs: Mapping[Any, Any]) -> Options:

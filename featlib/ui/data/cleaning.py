@@ -9,13 +9,14 @@ from featlib.building.missing_codes import columns_holding
 from featlib.charts.tables import KINDS
 from featlib.errors import FeatlibError, counted, listed
 from featlib.features import choices, edits, registry
+from featlib.features.filters import filter_value
 from featlib.features.recipe import Filter
-from featlib.features.rows import filter_value
 from featlib.standalone.pieces import label
-from featlib.tables.kinds import Kind
+from featlib.tables.kinds import Kind, stored_kind
+from featlib.tables.values.retyping import typed_value
 from featlib.ui.text import plain
 from featlib.ui.widgets import MOST_LISTED_LEVELS, bound, choose, guarded
-from featlib.ui.workspace import Bench
+from featlib.ui.workspace import Bench, workspace
 
 _SIGNS = {"<": "<", "<=": "≤", ">": ">", ">=": "≥", "==": "=", "!=": "≠"}
 
@@ -126,9 +127,16 @@ def _set_kind(bench: Bench, name: str, kind: Kind) -> None:
     inferred = choices.kind_of(columns, bench.recipe.update(kinds={}), name)
     recipe = edits.with_kind(bench.recipe, name, None if kind == inferred else kind)
     source = columns.source(name, recipe)
-    needs = "dates must be written year first, as 2024-12-31" if kind == "date" else "none is one"
-    if kind in ("number", "date") and columns.absent(source).all():
-        raise FeatlibError(f"The values of '{name}' cannot be read as {kind}s: {needs}.")
+    if kind in ("number", "date"):
+        lost = columns.series(name)[columns.absent(source)].dropna()
+        if columns.absent(source).all():
+            raise FeatlibError(f"The values of '{name}' cannot be read as {kind}s: none is one.")
+        if len(lost) and source.kind != stored_kind(columns.series(name)):
+            workspace().say(
+                "warning",
+                f"In '{name}', {counted(len(lost), 'cell')} could not be read as a {kind} and "
+                f"will count as missing: {listed(map(label, lost.unique()), 3)}.",
+            )
     if name in recipe.names and kind == "ordinal":
         recipe = recipe.with_feature(choices.default_feature(columns, recipe, name))
     bench.edit(recipe)
@@ -138,6 +146,7 @@ def _set_codes(bench: Bench, name: str, codes: list[str]) -> None:
     codes = [code.strip().replace("−", "-") for code in codes]
     source = bench.columns.source(name, bench.recipe)
     if not source.is_category and codes:
+        codes = [code if code in source.missing else _typed(bench, name, code) for code in codes]
         try:
             filter_value(Filter(name, "in", codes), source)
         except FeatlibError:
@@ -150,8 +159,17 @@ def _add_filter(bench: Bench, name: str, comparison: str, value: Any) -> None:
     if not value:
         raise FeatlibError(f"The filter on '{name}' needs a value.")
     source = bench.columns.source(name, bench.recipe)
-    condition = Filter(name, comparison, value if source.is_category else value.strip())
+    condition = Filter(
+        name, comparison, value if source.is_category else _typed(bench, name, value)
+    )
     _, read = filter_value(condition, source)
     if source.kind == "number":
         condition = Filter(name, comparison, read)
     bench.update(filters=dict.fromkeys([*bench.recipe.filters, condition]))
+
+
+def _typed(bench: Bench, name: str, text: str) -> str:
+    """As a recipe writes it, where it was typed in the way of the table's file."""
+    kind = bench.columns.source(name, bench.recipe).kind
+    value = typed_value(text, kind, bench.columns.table.attrs)
+    return text.strip() if value is None else label(value)

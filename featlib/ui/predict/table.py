@@ -143,10 +143,13 @@ def _read(bench: Bench, fit: FittedModel, file: NewFile) -> tuple[Reading, Writt
     reading_controls.ask_about_ambiguities(reading, key, _change_options)
     if notes := reading.warnings:
         more = [f"And {len(notes) - _NOTES_SHOWN} more."] if len(notes) > _NOTES_SHOWN else []
+        if any(lines.lossy for lines in reading.skipped):
+            more.append("Lines that are left out stay in the downloads, with a flag.")
         st.warning(bullets([*notes[:_NOTES_SHOWN], *more]))
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption(plain(reading.summary), width="content")
         shown = st.toggle("How it was read", key=f"{key} shown")
+        if not shown:
+            st.caption(plain(reading.summary), width="content")
     if shown:
         with st.container(border=True):
             reading_controls.options_and_account(reading, file.options, key, _change_options)
