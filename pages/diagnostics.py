@@ -187,25 +187,33 @@ def _standard_errors(bench: Bench) -> None:
 
     def use(kind: str) -> None:
         column = bench.fit().diagnostics.likely_cluster() if kind == "cluster" else None
-        edit(standard_errors=kind, cluster_by=column)
+        # With no column that plainly names groups, the model waits until the user picks one.
+        bench.view["awaits clusters"] = bench.recipe if kind == "cluster" and not column else None
+        if kind != "cluster" or column:
+            edit(standard_errors=kind, cluster_by=column)
 
+    kind = "cluster" if bench.view.get("awaits clusters") == recipe else recipe.standard_errors
     choose(
         "Standard errors",
         registry.STANDARD_ERRORS,
         key=bench.key("standard errors"),
-        value=recipe.standard_errors,
+        value=kind,
         on_edit=use,
         widget=st.segmented_control,
         help=_ERRORS,
         disabled=recipe.penalised,
     )
-    if recipe.standard_errors == "cluster":
+    if kind == "cluster":
+        names = bench.columns.readable_names(recipe)
+        unchosen: dict[str | None, str] = (
+            {} if recipe.standard_errors == "cluster" else {None: "Choose the groups"}
+        )
         choose(
             "Cluster by",
-            [name for name in bench.columns.readable_names(recipe) if name != recipe.target],
+            unchosen | {name: name for name in names if name != recipe.target},
             key=bench.key("cluster by"),
-            value=recipe.cluster_by,
-            on_edit=lambda column: edit(cluster_by=column),
+            value=None if unchosen else recipe.cluster_by,
+            on_edit=lambda column: edit(standard_errors="cluster", cluster_by=column),
             width=220,
             disabled=recipe.penalised,
         )

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import linalg, special
 
-from featlib.engine.design import Design
-from featlib.engine.factor import invert_upper
+from featlib.engine.design import Design, Part
+from featlib.engine.factor import invert_upper, solve_upper
 from featlib.engine.span import Span
 from featlib.features.rows import ALL
 from featlib.models.families.family import Solution, Uncertainty
@@ -16,12 +16,34 @@ _NEGLIGIBLE = 1e-7
 
 
 def column_inflation(design: Design) -> pd.Series:
-    """Each column's variance inflation factor among those kept; infinite for a redundant one."""
+    """Each column's variance inflation factor; infinite where other columns determine it."""
     kept = design.factor(ALL).kept[1:]
     centred = _unit(design.resulting(ALL)[1:, 1:][:, kept])
     factors = np.full(len(kept), np.inf)
     factors[kept] = np.square(invert_upper(centred)).sum(axis=1)
+    factors[_entangled(design, design.resulting(ALL), design.parts)[1:]] = np.inf
     return pd.Series(factors, design.names[1:], name="vif")
+
+
+def _entangled(design: Design, columns: np.ndarray, parts: list[Part]) -> np.ndarray:
+    """Which columns share in an exact identity between two or more of these leading parts. The
+    one that the fit leaves out is no more redundant than the others."""
+    width = parts[-1].at.stop if parts else 1
+    kept = design.factor(ALL).kept[:width].copy()
+    entangled, dropped = np.zeros(width, dtype=bool), np.flatnonzero(~kept)
+    if not len(dropped):
+        return entangled
+    centred = columns[1 : kept.sum(), :width]
+    is_constant = np.linalg.norm(centred, axis=0) <= _NEGLIGIBLE * np.abs(columns[0, :width])
+    centred = np.where(is_constant & ~kept, 0, _unit(centred))
+    kept[0] = False
+    multiples = np.eye(width)[:, dropped]
+    multiples[kept] = solve_upper(centred[:, kept], centred[:, dropped])
+    owners = np.repeat(np.arange(len(parts) + 1), [1, *(x.at.stop - x.at.start for x in parts)])
+    for members in (np.abs(multiples) > _NEGLIGIBLE).T:
+        if len(set(owners[members])) > 1:
+            entangled |= members
+    return entangled
 
 
 def feature_inflation(design: Design) -> pd.Series:
@@ -31,9 +53,12 @@ def feature_inflation(design: Design) -> pd.Series:
     kept = np.flatnonzero(factor.kept[: parts[-1].at.stop if parts else 1])[1:]
     centred = _unit(factor.columns[1 : len(kept) + 1, kept])
     inverse, factors = invert_upper(centred), {}
+    entangled = _entangled(design, factor.columns, parts)
     for part in parts:
         own = (kept >= part.at.start) & (kept < part.at.stop)
-        if own.any():
+        if entangled[part.at].any():
+            factors[part.name] = np.inf
+        elif own.any():
             volume = _log_volume(centred[:, own]) + _log_volume(inverse[own].T)
             factors[part.name] = np.exp(2 * volume / own.sum())
         else:

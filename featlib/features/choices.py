@@ -112,16 +112,6 @@ def transforms_for(columns: Columns, rows: Rows, recipe: Recipe, feature: Featur
     return list(columns.cache.get(("transforms", rows.key, *sources), suitable))
 
 
-def families_for(rows: Rows, is_numeric: bool) -> list[str]:
-    """Those that can fit the target, which `is_numeric` if the table holds it as numbers."""
-    if rows.classes:
-        return ["linear", "logistic"] if is_numeric else ["logistic"]
-    low, high = rows.target.min(), rows.target.max()
-    has_two_values = bool(((rows.target == low) | (rows.target == high)).all())
-    possible = {"linear": True, "logistic": has_two_values, "poisson": low >= 0}
-    return [family for family, fits in possible.items() if fits]
-
-
 def target_transforms_for(rows: Rows) -> list[str]:
     if rows.classes:
         return []

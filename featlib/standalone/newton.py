@@ -54,22 +54,35 @@ class Newton:
             return
 
         step = None if self.failures or not self.hessian.size else self._step()
-        if step is None or self._shrinkage(step) > 0.2 or (self.exact and self._is_last(step)):
+        if step is None or self._needs_hessian(step):
             self.hessian = self.loss.hessian(self.point)
             step = self._step()
             # Where classes separate the steps never shrink, but the loss ends up flat.
-            is_flat = step @ self.hessian @ step < 1e-12 / self.loss.count
-            self.converged = is_flat or self._is_last(step)
+            self.converged = self._is_flat(step, 1e-12 / self.loss.count) or self._is_last(step)
         else:
             self.converged = self._is_last(step)
         # Long steps with no curvature to steer by: the caller must find better coordinates.
-        is_lost = step @ step > 1e6 and step @ self.hessian @ step < 1e-14 * (step @ step)
+        is_lost = step @ step > 1e6 and self._curvature(step) < 1e-14 * (step @ step)
         self.done = self.converged or self.steps >= 80 or (is_lost and self.steps > 20)
         # Where classes separate, each step adds just 1 to their log odds. Take four at a time.
         crawls = self.steps > 4 and self._shrinkage(step) > 0.5 and self.loss.lasso is None
         self.stretch = 4.0 if crawls and self.stretch == 1 and not self.done else 1.0
-        self.decrement, self.failures = step @ self.hessian @ step, 0
+        self.decrement, self.failures = self._curvature(step), 0
         self.trial = self.point + self.stretch * step
+
+    def _needs_hessian(self, step: np.ndarray) -> bool:
+        """Whether the one in hand, which proposed this step, has stopped being of use."""
+        is_wild = np.linalg.norm(step) > 10
+        is_slow = self._shrinkage(step) > 0.2
+        return bool(is_wild or is_slow or (self.exact and self._is_last(step)))
+
+    def _curvature(self, step: np.ndarray) -> float:
+        return abs(step @ self.hessian @ step)
+
+    def _is_flat(self, step: np.ndarray, most: float) -> bool:
+        # A direction with no curvature can still slope. A lasso's slope is held by its price.
+        is_level = self.loss.lasso is not None or abs(step @ self.gradient) < 1e-12
+        return bool(is_level and self._curvature(step) < most)
 
     def _step(self) -> np.ndarray:
         if self.loss.lasso is not None:
@@ -84,13 +97,13 @@ class Newton:
 
     def _shrinkage(self, step: np.ndarray) -> float:
         """A step's length over the last one's, as the Hessian measures them."""
-        return np.sqrt(abs(step @ self.hessian @ step) / self.decrement)
+        return np.sqrt(np.divide(self._curvature(step), self.decrement))
 
     def _is_last(self, step: np.ndarray) -> bool:
         """Whether what is left after this step is negligible."""
         share_left = 1 if self.steps == 1 else min(max(self._shrinkage(step), 0.02), 1)
         is_short = share_left * np.linalg.norm(step) < self.tolerance
-        return bool(is_short or step @ self.hessian @ step < 1e-20)
+        return bool(is_short or self._is_flat(step, 1e-20))
 
     def _correct(self, moved: np.ndarray, change: np.ndarray) -> None:
         expected = self.hessian @ moved

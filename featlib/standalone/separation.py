@@ -55,6 +55,9 @@ def split_directions(loss: Loss, point: np.ndarray) -> tuple[np.ndarray, np.ndar
     if faint.any():
         # Products cannot tell "none" from "very little". The rows can.
         among_faint = loss.along(directions[:, faint], point)
+        if among_faint.penalty is not None:
+            penalties, axes = np.linalg.eigh(among_faint.penalty)
+            among_faint.penalty = axes * np.where(penalties > 1e-14, penalties, 0) @ axes.T
         hessian = among_faint.hessian(np.zeros(faint.sum()), doubtful=True)
         spreads[faint], rotation = np.linalg.eigh(hessian)
         directions[:, faint] = directions[:, faint] @ rotation

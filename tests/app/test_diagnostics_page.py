@@ -70,6 +70,14 @@ def test_a_column_that_cannot_cluster_leaves_the_model_alone():
     assert bench_of(app).recipe == recipe
 
 
+def test_clusters_wait_for_a_column_unless_one_names_subjects():
+    app = show(open_app("diagnostics", recipe=BILL), "Coefficients")
+    widget(app, "button_group", "Standard errors").set_value("cluster")
+    assert bench_of(show(app, "Coefficients")).recipe == BILL
+    widget(app, "selectbox", "Cluster by").select("day")
+    assert bench_of(show(app, "Coefficients")).recipe.cluster_by == "day"
+
+
 def test_a_penalty_says_what_it_leaves_undefined():
     assert "A penalty" in text(open_app("diagnostics", recipe=BILL.update(model="ridge")))
 

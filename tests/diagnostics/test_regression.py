@@ -15,6 +15,7 @@ from statsmodels.stats.outliers_influence import variance_inflation_factor
 import featlib as fl
 from featlib.charts.diagnostics import report_charts
 from featlib.diagnostics import diagnose, filled_estimates, plots
+from featlib.features.smooths import unsmoothed
 from tests.generate import random_recipe, random_table
 
 TIPS = fl.load_dataset("tips")
@@ -161,7 +162,7 @@ def test_no_complete_rows_gives_no_estimates():
 def test_random_recipes_equal_statsmodels(seed):
     table = random_table(seed)
     table[["revenue", "rate"]] *= [1e-7, 100]  # statsmodels' own rank cutoff depends on the units
-    lab, recipe = fl.Lab(table), random_recipe(seed, missing="impute")
+    lab, recipe = fl.Lab(table), unsmoothed(random_recipe(seed, missing="impute"))
     if not recipe.features:
         recipe = recipe.update(intercept=True)
     fit = lab.fit(recipe)
@@ -199,6 +200,15 @@ def test_a_feature_that_another_can_replace_has_nothing_to_test():
     found = diagnose(fl.Lab(table).fit(fl.Recipe("tip", ["total_bill", "double", day, "weekend"])))
     assert found.feature_tests["df"].tolist() == [0, 0, 2, 0]
     assert found.vif["double"] == np.inf
+
+
+def test_every_feature_in_an_exact_identity_has_infinite_inflation():
+    table = TIPS.assign(total=TIPS.total_bill + TIPS["size"], weekend=TIPS.day.isin(["Sat", "Sun"]))
+    day = fl.Feature("day", encoding="one_hot")
+    features = ["total_bill", "size", "sex", "total", "weekend", day, "smoker", "one"]
+    found = diagnose(fl.Lab(table.assign(one=1)).fit(fl.Recipe("tip", features)))
+    assert found.feature_vif.index[np.isfinite(found.feature_vif)].tolist() == ["sex", "smoker"]
+    assert np.isinf(found.vif[["total_bill", "size", "total"]]).all()
 
 
 def test_generalised_inflation_is_a_ratio_of_determinants():

@@ -123,6 +123,7 @@ def collinearity(found: Diagnostics) -> Check | None:
     worst, most = str(factors.index[0]), factors.iloc[0]
     high = factors.index[factors > HIGH_INFLATION]
     if np.isinf(most):
+        worst = str(factors.index[np.isinf(factors)][-1])  # the one that the fit leaves out
         reading = f"'{worst}' is constant, or other features determine it exactly."
     elif len(high):
         reading = (

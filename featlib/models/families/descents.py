@@ -65,7 +65,8 @@ class Descents:
             start = self._coordinates(spans[own.split], guess @ axes.T)
             rotation = self._coordinates(spans[ALL], own.axes.T)
             rotation = np.kron(np.eye(len(guess)), rotation)
-            borrowed = rotation @ whole.hessian @ rotation.T if borrows and len(rotation) else None
+            is_alike = borrows and 0 < fold_loss.rank <= loss.rank
+            borrowed = rotation @ whole.hessian @ rotation.T if is_alike else None
             return Newton(fold_loss, start.ravel(), borrowed, self.tolerance)
 
         solutions = {

@@ -8,7 +8,9 @@ from featlib.charts.style import format_for, number
 from featlib.diagnostics.repeats import unseen_levels
 from featlib.diagnostics.totals import total_gap
 from featlib.features.recipe import Recipe
+from featlib.features.rows import ALL
 from featlib.fit import Fit
+from featlib.models.separation import one_sided_levels, pooled_recipe
 from featlib.ui.text import plain
 from featlib.ui.workspace import Bench
 
@@ -17,6 +19,7 @@ def draw(bench: Bench, fit: Fit) -> None:
     with st.container(gap="xxsmall"):  # always there, so that the chart below keeps its place
         _unseen_levels(bench, fit)
         _total(bench, fit)
+        _rare_levels(bench, fit)
         for decision in decisions(bench.columns, fit.rows, fit.recipe):
             _line(
                 bench,
@@ -57,6 +60,18 @@ def _total(bench: Bench, fit: Fit) -> None:
         st.caption(f":material/functions: {text} Scaling them to match would raise the error.")
     else:
         _line(bench, "functions", text, "Predict the mean", gap.of_the_mean)
+
+
+def _rare_levels(bench: Bench, fit: Fit) -> None:
+    solution = fit.solutions[ALL]
+    if not solution.separated or solution.completely_separated:
+        return
+    pooled = pooled_recipe(fit.design)
+    if pooled is None:
+        return
+    rarest = one_sided_levels(fit.design)[0]
+    text = f"The level '{rarest.level}' of '{rarest.feature}' {rarest.finding}."
+    _line(bench, "merge", plain(text), "Pool rare levels", pooled)
 
 
 def _line(bench: Bench, icon: str, markdown: str, label: str, recipe: Recipe) -> None:

@@ -27,7 +27,7 @@ _NOTES_SHOWN, _EQUATIONS_SHOWN = 3, 2
 
 
 def headline(bench: Bench, fit: Fit) -> None:
-    with st.grid(3, min_column_width=150):
+    with st.grid(len(fit.family.metrics), min_column_width=150):
         for key, metric in fit.family.metrics.items():
             st.metric(
                 f"{metric.label}, cross-validated",

@@ -41,6 +41,30 @@ def current_path(bench: Bench) -> PenaltyPath:
     return bench.remember("penalty path", bench.recipe.update(alpha=1), trace)
 
 
+def amount_picker(bench: Bench, field: str, label: str, about: str) -> None:
+    """For the recipe's `weights` or `exposure`."""
+    recipe, columns = bench.recipe, bench.columns
+    numbers = [
+        name
+        for name in columns.readable_names(recipe)
+        if name != recipe.target and columns.source(name, recipe).kind == "number"
+    ]
+
+    def use(column: str | None) -> None:
+        changed = bench.recipe.update(**{field: column})
+        choose_rows(columns, changed)  # refuses a negative column, and the model stays as it was
+        bench.edit(changed)
+
+    choose(
+        label,
+        {None: "None"} | {name: name for name in numbers},
+        key=bench.key(field),
+        value=getattr(recipe, field),
+        on_edit=use,
+        help=about,
+    )
+
+
 def _penalty(bench: Bench) -> None:
     recipe = bench.recipe
 
@@ -163,6 +187,13 @@ def _validation(bench: Bench) -> None:
         placeholder="None, or such as year >= 2005",
         help="Rows that meet this condition are kept from every fit, search and suggestion, and "
         "scored on the Model page. Write it as you would a new column's formula.",
+    )
+    amount_picker(
+        bench,
+        "weights",
+        "Row weights",
+        "A row with weight 3 counts as the mean of 3 observations: in the fit, the metrics and "
+        "the standard errors. For 1 / variance, make it with New column.",
     )
     choose(
         "Missing feature values",

@@ -60,16 +60,44 @@ def _target(bench: Bench, rows: Rows | None) -> None:
                 "ratios and the threshold refer to.",
             )
             return
-        offered = choices.target_transforms_for(rows) if rows else []
-        choose(
-            "Fitted to",
-            {None: "As it is"} | {key: registry.TRANSFORMS[key].label for key in offered},
-            key=bench.key("target transform"),
-            value=recipe.target_transform,
-            on_edit=lambda transform: bench.update(target_transform=transform),
-            help="Fit the model to a transform of the target. Metrics and predictions stay in "
-            "the target's own units.",
+        _fitted_to(bench, rows)
+    if recipe.family == "poisson":
+        model_settings.amount_picker(
+            bench,
+            "exposure",
+            "Exposure",
+            "What each count was counted over, such as years or population. The model then "
+            "describes the rate, and a prediction is the rate times the row's exposure.",
         )
+
+
+def _fitted_to(bench: Bench, rows: Rows | None) -> None:
+    """One list, since Poisson regression takes the place of a transform."""
+    recipe, is_poisson = bench.recipe, bench.recipe.family == "poisson"
+    transforms = choices.target_transforms_for(rows) if rows else []
+    offered = {None: "As it is"} | {key: registry.TRANSFORMS[key].label for key in transforms}
+    if is_poisson or (rows and rows.target.min() >= 0):
+        offered["poisson"] = "Poisson"
+
+    def fit_to(choice: str | None) -> None:
+        current = bench.recipe
+        if choice == "poisson":
+            bench.edit(edits.with_family(current, "poisson"))
+            return
+        if current.family == "poisson":
+            current = edits.with_family(current, "linear")
+        bench.edit(current.update(target_transform=choice))
+
+    choose(
+        "Fitted to",
+        offered,
+        key=bench.key("target transform"),
+        value="poisson" if is_poisson else recipe.target_transform,
+        on_edit=fit_to,
+        help="Fit the model to a transform of the target. **Poisson** regression suits counts, "
+        "and amounts whose totals must come out right: it never predicts below zero. Metrics and "
+        "predictions stay in the target's own units.",
+    )
 
 
 def _features(bench: Bench) -> None:
