@@ -55,10 +55,15 @@ def table_estimator(family: Family) -> Any:
     """One that takes the features and the target as the user's table holds them."""
     columns, name = family.design.columns, family.recipe.target
     estimator = build_estimator(family, converts=columns.renamed or bool(columns.retyped))
-    target = columns.read(columns.source(name, family.recipe))
+    source = columns.source(name, family.recipe)
+    target = columns.read(source)
     if not isinstance(family, Classification):
         is_plain = target.dtype.kind in "biuf" and name not in columns.retyped
-        return estimator if is_plain else NumericTarget(estimator)
+        return (
+            estimator
+            if is_plain and not source.spelling
+            else NumericTarget(estimator, source.spelling)
+        )
     held = infer_dtype(getattr(target.dtype, "categories", target))
     is_plain = held == "string" or (isinstance(target.dtype, np.dtype) and target.dtype.kind != "O")
     if is_plain and name not in columns.retyped and not family.needs_codes:

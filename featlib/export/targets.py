@@ -8,23 +8,24 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 
 from featlib.standalone import pieces
+from featlib.tables.values.retyping import Spelling
 
 
 class NumericTarget(RegressorMixin, BaseEstimator):
     """Reads the target as a fit does: durations as days, and digits in text as numbers."""
 
-    def __init__(self, estimator: Any) -> None:
-        self.estimator = estimator
+    def __init__(self, estimator: Any, spelling: Spelling | None = None) -> None:
+        self.estimator, self.spelling = estimator, spelling
 
     def fit(self, X: pd.DataFrame, y: Any) -> Self:
-        self.estimator_ = clone(self.estimator).fit(X, _numbers(y))
+        self.estimator_ = clone(self.estimator).fit(X, _numbers(y, self.spelling))
         return self
 
     def predict(self, X: pd.DataFrame) -> np.ndarray:
         return self.estimator_.predict(X)
 
     def score(self, X: pd.DataFrame, y: Any, sample_weight: Any = None) -> float:
-        return super().score(X, _numbers(y), sample_weight)
+        return super().score(X, _numbers(y, self.spelling), sample_weight)
 
 
 class CodedTarget(ClassifierMixin, BaseEstimator):
@@ -63,8 +64,8 @@ def _column(y: Any) -> pd.Series:
     return pieces.plain_table(pd.Series(y).to_frame("y"))["y"]
 
 
-def _numbers(y: Any) -> np.ndarray:
-    return pieces.as_numbers(_column(y))[:, 0]
+def _numbers(y: Any, spelling: Spelling | None) -> np.ndarray:
+    return pieces.as_numbers(spelling(_column(y)) if spelling else _column(y))[:, 0]
 
 
 def _labels(y: Any) -> np.ndarray:

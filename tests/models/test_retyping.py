@@ -107,3 +107,10 @@ def test_the_summary_follows_the_filters():
     summary = column_summary(columns, recipe, choose_rows(columns, recipe))
     assert summary["distinct"].tolist() == [3, 3, 3, 2]
     assert summary["extent"]["at"][1] == pd.Timestamp("2024-03-01 06:00")
+
+
+def test_a_target_made_a_number_reaches_scikit_learn():
+    table = HOURS[HOURS["x"] != "low"]
+    fit = fl.Lab(table).fit(fl.Recipe("x", ["y"], kinds=KINDS))
+    estimator = fit.to_sklearn().fit(table, table["x"])
+    np.testing.assert_allclose(estimator.predict(table), fit.predict(table))

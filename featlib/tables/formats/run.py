@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from functools import cache
 from itertools import pairwise
 
-from featlib.tables.values.cells import MISSING, stripped
+from featlib.tables.values.cells import MISSING, shape, stripped
 from featlib.tables.values.dates import is_date
 from featlib.tables.values.durations import is_duration
 from featlib.tables.values.numbers import is_number
@@ -21,7 +21,6 @@ VALUE, WORD, BLANK = "v", "w", " "
 Row = list[str]
 
 NO_NAME = re.compile(r"[<>≤≥~] ?[\d.,]+|unknown|pending|tb[acd]|on request|n\.?d\.?", re.IGNORECASE)
-_NINES = str.maketrans("12345678", "9" * 8)
 
 
 def is_value(cell: str) -> bool:
@@ -49,10 +48,6 @@ def tidy(row: Row) -> Row:
 
 def filled(row: Row) -> int:
     return sum(map(bool, row))
-
-
-def shape(cell: str) -> str:
-    return cell.translate(_NINES)
 
 
 def _cell_type(cell: str) -> str:

@@ -25,6 +25,7 @@ MISSING = re.compile(
 DAY_ZERO, DAY_ZERO_1904 = "1899-12-30", "1904-01-01"
 _PADDING = " \t\r\n\0\xa0\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
 _SAMPLE = 200
+_NINES = str.maketrans("12345678", "9" * 8)
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,11 @@ class Parsed:
     zone: str | None = None  # of the times
     may_be_lists: bool = False  # such as 1,3 for two ticked boxes
     last_year: int | None = None  # the latest that a two-digit year could mean
+
+
+def shape(cell: str) -> str:
+    """Cells of one shape are of one type."""
+    return cell.translate(_NINES)
 
 
 def stripped(cell: str) -> str:

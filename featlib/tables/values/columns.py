@@ -1,5 +1,6 @@
 """Deciding what each column of text holds, and settling its doubts from the rest of the file."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -18,6 +19,7 @@ from featlib.tables.values.cells import (
     Cells,
     Parsed,
     mask,
+    shape,
     trimmed,
 )
 from featlib.tables.values.dates import (
@@ -140,10 +142,12 @@ def parse_column(cells: Cells, options: Options, expected: Expected) -> Parsed:
     cells = replace(cells, text=trimmed(cells.text).combine_chunks())
     sample = [cell for cell in cells.sample() if not MISSING.fullmatch(cell)]
 
-    def mostly(test: Callable[[str], bool]) -> bool:
-        return sum(map(test, sample)) >= 0.4 * len(sample)
+    shapes = Counter(shape(cell).replace("0", "9") for cell in sample)
 
-    timed = any(map(is_duration, sample)) and mostly(may_be_duration)
+    def mostly(test: Callable[[str], bool]) -> bool:
+        return sum(count for each, count in shapes.items() if test(each)) >= 0.4 * len(sample)
+
+    timed = any(map(is_duration, shapes)) and mostly(may_be_duration)
     if timed and kind in (None, "number") and (hours := parse_durations(cells, kind is not None)):
         return hours
     numeric = kind == "number" or (kind in (None, "date") and mostly(may_be_number))

@@ -45,7 +45,7 @@ def file_uploader(label: str, key: str) -> st.typing.UploadedFile | None:
         label,
         key=key,
         max_upload_size=most,
-        help="CSV, TSV or other delimited text (also gzipped), Excel, OpenDocument or Parquet.",
+        help="CSV or other text (also gzipped), Excel, OpenDocument, Parquet, SPSS or Stata.",
     )
 
 
