@@ -31,6 +31,7 @@ class Decision(NamedTuple):
 def decisions(columns: Columns, rows: Rows, recipe: Recipe) -> list[Decision]:
     return [
         *_family(columns, recipe),
+        *_count(rows, recipe),
         *_leaks(columns, rows, recipe),
         *_missing_codes(recipe),
         *_folds(columns, recipe),
@@ -48,6 +49,17 @@ def _family(columns: Columns, recipe: Recipe) -> Iterator[Decision]:
     elif starter.rows_or_none(columns, edits.with_family(recipe, "logistic")):
         sentence = f"'{target}' has two values, and this linear model can predict beyond them."
         yield Decision(sentence, "Use logistic", edits.with_family(recipe, "logistic"))
+
+
+def _count(rows: Rows, recipe: Recipe) -> Iterator[Decision]:
+    if recipe.family not in ("poisson", "linear") or not starter.is_count(rows, recipe):
+        return
+    if recipe.family == "poisson":
+        sentence = f"'{recipe.target}' is a count, so this is Poisson regression."
+        yield Decision(sentence, "Use linear", edits.with_family(recipe, "linear"))
+    elif recipe.target_transform is None:
+        sentence = f"'{recipe.target}' is a count, and this linear model can predict below zero."
+        yield Decision(sentence, "Use Poisson", edits.with_family(recipe, "poisson"))
 
 
 def _leaks(columns: Columns, rows: Rows, recipe: Recipe) -> Iterator[Decision]:

@@ -1,5 +1,6 @@
 """A sensible first model for a new table. Add all, and a change of target, judge as it does."""
 
+import re
 from itertools import chain
 
 import numpy as np
@@ -17,6 +18,11 @@ from featlib.tables.kinds import Kind, name_words
 
 _FIRST_FEATURES = 5
 _FEWEST_DATES = 12  # fewer, such as the waves of a survey, serve well as levels
+_COUNT_NAME = re.compile(
+    r"(.* )?(counts?|cnt|freq|visits|claims|cases|deaths|accidents|crashes|incidents|arrests|goals|"
+    r"calls|clicks|defects|complaints|admissions|rentals)|(n|num|number of|no of|count) .+"
+)
+_SPAN_NAME = re.compile(r"(.* )?(age|tenure|exper|experience|duration|time|years|months|score)")
 _TARGET_WORDS = (  # the surest first
     *("target", "y", "label", "outcome", "response", "price", "value", "sales", "charges"),
     *("salary", "wage", "tip", "mpg", "survived", "churn", "score", "count", "class"),
@@ -31,7 +37,10 @@ def first_recipe(columns: Columns, start: Recipe | str | None = None) -> Recipe:
     recipe = prepare(columns, start.subset(()))
     if (rows := rows_or_none(columns, recipe)) is None:  # the fit will say why
         return recipe
-    return recipe.update(features=_first_features(columns, rows, recipe))
+    features = _first_features(columns, rows, recipe)
+    if recipe.family == "poisson":
+        features = [_logged_if_skewed(columns, rows, recipe, feature) for feature in features]
+    return recipe.update(features=features)
 
 
 def prepare(columns: Columns, recipe: Recipe) -> Recipe:
@@ -79,6 +88,21 @@ def is_yes_or_no(columns: Columns, recipe: Recipe) -> bool:
     return columns.cache.get(("yes or no", source), has_two_values)
 
 
+def is_count(rows: Rows, recipe: Recipe) -> bool:
+    """Whether the target is plainly a count: whole numbers from 0 up that are named like one, or
+    that crowd at 0, 1 and 2 and have a count's spread and long tail, which a rating has not."""
+    values = rows.target[rows.sample(SAMPLE)]
+    if rows.classes or rows.target.min() < 0 or (values % 1).any() or len(np.unique(values)) < 3:
+        return False
+    if _COUNT_NAME.fullmatch(name_words(recipe.target)):
+        return True
+    if _SPAN_NAME.fullmatch(name_words(recipe.target)):
+        return False
+    starts_at_zero = np.isin([0, 1, 2], values).all() and np.mean(values <= 2) >= 0.2
+    has_long_tail = _skewness(values) > 0.5 and values.var() >= 0.8 * values.mean()
+    return bool(starts_at_zero and has_long_tail)
+
+
 def likely_kind(columns: Columns, recipe: Recipe, column: str) -> Kind | None:
     """The kind that a column should be read as, where that is not the kind it is stored as."""
     as_stored = recipe.update(kinds={}) if recipe.kinds else recipe
@@ -108,10 +132,13 @@ def with_kinds(columns: Columns, recipe: Recipe) -> Recipe:
 
 
 def _with_family(columns: Columns, recipe: Recipe) -> Recipe:
-    if recipe.family or recipe.target_transform or not is_yes_or_no(columns, recipe):
+    if recipe.family or recipe.target_transform:
         return recipe
-    logistic = recipe.update(family="logistic")
-    return logistic if rows_or_none(columns, logistic) else recipe
+    if is_yes_or_no(columns, recipe):
+        logistic = recipe.update(family="logistic")
+        return logistic if rows_or_none(columns, logistic) else recipe
+    rows = rows_or_none(columns, recipe)
+    return recipe.update(family="poisson") if rows and is_count(rows, recipe) else recipe
 
 
 def _with_subject_folds(columns: Columns, recipe: Recipe) -> Recipe:
@@ -152,6 +179,23 @@ def _first_features(columns: Columns, rows: Rows, recipe: Recipe) -> list[Featur
             numbers.append(values)
         chosen.append(feature)
     return chosen or [each for each in strengths if strengths[each] == max(strengths.values()) > 0]
+
+
+def _logged_if_skewed(columns: Columns, rows: Rows, recipe: Recipe, feature: Feature) -> Feature:
+    """A Poisson model is exponential in its columns, so a far value predicts a huge count."""
+    source = columns.source(feature.column, recipe)
+    if source.kind != "number":
+        return feature
+    values = columns.numbers(source).values[rows.positions]
+    known = values[~np.isnan(values)]
+    if known.min() < 0 or len(np.unique(known[:SAMPLE])) < 10 or _skewness(known) < 1.5:
+        return feature
+    return feature.update(transform="log" if known.min() > 0 else "log1p")
+
+
+def _skewness(values: np.ndarray) -> float:
+    unit = (values - values.mean()) / values.std()
+    return float(np.mean(unit * unit * unit))
 
 
 def _squared_correlation(first: pd.Series, second: pd.Series) -> float:

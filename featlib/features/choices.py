@@ -53,6 +53,7 @@ def unread_content(columns: Columns, source: Source) -> str | None:
 def usable_features(columns: Columns, recipe: Recipe) -> list[Feature]:
     """A feature for every usable column that the recipe does not use yet."""
     taken = {recipe.target, *recipe.names, *(f.column for f in recipe.features if not f.operation)}
+    taken |= {name for name in (recipe.exposure, recipe.weights) if name}
     if recipe.split == "group":
         taken.add(str(recipe.split_by))
     return [

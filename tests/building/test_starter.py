@@ -52,6 +52,22 @@ def test_zeros_and_ones_get_logistic_regression_and_a_way_back():
     assert lab.fit(starter.with_target(lab.columns, other, "hired")).rows.classes
 
 
+def test_only_a_plain_count_gets_poisson_regression():
+    random = np.random.default_rng(1)
+    counts = {"y": random.poisson(1.5, 400), "Bike Count": random.poisson(700, 400)}
+    others = {"rating": random.integers(0, 6, 400), "age": 18 + random.poisson(1.5, 400)}
+    lab = fl.Lab(workers(**counts, **others))
+    assert [lab.starter(name).family for name in counts] == ["poisson"] * 2
+    assert [lab.starter(name).family for name in others] == [None] * 2
+    exposed = fl.Recipe("y", family="poisson", exposure="age", weights="wage")
+    assert not {"age", "wage"} & set(starter.with_all_features(lab.columns, exposed).names)
+    with_wage = fl.Lab(lab.table[["wage", "y"]]).starter("y")
+    assert with_wage.feature("wage").transform == "log"
+    (to_linear,) = decided(lab, lab.starter("y"))
+    assert lab.fit(to_linear.undone).family.name == "linear"
+    assert decided(lab, to_linear.undone)[0].undone == lab.starter("y")
+
+
 @pytest.mark.parametrize(
     ("more", "target", "expected"),
     [

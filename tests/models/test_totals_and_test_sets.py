@@ -88,7 +88,7 @@ def test_a_test_set_is_as_good_as_absent(seed):
     assert_allclose(fit.test_metrics, without.evaluate(table[is_test]), rtol=1e-6)
 
 
-def test_searches_suggestions_and_the_starter_never_see_the_test_set():
+def test_searches_suggestions_build_and_the_starter_never_see_the_test_set():
     table = random_table(0, rows=300).drop(columns=["two", "three"])
     is_test = table.customer >= 20
     spoiled = table.assign(y=table.y.mask(is_test, 1e4 * table["count"]))
@@ -98,7 +98,9 @@ def test_searches_suggestions_and_the_starter_never_see_the_test_set():
         recipe = lab.starter(fl.Recipe("y", holdout="customer >= 20"))
         found = lab.select(recipe)
         suggested = [each.recipe for each in lab.suggest(recipe.subset(["plain"])).found]
-        results.append((recipe, found.recipe, found.score, suggested))
+        built = lab.build(recipe).recipe
+        assert built.holdout == recipe.holdout
+        results.append((recipe, found.recipe, found.score, suggested, built))
     assert results[0] == results[1]
 
 
