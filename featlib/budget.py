@@ -1,14 +1,16 @@
 """The clock of a long computation, which also reports progress and hears a request to stop."""
 
 import math
-import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from numbers import Real
 
-from featlib import limits
+from featlib import limits, running
 from featlib.errors import FeatlibError
 
 DEFAULT_SECONDS = 60
+# Past its time, work has this share more, and this many seconds, to finish what it has in hand.
+_GRACE_SHARE, _GRACE_SECONDS = 0.1, 0.25
 
 # Called often with the share done, from 0 to 1. It returns True to stop the work.
 Progress = Callable[[float], object]
@@ -28,7 +30,7 @@ class Budget:
         self.done = 0.0
         self.cancelled = False
         self._progress = progress
-        self._start = time.perf_counter()
+        self._start = running.clock()
 
     @classmethod
     def unlimited(cls) -> "Budget":
@@ -38,7 +40,7 @@ class Budget:
 
     @property
     def elapsed(self) -> float:
-        return time.perf_counter() - self._start
+        return running.clock() - self._start
 
     @property
     def reason(self) -> str:
@@ -50,3 +52,12 @@ class Budget:
             self.cancelled = True
         if self.cancelled or spent > 1:
             raise Stopped
+
+    def enforced(self) -> AbstractContextManager[None]:
+        """Inside, even one slow fit raises Stopped soon after the time is up."""
+
+        def stop_if_late() -> None:
+            if self.elapsed > (1 + _GRACE_SHARE) * self.seconds + _GRACE_SECONDS:
+                raise Stopped
+
+        return running.heeding(stop_if_late)

@@ -1,5 +1,6 @@
 """How much input the product accepts, on one's own machine and on a shared host."""
 
+import math
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,10 @@ class Limits:
     design_cells: int  # numbers that one fit may hold in memory
     cache_bytes: int  # the least that one table's caches may keep
     search_seconds: float
+    # For all of the app's visitors together:
+    running_bytes: int  # of the jobs that run at once
+    resting_bytes: int  # of the fits kept between clicks
+    job_seconds: float  # of the processor's time, for one click
     # Uploads that a server keeps in memory, where it saves none:
     kept_hours: float  # after their visitor's last click
     kept_bytes: int  # for all visitors together
@@ -30,6 +35,9 @@ LOCAL = Limits(
     design_cells=400_000_000,
     cache_bytes=128 * MB,
     search_seconds=600,
+    running_bytes=8000 * MB,
+    resting_bytes=8000 * MB,
+    job_seconds=math.inf,
     kept_hours=24,
     kept_bytes=4000 * MB,
     visitor_bytes=2000 * MB,
@@ -42,6 +50,9 @@ HOSTED = Limits(
     design_cells=6_000_000,
     cache_bytes=24 * MB,
     search_seconds=20,
+    running_bytes=130 * MB,
+    resting_bytes=100 * MB,
+    job_seconds=30,
     kept_hours=2,
     kept_bytes=100 * MB,
     visitor_bytes=30 * MB,

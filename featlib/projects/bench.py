@@ -133,9 +133,10 @@ class Bench:
 
     def open(self) -> None:
         """Read the table, and score the pins that were saved without their scores."""
-        lab = self.lab
+        lab, pins = self.lab, self.pins
         if not self._pins_scored:
-            self.pins = tuple(pin if pin.scores else scored(lab, pin) for pin in self.pins)
+            found = iter(scored(lab, [pin for pin in pins if not pin.scores]))
+            self.pins = tuple(pin if pin.scores else next(found) for pin in pins)
             self._pins_scored = True
 
     def key(self, name: str) -> str:
@@ -204,7 +205,7 @@ class Bench:
         """Someone else's model and pins. The user's own pins stay."""
         self.open()
         known = {pin.recipe for pin in self.pins}
-        added = [scored(self.lab, pin) for pin in pins if pin.recipe not in known]
+        added = scored(self.lab, [pin for pin in pins if pin.recipe not in known])
         self.edit(recipe, (*self.pins, *added))
 
     def remember(self, slot: str, key: Hashable, compute: Callable[[], T]) -> T:

@@ -1,11 +1,14 @@
 """Carrying work over to another version of its table: all that still applies is kept."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
 
+from featlib import limits
+from featlib.budget import Budget, Stopped
 from featlib.errors import FeatlibError, counted, listed
 from featlib.features import edits
 from featlib.features.recipe import Recipe
@@ -20,6 +23,9 @@ _DEFINITIONS = ("target", "family", "kinds", "missing_codes", "formulas")
 
 def has_target(work: Work, layout: Layout) -> bool:
     return all(name in layout.kinds for name in work.recipe.reads(work.recipe.target))
+
+
+_PINS_SHARE = 1 / 3  # of the time that one click may take
 
 
 def resembles(work: Work, layout: Layout) -> bool:
@@ -54,17 +60,22 @@ def fitted_to(lab: Lab, work: Work) -> tuple[Work, list[str]]:
     """The work without what the table cannot take, and a sentence for each such thing."""
     recipe, notes = _for_these_columns(lab, work.recipe)
     recipe, faults = _what_fits(lab, recipe)
-    pins = tuple(scored(lab, pin) for pin in work.pins)
+    pins = scored(lab, work.pins)
     if unfit := [pin.name for pin in pins if pin.scores is None]:
         faults.append(f"Still pinned, but without scores on this table: {listed(unfit)}.")
     return replace(work, recipe=recipe, pins=pins), notes + faults
 
 
-def scored(lab: Lab, pin: Pin) -> Pin:
-    try:
-        return Pin(pin.name, pin.recipe, lab.fit(pin.recipe).scorecard)
-    except FeatlibError:
-        return Pin(pin.name, pin.recipe, None)
+def scored(lab: Lab, pins: Iterable[Pin]) -> tuple[Pin, ...]:
+    """Without scores where a model cannot be fitted, or once a shared server's time is up."""
+    budget, found = Budget(_PINS_SHARE * limits.current().job_seconds), []
+    for pin in pins:
+        scores = None
+        with suppress(FeatlibError, Stopped), budget.enforced():
+            budget.check()
+            scores = lab.fit(pin.recipe).scorecard
+        found.append(Pin(pin.name, pin.recipe, scores))
+    return tuple(found)
 
 
 def _for_these_columns(lab: Lab, recipe: Recipe) -> tuple[Recipe, list[str]]:

@@ -135,8 +135,9 @@ def run_search(
     search = WRAPPERS[plan.method].search if plan.method in WRAPPERS else partial(_top, plan.method)
     steps, finished = [], True
     try:
-        for step in search(scorer, space):
-            steps.append(step)
+        with budget.enforced():
+            for step in search(scorer, space):
+                steps.append(step)
     except Stopped:
         finished = False
     return scorer, space, steps or [Step(keep, scorer.loss(keep))], finished

@@ -11,6 +11,7 @@ from typing import Any
 
 import streamlit as st
 
+from featlib import running
 from featlib.errors import FeatlibError
 from featlib.ui.workspace import workspace
 
@@ -31,8 +32,9 @@ def guarded(action: Callable[..., object], *arguments: Any) -> Callable[[], None
 
     def run() -> None:
         try:
-            action(*arguments)
-        except FeatlibError as error:
+            with running.job():
+                action(*arguments)
+        except (FeatlibError, running.Overdue) as error:
             workspace().say("error", str(error))
 
     return run

@@ -11,11 +11,18 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
+from featlib import limits, running
 from featlib.budget import Progress
 from featlib.ui.workspace import Bench
 
 T = TypeVar("T")
 _UNWATCHED_SECONDS = 3
+_CLICKS_OF_TIME = 10  # these jobs are many searches long, and each search has its own budget
+_WAITING = "Waiting for other work on this server to finish…"
+
+
+class _Abandoned(Exception):
+    """Nobody wants even the best so far."""
 
 
 class _Job(threading.Thread):
@@ -27,17 +34,29 @@ class _Job(threading.Thread):
         self.result: Any = None
         self.parts: list[Any] = []  # so far, of work that yields its results
         self.error: Exception | None = None
+        self.turn: running.Job | None = None
 
     def run(self) -> None:
         try:
-            result = self.work(self._report)
-            if isinstance(result, Iterator):
-                for part in result:
-                    self.parts.append(part)
-                result = self.parts
+            seconds = _CLICKS_OF_TIME * limits.current().job_seconds
+            with running.job(seconds) as self.turn, running.heeding(self._end_if_abandoned):
+                result = self.work(self._report)
+                if isinstance(result, Iterator):
+                    for part in result:
+                        self.parts.append(part)
+                    result = self.parts
             self.result = result
         except Exception as error:  # raised again in the page's own thread
-            self.error = error
+            self.error = error.with_traceback(None) if self.abandoned else error
+
+    @property
+    def is_waiting(self) -> bool:
+        return self.turn is not None and self.turn.is_waiting
+
+    def _end_if_abandoned(self) -> None:
+        self._report(self.share)
+        if self.abandoned:
+            raise _Abandoned
 
     def _report(self, share: float) -> bool:
         self.share = max(self.share, share)
@@ -55,6 +74,7 @@ def watch(
 ) -> T:
     """The work's result, kept until the slot is given another key. Shows progress meanwhile.
     Of work that yields its results, `preview` is given those so far whenever there are more."""
+    running.let_go()
     jobs = _jobs(bench)
     job = jobs.get(slot)
     if job is None or job.key != key or job.abandoned:
@@ -80,7 +100,7 @@ def watch(
                 preview(parts)
                 shown = len(parts)
             job.watched = time.monotonic()
-            bar.progress(job.share, text)
+            bar.progress(job.share, _WAITING if job.is_waiting else text)
             job.join(0.2)
         place.empty()
     if job.stopped:
@@ -93,6 +113,9 @@ def watch(
                 args=(bench, slot),
             )
             st.caption("Stopped, so this is only what was done by then.")
+    if isinstance(job.error, _Abandoned):  # another tab has given the slot other work
+        st.info("This was stopped by newer work on the same project.")
+        st.stop()
     if job.error:
         raise job.error
     return job.result

@@ -6,12 +6,13 @@ from pathlib import Path
 import streamlit as st
 from streamlit.navigation.page import Page
 
-from featlib import limits
+from featlib import limits, running
 from featlib.errors import FeatlibError
 from featlib.ui import sharing
 from featlib.ui.launcher import app_folder
 from featlib.ui.sidebar import panel
 from featlib.ui.text import plain
+from featlib.ui.widgets import undo_button
 from featlib.ui.workspace import Bench, tell_browser, workspace
 
 PAGES = {
@@ -36,11 +37,20 @@ def route() -> None:
     # Visitors' threads can leave the warning filters empty, which scikit-learn takes for misuse.
     warnings.filterwarnings("ignore", "`sklearn.utils.parallel.delayed` should be used")
     try:
-        _register().run()
+        with running.job(), running.heeding(_end_if_superseded):
+            _register().run()
+    except running.Overdue as error:
+        st.error(plain(str(error)))
+        undo_button(workspace().bench, key="undo overdue")
     except FeatlibError as error:
         st.error(plain(str(error)))
     except MemoryError:
         st.error("There is not enough memory for that. Use fewer rows or features.")
+
+
+def _end_if_superseded() -> None:
+    """A click starts a new run at once, and Streamlit ends the old one when it next reads state."""
+    st.session_state.get("page")
 
 
 def open_page(name: str, heading: bool = True) -> Bench:

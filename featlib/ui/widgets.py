@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import pandas as pd
 import streamlit as st
 
+from featlib import running
 from featlib.charts.style import format_for
 from featlib.charts.tables import Headings, headed
 from featlib.errors import FeatlibError
@@ -111,8 +112,13 @@ def undo_button(bench: Bench, **options: Any) -> None:
 
 def download(label: str, make: Callable[[], Any], name: str, mime: str, **options: Any) -> None:
     """A file that is made only when it is asked for."""
+
+    def in_turn() -> Any:
+        with running.job():
+            return make()
+
     st.download_button(
-        label, make, name, mime, on_click="ignore", icon=":material/download:", **options
+        label, in_turn, name, mime, on_click="ignore", icon=":material/download:", **options
     )
 
 
@@ -123,7 +129,7 @@ def require_fit(bench: Bench) -> Fit:
             fit = bench.fit()
             fit.scorecard  # noqa: B018 - the one pass over the rows, made under the spinner
             return fit
-    except FeatlibError as error:
+    except (FeatlibError, running.Overdue) as error:
         st.error(plain(error), icon=":material/error:")
         undo_button(bench)
         st.stop()

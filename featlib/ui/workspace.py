@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import streamlit as st
 
-from featlib import limits
+from featlib import limits, running
 from featlib.errors import FeatlibError, listed
 from featlib.projects import revisions
 from featlib.projects.bench import Bench as Bench
@@ -57,14 +57,16 @@ class Workspace:
 
     def open_file(self, name: str, data: bytes, **options: Any) -> None:
         """Make a project of a table or a project file. If it cannot be read, nothing changes."""
-        bench, notes = self.shelf.add_file(name, data, self.current, **options)
-        self._say_all("warning" if len(notes) > 1 else "info", notes)
-        self.switch(bench.id)
+        with running.uninterrupted():
+            bench, notes = self.shelf.add_file(name, data, self.current, **options)
+            self._say_all("warning" if len(notes) > 1 else "info", notes)
+            self.switch(bench.id)
         if self.visitor:
             _visitors().sweep()
 
     def read_again(self, bench: Bench, **changes: Any) -> None:
-        self._say_all("warning", revisions.read_again(bench, **changes))
+        with running.uninterrupted():
+            self._say_all("warning", revisions.read_again(bench, **changes))
 
     def delete(self, id: str) -> None:
         self.shelf.delete(id)

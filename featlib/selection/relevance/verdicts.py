@@ -51,13 +51,14 @@ def relevance(
             )
         estimate = Estimate(sample, budget)
         # Small fits gain nothing from threads, and crawl when those must share a core.
-        with suppress(Stopped), threadpool_limits(1, "openmp"):
+        with suppress(Stopped), budget.enforced(), threadpool_limits(1, "openmp"):
             estimate.run()
         names, verdicts = sample.recipe.names, estimate.verdicts
         if len(verdicts) < len(names):
             notes.append(f"The estimate {budget.reason}, so some features are undecided.")
         # Logistic models of many features can take a minute, so this too must hear a stop.
-        rest = Budget(1) if budget.cancelled else Budget(None, progress and (lambda _: progress(1)))
+        left = 1 if budget.cancelled else max(budget.seconds - budget.elapsed, 1)
+        rest = Budget(left, None if budget.cancelled else progress and (lambda _: progress(1)))
         usefulness = _usefulness_held_out(columns, recipe, rest)
 
     found = {
@@ -87,8 +88,9 @@ def _usefulness_held_out(columns: Columns, recipe: Recipe, budget: Budget) -> pd
     scorer = scorer_for(design, "linear", "cv", budget)
     every = frozenset(range(len(scorer.names)))
     try:
-        losses = np.array(scorer.losses(every, [(index,) for index in sorted(every)]))
+        with budget.enforced():
+            losses = np.array(scorer.losses(every, [(index,) for index in sorted(every)]))
+            rises = losses - scorer.loss(every)
     except Stopped:
         return pd.Series(np.nan, scorer.names)
-    rises = losses - scorer.loss(every)
     return pd.Series(rises * (np.abs(rises) > 1e-9 * losses), scorer.names)

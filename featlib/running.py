@@ -1,0 +1,169 @@
+"""Work in progress: where it can be interrupted, and how the jobs of one process share memory.
+
+The engine calls `checkpoint` in its long loops, and `claim` before it spends memory. Outside a
+`job`, as in a notebook, neither waits for anything.
+"""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+from featlib import limits
+
+# Called at checkpoints. It ends the work by raising an exception.
+Listener = Callable[[], object]
+
+_LISTEN_SECONDS = 0.05
+_SLOW_SECONDS = 1
+MOST_SLOW_JOBS = 3  # at once; quick ones pass them
+
+
+class Overdue(Exception):
+    """A job passed the host's time limit. Not a FeatlibError, which callers take for a fault of
+    one recipe, and carry on without it."""
+
+
+@dataclass(eq=False)
+class _Listening:
+    listeners: tuple[Listener, ...]
+    due: float = 0.0
+
+
+@dataclass(eq=False)
+class Job:
+    seconds: float  # of its own thread's time, so that a busy host does not count against it
+    started: float
+    nbytes: int = 0
+    is_slow: bool = False
+    waited: float = 0.0
+    is_waiting: bool = False
+
+
+_LISTENING: ContextVar[_Listening | None] = ContextVar("listening", default=None)
+_JOB: ContextVar[Job | None] = ContextVar("job", default=None)
+_room = threading.Condition()
+_holders: set[Job] = set()
+
+
+def checkpoint() -> None:
+    """A place where the work may end, or wait its turn. No lock may be held here."""
+    listening = _LISTENING.get()
+    if listening is None or time.monotonic() < listening.due:
+        return
+    _listen(listening)
+    if current := _JOB.get():
+        spent = time.thread_time() - current.started
+        if spent > current.seconds:
+            raise Overdue(
+                f"This needs more than the {current.seconds:g} seconds that a shared server "
+                "allows. Use fewer folds, features or rows, or run Feature Lab on your computer."
+            )
+        if spent > _SLOW_SECONDS and not current.is_slow:
+            _wait(current, lambda: _take_slow_place(current))
+
+
+def heeding(listener: Listener) -> AbstractContextManager[None]:
+    """Checkpoints inside call this listener too."""
+    outer = _LISTENING.get()
+    return _listening(_Listening((*(outer.listeners if outer else ()), listener)))
+
+
+def uninterrupted() -> AbstractContextManager[None]:
+    """For a change that must not be left half made."""
+    return _listening(None)
+
+
+@contextmanager
+def job(seconds: float | None = None) -> Iterator[Job]:
+    """Work that takes turns with the process's other jobs. One inside another is part of it."""
+    if current := _JOB.get():
+        yield current
+        return
+    current = Job(seconds or limits.current().job_seconds, time.thread_time())
+    token = _JOB.set(current)
+    try:
+        with heeding(lambda: None):
+            yield current
+    finally:
+        let_go()
+        _JOB.reset(token)
+
+
+def claim(nbytes: int) -> None:
+    """Wait until this job may hold so much. It keeps its largest claim until it ends."""
+    current, shared = _JOB.get(), limits.current().running_bytes
+    nbytes = min(nbytes, shared)
+    if current is not None and nbytes > current.nbytes:
+        _wait(current, lambda: _take_memory(current, nbytes, shared))
+
+
+def let_go() -> None:
+    """Give up this job's claim, as it must before it waits for another job."""
+    if current := _JOB.get():
+        with _room:
+            _give_up(current)
+            _room.notify_all()
+
+
+def clock() -> float:
+    """Seconds, less those that this job has spent waiting for its turn."""
+    current = _JOB.get()
+    return time.perf_counter() - (current.waited if current else 0)
+
+
+def _wait(current: Job, take: Callable[[], bool]) -> None:
+    began = time.perf_counter()
+    try:
+        while True:
+            with _room:
+                if take():
+                    _holders.add(current)
+                    return
+                current.is_waiting = True
+                _room.wait(_LISTEN_SECONDS)
+            current.waited += time.perf_counter() - began
+            began = time.perf_counter()
+            if listening := _LISTENING.get():
+                _listen(listening)
+    finally:
+        current.is_waiting = False
+
+
+def _take_memory(current: Job, nbytes: int, shared: int) -> bool:
+    if sum(other.nbytes for other in _holders - {current}) + nbytes > shared:
+        _give_up(current)  # or two jobs that both need more would wait for each other
+        return False
+    current.nbytes = nbytes
+    return True
+
+
+def _take_slow_place(current: Job) -> bool:
+    current.is_slow = sum(other.is_slow for other in _holders) < MOST_SLOW_JOBS
+    return current.is_slow
+
+
+def _give_up(current: Job) -> None:
+    current.nbytes, current.is_slow = 0, False
+    _holders.discard(current)
+
+
+def _listen(listening: _Listening) -> None:
+    listening.due = math.inf  # a listener may itself reach a checkpoint
+    try:
+        for listener in listening.listeners:
+            listener()
+    finally:
+        listening.due = time.monotonic() + _LISTEN_SECONDS
+
+
+@contextmanager
+def _listening(listening: _Listening | None) -> Iterator[None]:
+    token = _LISTENING.set(listening)
+    try:
+        yield
+    finally:
+        _LISTENING.reset(token)
