@@ -12,7 +12,7 @@ _ENTRY_OVERHEAD = 2000  # so that many small entries also meet the budget
 
 class Cache:
     """Entries are stored only when whole and never change, so threads may share them, and work
-    that is interrupted leaves nothing behind. A value states its size as `nbytes`."""
+    that is interrupted leaves nothing behind. A value, or each in a list, has its `nbytes`."""
 
     def __init__(self, budget: int) -> None:
         self.budget = budget
@@ -37,12 +37,11 @@ class Cache:
             return entry[0]
 
     def put(self, key: Hashable, value: T) -> T:
-        size = getattr(value, "nbytes", 0) + _ENTRY_OVERHEAD
+        size = _nbytes(value) + _ENTRY_OVERHEAD
         with self._lock:
             self.nbytes += size - self._entries.pop(key, (None, 0))[1]
             self._entries[key] = value, size
-            while self.nbytes > max(self.budget, self._reserved) and len(self._entries) > 1:
-                self.nbytes -= self._entries.popitem(last=False)[1][1]
+            self._trim()
         return value
 
     def clear(self) -> None:
@@ -53,3 +52,16 @@ class Cache:
     def reserve(self, nbytes: int) -> None:
         """Let the model in hand fit, even past the budget: it is in memory anyway."""
         self._reserved = nbytes
+
+    def unreserve(self) -> None:
+        with self._lock:
+            self._reserved = 0
+            self._trim()
+
+    def _trim(self) -> None:
+        while self.nbytes > max(self.budget, self._reserved) and len(self._entries) > 1:
+            self.nbytes -= self._entries.popitem(last=False)[1][1]
+
+
+def _nbytes(value: object) -> int:
+    return sum(map(_nbytes, value)) if isinstance(value, list) else getattr(value, "nbytes", 0)

@@ -69,9 +69,11 @@ class Lab:
         """Edits of the recipe whose cross-validated gain stands clear of noise, best first."""
         return suggest(self.fit(recipe), seconds=seconds, progress=progress)
 
-    def penalty_path(self, recipe: Recipe) -> PenaltyPath:
+    def penalty_path(
+        self, recipe: Recipe, *, seconds: float | None = None, progress: Progress | None = None
+    ) -> PenaltyPath:
         """A penalised recipe's coefficients and errors at each alpha, and the best of them."""
-        return penalty_path(Design(self.columns, _checked(recipe)))
+        return penalty_path(Design(self.columns, _checked(recipe)), progress, seconds)
 
     def rank(self, recipe: Recipe, method: str = "correlation") -> pd.Series:
         """A filter's score for each of the recipe's features, best first."""

@@ -14,7 +14,8 @@ class Limits:
     rows: int
     table_cells: int
     design_columns: int
-    design_cells: int  # numbers that one fit may hold in memory
+    design_cells: int  # numbers that one job may hold in memory
+    fold_rows: int  # rows times folds, which is how the work of cross-validation grows
     cache_bytes: int  # the least that one table's caches may keep
     search_seconds: float
     # For all of the app's visitors together:
@@ -32,7 +33,8 @@ LOCAL = Limits(
     rows=10_000_000,
     table_cells=300_000_000,
     design_columns=2000,
-    design_cells=400_000_000,
+    design_cells=800_000_000,
+    fold_rows=500_000_000,
     cache_bytes=128 * MB,
     search_seconds=600,
     running_bytes=8000 * MB,
@@ -47,7 +49,8 @@ HOSTED = Limits(
     rows=100_000,
     table_cells=500_000,
     design_columns=400,
-    design_cells=6_000_000,
+    design_cells=12_000_000,
+    fold_rows=10_000_000,
     cache_bytes=24 * MB,
     search_seconds=20,
     running_bytes=130 * MB,

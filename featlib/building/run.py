@@ -50,8 +50,10 @@ class Run:
         trial = Trial(columns, candidates.constant, rows)
         self.rows = len(trial.rows)
         row_losses = []
-        with contextlib.suppress(Stopped):
-            for title, fit in self._fits(trial):
+        constant = trial.fit(trial.recipe)
+        constant.scorecard  # noqa: B018 - there is always this step, however short the time
+        with contextlib.suppress(Stopped), budget.enforced():
+            for title, fit in self._fits(trial, constant):
                 self.family = type(fit.family)
                 self.steps.append(self._step(title, fit))
                 row_losses.append(fit.held_out_losses)
@@ -61,8 +63,7 @@ class Run:
             self.finished = True
         self.best = _smallest_within_noise(self.steps, row_losses)
 
-    def _fits(self, trial: Trial) -> Iterator[tuple[str, FittedModel]]:
-        fit = trial.fit(trial.recipe)
+    def _fits(self, trial: Trial, fit: FittedModel) -> Iterator[tuple[str, FittedModel]]:
         yield "Start from the constant model", fit
         self._budget.check()
         catalogue = Catalogue(fit.design, trial.whole, self._candidates.features)

@@ -30,7 +30,7 @@ class Trial:
         self.whole, self.whole_rows = copy.copy(columns), rows
         self.whole.cache = Cache(limit.cache_bytes)
         self.most_columns = min(_MOST_COLUMNS // rows.outputs, limit.design_columns * 3 // 4)
-        affordable = min(MOST_ROWS, limit.design_cells // 2 // self.most_columns) // rows.outputs
+        affordable = min(MOST_ROWS, limit.design_cells // 4 // self.most_columns) // rows.outputs
         design = sampled_design(
             self.whole, recipe, rows, most_rows or max(affordable, _FEWEST_ROWS)
         )
@@ -49,5 +49,5 @@ class Trial:
     def fit(self, recipe: Recipe) -> FittedModel:
         """Refuses a model that fits in memory on the sample, but would not on all the rows."""
         design = Design(self.columns, recipe, self.rows)
-        design.check_cells(design.cells(len(self.whole_rows)))
+        replace(design.size, count=len(self.whole_rows)).check()
         return FittedModel(design)

@@ -10,7 +10,6 @@ from featlib.engine.blocks import Block, Coded
 from featlib.engine.design import Design, Target
 from featlib.engine.stack import Stack
 from featlib.engine.threads import one_thread
-from featlib.features.folds import Split
 from featlib.features.rows import ALL, Rows
 from featlib.features.terms import Term
 from featlib.models import notes
@@ -90,14 +89,15 @@ class _CompleteRows(Design):
             return np.flatnonzero(~gaps[whole.rows.positions])
 
         indexes = columns.cache.get(("complete rows", key), complete)
-        self.__dict__ = {name: value for name, value in vars(whole).items() if name != "products"}
-        self._factors, self._triangles = {}, {}
+        of_rows = "products", "_triangles"
+        self.__dict__ = {name: value for name, value in vars(whole).items() if name not in of_rows}
+        self._factors = {}
         self._whole = whole
         self.rows = Rows(
             key,
             whole.rows.positions[indexes],
             (slice(0, len(indexes)),),
-            (Split((0,), None),),
+            0,
             whole.rows.target[indexes],
             whole.rows.classes,
             (),

@@ -313,8 +313,7 @@ def _compact(term: Term, values: np.ndarray) -> Block:
 def _medians(values: np.ndarray, gaps: np.ndarray, rows: Rows, count: int) -> list[Any]:
     if not count:
         return [None] * len(rows.splits)
-    known = [values[part][~gaps[part]] for part in rows.segments]
-    training = (np.concatenate([known[s] for s in split.training]) for split in rows.splits)
+    training = (values[rows.training_mask(split) & ~gaps] for split in rows.splits)
     return [float(np.median(x, overwrite_input=True)) if len(x) else 0.0 for x in training]
 
 

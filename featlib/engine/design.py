@@ -10,16 +10,17 @@ from copy import copy
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import product
-from math import ceil, comb, prod
+from math import comb, prod
 
 import numpy as np
 import pandas as pd
 
-from featlib import limits
+from featlib import limits, running
 from featlib.engine import blocks, factor
 from featlib.engine.blocks import Block, Built, Dense, Powers
-from featlib.engine.factor import Factor
+from featlib.engine.factor import Factor, Triangles
 from featlib.engine.products import cross_products
+from featlib.engine.size import Size, size_of
 from featlib.engine.stack import Stack
 from featlib.errors import FeatlibError, listed
 from featlib.features import registry
@@ -65,7 +66,7 @@ class Design:
         self.rows = rows = choose_rows(columns, recipe) if rows is None else rows
         self.terms = settle_all(columns, rows, recipe, all_in_full=for_subsets)
         self.parts = self._lay_out()
-        self._check_size()
+        self.size = self._checked_size()
 
         cache = columns.cache
         self._target_key = f"target {recipe.target_transform}"
@@ -76,7 +77,6 @@ class Design:
         self.stack = self._stack(self.block_of, len(rows))
         self._factors: dict[int, Factor] = {}
         self._bases: dict[tuple[int, bool], np.ndarray] = {}
-        self._triangles: dict[tuple[int, int], np.ndarray] = {}
 
     def with_alpha(self, alpha: float) -> "Design":
         """The same columns under another penalty, sharing what either has worked out."""
@@ -162,6 +162,7 @@ class Design:
     def factor(self, split: int) -> Factor:
         """Of a training set's rows, and of further rows that stand for `penalty`."""
         split %= len(self.rows.splits)
+        running.checkpoint()
         if split not in self._factors:
             products = self.products[0][split]
             if self.penalty is not None:
@@ -268,7 +269,7 @@ class Design:
             start = stop
         return parts
 
-    def _check_size(self) -> None:
+    def _checked_size(self) -> Size:
         limit, rows = limits.current(), self.rows
         if self.width - 1 > limit.design_columns:
             widest = max(self.parts, key=lambda part: part.at.stop - part.at.start)
@@ -278,30 +279,11 @@ class Design:
                 f"{widest.at.stop - widest.at.start:,}: remove it, pool its rare levels, or "
                 "target-encode it."
             )
-        cells = self.cells(len(rows))
-        self.check_cells(cells)
-        self.columns.cache.reserve(9 * cells + 60 * len(rows))
-
-    def cells(self, count: int) -> int:
-        """How many numbers the design would hold in memory, on so many rows."""
-        rows = self.rows
-        stored = sum(
-            len(term.names) // term.feature.degree * (len(rows.splits) if term.learns else 1)
-            for term in self.terms.values()
-            if not (term.is_coded or term.is_smooth or term.context.words)
-        )
-        bits = sum(len(term.context.words) for term in self.terms.values()) * len(rows.splits)
-        stored += ceil(bits / 64)
-        curves = {x.key: x.context for part in self.parts for x in part.sides if x.context.knots}
-        stored += sum(len(rows.splits) if each.learns_knots else 1 for each in curves.values())
-        return count * stored + 3 * len(rows.splits) * self.width**2
-
-    def check_cells(self, cells: int) -> None:
-        if cells > (limit := limits.current().design_cells):
-            raise FeatlibError(
-                f"The model would hold {cells:,} numbers in memory, and the limit is {limit:,}. "
-                "Use fewer features, folds or rows."
-            )
+        sides = [*self.terms.values(), *(side for part in self.parts for side in part.sides)]
+        size = size_of(rows, self.width, sides)
+        size.claim()
+        self.columns.cache.reserve(9 * (size.blocks + 2 * size.squares) + 60 * len(rows))
+        return size
 
     def _build_target(self) -> Target:
         values, name = self.rows.target, self.recipe.target
@@ -317,6 +299,7 @@ class Design:
         return Target(values, centre, Dense(values[None] - centre))
 
     def _built(self, term: Term) -> Built:
+        running.checkpoint()
         first = self.columns.cache.get(
             term.first_key, lambda: blocks.build(self.columns, self.rows, term, self.target.values)
         )
@@ -329,18 +312,15 @@ class Design:
         ones = Dense(np.broadcast_to(1.0, (1, size)))
         return Stack([ones, *(reduce(blocks.interact, each) for each in own)])
 
+    @cached_property
+    def _triangles(self) -> Triangles:
+        return Triangles(Stack([*self.stack.blocks, self.target.block]), self.rows)
+
     def _triangles_of(self, split: int) -> list[np.ndarray]:
-        triangles = [self._triangle(split, segment) for segment in self.rows.splits[split].training]
+        triangles = self._triangles.of(split)
         if self.penalty is not None:
             triangles.append(penalty_rows(np.pad(self.penalty, (0, 1))))
         return triangles
-
-    def _triangle(self, split: int, segment: int) -> np.ndarray:
-        key = split if self.stack.varies else ALL, segment
-        if key not in self._triangles:
-            stack = Stack([*self.stack.blocks, self.target.block])
-            self._triangles[key] = factor.triangle_of(stack, self.rows, split, segment)
-        return self._triangles[key]
 
     def _term_basis(self, term: Term, at: slice, split: int, scaled: bool) -> np.ndarray:
         """A term's resulting columns from a one and its own base columns."""

@@ -1,12 +1,15 @@
 """A training set boiled down to a small triangle: the R of its QR decomposition."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 from scipy.linalg import lapack
 
+from featlib import running
 from featlib.engine.stack import Stack
-from featlib.features.rows import Rows
+from featlib.features.rows import ALL, Rows
 from featlib.standalone.solvers import independent_columns
 
 # Cross-products square the condition number, so this leaves them about 7 digits at worst.
@@ -60,7 +63,7 @@ def from_products(products: np.ndarray, stack: Stack, rows: Rows, split: int) ->
 
 
 def from_rows(triangles: list[np.ndarray]) -> Factor:
-    """By QR, from each training segment's own triangle and any rows that stand for a penalty."""
+    """By QR, from rows that stand for a training set and for any penalty."""
     triangle = upper_triangle(np.vstack(triangles))
     basis, kept = independent_columns(triangle[:, :-1], np.zeros(triangle.shape[1]))
     projected = basis @ triangle
@@ -69,12 +72,39 @@ def from_rows(triangles: list[np.ndarray]) -> Factor:
     return Factor(columns, projected[:, -1], kept)
 
 
-def triangle_of(stack: Stack, rows: Rows, split: int, segment: int) -> np.ndarray:
-    triangle = np.empty((0, stack.width))
-    for chunk in stack.chunks(rows.segments[segment], stack.width):
-        columns = rows.root_weighted(stack.matrix(split, chunk), chunk)
-        triangle = upper_triangle(np.hstack([triangle.T, columns]).T)
-    return triangle
+class Triangles:
+    """For each training set, a few triangles that together stand for its rows."""
+
+    def __init__(self, stack: Stack, rows: Rows) -> None:
+        self.stack, self.rows = stack, rows
+
+    def of(self, split: int) -> list[np.ndarray]:
+        rows = self.rows
+        if self.stack.varies:
+            return [self._from_rows(split, part) for part in rows.training(split)]
+        before, after = self._running
+        held = split + rows.is_timed
+        return [before[held]] if rows.is_timed else [before[held], *after[held + 1 : held + 2]]
+
+    @cached_property
+    def _running(self) -> tuple[list[np.ndarray], list[np.ndarray]]:
+        """Of the segments before each one, and of those from each one on."""
+
+        def joined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+            running.checkpoint()
+            return upper_triangle(np.vstack([first, second]))
+
+        own = [self._from_rows(ALL, segment) for segment in self.rows.segments]
+        before = [np.empty((0, self.stack.width)), *accumulate(own, joined)]
+        last_first = (own.pop() for _ in self.rows.segments)  # each is let go once it is joined
+        return before, [] if self.rows.is_timed else list(accumulate(last_first, joined))[::-1]
+
+    def _from_rows(self, split: int, part: slice) -> np.ndarray:
+        triangle = np.empty((0, self.stack.width))
+        for chunk in self.stack.chunks(part, self.stack.width):
+            columns = self.rows.root_weighted(self.stack.matrix(split, chunk), chunk)
+            triangle = upper_triangle(np.hstack([triangle.T, columns]).T)
+        return triangle
 
 
 def cholesky(products: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -55,14 +55,7 @@ def _extend(rows: Rows, blocks: Mapping[str, Block], known: _Products | None) ->
     places = {
         key: range(at.start, at.stop) for key, (_, at) in zip(blocks, stack.placed, strict=True)
     }
-    # Training sums are added up, not found as the total less one fold: one huge held-out value
-    # would cancel away every digit of the rest.
-    shares = np.zeros((2 * rows.folds + 1, len(rows.segments)))
-    for split, (training, held) in enumerate(rows.splits):
-        shares[split, list(training)] = 1
-        if held is not None:
-            shares[len(rows.splits) + split, held] = 1
-    products = _Products(places, np.empty((len(shares), stack.width, stack.width)))
+    products = _Products(places, np.empty((2 * rows.folds + 1, stack.width, stack.width)))
 
     old = [key for key in blocks if known and key in known.places]
     if known and old:
@@ -70,18 +63,12 @@ def _extend(rows: Rows, blocks: Mapping[str, Block], known: _Products | None) ->
         source[products.index(old)] = known.index(old)
         known.sums.take(source, axis=1).take(source, axis=2, out=products.sums, mode="clip")
 
-    weights = [rows.weights_of(segment) for segment in rows.segments]
-
     def fill(leading: list[str], others: list[str], by_split: bool) -> None:
         if not leading:
             return
         both = Stack([blocks[key] for key in leading + others])
         down, across = products.index(leading), products.index(leading + others)
-        sums = np.empty((len(shares), len(down), len(across)))
-        for split in range(len(rows.splits)) if by_split else [ALL]:
-            mine = slice(split, None, len(rows.splits)) if by_split else slice(None)
-            by_segment = both.products(len(down), split, rows.segments, weights)
-            sums[mine] = np.tensordot(shares[mine], by_segment, 1)
+        sums = (_split_by_split if by_split else _from_segments)(rows, both, len(down))
         products.sums[:, down[:, None], across] = sums
         products.sums[:, across[len(down) :, None], down] = sums[:, :, len(down) :].swapaxes(1, 2)
 
@@ -94,3 +81,21 @@ def _extend(rows: Rows, blocks: Mapping[str, Block], known: _Products | None) ->
     if having(old, True):
         fill(having(new, False), having(old, True), by_split=True)
     return products
+
+
+def _from_segments(rows: Rows, stack: Stack, leading: int) -> np.ndarray:
+    """One pass serves every split, where the columns are the same for them all."""
+    weights = [rows.weights_of(segment) for segment in rows.segments]
+    by_segment = stack.products(leading, ALL, rows.segments, weights)
+    held_out = by_segment[len(by_segment) - rows.folds :]
+    return np.concatenate([rows.training_totals(by_segment), held_out])
+
+
+def _split_by_split(rows: Rows, stack: Stack, leading: int) -> np.ndarray:
+    def added_up(split: int, parts: list[slice]) -> np.ndarray:
+        weights = [rows.weights_of(part) for part in parts]
+        return stack.products(leading, split, parts, weights).sum(axis=0)
+
+    training = [added_up(split, rows.training(split)) for split in rows.splits]
+    held_out = [added_up(split, [rows.held(split)]) for split in range(rows.folds)]
+    return np.array(training + held_out)

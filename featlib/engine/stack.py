@@ -5,6 +5,7 @@ from itertools import accumulate
 
 import numpy as np
 
+from featlib import running
 from featlib.engine.blocks import Block, Coded, Grid
 
 CHUNK_CELLS = 2**17
@@ -28,6 +29,7 @@ class Stack:
     def chunks(self, rows: slice, width: int | None = None) -> Iterator[slice]:
         step = max(FEWEST_CHUNK_ROWS, CHUNK_CELLS // max(width or len(self._dense_at), 8))
         for start in range(rows.start, rows.stop, step):
+            running.checkpoint()
             yield slice(start, min(start + step, rows.stop))
 
     def matrix(self, split: int, rows: slice | np.ndarray) -> np.ndarray:

@@ -4,10 +4,24 @@ from math import prod
 
 import numpy as np
 
+from featlib import running
 from featlib.engine.blocks import Coded, Dense
 from featlib.engine.stack import Stack
+from featlib.standalone.loss import Matrix
 
 _MOST_CELLS = 1024  # of a joint table: more would outgrow the processor's nearest cache
+
+
+class PlainColumns(Matrix):
+    """Columns held whole, for a descent that can be interrupted."""
+
+    def times(self, coefficients: np.ndarray, rows: slice) -> np.ndarray:
+        running.checkpoint()
+        return super().times(coefficients, rows)
+
+    def products(self, weights: np.ndarray, rows: slice) -> np.ndarray:
+        running.checkpoint()
+        return super().products(weights, rows)
 
 
 class _JointCodes:
@@ -65,6 +79,7 @@ class StoredColumns:
         self._joint = [_JointCodes(group) for group in groups]
 
     def times(self, coefficients: np.ndarray, rows: slice) -> np.ndarray:
+        running.checkpoint()
         result = coefficients[:, self._dense_at] @ self._dense[:, rows]
         for joint in self._joint:
             result += joint.table(coefficients).take(joint.codes[rows], axis=1, mode="clip")

@@ -1,26 +1,23 @@
 """Sharing rows out among folds, and reading the target that stratifies them."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, TimeSeriesSplit
 
+from featlib import limits
 from featlib.errors import FeatlibError, listed
 from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
 
 MAX_CLASSES = 20
-
-
-class Split(NamedTuple):
-    training: tuple[int, ...]  # segments
-    held: int | None
+_USUAL_MOST_FOLDS = 20  # allowed on any number of rows
 
 
 def share_out(
     columns: Columns, recipe: Recipe, used: np.ndarray, target: np.ndarray, classes: tuple[str, ...]
-) -> tuple[np.ndarray, tuple[Split, ...], list[str]]:
-    """Each row's segment, the splits (the last trains on every row), and any notes."""
+) -> tuple[np.ndarray, int, list[str]]:
+    """Each row's segment, the number of folds, and any notes."""
     units, unit_of_row, what = _units(columns, recipe, used)
     timed = recipe.split == "time"
     folds = min(recipe.folds, units - timed)
@@ -29,6 +26,7 @@ def share_out(
             f"Cross-validation needs at least {2 + timed} {what}, and there are {units}. "
             "Split by another column, or shuffle."
         )
+    _check_work(folds, len(used))
     notes = [f"With {units:,} {what}, cross-validation uses {folds} folds."]
 
     segment = np.zeros(units if timed else len(used), dtype=np.min_scalar_type(folds))
@@ -39,12 +37,16 @@ def share_out(
     if timed:
         segment = segment[unit_of_row]
 
-    every = range(folds + timed)
-    splits = [
-        Split(tuple(s for s in every if (s < held if timed else s != held)), held)
-        for held in every[timed:]
-    ]
-    return segment, (*splits, Split(tuple(every), None)), notes if folds < recipe.folds else []
+    return segment, folds, notes if folds < recipe.folds else []
+
+
+def _check_work(folds: int, count: int) -> None:
+    most = max(limits.current().fold_rows // count, _USUAL_MOST_FOLDS)
+    if folds > most:
+        raise FeatlibError(
+            f"{folds:,} folds are too many: on {count:,} rows the limit is {most:,}. Use fewer. "
+            "For least squares, the diagnostics give the leave-one-out error without refitting."
+        )
 
 
 def splitter(recipe: Recipe, folds: int, classes: tuple[str, ...]) -> Any:

@@ -8,11 +8,12 @@ from itertools import pairwise
 
 import numpy as np
 
+from featlib import running
 from featlib.errors import FeatlibError, counted, listed
 from featlib.features import amounts
 from featlib.features.columns import Columns, Source
 from featlib.features.filters import kept_by
-from featlib.features.folds import Split, read_target, share_out
+from featlib.features.folds import read_target, share_out
 from featlib.features.recipe import TEST_SET, Feature, Recipe
 
 ALL = -1  # the last split, which trains on every row and holds none out
@@ -28,7 +29,7 @@ class Rows:
     key: str
     positions: np.ndarray  # in the table
     segments: tuple[slice, ...]
-    splits: tuple[Split, ...]
+    folds: int
     target: np.ndarray  # numbers in their own units, or places in `classes`
     classes: tuple[str, ...]
     notes: tuple[str, ...]
@@ -43,11 +44,18 @@ class Rows:
     @property
     def nbytes(self) -> int:
         arrays = self.target, self.test_positions, self.weights, self.offset
-        return 2 * self.positions.nbytes + sum(x.nbytes for x in arrays if x is not None)
+        by_row = 2 * self.positions.nbytes + sum(x.nbytes for x in arrays if x is not None)
+        return by_row + 200 * self.folds
 
     @property
-    def folds(self) -> int:
-        return len(self.splits) - 1
+    def splits(self) -> range:
+        """One for each fold, and a last that trains on every row."""
+        return range(self.folds + 1)
+
+    @property
+    def is_timed(self) -> bool:
+        """Whether a fold is predicted from the earlier segments alone."""
+        return len(self.segments) > self.folds
 
     @property
     def outputs(self) -> int:
@@ -82,7 +90,7 @@ class Rows:
         if self.weights is None:
             return list(self.training_sizes)
         totals = np.array([self.weights[part].sum() for part in self.segments])
-        return [float(totals[list(split.training)].sum()) for split in self.splits]
+        return self.training_totals(totals).tolist()
 
     def weights_of(self, rows: slice | np.ndarray) -> np.ndarray | None:
         return None if self.weights is None else self.weights[rows]
@@ -104,12 +112,41 @@ class Rows:
         return slice(self.held(0).start, len(self))
 
     def held(self, split: int) -> slice:
-        return self.segments[self.splits[split].held or 0]
+        return self.segments[split + self.is_timed]
 
     def training(self, split: int) -> list[slice]:
-        return [self.segments[segment] for segment in self.splits[split].training]
+        """The rows before the held-out ones and, unless in time order, those after."""
+        if split in (ALL, self.folds):
+            return [slice(0, len(self))]
+        held = self.held(split)
+        before, after = slice(0, held.start), slice(held.stop, len(self))
+        parts = [before] if self.is_timed else [before, after]
+        return [part for part in parts if part.stop > part.start]
+
+    def training_totals(self, by_segment: np.ndarray) -> np.ndarray:
+        """For each split, the sum over its training segments. They are added up, not found as the
+        total less one fold: one huge held-out value would cancel away every digit of the rest."""
+        totals = np.zeros((len(self.splits), *by_segment.shape[1:]), dtype=by_segment.dtype)
+        np.cumsum(by_segment, axis=0, out=totals[0 if self.is_timed else 1 :])
+        if not self.is_timed:
+            totals[: self.folds - 1] += np.cumsum(by_segment[:0:-1], axis=0)[::-1]
+        return totals
+
+    def unseen_count(self, codes: np.ndarray, among: np.ndarray | bool = True) -> int:
+        """How many held-out rows have a code that their training set lacks."""
+        sizes = [part.stop - part.start for part in self.segments]
+        segment = np.repeat(np.arange(len(sizes)), sizes)
+        first = np.full(int(codes.max()) + 1, len(sizes))
+        np.minimum.at(first, codes, segment)
+        unseen = first[codes] == segment
+        if not self.is_timed:
+            last = np.zeros_like(first)
+            np.maximum.at(last, codes, segment)
+            unseen &= last[codes] == segment
+        return int(np.count_nonzero((unseen & among)[self.scored]))
 
     def training_mask(self, split: int) -> np.ndarray:
+        running.checkpoint()  # every loop that learns from each training set comes by here
         mask = np.zeros(len(self), dtype=bool)
         for part in self.training(split):
             mask[part] = True
@@ -228,12 +265,12 @@ def _split(columns: Columns, recipe: Recipe, key: str, used: np.ndarray, notes: 
             f"A model needs at least 3 rows, and {len(used)} can be used. {' '.join(notes)}".strip()
         )
     target, classes = read_target(columns, recipe, used)
-    segment, splits, remarks = share_out(columns, recipe, used, target, classes)
+    segment, folds, remarks = share_out(columns, recipe, used, target, classes)
     order = np.argsort(segment, kind="stable")
     bounds = [0, *np.cumsum(np.bincount(segment)).tolist()]
     segments = tuple(slice(*pair) for pair in pairwise(bounds))
     remarks += amounts.amount_notes(recipe)
-    rows = Rows(key, used[order], segments, splits, target[order], classes, (*notes, *remarks))
+    rows = Rows(key, used[order], segments, folds, target[order], classes, (*notes, *remarks))
     found = amounts.read_amounts(columns, recipe, rows.positions)
     offset = np.log(found["exposure"]) if "exposure" in found else None
     rows = replace(rows, weights=found.get("weight"), offset=offset)
@@ -257,8 +294,8 @@ def _check_test_classes(columns: Columns, target: Source, rows: Rows, is_test: n
 def _check_training_classes(rows: Rows, recipe: Recipe) -> None:
     size = len(rows.classes)
     counts = np.array([np.bincount(rows.target[part], minlength=size) for part in rows.segments])
-    for split in rows.splits:
-        if unseen := np.flatnonzero(counts[list(split.training)].sum(axis=0) == 0).tolist():
+    for training in rows.training_totals(counts):
+        if unseen := np.flatnonzero(training == 0).tolist():
             raise FeatlibError(
                 f"Split by '{recipe.split_by}', one training set has no row of class "
                 f"{listed(rows.classes[code] for code in unseen)}. Shuffle the folds, or use fewer."

@@ -448,12 +448,9 @@ def _with_words(
 
 def _always_new(levels: Levels, rows: Rows) -> bool:
     """Whether hardly any held-out row has a level that its training set has seen."""
-    counts = np.array([levels.counts_in(rows.positions[part]) for part in rows.segments])
-    counts, seen, total = counts[:, levels.known], 0, 0
-    for training, held in rows.splits[:-1]:
-        seen += counts[held, counts[list(training)].any(axis=0)].sum()
-        total += counts[held].sum()
-    return bool(seen < _FEWEST_SEEN * total)
+    codes, known = levels.codes[rows.positions], ~levels.absent[rows.positions]
+    total = np.count_nonzero(known[rows.scored])
+    return bool(total - rows.unseen_count(codes, known) < _FEWEST_SEEN * total)
 
 
 def _with_knots(columns: Columns, rows: Rows, term: Term) -> Context:

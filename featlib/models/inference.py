@@ -92,7 +92,7 @@ def sandwich_middle(
         raise FeatlibError(
             f"Clustered standard errors need two or more values of '{design.recipe.cluster_by}'."
         )
-    design.check_cells((cluster.max() + 1) * size)
+    design.size.claim(2 * (cluster.max() + 1) * size, "Clustering the standard errors")
     totals = np.zeros((cluster.max() + 1, size))
     for chunk, run in scores:
         np.add.at(totals, cluster[chunk], run.T)

@@ -273,13 +273,7 @@ def _treatment(design: Design, term: Term) -> Iterator[str]:
 def _unseen_in_folds(design: Design, term: Term) -> int:
     if term.encoding != "one_hot":
         return 0
-    rows, size = design.rows, len(term.context.levels)
-    places = term.values(design.columns)[rows.positions]
-    counts = np.array([np.bincount(places[part], minlength=size) for part in rows.segments])
-    return sum(
-        int(counts[held, counts[list(training)].sum(axis=0) == 0].sum())
-        for training, held in rows.splits[:ALL]
-    )
+    return design.rows.unseen_count(term.values(design.columns)[design.rows.positions])
 
 
 def _redundancy(design: Design, redundant: dict[str, dict[str, float]]) -> Iterator[str]:

@@ -9,12 +9,14 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from featlib.engine.size import CELL_BYTES
 from featlib.errors import FeatlibError
 from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
 from featlib.fit import Fit
 from featlib.lab import Lab
 from featlib.models.scorecard import Scorecard
+from featlib.projects import in_hand
 from featlib.projects.carry import scored
 from featlib.projects.work import Layout, Work, check_pin_count
 from featlib.studies.comparison import Pin, describe
@@ -186,13 +188,21 @@ class Bench:
         """The current recipe's fit. Raises FeatlibError if it has none."""
         recipe, last = self.recipe, self._fit
         if last is not None and last.recipe == recipe:
+            last.design.size.claim()
+            in_hand.keep(self, self._bytes_with(last))
             return last
         token = self.token
         fit = self.lab.fit(recipe)
         # A click in the middle of a fit starts another run, whose recipe this one must not undo.
         if recipe == self.recipe and last is self._fit and token == self.token:
             self._fit, self.previous = fit, last.scorecard if last else None
+            in_hand.keep(self, self._bytes_with(fit))
         return fit
+
+    def _bytes_with(self, fit: Fit) -> int:
+        size = fit.design.size
+        own_cache = self.columns.cache.nbytes if self.upload else 0
+        return CELL_BYTES * size.kept + max(own_cache, CELL_BYTES * size.blocks)
 
     def pin(self, recipe: Recipe | None = None, name: str | None = None) -> None:
         fit = self.fit() if recipe is None else self.lab.fit(recipe)
@@ -223,6 +233,9 @@ class Bench:
 
     def release(self) -> None:
         """Let go of all that can be worked out from the table."""
+        if fit := self._fit:
+            fit.design.columns.cache.unreserve()
+        in_hand.forget(self)
         self._fit, self.previous, self._remembered = None, None, {}
         if file := self._file:
             file.lab.columns.cache.clear()

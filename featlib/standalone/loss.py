@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from copy import copy
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -135,11 +135,15 @@ def evaluate_together(
     matrix, likelihood = losses[0].matrix, losses[0].likelihood
     coefficients = np.array([loss.coefficients(x) for loss, x in zip(losses, points, strict=True)])
     values, sums = np.zeros(len(losses)), np.zeros(coefficients.shape)
-    users: dict[tuple[int, int], list[int]] = {}
-    for index, loss in enumerate(losses):
-        for part in loss.parts if len(losses) > 1 else loss.runs:
-            users.setdefault((part.start, part.stop), []).append(index)
-    for (start, stop), indexes in users.items():
+    edges = sorted({edge for loss in losses for x in loss.parts for edge in (x.start, x.stop)})
+    for start, stop in pairwise(edges):
+        indexes = [
+            index
+            for index, loss in enumerate(losses)
+            if any(part.start <= start < part.stop for part in loss.parts)
+        ]
+        if not indexes:
+            continue
         own = coefficients[indexes]
         flat = own.reshape(-1, own.shape[2])
         for run in runs_of([slice(start, stop)], 8192):

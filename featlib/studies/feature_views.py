@@ -19,7 +19,7 @@ from featlib.studies.profile import bin_edges
 MOST_ROWS, MOST_POINTS, MOST_LEVELS = 20_000, 1200, 24
 OTHERS = "(all others)"
 _BARS, _GROUPS = 30, 12
-_MATRIX_SHARE = 4  # a download holds the matrix, its text and a copy of that
+_MATRIX_SHARE = 8  # a download holds the matrix, its text and a copy of that
 
 
 def resulting_columns(design: Design, name: str, indexes: np.ndarray) -> pd.DataFrame:

@@ -1,11 +1,13 @@
 """The range of penalties that matters for a recipe, and the fits along it."""
 
+from contextlib import suppress
 from dataclasses import dataclass
+from math import ceil
 
 import numpy as np
 import pandas as pd
 
-from featlib.budget import Progress
+from featlib.budget import Budget, Progress, Stopped
 from featlib.engine.design import Design
 from featlib.engine.threads import one_thread
 from featlib.errors import FeatlibError
@@ -23,6 +25,7 @@ class PenaltyPath:
     coefficients: pd.DataFrame  # a row for each alpha, without intercepts
     losses: pd.DataFrame  # a row for each alpha; columns train and cv
     rows: int  # that the fits used
+    finished: bool = True  # false if alphas were passed over, for lack of time
 
     @property
     def best_alpha(self) -> float:
@@ -62,8 +65,12 @@ def alpha_grid(design: Design) -> list[float]:
     return grid[::-1][:: len(grid) // 40 + 1][::-1]
 
 
-def penalty_path(design: Design, progress: Progress | None = None) -> PenaltyPath:
-    """Coefficients and errors at each alpha. Only least squares uses all of a large table."""
+def penalty_path(
+    design: Design, progress: Progress | None = None, seconds: float | None = None
+) -> PenaltyPath:
+    """Coefficients and errors at each alpha. Only least squares uses all of a large table.
+    Where time is short the alphas are spaced more widely, so that they still span the range."""
+    budget = Budget(seconds, progress)
     recipe, rows = design.recipe, design.rows
     if recipe.model == "ols":
         raise FeatlibError("A penalty path needs the model ridge, lasso or elastic_net.")
@@ -72,15 +79,27 @@ def penalty_path(design: Design, progress: Progress | None = None) -> PenaltyPat
     trial = sampled_design(design.columns, recipe, rows, most)
     share = penalty_share(design.columns, recipe, rows, len(trial.rows))
     coefficients, losses = {}, {}
-    for done, alpha in enumerate(grid[::-1], start=1):
+
+    def add(alpha: float) -> None:
         fit = FittedModel(trial.with_alpha(alpha * share))
         estimates = fit.coefficients["estimate"]
         per_class = np.arange(len(estimates)) % fit.design.width
-        coefficients[alpha] = estimates[per_class > 0] if recipe.intercept else estimates
         losses[alpha] = fit.metrics[fit.family.loss]
-        if progress:
-            progress(done / len(grid))
+        coefficients[alpha] = estimates[per_class > 0] if recipe.intercept else estimates
+
+    place = len(grid) - 1
+    add(grid[place])
+    seconds_each = 0.0  # the first fit also paid for the cross-products
+    with suppress(Stopped), budget.enforced():
+        while place:
+            budget.done = 1 - place / len(grid)
+            budget.check()
+            began = budget.elapsed
+            stride = ceil(place * seconds_each / max(budget.seconds - began, 1e-9))
+            place -= min(max(stride, 1), place)
+            add(grid[place])
+            seconds_each = budget.elapsed - began
     by_alpha = (
         pd.DataFrame(each).T.sort_index().rename_axis("alpha") for each in (coefficients, losses)
     )
-    return PenaltyPath(next(by_alpha), next(by_alpha), len(trial.rows))
+    return PenaltyPath(next(by_alpha), next(by_alpha), len(trial.rows), len(losses) == len(grid))

@@ -75,7 +75,7 @@ def suggest(
     search = Search(trial, catalogue, current, budget)
     found: dict[tuple[str, ...], Suggestion] = {}
     finished = False
-    with contextlib.suppress(Stopped):
+    with contextlib.suppress(Stopped), budget.enforced():
         offers = []
         if fit.recipe.features and not search.is_exact:
             offers = [Offer(0, edit) for edit in scale_edits(fit.rows, fit.recipe)]

@@ -6,7 +6,6 @@ import pytest
 from numpy.testing import assert_allclose
 
 import featlib as fl
-from featlib import limits
 from tests.generate import sklearn_out_of_fold
 
 TIPS = fl.load_dataset("tips")
@@ -276,7 +275,7 @@ def test_too_wide_a_design_is_refused_before_it_is_built(monkeypatch):
     with pytest.raises(fl.FeatlibError, match=r"2,999 columns, and the limit is 2,000\. 'id'"):
         fit(table, [fl.Feature("id", encoding="one_hot")], "y")
     monkeypatch.setenv("FEATLIB_HOSTED", "1")
-    with pytest.raises(fl.FeatlibError, match=f"the limit is {limits.HOSTED.design_cells:,}"):
+    with pytest.raises(fl.FeatlibError, match=r"the limit is 96 MB\. Most is for 244 folds"):
         fit(BAD, [fl.Feature("code", encoding="one_hot")], folds=244)
 
 

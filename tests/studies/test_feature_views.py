@@ -130,7 +130,7 @@ def test_what_is_drawn_does_not_grow_with_rows_or_levels():
 
 def test_a_matrix_past_the_limit_is_refused_but_previewed(monkeypatch):
     fit = fl.Lab(TIPS).fit(fl.Recipe("tip", ["day"]))
-    tight = limits.Limits(**vars(limits.LOCAL) | {"design_cells": 1000})
+    tight = limits.Limits(**vars(limits.LOCAL) | {"design_cells": 9000})
     monkeypatch.setattr(limits, "current", lambda: tight)
     assert design_matrix(fit, 5).shape == (5, 5)
     with pytest.raises(fl.FeatlibError, match="1,220 cells"):

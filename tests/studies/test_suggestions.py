@@ -138,7 +138,8 @@ def test_a_sample_is_stated_and_a_suggestion_past_the_limits_is_not_made(monkeyp
     roomy = suggest(fit)
     assert roomy.notes == ("Tried on a random sample of 500 of 5,000 rows.",)
     assert roomy.found[0].recipe.feature("b").transform == "smooth"
-    tight = limits.Limits(**vars(limits.LOCAL) | {"design_cells": 7000})
+    room = fit.design.size.cells + 50_000
+    tight = limits.Limits(**vars(limits.LOCAL) | {"design_cells": room})
     monkeypatch.setattr(limits, "current", lambda: tight)
     assert all(lab.fit(each.recipe).design.width < 13 for each in suggest(fit).found)
 

@@ -4,7 +4,7 @@ The fit on all rows comes first, from a fit on a sample if the rows are many. Th
 it, borrow its Hessian, and share each pass over the rows.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -12,13 +12,14 @@ import numpy as np
 
 from featlib.engine.design import Design
 from featlib.engine.factor import invert_upper
+from featlib.engine.size import FOLDS_TOGETHER
 from featlib.engine.span import Span
-from featlib.engine.stored import StoredColumns
+from featlib.engine.stored import PlainColumns, StoredColumns
 from featlib.features.rows import ALL
 from featlib.models.families.family import Solution
 from featlib.standalone.estimators import penalty_terms
 from featlib.standalone.likelihoods import Likelihood
-from featlib.standalone.loss import Loss, Matrix
+from featlib.standalone.loss import Loss
 from featlib.standalone.newton import Newton, descend
 from featlib.standalone.separation import Optimum, finite_optimum
 
@@ -71,13 +72,14 @@ class Descents:
 
         solutions = {
             own.split: self._solution(own.axes, finite_optimum(descent, self.intercept))
-            for own, descent in self._folds(list(map(self._orthonormal, spans[:ALL])), started)
+            for own, descent in self._folds(map(self._orthonormal, spans[:ALL]), started)
         }
         last = replace(self._solution(axes, best), covariance_root=root)
         return [*(solutions[split] for split in range(self.rows.folds)), last]
 
     def penalised(self) -> list[Solution]:
-        *folds, everything = scaled = [self._scaled(s) for s in range(len(self.rows.splits))]
+        everything = self._scaled(self.rows.folds)
+        folds = map(self._scaled, range(self.rows.folds))
         loss = self._loss(everything)
         start = np.zeros((len(loss.shares), loss.rank))
         if self.intercept:
@@ -92,10 +94,10 @@ class Descents:
             own.split: self._shrunk(own, each) for own, each in self._folds(folds, started)
         }
         solutions[everything.split] = self._shrunk(everything, whole)
-        return [solutions[own.split] for own in scaled]
+        return [solutions[split] for split in self.rows.splits]
 
     def _folds(
-        self, folds: list[_Axes], started: Callable[[_Axes, Loss], Newton]
+        self, folds: Iterable[_Axes], started: Callable[[_Axes, Loss], Newton]
     ) -> Iterator[tuple[_Axes, Newton]]:
         """Finished descents. A fold with columns of its own goes alone, to spare the memory."""
         together = []
@@ -106,6 +108,10 @@ class Descents:
             else:
                 descend([descent])
                 yield own, descent
+            if len(together) == FOLDS_TOGETHER:
+                descend([descent for _, descent in together])
+                yield from together
+                together = []
         descend([descent for _, descent in together])
         yield from together
 
@@ -142,7 +148,7 @@ class Descents:
         design, count, axes = self.design, len(self.rows), own.axes
         sizes = np.linalg.norm(design.factor(own.split).columns, axis=0) / self._unit(own.split)
         if np.abs(sizes[:, None] * axes).max(initial=0) > MOST_MAGNIFICATION:
-            matrix = Matrix(design.stack.combine(axes.T, own.split, slice(0, count)))
+            matrix = PlainColumns(design.stack.combine(axes.T, own.split, slice(0, count)))
             axes = np.eye(axes.shape[1])
         elif design.stack.varies:
             matrix = self._base_columns(own.split)
@@ -154,7 +160,7 @@ class Descents:
     def _base_columns(self, split: int) -> Any:
         stack, count = self.design.stack, len(self.rows)
         if count * stack.width <= _PLAIN_CELLS:
-            return Matrix(stack.matrix(split, slice(None)))
+            return PlainColumns(stack.matrix(split, slice(None)))
         return StoredColumns(stack, split, count)
 
     def _first_guess(self, loss: Loss, span: Span) -> tuple[np.ndarray, np.ndarray | None]:
@@ -171,7 +177,10 @@ class Descents:
         likelihood, everything = self.likelihood_on(sample), slice(0, count)
         if not likelihood.size(everything):
             return start, None
-        matrix, unit = Matrix(own.axes.T @ self.design.stack.matrix(ALL, sample)), np.eye(span.rank)
+        matrix, unit = (
+            PlainColumns(own.axes.T @ self.design.stack.matrix(ALL, sample)),
+            np.eye(span.rank),
+        )
         small = Loss(likelihood, matrix, [everything], unit)
         smooth = 0 if loss.penalty is None else loss.penalty
         # A light tether to the constant model stands in for the rare levels that a sample lacks.

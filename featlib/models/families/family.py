@@ -37,6 +37,11 @@ class Solution:
     limit: np.ndarray | None = None  # `weights`, but far out in those directions
 
     @property
+    def nbytes(self) -> int:
+        arrays = self.weights, self.resulting, self.covariance_root, self.separating, self.limit
+        return sum(each.nbytes for each in arrays if each is not None)
+
+    @property
     def separated(self) -> bool:
         return self.separating is not None
 

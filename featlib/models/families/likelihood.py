@@ -39,8 +39,7 @@ class LikelihoodFamily(Family):
 
     def solve(self) -> list[Solution]:
         design, recipe = self.design, self.recipe
-        coefficients = design.rows.outputs * design.width
-        design.check_cells(2 * len(design.rows) * design.width + 3 * coefficients**2)
+        design.size.claim(design.size.newton)
         # Without a penalty the scalers change nothing, so a new scaler needs no new solve.
         free = recipe.intercept and not recipe.penalised and not recipe.interactions
         scalers = None if free else design.scalers

@@ -47,8 +47,8 @@ class Poisson(LikelihoodFamily):
         super().__init__(design)
         rows, name = design.rows, self.recipe.target
         self.check_target(rows.target)
-        has_events = np.array([rows.target[part].any() for part in rows.segments])
-        if not all(has_events[list(split.training)].any() for split in rows.splits):
+        events = np.array([np.count_nonzero(rows.target[part]) for part in rows.segments])
+        if not rows.training_totals(events).all():
             raise FeatlibError(
                 f"'{name}' is 0 in every row of one training set, which leaves no rate to learn. "
                 "Use more rows, or other folds."

@@ -36,6 +36,8 @@ class Estimate:
     features do, alone, and in the place of the core feature that it most resembles."""
 
     def __init__(self, design: Design, budget: Budget) -> None:
+        copies = (design.rows.folds + 4) * len(design.rows) * design.width
+        design.size.claim(copies, "The estimate")
         self.design, self.budget = design, budget
         self.verdicts: dict[int, Verdict] = {}
         self.target = target_matrix(design)

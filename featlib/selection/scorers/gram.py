@@ -18,7 +18,12 @@ class Gram:
     """Columns here have unit length on the training rows, and the target comes last. Arrays have
     one entry for each of `splits`. Ridge and smooth terms' penalties are included."""
 
-    def __init__(self, design: Design, splits: list[int], ridge: bool = False) -> None:
+    def __init__(
+        self, design: Design, splits: list[int], ridge: bool = False, beside: int = 0
+    ) -> None:
+        """`beside` is the cells that the search holds beside these."""
+        # They take the room of the triangles and whiteners, which a search seldom needs.
+        design.size.claim(len(splits) * design.width**2 + beside, "The search")
         self.design, self.splits, self.ridge = design, splits, ridge
         recipe = design.recipe
         training = design.products[0][splits]

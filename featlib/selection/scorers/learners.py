@@ -107,7 +107,7 @@ class FlexibleScorer(SubsetScorer):
         super().__init__(design, "cv", budget)
         self.joint = []
         self._make, self._target, self._unit = make, target_matrix(design), target_unit(design)
-        design.check_cells(design.rows.folds * len(design.rows) * design.width)
+        design.size.claim((design.rows.folds + 3) * len(design.rows) * design.width, "The search")
         self._columns = [standard_columns(design, split) for split in self.splits]
 
     def held_out(self, subset: Subset, split: int) -> np.ndarray:

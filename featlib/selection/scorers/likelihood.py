@@ -9,13 +9,14 @@ import numpy as np
 from featlib.budget import Budget
 from featlib.engine.design import Design
 from featlib.engine.factor import invert_upper
+from featlib.engine.stored import PlainColumns
 from featlib.features.recipe import Recipe
 from featlib.features.rows import ALL
 from featlib.models.families.descents import MOST_MAGNIFICATION, own_outputs
 from featlib.models.families.likelihood import LikelihoodFamily
 from featlib.selection.scorers.gram import Gram
 from featlib.selection.scorers.scorer import Move, Subset, SubsetScorer
-from featlib.standalone.loss import Loss, Matrix
+from featlib.standalone.loss import Loss
 from featlib.standalone.newton import Newton, descend
 from featlib.standalone.separation import finite_optimum
 
@@ -35,8 +36,9 @@ class LikelihoodScorer(SubsetScorer):
         super().__init__(design, criterion, budget)
         assert isinstance(self.family, LikelihoodFamily)
         versions = self.splits if design.stack.varies else [ALL]
-        design.check_cells(2 * len(versions) * len(design.rows) * design.width)
-        self.gram = Gram(design, self.splits)
+        copies = 2 * len(versions) * len(design.rows) * design.width
+        hessians = 3 * len(self.splits) * (design.rows.outputs * design.width) ** 2
+        self.gram = Gram(design, self.splits, beside=copies + hessians)
         self._likelihood = self.family.likelihood(slice(None))
         self._versions = [design.stack.matrix(split, slice(None)) for split in versions]
 
@@ -74,7 +76,7 @@ class LikelihoodScorer(SubsetScorer):
     ) -> list[_Solved] | None:
         """For each split. None where only a whole fit can give the engine's answer."""
         rows, columns = self.design.rows, np.array([0, *self.columns_of(subset)])
-        matrices = [Matrix(base[columns]) for base in self._versions]
+        matrices = [PlainColumns(base[columns]) for base in self._versions]
         descents, all_axes = [], []
         for index, split in enumerate(self.splits):
             found = self.gram.triangle(index, columns)
@@ -87,7 +89,7 @@ class LikelihoodScorer(SubsetScorer):
             axes[kept] = unit_axes / sizes[:, None]
             matrix, own = matrices[index % len(matrices)], axes[columns]
             if np.abs(unit_axes).max() > MOST_MAGNIFICATION:
-                matrix, own = Matrix(own.T @ matrix.values), np.eye(len(kept))
+                matrix, own = PlainColumns(own.T @ matrix.values), np.eye(len(kept))
             guess = np.zeros((self.family.contrasts, self.design.width))
             guess[:, 0] = self._likelihood.constant()
             if starts:

@@ -1,0 +1,175 @@
+"""Jobs take turns, and end when they are no longer wanted."""
+
+import threading
+from contextlib import ExitStack
+from dataclasses import replace
+
+import pytest
+
+import featlib as fl
+from featlib import limits, running
+from featlib.projects.bench import Bench, opening_recipe
+from featlib.projects.carry import scored
+from featlib.projects.work import Work
+from featlib.studies.comparison import Pin
+
+TIPS = fl.load_dataset("tips")
+RECIPE = fl.Recipe("tip", ["total_bill", "size", "day", "smoker"])
+
+
+class Unwanted(BaseException):
+    pass
+
+
+@pytest.fixture
+def limit(monkeypatch):
+    monkeypatch.setattr(running, "_LISTEN_SECONDS", 0.0)
+
+    def set_limits(**changes):
+        monkeypatch.setattr(limits, "current", lambda: replace(limits.LOCAL, **changes))
+
+    return set_limits
+
+
+@pytest.fixture
+def ticking(monkeypatch, limit):
+    """A clock that moves on by a hundredth of a second whenever it is read."""
+    readings = []
+    monkeypatch.setattr(running, "clock", lambda: readings.append(1) or len(readings) / 100)
+    return readings
+
+
+class Worker(threading.Thread):
+    """A job that takes each step when it is told to."""
+
+    def __init__(self, *steps):
+        super().__init__(daemon=True)
+        self.steps, self.go, self.waits = steps, threading.Semaphore(0), threading.Event()
+        self.done = threading.Semaphore(0)
+        self.start()
+
+    def run(self):
+        with running.job() as job, running.heeding(lambda: job.is_waiting and self.waits.set()):
+            for step in self.steps:
+                self.go.acquire()
+                step()
+                self.done.release()
+            self.go.acquire()
+
+    def step(self):
+        self.go.release()
+        return self.done.acquire(timeout=20)
+
+    def step_must_wait(self):
+        self.go.release()
+        return self.waits.wait(20) and not self.done.acquire(blocking=False)
+
+    def finish(self):
+        self.go.release()
+        self.join(20)
+
+
+def claim(nbytes):
+    return lambda: running.claim(nbytes)
+
+
+def test_a_job_waits_for_memory_and_a_small_one_passes_it(limit):
+    limit(running_bytes=100)
+    first, second, small = Worker(claim(70)), Worker(claim(70)), Worker(claim(20))
+    assert first.step()
+    assert second.step_must_wait()
+    assert small.step()
+    first.finish()
+    assert second.done.acquire(timeout=20)
+    second.finish(), small.finish()
+
+
+def test_two_jobs_that_both_need_more_do_not_wait_for_each_other(limit):
+    limit(running_bytes=100)
+    first, second = Worker(claim(50), claim(90)), Worker(claim(50), claim(90))
+    assert first.step()
+    assert second.step()
+    assert first.step_must_wait()
+    first_has_turn = second.step()
+    second.finish()
+    assert first_has_turn
+    assert first.done.acquire(timeout=20)
+    first.finish()
+
+
+def test_only_so_many_slow_jobs_run_at_once(limit, monkeypatch):
+    monkeypatch.setattr(running, "_SLOW_SECONDS", -1)
+    *early, last = (Worker(running.checkpoint) for _ in range(running.MOST_SLOW_JOBS + 1))
+    assert all(worker.step() for worker in early)
+    assert last.step_must_wait()
+    for worker in early:
+        worker.finish()
+    assert last.done.acquire(timeout=20)
+    last.finish()
+
+
+@pytest.mark.parametrize("target", ["tip", "sex"])
+def test_a_fit_ended_at_any_checkpoint_leaves_nothing_wrong_behind(limit, target):
+    recipe = RECIPE.update(target=target).with_feature(fl.Feature("size", transform="clip"))
+    expected, lab = fl.Lab(TIPS).fit(recipe).metrics, fl.Lab(TIPS)
+    for allowed in range(1, 1000, 7):
+        heard = []
+
+        def listener(heard=heard, allowed=allowed):
+            heard.append(1)
+            if len(heard) == allowed:
+                raise Unwanted
+
+        try:
+            with running.heeding(listener):
+                found = lab.fit(recipe).metrics
+            break
+        except Unwanted:
+            continue
+    assert allowed > 20
+    assert found.equals(expected)
+
+
+def test_a_job_past_the_hosts_time_ends_with_a_message(limit):
+    limit(job_seconds=1e-9)
+    with pytest.raises(running.Overdue, match="that a shared server allows"), running.job():
+        fl.Lab(TIPS).fit(RECIPE)
+    with ExitStack() as stack:
+        stack.enter_context(running.job())
+        stack.enter_context(running.uninterrupted())
+        assert fl.Lab(TIPS).fit(RECIPE).design.width == 7
+
+
+def test_a_search_stops_inside_a_slow_fit(ticking):
+    recipe = RECIPE.update(target="sex", model="lasso", folds=50)
+    found = fl.Lab(TIPS).select(recipe, "backward", seconds=0.05)
+    assert not found.finished
+    assert found.seconds < 0.5
+
+
+def test_a_penalty_path_short_of_time_still_spans_its_range(ticking):
+    lab, ridge = fl.Lab(TIPS), RECIPE.update(model="ridge")
+    whole = lab.penalty_path(ridge, seconds=600)
+    hurried = lab.penalty_path(ridge, seconds=len(ticking) / 100 / 3)
+    assert whole.finished
+    assert not hurried.finished
+    assert 3 < len(hurried.losses) < len(whole.losses)
+    assert hurried.losses.index[[0, -1]].equals(whole.losses.index[[0, -1]])
+    assert hurried.losses.equals(whole.losses.loc[hurried.losses.index])
+
+
+def test_pins_past_the_time_stay_without_scores(ticking, limit):
+    limit(job_seconds=3)
+    pins = scored(fl.Lab(TIPS), [Pin(str(n), RECIPE.update(seed=n), None) for n in range(20)])
+    assert len(pins) == 20
+    assert pins[0].scores
+    assert not pins[-1].scores
+
+
+def test_the_idlest_projects_let_go_of_their_fits(limit):
+    benches = [Bench("tips", "tips", Work(opening_recipe("tips"))) for _ in range(3)]
+    limit(resting_bytes=2.5 * benches[0]._bytes_with(benches[0].fit()))
+    fits = [bench.fit() for bench in benches]
+    assert benches[2].fit() is fits[2]
+    assert benches[1].fit() is fits[1]
+    assert benches[0].fit() is not fits[0]
