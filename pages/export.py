@@ -13,7 +13,7 @@ from featlib.export import recipe_file, spreadsheet
 from featlib.export.script.writer import settings_as_code
 from featlib.projects.wanted_table import wanted_table
 from featlib.ui import sharing
-from featlib.ui.model import surface_panel
+from featlib.ui.model import build_job, surface_panel
 from featlib.ui.navigation import open_page
 from featlib.ui.sidebar import projects
 from featlib.ui.text import bullets
@@ -56,16 +56,17 @@ def report(bench: Bench) -> None:
     fit = require_fit(bench)
     # A download runs in a thread of its own, where the visitor's state cannot be read.
     name, pins, surface = bench.name, bench.pins, surface_panel.current_surface(bench, fit)
+    honest = build_job.honest_score(bench)
 
     def write() -> str:
         from featlib.export.report import write_report
 
-        return write_report(fit, name, pins, surface)
+        return write_report(fit, name, pins, surface, honest)
 
     _download("report.html", write, "text/html", type="primary")
     st.markdown(
         "One file that opens in any browser, offline. It holds:\n"
-        "- the metrics, the equation, the coefficients and the notes on the fit\n"
+        "- the metrics, the effects, the equation, the coefficients and the notes on the fit\n"
         f"- the comparison with your pinned models{'' if pins else ' (none are pinned yet)'}\n"
         "- the surface, as you set it up on the Model page\n"
         "- the diagnostics, with their checks and charts\n"

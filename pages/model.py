@@ -5,16 +5,25 @@ from itertools import permutations
 import streamlit as st
 
 from featlib.charts.style import number, score
-from featlib.charts.tables import COEFFICIENT_COLUMNS, coefficient_table
+from featlib.charts.tables import coefficient_headings, coefficient_table
 from featlib.diagnostics import ClassificationDiagnostics
 from featlib.errors import counted
 from featlib.fit import Fit
 from featlib.studies import r_squared
-from featlib.ui.model import compare, effects, plain_words, scores, surface_panel, toolbar
+from featlib.ui.model import (
+    build,
+    compare,
+    effects,
+    judgements,
+    plain_words,
+    scores,
+    surface_panel,
+    toolbar,
+)
 from featlib.ui.navigation import open_page
 from featlib.ui.sidebar.model_settings import current_path
 from featlib.ui.text import plain
-from featlib.ui.widgets import lazy_tabs, require_fit, show_table
+from featlib.ui.widgets import lazy_tabs, require_fit, setting, show_table
 from featlib.ui.workspace import Bench
 
 # In a small window Streamlit keeps wide margins and both columns, and cuts what is in them.
@@ -34,8 +43,17 @@ _R_SQUARED = {
 def main() -> None:
     bench = open_page("model", heading=False)
     toolbar.draw(bench)
+    building = build.Panel(bench)
     fit = require_fit(bench)
-    scores.headline(bench, fit)
+    with st.container():  # these are always there, so that the chart below keeps its place
+        if not building.is_open:
+            scores.headline(bench, fit)
+    judgements.draw(bench, fit)
+    with st.container():
+        if _leads_with_effects(fit):
+            st.subheader("Effects", anchor=False)
+            effects.draw(bench, fit)
+            st.subheader("Surface and equation", anchor=False)
 
     st.html(_SMALL_WINDOWS)
     chart, facts = st.container(key="overview").columns([3, 2], gap="medium")
@@ -50,6 +68,12 @@ def main() -> None:
         surface_panel.draw(bench, fit)
 
     _tabs(bench, fit)
+    building.wait()
+
+
+def _leads_with_effects(fit: Fit) -> bool:
+    """Of a model that a search made, the first question is what is in it."""
+    return fit.recipe.selected and bool(fit.recipe.features)
 
 
 def _mistakes(fit: Fit) -> None:
@@ -73,6 +97,8 @@ def _tabs(bench: Bench, fit: Fit) -> None:
         "In plain words": plain_words.draw,
         "Compare models": compare.draw,
     }
+    if _leads_with_effects(fit):
+        del tabs["Effects"]
     if "r2" in fit.family.metrics:
         tabs["R² explained"] = _r_squared
     if fit.recipe.model != "ols" and fit.design.width > 1:
@@ -81,9 +107,12 @@ def _tabs(bench: Bench, fit: Fit) -> None:
 
 
 def _coefficients(bench: Bench, fit: Fit) -> None:
-    table = coefficient_table(fit)
+    every_column = bench.view.get("every column", False)
+    if fit.design.penalties:
+        setting(bench, st.toggle, "every column", "List each knot and shrunk level", every_column)
+    table = coefficient_table(fit, every_column)
     about = "Coefficients with standard errors and intervals"
-    show_table(table, about, most_rows=16, headings=COEFFICIENT_COLUMNS)
+    show_table(table, about, most_rows=16, headings=coefficient_headings(fit))
     if "complete_rows" in table:
         st.caption(
             "Filling missing values moved some estimates outside their own intervals, so both are "

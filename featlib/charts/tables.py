@@ -55,9 +55,16 @@ def metric_help(family: Family, headings: Iterable[str]) -> dict[str, str]:
     return {x: each.help for x in headings for each in metrics if x.endswith(each.label)}
 
 
-def coefficient_table(fit: FittedModel) -> pd.DataFrame:
+def coefficient_headings(fit: FittedModel) -> Headings:
+    if not fit.recipe.selected:
+        return COEFFICIENT_COLUMNS
+    about = "Too small: a search chose these terms for doing well on these same rows."
+    return COEFFICIENT_COLUMNS | {"p": ("Optimistic p-value", about)}
+
+
+def coefficient_table(fit: FittedModel, every_column: bool = False) -> pd.DataFrame:
     """Odds and rate ratios come with their own intervals, which replace those of their logs."""
-    table = annotated_coefficients(fit)
+    table = annotated_coefficients(fit, every_column)
     table = table if table["note"].any() else table.drop(columns="note")
     has_ratios = "odds_ratio" in table or "rate_ratio" in table
     return table.drop(columns=["ci_low", "ci_high"]) if has_ratios else table
@@ -69,9 +76,10 @@ def marginal_table(effects: pd.DataFrame) -> pd.DataFrame:
 
 
 def metrics_table(fit: FittedModel) -> pd.DataFrame:
+    held_out = "CV, optimistic" if fit.recipe.selected else "Cross-validated"
     sides = {
         "Train": fit.metrics.loc["train"],
-        "Cross-validated": fit.metrics.loc["cv"],
+        held_out: fit.metrics.loc["cv"],
         f"{fit.family.baseline_name} (CV)": fit.baseline.metrics.loc["cv"],
     }
     if fit.test is not None:

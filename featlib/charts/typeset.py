@@ -6,7 +6,8 @@ from dataclasses import replace
 from functools import partial
 
 from featlib.charts.style import number
-from featlib.features.design_columns import DesignColumn, TermColumn
+from featlib.engine.design import Design
+from featlib.features.design_columns import DesignColumn, TermColumn, whole_smooth
 from featlib.models.families.classification import Classification
 from featlib.models.fitted import FittedModel
 
@@ -64,11 +65,12 @@ def _factor(factor: TermColumn) -> str:
     return rf"\text{{scaled}}({written})" if factor.scaler else written
 
 
-def _times(output: DesignColumn) -> str:
-    """A name such as 2009 would run on from its coefficient's digits."""
+def _multiple(size: float, output: DesignColumn) -> str:
     if not output.factors:
-        return ""
-    return (r"\," if output.marked_name[:1].isalpha() else r" \cdot ") + column(output)
+        return figure(size)
+    if not output.marked_name[:1].isalpha():  # 2009 would run on from its coefficient's digits
+        return rf"{figure(size)} \cdot {column(output)}"
+    return column(output) if size == 1 else rf"{figure(size)}\,{column(output)}"
 
 
 def terms(multiples: Mapping[DesignColumn, float], most: int) -> list[str]:
@@ -79,7 +81,7 @@ def terms(multiples: Mapping[DesignColumn, float], most: int) -> list[str]:
     1 + 2\,\text{x} - 3 \cdot \text{2009}
     """
     summands = [
-        ("-" if value < 0 else "+") + " " + figure(abs(value)) + _times(output)
+        ("-" if value < 0 else "+") + " " + _multiple(abs(value), output)
         for output, value in multiples.items()
     ]
     if len(summands) > most:
@@ -127,12 +129,21 @@ def _sides(fit: FittedModel, latex: bool) -> list[tuple[str, dict[DesignColumn, 
     )
     estimates = fit.coefficients["estimate"].to_numpy().reshape(len(levels), len(outputs))
     return [
-        (
-            left_side(fit, level, latex),
-            {output: x for output, x in zip(outputs, row, strict=True) if abs(x) > 0},
-        )
+        (left_side(fit, level, latex), _multiples(design, dict(zip(outputs, row, strict=True))))
         for level, row in zip(levels, estimates, strict=True)
     ]
+
+
+def _multiples(design: Design, estimates: dict[DesignColumn, float]) -> dict[DesignColumn, float]:
+    """Those that are not 0, with each smooth term as one function."""
+    smooth = {part.features for part in design.parts if part.smooth}
+    multiples = {}
+    for output, estimate in estimates.items():
+        if abs(estimate) > 0 and output.features in smooth:
+            multiples[whole_smooth(output.features)] = 1.0
+        elif abs(estimate) > 0:
+            multiples[output] = estimate
+    return multiples
 
 
 def equations(fit: FittedModel, most: int = 9) -> list[str]:

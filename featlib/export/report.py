@@ -7,6 +7,7 @@ from typing import Any
 import jinja2
 import pandas as pd
 
+from featlib.building.honest import HonestBuild
 from featlib.charts import effects as effect_charts
 from featlib.charts import tables, typeset
 from featlib.charts.diagnostics import report_charts
@@ -33,6 +34,7 @@ def write_report(
     name: str = "the table",
     pins: Sequence[Pin] = (),
     surface: Surface | None = None,
+    honest: HonestBuild | None = None,
 ) -> str:
     """`name` is the table's, and `pins` are models to compare with. The template escapes all
     text; Vega, the 3D figure and the regression table go in as they are, already escaped."""
@@ -54,9 +56,10 @@ def write_report(
         name=name,
         model=describe(fit.recipe),
         metrics=tables.metrics_table(fit),
+        honest=honest and tables.scores_table(fit.family, dict(honest.table.T)),
         equations=typeset.sides(fit, latex=False),
         most_terms=_MOST_TERMS,
-        coefficients=tables.headed(tables.coefficient_table(fit), tables.COEFFICIENT_COLUMNS),
+        coefficients=tables.headed(tables.coefficient_table(fit), tables.coefficient_headings(fit)),
         readings=[sentence for sentence in readings.readings(fit) if sentence],
         caution=readings.CAUTION,
         effects=_effects(fit),

@@ -25,7 +25,7 @@ class Summary(Displayed):
         self.notes = list(fit.notes)
         coefficients = tables.coefficient_table(fit).dropna(axis=1, how="all")
         self._tables = [
-            tables.headed(coefficients, tables.COEFFICIENT_COLUMNS),
+            tables.headed(coefficients, tables.coefficient_headings(fit)),
             tables.metrics_table(fit),
         ]
 

@@ -59,3 +59,8 @@ class DesignColumn:
 
 
 CONSTANT = DesignColumn()
+
+
+def whole_smooth(features: tuple[str, ...]) -> DesignColumn:
+    """Stands for all the columns of a smooth term, which mean little one by one."""
+    return DesignColumn((TermColumn(features[0], f"f({', '.join(features)})"),))

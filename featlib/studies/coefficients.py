@@ -1,9 +1,10 @@
 """The coefficient table as people read it: with baseline levels, and where each estimate holds."""
 
+import numpy as np
 import pandas as pd
 
 from featlib.diagnostics import filled_estimates
-from featlib.features.design_columns import DesignColumn
+from featlib.features.design_columns import DesignColumn, whole_smooth
 from featlib.models import notes
 from featlib.models.families.classification import Classification
 from featlib.models.fitted import FittedModel
@@ -23,10 +24,11 @@ def positive_class(fit: FittedModel) -> str:
     return fit.family.classes[fit.family.positive]
 
 
-def annotated_coefficients(fit: FittedModel) -> pd.DataFrame:
+def annotated_coefficients(fit: FittedModel, every_column: bool = False) -> pd.DataFrame:
     """`fit.coefficients` with a row for each reference level, and a column of notes.
 
     Where filling gaps moved an estimate, `complete_rows` has the one on the rows without gaps.
+    A smooth term has one row, unless `every_column` is asked for.
     """
     design, family, table = fit.design, fit.family, fit.coefficients
     remarks = notes.remarks(design) | dict.fromkeys(fit.redundant, "redundant: no estimate")
@@ -53,7 +55,25 @@ def annotated_coefficients(fit: FittedModel) -> pd.DataFrame:
     marked = {output.name: output.marked_name for output in design.outputs}
     terms = [prefix + marked.get(name, name) for prefix in prefixes for name, _ in layout]
     result.insert(0, "term", terms)
-    return result
+    return result if every_column else _with_whole_smooths(fit, result, layout, prefixes)
+
+
+def _with_whole_smooths(
+    fit: FittedModel, table: pd.DataFrame, layout: list[tuple[str, bool]], prefixes: list[str]
+) -> pd.DataFrame:
+    places = {name: place for place, (name, _) in enumerate(layout)}
+    is_kept, degrees = np.ones(len(table), dtype=bool), fit.degrees_of_freedom
+    for part in (part for part in fit.design.parts if part.smooth):
+        width, note = part.at.stop - part.at.start, "smooth: see Effects"
+        if not np.isnan(degrees[part.name]):
+            note = f"{degrees[part.name]:.1f} effective degrees of freedom: see Effects"
+        for block, prefix in enumerate(prefixes):
+            first = block * len(layout) + places[fit.design.names[part.at.start]]
+            is_kept[first + 1 : first + width] = False
+            table.loc[first] = pd.Series(
+                {"term": prefix + whole_smooth(part.features).name, "note": note}
+            )
+    return table[is_kept].reset_index(drop=True)
 
 
 def other_drops(fit: FittedModel) -> list[tuple[str, str, str]]:

@@ -11,7 +11,7 @@ import pandas as pd
 from featlib.engine.factor import solve_upper
 from featlib.errors import FeatlibError, listed
 from featlib.features.columns import Columns
-from featlib.features.design_columns import CONSTANT, DesignColumn
+from featlib.features.design_columns import CONSTANT, DesignColumn, whole_smooth
 from featlib.features.rows import ALL
 from featlib.models.families.classification import Classification
 from featlib.models.fitted import FittedModel
@@ -199,11 +199,18 @@ def _equations(
     if any(np.isnan(base[:, at]).any() for name, at in design.places.items() if name not in moving):
         return []  # something is held where the model is undefined, as at 0 under a log
     outputs = [output.unscaled() for output in design.outputs]
+    smooth = {part.features for part in design.parts if part.smooth}
     equations = []
     for values in np.nan_to_num(base) @ basis:
         value_of = {x.factors: value for x, value in zip(outputs, values, strict=True)}
         equation: dict[DesignColumn, float] = defaultdict(float)
-        for output, coefficient in zip(outputs, coefficients, strict=True):
+        for output, coefficient, value in zip(outputs, coefficients, values, strict=True):
+            if output.features in smooth:
+                if moving.isdisjoint(output.features):
+                    equation[CONSTANT] += coefficient * value
+                elif coefficient:
+                    equation[whole_smooth(output.features)] = 1.0
+                continue
             symbol = DesignColumn(tuple(x for x in output.factors if x.feature in moving))
             held = [value_of[(x,)] for x in output.factors if x.feature not in moving]
             equation[symbol] += coefficient * np.prod(held)

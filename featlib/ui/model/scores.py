@@ -13,7 +13,6 @@ from featlib.features import edits
 from featlib.fit import Fit
 from featlib.studies.coefficients import other_drops
 from featlib.ui import reading
-from featlib.ui.model import judgements
 from featlib.ui.text import bullets, plain
 from featlib.ui.widgets import guarded, show_table
 from featlib.ui.workspace import Bench
@@ -23,23 +22,29 @@ _CROSS_VALIDATED = (
     "small figure is the change since your last edit, grey when it is within fold-to-fold noise. "
     "If it is large and the folds disagree, a few rows cause it: see the Diagnostics page."
 )
+_OPTIMISTIC = (
+    "This is cross-validated, but a search chose the model on these same rows, which flatters it. "
+    "Quote the honest score of the build or the selection."
+)
 _NOTES_SHOWN, _EQUATIONS_SHOWN = 3, 2
 
 
 def headline(bench: Bench, fit: Fit) -> None:
+    kind, about = "cross-validated", _CROSS_VALIDATED
+    if fit.recipe.selected:
+        kind, about = "optimistic", f"{_OPTIMISTIC}\n\n{_CROSS_VALIDATED}"
     with st.grid(len(fit.family.metrics), min_column_width=150):
         for key, metric in fit.family.metrics.items():
             st.metric(
-                f"{metric.label}, cross-validated",
+                f"{metric.label}, {kind}",
                 format_for(metric.label)(fit.metrics.at["cv", key]),
                 **_change(bench, fit, key),
-                help=f"{metric.help}\n\n{_CROSS_VALIDATED}",
+                help=f"{metric.help}\n\n{about}",
                 border=True,
             )
     # Lets the server send the metrics ahead. In one batch with a 3D chart, the browser would not
     # paint them until it had drawn that.
     time.sleep(0.03)
-    judgements.draw(bench, fit)
 
 
 def _change(bench: Bench, fit: Fit, key: str) -> dict[str, Any]:

@@ -1,10 +1,11 @@
-"""The Model page's top line: what is being modelled, undo, pin, and the worked examples."""
+"""The Model page's top line: what is being modelled, Build, undo, pin, and the worked examples."""
 
 import streamlit as st
 
 from featlib.errors import counted
 from featlib.studies.comparison import Pin
 from featlib.studies.examples import EXAMPLES
+from featlib.ui.model import build
 from featlib.ui.text import plain
 from featlib.ui.widgets import bound, guarded
 from featlib.ui.workspace import Bench, workspace
@@ -16,6 +17,7 @@ def draw(bench: Bench) -> None:
         rows, width = bench.columns.table.shape
         st.caption(f"{plain(bench.name, 30)}: {counted(rows, 'row')}, {counted(width, 'column')}")
         with st.container(horizontal=True, width="content", gap="xsmall"):
+            build.button(bench)
             st.menu_button(
                 "Examples",
                 list(EXAMPLES),

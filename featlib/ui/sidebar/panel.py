@@ -1,7 +1,6 @@
 """The recipe's controls, at hand on every page."""
 
 from collections import defaultdict
-from itertools import combinations
 
 import streamlit as st
 
@@ -9,12 +8,10 @@ from featlib.building import starter
 from featlib.errors import FeatlibError, listed
 from featlib.features import choices, edits, registry
 from featlib.features.rows import Rows, choose_rows
-from featlib.ui.sidebar import model_settings, new_column, upload
+from featlib.ui.sidebar import interactions, model_settings, new_column, upload
 from featlib.ui.sidebar.feature import editor
 from featlib.ui.widgets import bound, choose, guarded
 from featlib.ui.workspace import Bench, Workspace, workspace
-
-_ALL_PAIRS_UP_TO = 15
 
 
 def draw(space: Workspace) -> None:
@@ -29,7 +26,7 @@ def draw(space: Workspace) -> None:
         _features(bench)
         editor.draw(bench, rows)
         _scaler_for_all(bench)
-        _interactions(bench)
+        interactions.draw(bench, rows)
         model_settings.draw(bench, rows)
 
 
@@ -155,29 +152,4 @@ def _scaler_for_all(bench: Bench) -> None:
         disabled=not bench.recipe.features,
         help="A scaler changes what the coefficients mean. It changes the predictions only under "
         "a penalty, or without an intercept. One-hot columns are not scaled.",
-    )
-
-
-def _interactions(bench: Bench) -> None:
-    recipe = bench.recipe
-    few = len(recipe.names) <= _ALL_PAIRS_UP_TO
-    taken = [set(pair) for pair in recipe.interactions]
-    focus = str(bench.focus)
-    offered = (
-        combinations(recipe.names, 2) if few else [(focus, x) for x in recipe.names if x != focus]
-    )
-    new = {" × ".join(pair): pair for pair in offered if set(pair) not in taken}
-    current = {" × ".join(pair): pair for pair in recipe.interactions}
-    pairs = new | current
-    bound(
-        st.multiselect,
-        "Interactions",
-        list(pairs),
-        key=bench.key("interactions"),
-        value=list(current),
-        on_edit=lambda chosen: bench.update(interactions=[pairs[name] for name in chosen]),
-        placeholder="None" if few else "Pair the feature being edited with…",
-        disabled=len(recipe.names) < 2,
-        select_all=False,
-        help="Lets one feature's effect depend on another, by adding their product.",
     )

@@ -9,6 +9,7 @@ from featlib.features import choices, edits, registry
 from featlib.features.recipe import MAX_DEGREE
 from featlib.features.rows import Rows
 from featlib.features.terms import settle
+from featlib.ui.sidebar import smoothing
 from featlib.ui.sidebar.feature import levels, transforms
 from featlib.ui.sidebar.feature.controls import Controls
 from featlib.ui.text import plain
@@ -57,12 +58,12 @@ def _edit(controls: Controls, rows: Rows | None) -> None:
     with st.grid(2, gap="xsmall", min_column_width=100):
         if source.kind == "date":
             suitable = choices.date_parts_for(columns, source)
-            transforms.date_part(controls, suitable)
+            transforms.date_part(controls, suitable, term)
         elif not source.is_category:
             suitable = choices.transforms_for(columns, rows, recipe, feature) if rows else []
             transforms.transform(controls, suitable, term)
         encoding = term.encoding if term else feature.encoding
-        if term and term.unlearnable:
+        if feature.encoding == "shrunk" or (term and term.unlearnable):
             encoding = feature.encoding or "target"
         if encoding or source.is_category:
             encoding = levels.encoding(controls, encoding or "ordinal", term)
@@ -71,6 +72,14 @@ def _edit(controls: Controls, rows: Rows | None) -> None:
             controls.bind(st.number_input, "Degree", "degree", 1, MAX_DEGREE, help=about)
         if edits.takes_scaler(columns, recipe, feature):
             controls.choose("Scaler", SCALERS, "scaler", feature.scaler, help=_ABOUT_SCALERS)
+    if feature.transform == "smooth" or encoding == "shrunk":
+        smoothing.penalty(
+            bench,
+            "Levels' penalty" if encoding else "Curve's penalty",
+            feature.name,
+            feature.penalty or registry.DEFAULT_PENALTY,
+            lambda penalty: controls.change(penalty=penalty),
+        )
     if encoding == "ordinal":
         levels.order(controls, term)
     if term:

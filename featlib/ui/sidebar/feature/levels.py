@@ -13,7 +13,8 @@ from featlib.ui.text import plain
 from featlib.ui.widgets import MOST_LISTED_LEVELS, guarded
 
 _ABOUT = (
-    "**One-hot**: a 0/1 column for each level but the reference. **Ordinal**: 0, 1, 2… in an "
+    "**One-hot**: a 0/1 column for each level but the reference. **Shrunk levels**: one for "
+    "every level, drawn towards the average by a penalty. **Ordinal**: 0, 1, 2… in an "
     "order that you give. **Target**: the level's mean target, learned from other rows. "
     "**Frequency**: the level's share of the rows. **Words**: a 0/1 column for each "
     "common word of a text."

@@ -45,26 +45,40 @@ def transform(controls: Controls, suitable: list[str], term: Term | None) -> Non
     chosen = registry.TRANSFORMS.get(feature.transform or "")
     about = f"{_ABOUT}\n\n**{chosen.label}.** {chosen.formula.about}" if chosen else _ABOUT
     controls.choose("Transform", labels, "transform", current, set_transform, help=about)
-    if chosen and (setting := chosen.setting) and (term or feature.setting is not None):
-        kind: Any = int if setting.whole else float
-        controls.bind(
-            st.number_input,
-            setting.label,
-            "setting",
-            *(kind(x) if math.isfinite(x) else None for x in (setting.low, setting.high)),
-            value=kind(term.context.setting if term else feature.setting),
-            key=controls.key(f"{feature.transform} setting"),
-            format="%d" if setting.whole else "%.12g",
-        )
+    _setting(controls, term)
 
 
-def date_part(controls: Controls, parts: list[str]) -> None:
+def date_part(controls: Controls, parts: list[str], term: Term | None) -> None:
+    labels = {part: registry.DATE_PARTS[part] for part in parts}
     controls.choose(
         "Part of the date",
-        {part: registry.DATE_PARTS[part] for part in parts},
+        {"trend": labels["trend"], "smooth": "Smooth trend"} | labels,
         "transform",
         controls.feature.transform or "trend",
         lambda part: controls.change(transform=part, setting=None, degree=1, **NO_LEVELS),
+    )
+    _setting(controls, term)
+
+
+def _setting(controls: Controls, term: Term | None) -> None:
+    """The transform's one number, if it has one."""
+    feature = controls.feature
+    chosen = registry.TRANSFORMS.get(feature.transform or "")
+    value = term.context.setting if term else feature.setting
+    if feature.knots:
+        value = len(feature.knots)
+    if chosen is None or chosen.setting is None or value is None:
+        return
+    setting = chosen.setting
+    kind: Any = int if setting.whole else float
+    controls.bind(
+        st.number_input,
+        setting.label,
+        "setting",
+        *(kind(x) if math.isfinite(x) else None for x in (setting.low, setting.high)),
+        value=kind(value),
+        key=controls.key(f"{feature.transform} setting"),
+        format="%d" if setting.whole else "%.12g",
     )
 
 

@@ -1,0 +1,110 @@
+"""A build and then its honest score, on a thread that outlasts clicks and reloads."""
+
+import time
+from collections.abc import Sequence
+
+from featlib.budget import Progress
+from featlib.building import starter
+from featlib.building.honest import HonestBuild
+from featlib.building.run import Step
+from featlib.errors import FeatlibError
+from featlib.features.columns import Columns
+from featlib.features.recipe import Feature, Recipe
+from featlib.models.families import family_for
+from featlib.ui.jobs import _Job as Job
+from featlib.ui.workspace import Bench
+
+_UNWATCHED_SECONDS = 30  # time for a look at another page
+
+
+class BuildJob(Job):
+    """Once it ends, it holds only recipes and scores, so it can be kept when the table is not."""
+
+    def __init__(self, bench: Bench, left_out: Sequence[str]) -> None:
+        super().__init__(bench.token, self._build)
+        self._bench, self._left_out = bench, set(left_out)
+        self.before = bench.recipe
+        self.family = family_for(bench.columns, bench.recipe)
+        self.steps: list[Step] = []
+        self.best: int | None = None  # until the search ends
+        self.honest: HonestBuild | None = None
+        self.notes: list[str] = []
+        self.problem: str | None = None
+        self.offered = False  # its model has been taken, or else left for the user to take
+        self.closed = False
+        self.keep_going()
+
+    @property
+    def is_searching(self) -> bool:
+        return self.is_alive() and self.best is None
+
+    def keep_going(self) -> None:
+        self.watched = time.monotonic() + _UNWATCHED_SECONDS
+
+    def step_of(self, recipe: Recipe) -> int | None:
+        matches = [step.number for step in self.steps if step.recipe == recipe]
+        return self.best if self.best in matches else next(iter(matches), None)
+
+    def _build(self, progress: Progress) -> None:
+        try:
+            lab, start = self._bench.lab, self._start()
+            built = lab.build(start, progress=progress, on_step=self.steps.append)
+            self.notes, self.share, self.best = built.notes, 0.0, built.best
+            if not built.cancelled:
+                self.honest = built.honest(progress)
+        except FeatlibError as error:
+            self.problem = None if self.stopped or self.abandoned else str(error)
+        except MemoryError:
+            self.problem = "There is not enough memory for that. Use fewer rows or columns."
+        except Exception:
+            if not (self.abandoned or self._is_orphaned):  # its table may have been closed
+                raise
+        finally:
+            if self.best is None and self.abandoned and self.steps:
+                self.best = min(self.steps, key=lambda step: step.score).number
+
+    def _start(self) -> Recipe:
+        """Every column on offer. The user's own features go in for what the table does not say,
+        such as an order of levels."""
+        columns = self._bench.columns
+        names = set(columns_on_offer(columns, self.before)) - self._left_out
+        features = {name: Feature(name) for name in columns.names(self.before) if name in names}
+        features |= {x.name: x for x in self.before.features if names.issuperset(x.columns)}
+        recipe = starter.with_kinds(columns, self.before.subset(()))
+        return recipe.update(features=features.values())
+
+    @property
+    def _is_orphaned(self) -> bool:
+        bench = self._bench
+        return bench.view.get("build") is not self or bool(bench.upload and not bench.is_open)
+
+    def _report(self, share: float) -> bool:
+        self.abandoned |= self._is_orphaned
+        return super()._report(share)
+
+
+def columns_on_offer(columns: Columns, recipe: Recipe) -> list[str]:
+    return [name for name in columns.names(recipe) if not recipe.shares_target(name)]
+
+
+def current(bench: Bench) -> BuildJob | None:
+    """The last build of the target. One of another target is stopped, and kept for Undo."""
+    job = bench.view.get("build")
+    if job is not None and job.before.target != bench.recipe.target:
+        job.stopped |= job.is_alive()
+        return None
+    return job
+
+
+def start(bench: Bench, left_out: Sequence[str] = ()) -> None:
+    """A second click, while it searches, starts nothing."""
+    job = current(bench)
+    if job is None or not job.is_searching or job.stopped:
+        job = bench.view["build"] = BuildJob(bench, left_out)
+        job.start()
+
+
+def honest_score(bench: Bench) -> HonestBuild | None:
+    """If the model in use is the one that a build chose."""
+    job = current(bench)
+    return job.honest if job and job.step_of(bench.recipe) == job.best else None
