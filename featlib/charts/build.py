@@ -19,7 +19,8 @@ def path_chart(steps: Sequence[Step], metric: str, marked: int, height: int) -> 
     scores, most_terms = [step.score for step in steps], max(step.terms for step in steps)
     # The first steps gain so much that the later ones would look flat.
     is_wide = 0 < _WIDE_RANGE * min(scores) < max(scores) < 1e4 * min(scores)
-    vertical = {"type": "log" if is_wide else "linear", "zero": False, "nice": False, "padding": 14}
+    vertical: dict[str, Any] = {"type": "log"} if is_wide else {"zero": False}
+    vertical |= {"nice": False, "padding": 14}
     encoding = {
         "x": {
             "field": "terms",

@@ -249,7 +249,7 @@ def _height(field: str, scale: Scale, ends: np.ndarray) -> Spec:
     look: Spec = {"title": None, "tickCount": 4, "labelFontSize": 11, "labelOverlap": False}
     look["labelExpr"] = _label(scale, ".3~r")
     if scale.kind == "multiplies":
-        vertical["type"] = "log"
+        vertical = {"domain": ends.tolist(), "nice": False, "type": "log"}
         look["values"] = _ratio_ticks(*ends)
         del look["tickCount"]
     return {"field": field, "type": "quantitative", "scale": vertical, "axis": look}

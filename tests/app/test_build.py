@@ -1,0 +1,165 @@
+"""The Build button, effects on the Model page, and the sidebar's controls for smooth terms."""
+
+import threading
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import featlib as fl
+from featlib.charts.style import score
+from featlib.ui.model import build_job
+from featlib.ui.navigation import PAGES
+from tests.app.harness import bench_of, open_app, run, widget
+
+SMOOTH = fl.Recipe(
+    "y",
+    [
+        fl.Feature("x", transform="smooth", knots=[0, 2, 4, 6]),
+        "z",
+        fl.Feature("g", encoding="shrunk"),
+    ],
+    [fl.Pair("x", "z", knots=([0, 3, 6], [-1, 1])), fl.Pair("z", "g", penalty=3.21)],
+    selected=True,
+)
+
+
+@pytest.fixture(scope="module")
+def table():
+    rng = np.random.default_rng(0)
+    x, z, g = rng.uniform(0, 6, 300), rng.normal(size=300), rng.choice(list("abc"), 300)
+    y = 3 * np.sin(x) + z + (g == "a") + rng.normal(size=300)
+    return pd.DataFrame({"x": x, "z": z, "g": g, "noise": rng.normal(size=300), "y": y})
+
+
+def built(table):
+    app = open_app(data=table, recipe=fl.Recipe("y", ["z"]))
+    return run(widget(app, "button", "Build").click())
+
+
+def labels(app):
+    return {metric.label: metric.value for metric in app.metric}
+
+
+def test_build_takes_its_choice_and_leads_with_the_honest_score(table):
+    app, expected = built(table), fl.Lab(table).build(fl.Recipe("y"))
+    honest = expected.honest()
+    assert bench_of(app).recipe == expected.recipe
+    assert labels(app) == {
+        "Built model: honest R²": score(honest.metrics["r2"]),
+        "Plain model: R²": score(honest.plain["r2"]),
+        "Gradient boosting: R²": score(honest.boosting["r2"]),
+    }
+    assert any("Optimistic p-value" in frame.value for frame in app.dataframe)
+
+    run(widget(app, "radio", "The step whose model is in use").set_value(1))
+    assert bench_of(app).recipe == expected.recipe_at(1)
+    assert any("not step 1" in text.value for text in app.markdown)
+    assert build_job.honest_score(bench_of(app)) is None
+    run(widget(app, "button", "Undo").click())
+    run(widget(app, "button", "Hide").click())
+    assert "R², optimistic" in labels(app)
+    run(widget(app, "button", "Undo").click())
+    assert bench_of(app).recipe == fl.Recipe("y", ["z"])
+    assert "R², cross-validated" in labels(app)
+    run(widget(app, "button", ":primary[Use it]").click())
+    assert bench_of(app).recipe == expected.recipe
+
+
+def test_a_column_can_be_left_out(table):
+    app = built(table)
+    run(widget(app, "multiselect", "Columns to leave out").set_value(["x"]))
+    run(widget(app, "button", "Build").click())
+    assert "z" in bench_of(app).recipe.inputs
+    assert "x" not in bench_of(app).recipe.inputs
+
+
+@pytest.fixture
+def paused(table, monkeypatch):
+    """An app whose build waits after its first edit, until `finish` is called."""
+    reached, released, build = threading.Event(), threading.Event(), fl.Lab.build
+
+    def slow(lab, recipe, progress, on_step):
+        def pause(step):
+            on_step(step)
+            if step.terms == 1:
+                reached.set()
+                released.wait(60)
+
+        return build(lab, recipe, progress=progress, on_step=pause)
+
+    monkeypatch.setattr(fl.Lab, "build", slow)
+    app = open_app(data=table, recipe=fl.Recipe("y", ["z"]))
+    build_job.start(bench_of(app))
+    job = build_job.current(bench_of(app))
+    assert reached.wait(60)
+
+    def finish():
+        released.set()
+        job.join(60)
+        assert not job.is_alive()
+        return run(app)
+
+    yield bench_of(app), job, finish
+    released.set()
+
+
+def test_a_second_click_a_reload_and_an_edit_lose_nothing(paused):
+    bench, job, finish = paused
+    build_job.start(bench)
+    bench.release()
+    bench.edit(fl.Recipe("y", ["g"]))
+    app = finish()
+    assert build_job.current(bench) is job
+    assert job.honest is not None
+    assert bench.recipe == fl.Recipe("y", ["g"])
+    run(widget(app, "button", ":primary[Use it]").click())
+    assert "x" in bench.recipe.names
+
+
+@pytest.mark.parametrize("ending", ["stop", "nobody watches"])
+def test_a_build_that_ends_early_gives_its_best_so_far(paused, ending):
+    bench, job, finish = paused
+    if ending == "stop":
+        job.stopped = True
+    else:
+        job.watched -= 1000
+    app = finish()
+    assert bench.recipe.names == ("x",)
+    assert set(labels(app).values()) == {"–"}
+    assert any("no honest score" in text.value for text in app.markdown)
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_every_page_takes_smooth_terms(table, page):
+    assert not open_app(page, table, SMOOTH).error
+
+
+def test_a_smooth_term_is_one_function_and_one_row(table):
+    app = open_app(data=table, recipe=SMOOTH)
+    assert r"+ \text{f(x, z)}" in app.latex[0].value
+    terms = app.dataframe[-1].value["Term"].tolist()
+    assert terms == ["Intercept", "f(x)", "z", "f(g)", "f(x, z)", "f(z, g)"]
+    run(widget(app, "toggle", "List each knot and shrunk level").set_value(True))
+    assert len(app.dataframe[-1].value) == bench_of(app).fit().design.width
+
+
+def test_smooth_terms_can_be_picked_by_hand(table):
+    app = open_app(data=table, recipe=fl.Recipe("y", ["x", "z", "g"], [("z", "g")]))
+    bench = bench_of(app)
+    run(widget(app, "selectbox", "Transform").set_value("smooth"))
+    run(widget(app, "select_slider", "Curve's penalty").set_value(30.0))
+    run(widget(app, "toggle", "Smooth pair").set_value(True))
+    run(widget(app, "number_input", "Knots a side").set_value(4))
+    run(widget(app, "select_slider", "Pair's penalty").set_value(1.0))
+    degrees = bench.fit().degrees_of_freedom[["x", "z × g"]]
+    captions = [each.value for each in app.sidebar.caption]
+    assert all(f"**{each:.1f}** effective degrees of freedom" in captions for each in degrees)
+    bench.focus = "g"
+    run(widget(run(app), "selectbox", "Encoding").set_value("shrunk"))
+    run(widget(app, "select_slider", "Levels' penalty").set_value(10.0))
+    curve = fl.Feature("x", transform="smooth", penalty=30)
+    levels = fl.Feature("g", encoding="shrunk", penalty=10)
+    assert bench.recipe == fl.Recipe(
+        "y", [curve, "z", levels], [fl.Pair("z", "g", knots=4, penalty=1)]
+    )
