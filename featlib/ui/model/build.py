@@ -219,7 +219,7 @@ def _steps(bench: Bench, job: BuildJob, step: int) -> None:
 def _in_words(job: BuildJob, at: int) -> str:
     step = job.steps[at]
     chosen = " :orange-badge[chosen]" if at == job.best else ""
-    return f":gray[{at}] {plain(step.edit, 100)} :gray[→ {number(step.score)}]{chosen}"
+    return f":gray[{at}.] {plain(step.edit, 100)} :gray[→ {number(step.score)}]{chosen}"
 
 
 def _footer(bench: Bench, job: BuildJob, step: int) -> None:

@@ -50,7 +50,7 @@ def draw(bench: Bench, fit: Fit) -> None:
 def _heading(bench: Bench, rank: int, effect: Effect, remark: str) -> None:
     with st.container(horizontal=True, vertical_alignment="center", gap="xxsmall", wrap=False):
         aside = f" :gray[:small[{plain(remark, 24)}]]" if remark else ""
-        st.markdown(f":gray[{rank}] **{plain(effect.name, 60)}**{aside}", width="stretch")
+        st.markdown(f":gray[{rank}.] **{plain(effect.name, 60)}**{aside}", width="stretch")
         if not effect.is_pair:
             return
         key = bench.key(f"open pair {rank}")
