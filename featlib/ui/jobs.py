@@ -16,16 +16,17 @@ from featlib.budget import Progress
 from featlib.ui.workspace import Bench
 
 T = TypeVar("T")
-_UNWATCHED_SECONDS = 3
 _CLICKS_OF_TIME = 10  # these jobs are many searches long, and each search has its own budget
-_WAITING = "Waiting for other work on this server to finish…"
+WAITING = "Waiting for other work on this server to finish…"
 
 
 class _Abandoned(Exception):
     """Nobody wants even the best so far."""
 
 
-class _Job(threading.Thread):
+class Job(threading.Thread):
+    unwatched_seconds = 3
+
     def __init__(self, key: Hashable, work: Callable[[Progress], Any]) -> None:
         super().__init__(daemon=True)
         self.key, self.work = key, work
@@ -60,7 +61,7 @@ class _Job(threading.Thread):
 
     def _report(self, share: float) -> bool:
         self.share = max(self.share, share)
-        self.abandoned |= time.monotonic() - self.watched > _UNWATCHED_SECONDS
+        self.abandoned |= time.monotonic() - self.watched > self.unwatched_seconds
         return self.stopped or self.abandoned
 
 
@@ -79,7 +80,7 @@ def watch(
     job = jobs.get(slot)
     if job is None or job.key != key or job.abandoned:
         forget(bench, slot)
-        job = jobs[slot] = _Job(key, work)
+        job = jobs[slot] = Job(key, work)
         job.start()
     job.watched = time.monotonic()
     job.join(0.3)
@@ -100,7 +101,7 @@ def watch(
                 preview(parts)
                 shown = len(parts)
             job.watched = time.monotonic()
-            bar.progress(job.share, _WAITING if job.is_waiting else text)
+            bar.progress(job.share, WAITING if job.is_waiting else text)
             job.join(0.2)
         place.empty()
     if job.stopped:
@@ -131,5 +132,5 @@ def _stop(bench: Bench, slot: str) -> None:
         job.stopped = True
 
 
-def _jobs(bench: Bench) -> dict[str, _Job]:
+def _jobs(bench: Bench) -> dict[str, Job]:
     return bench.remember("jobs", "all", dict)

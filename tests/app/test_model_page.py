@@ -86,6 +86,7 @@ def test_only_suitable_choices_are_offered():
         "None",
         "Log(1 + x)",
         "Square root",
+        "Smooth curve",
         "As a category",
         "More…",
     ]

@@ -1,13 +1,16 @@
 """Build on the Model page: the search as it goes, its honest score, and the choice of a step."""
 
+import time
 from collections.abc import Callable
 from typing import Any
 
 import streamlit as st
 
+from featlib import running
 from featlib.charts.build import PICKED, path_chart
 from featlib.charts.style import format_for, number
 from featlib.errors import counted
+from featlib.ui.jobs import WAITING
 from featlib.ui.model import build_job
 from featlib.ui.model.build_job import BuildJob
 from featlib.ui.text import plain
@@ -126,15 +129,18 @@ class Panel:
 
     def _show_progress(self, job: BuildJob) -> None:
         text = "For the honest score, building again inside each fold…"
-        if job.best is None:
+        if job.is_waiting:
+            text = WAITING
+        elif job.best is None:
             text = "Trying curves, logs, ratios and pairs…"
-        job.keep_going()
+        job.watched = time.monotonic()
         self._bar.progress(min(job.share, 1.0), "Stopping…" if job.stopped else text)
 
     def _follow(
         self, job: BuildJob, goes_on: Callable[[], bool], show: Callable[[], None] = lambda: None
     ) -> None:
         """Each update of the bar also lets a click end this run."""
+        running.let_go()
         while goes_on():
             show()
             self._show_progress(job)

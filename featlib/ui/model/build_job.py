@@ -1,6 +1,5 @@
 """A build and then its honest score, on a thread that outlasts clicks and reloads."""
 
-import time
 from collections.abc import Sequence
 
 from featlib.budget import Progress
@@ -11,14 +10,15 @@ from featlib.errors import FeatlibError
 from featlib.features.columns import Columns
 from featlib.features.recipe import Feature, Recipe
 from featlib.models.families import family_for
-from featlib.ui.jobs import _Job as Job
+from featlib.running import Overdue
+from featlib.ui.jobs import Job
 from featlib.ui.workspace import Bench
-
-_UNWATCHED_SECONDS = 30  # time for a look at another page
 
 
 class BuildJob(Job):
     """Once it ends, it holds only recipes and scores, so it can be kept when the table is not."""
+
+    unwatched_seconds = 60  # time for a look at another page
 
     def __init__(self, bench: Bench, left_out: Sequence[str]) -> None:
         super().__init__(bench.token, self._build)
@@ -32,14 +32,10 @@ class BuildJob(Job):
         self.problem: str | None = None
         self.offered = False  # its model has been taken, or else left for the user to take
         self.closed = False
-        self.keep_going()
 
     @property
     def is_searching(self) -> bool:
         return self.is_alive() and self.best is None
-
-    def keep_going(self) -> None:
-        self.watched = time.monotonic() + _UNWATCHED_SECONDS
 
     def step_of(self, recipe: Recipe) -> int | None:
         matches = [step.number for step in self.steps if step.recipe == recipe]
@@ -52,7 +48,7 @@ class BuildJob(Job):
             self.notes, self.share, self.best = built.notes, 0.0, built.best
             if not built.cancelled:
                 self.honest = built.honest(progress)
-        except FeatlibError as error:
+        except (FeatlibError, Overdue) as error:
             self.problem = None if self.stopped or self.abandoned else str(error)
         except MemoryError:
             self.problem = "There is not enough memory for that. Use fewer rows or columns."
@@ -60,7 +56,7 @@ class BuildJob(Job):
             if not (self.abandoned or self._is_orphaned):  # its table may have been closed
                 raise
         finally:
-            if self.best is None and self.abandoned and self.steps:
+            if self.best is None and len(self.steps) > 1:
                 self.best = min(self.steps, key=lambda step: step.score).number
 
     def _start(self) -> Recipe:
