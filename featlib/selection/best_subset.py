@@ -18,14 +18,18 @@ _MOST_FITTED = 2**8  # and where each takes a pass over the rows
 
 def best_subset(scorer: SubsetScorer, space: Space) -> Iterator[Step]:
     widths_differ = scorer.joint or any(len(columns) != 1 for columns in scorer.own)
-    if (scorer.criterion == "cv" or widths_differ) and _can_try_all(scorer, space):
+    if (not _has_bound(scorer) or widths_differ) and _can_try_all(scorer, space):
         return _try_all(scorer, space)
     return _bound(scorer, space)
 
 
 def can_prove(scorer: SubsetScorer, space: Space) -> bool:
-    """Cross-validation has no useful bound, so its proof is to try every subset."""
-    return scorer.criterion != "cv" or _can_try_all(scorer, space)
+    return _has_bound(scorer) or _can_try_all(scorer, space)
+
+
+def _has_bound(scorer: SubsetScorer) -> bool:
+    """Neither held-out errors nor smooth terms' degrees of freedom follow from the closest fit."""
+    return scorer.criterion != "cv" and scorer.design.penalty is None
 
 
 def _can_try_all(scorer: SubsetScorer, space: Space) -> bool:
@@ -52,13 +56,14 @@ def _try_all(scorer: SubsetScorer, space: Space) -> Iterator[Step]:
 
 def _bound(scorer: SubsetScorer, space: Space) -> Iterator[Step]:
     design = scorer.design
-    plain = Design(design.columns, design.recipe.update(model="ols"), design.rows)
+    unpenalised = design.recipe.update(model="ols")
+    plain = Design(design.columns, unpenalised, design.rows, for_subsets=not unpenalised.intercept)
     closeness = LeastSquaresScorer(plain, "rss", scorer.budget)
     search = BranchAndBound(closeness, space, scorer.criterion)
     greedy: dict[int, Subset] = {}
     finished = False
     with suppress(Stopped):
-        if scorer.criterion == "cv":  # the closest fit need not be the best on held-out rows
+        if not _has_bound(scorer):
             for step in forward(scorer, space, share=0):
                 greedy[len(step.subset)] = step.subset
         search.run()

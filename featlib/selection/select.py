@@ -125,9 +125,9 @@ class Selection(Displayed):
             yield "There are too many columns to fit at once, so a forward search gave the start."
         if plan.method == "best_subset" and self.finished and not self.proven:
             yield (
-                "There are too many subsets to cross-validate them all, so this is not proven. "
+                "There are too many subsets to try them all, so this is not proven. "
                 "Each size has its closest fit or forward search's, whichever scores better. "
-                "AIC, BIC and adjusted R² can be proven, without a penalty."
+                "AIC, BIC and adjusted R² can be proven, without a penalty or smooth terms."
             )
 
 

@@ -65,8 +65,10 @@ def test_best_subset_equals_brute_force(seed, monkeypatch):
     pairs = [("x4", "g"), ("x0", "x4")] if seed % 4 == 2 else []
     recipe = fl.Recipe("y", names, pairs, intercept=seed % 5 != 3)
     keep, most = names[:2] if seed % 7 == 4 else [], 4 if seed % 8 == 6 else 9
-    lab = fl.Lab(table)
-    design = lab.fit(recipe).design
+    roots = random.uniform(1, 3, rows) if seed % 5 == 2 else np.ones(rows)
+    recipe = recipe.update(weights="w" if seed % 5 == 2 else None)
+    lab = fl.Lab(table.assign(w=roots**2))
+    design = lab.fit(recipe.update(intercept=True)).design
     columns = np.c_[np.full(rows, float(recipe.intercept)), design.matrix()]
 
     criterion = ["bic", "aic", "adjusted_r2"][seed // 2 % 3]
@@ -74,8 +76,11 @@ def test_best_subset_equals_brute_force(seed, monkeypatch):
     def loss(subset):
         parts = [part.at for part in design.parts if set(part.features) <= set(subset)]
         own = columns[:, np.r_[0, *parts]]
-        weights, _, rank, _ = np.linalg.lstsq(own, table.y, 1e-10)
-        squares = np.square(table.y.to_numpy() - own @ weights).sum()
+        if {"g", "h", "k"} & set(subset):  # a category coded in full holds the constant
+            own = np.c_[own, np.ones(rows)]
+        own, target = own * roots[:, None], table.y.to_numpy() * roots
+        weights, _, rank, _ = np.linalg.lstsq(own, target, 1e-10)
+        squares = np.square(target - own @ weights).sum()
         if rank >= rows:
             return np.inf
         if criterion == "adjusted_r2":
