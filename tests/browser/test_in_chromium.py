@@ -74,8 +74,10 @@ def test_plotly_is_sent_again_to_a_browser_that_lacks_it(visit):
 
 def test_a_small_window_cuts_off_neither_the_equation_nor_the_metrics(visit):
     page = visit(width=1024, height=700)
-    for part in page.locator(".st-key-overview").locator(".stLatex, .dvn-scroller").all():
+    for selector in (".katex-display", ".dvn-scroller"):
+        part = page.locator(f".st-key-overview {selector}").first
         assert part.evaluate("part => part.scrollWidth <= part.clientWidth + 1")
+        assert part.evaluate("part => part.getBoundingClientRect().right") <= 1024
 
 
 def test_another_target_gets_a_camera_of_its_own(visit):
