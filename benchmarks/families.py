@@ -83,14 +83,18 @@ def five_class_fit(table: pd.DataFrame) -> None:
 
 def show(case: str, first: float, second: float) -> None:
     print(
-        f"{case:<52}{1000 * first:9.0f} ms {1000 * second:9.0f} ms {second / first:7.1f}×",
+        f"{case:<62}{1000 * first:9.0f} ms {1000 * second:9.0f} ms {second / first:7.1f}×",
         flush=True,
     )
 
 
 def run(rows: int) -> None:
     table, repeats = generated_table(rows), 3 if rows <= 100_000 else 1
-    cases = {"logistic": (fl.Recipe("won", FEATURES), ("binomial", "won", None))}
+    counts = fl.Recipe("claims", FEATURES, exposure="years", standard_errors="classical")
+    cases = {
+        "logistic": (fl.Recipe("won", FEATURES), ("binomial", "won", None)),
+        "Poisson": (counts, ("poisson", "claims", "years")),
+    }
     for name, (recipe, theirs) in cases.items():
         other = median(cpu_seconds(lambda x=theirs: glum_fit(table, *x)) for _ in range(repeats))
         edits = {"first fit": None, "add a number": recipe.without("x3")}
@@ -99,6 +103,13 @@ def run(rows: int) -> None:
             show(
                 f"{rows:,} rows, {name}: {edit} (glum)", ours(table, recipe, before, repeats), other
             )
+    robust = ours(table, counts.update(standard_errors="hc3"), None, repeats)
+    show(f"{rows:,} rows, Poisson: first fit, HC3 (glum, classical)", robust, other)
+    plain = fl.Recipe("y", FEATURES)
+    weighted = plain.update(weights="years")
+    for edit, name in (("first fit", None), ("add a number", "x3"), ("add a category", "c2")):
+        pair = (ours(table, x, name and x.without(name), 2 * repeats + 1) for x in (plain, weighted))
+        show(f"{rows:,} rows, least squares: {edit} (weighted)", *pair)
     five = ours(table, fl.Recipe("five", FEATURES), None, repeats)
     show(
         f"{rows:,} rows, five classes (scikit-learn)",
@@ -108,7 +119,7 @@ def run(rows: int) -> None:
 
 
 if __name__ == "__main__":
-    print(f"{'':<52}{'featlib':>12} {'the other':>12}")
+    print(f"{'':<62}{'featlib':>12} {'the other':>12}")
     with threadpool_limits(1):
         for size in map(int, sys.argv[1:] or [100_000, 1_000_000]):
             run(size)

@@ -60,7 +60,7 @@ class Loss:
         self.width, self.rank = axes.shape
         self.count = sum(part.stop - part.start for part in parts)
         self.size = sum(map(likelihood.size, parts))
-        self.runs = runs_of(parts, 16_384)
+        self.runs = runs_of(parts, 65_536 // likelihood.contrasts**2 + 4096)
         contrasts = likelihood.contrasts
         self.outputs = np.eye(contrasts)
         # Past two classes a penalty is least when the classes' own weights add up to zero.
@@ -146,7 +146,7 @@ def evaluate_together(
             continue
         own = coefficients[indexes]
         flat = own.reshape(-1, own.shape[2])
-        for run in runs_of([slice(start, stop)], 8192):
+        for run in runs_of([slice(start, stop)], max(8192, 65_536 // len(flat))):
             linear = matrix.times(flat, run).reshape(*own.shape[:2], -1)
             value, derivatives = likelihood.evaluate(linear, run)
             values[indexes] += value
