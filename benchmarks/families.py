@@ -108,7 +108,9 @@ def run(rows: int) -> None:
     plain = fl.Recipe("y", FEATURES)
     weighted = plain.update(weights="years")
     for edit, name in (("first fit", None), ("add a number", "x3"), ("add a category", "c2")):
-        pair = (ours(table, x, name and x.without(name), 2 * repeats + 1) for x in (plain, weighted))
+        pair = (
+            ours(table, x, name and x.without(name), 2 * repeats + 1) for x in (plain, weighted)
+        )
         show(f"{rows:,} rows, least squares: {edit} (weighted)", *pair)
     five = ours(table, fl.Recipe("five", FEATURES), None, repeats)
     show(

@@ -7,7 +7,7 @@ import sys
 from statistics import median
 
 import pandas as pd
-from sklearn.linear_model import Lasso, LogisticRegression, Ridge
+from sklearn.linear_model import Lasso, Ridge
 
 import featlib as fl
 from benchmarks.workload import (
@@ -20,7 +20,6 @@ from benchmarks.workload import (
     report,
     seconds,
 )
-from featlib.standalone.solvers import logistic_penalty
 
 FEATURES = NUMBERS + CATEGORIES
 FULL = fl.Recipe("y", [*(fl.Feature(name, scaler="standard") for name in NUMBERS), *CATEGORIES])
@@ -80,16 +79,6 @@ def learned_by_fold(table: pd.DataFrame) -> None:
     report(f"{case}: add the encoded one", refit(table, FULL, recipe, 3), theirs, 15)
 
 
-def logistic(table: pd.DataFrame) -> None:
-    model = LogisticRegression(solver="newton-cholesky", tol=1e-8, **logistic_penalty(0))
-    theirs = median_seconds(
-        lambda: fit_pipeline(make_pipeline_for(FEATURES, model), table, "won"), 3
-    )
-    recipe = FULL.update(target="won")
-    report("logistic: add a number", refit(table, recipe.without("x3"), recipe, 3), theirs, 4)
-    report("logistic: drop a category", refit(table, recipe, recipe.without("c2"), 3), theirs, 4)
-
-
 if __name__ == "__main__":
     print(f"{'':<52}{'featlib':>12} {'scikit-learn':>13}")
     for size in map(int, sys.argv[1:] or [244, 100_000, 1_000_000]):
@@ -97,4 +86,3 @@ if __name__ == "__main__":
         if size == 100_000:
             penalties(make_table(size))
             learned_by_fold(make_table(size, missing=0.05))
-            logistic(make_table(size))

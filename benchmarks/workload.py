@@ -11,7 +11,7 @@ from sklearn import metrics
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression
-from sklearn.model_selection import KFold, StratifiedKFold, cross_val_predict
+from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler, TargetEncoder
 
@@ -55,15 +55,9 @@ def make_pipeline_for(features: Iterable[str], model: Any = None, impute: bool =
 def fit_pipeline(pipeline: Pipeline, table: pd.DataFrame, target: str = "y") -> list[float]:
     """A fit on all rows and 5-fold cross-validation, with both sets of metrics."""
     y = table[target]
-    if y.dtype == bool:
-        method, splitter = "predict_proba", StratifiedKFold
-        scorers = [metrics.log_loss, lambda y, p: metrics.roc_auc_score(y, p[:, 1])]
-    else:
-        method, splitter = "predict", KFold
-        scorers = [metrics.root_mean_squared_error, metrics.mean_absolute_error, metrics.r2_score]
-    folds = splitter(5, shuffle=True, random_state=0)
-    held_out = cross_val_predict(pipeline, table, y, cv=folds, method=method)
-    fitted = getattr(pipeline.fit(table, y), method)(table)
+    scorers = [metrics.root_mean_squared_error, metrics.mean_absolute_error, metrics.r2_score]
+    held_out = cross_val_predict(pipeline, table, y, cv=KFold(5, shuffle=True, random_state=0))
+    fitted = pipeline.fit(table, y).predict(table)
     return [scorer(y, predicted) for predicted in (fitted, held_out) for scorer in scorers]
 
 

@@ -116,5 +116,6 @@ def _build_within(
 
 
 def _pooled(whole: FittedModel, by_fold: list[np.ndarray]) -> pd.Series:
-    scores = whole.family.score(whole.rows.target[whole.rows.scored], np.concatenate(by_fold))
+    rows, responses = whole.rows, np.concatenate(by_fold)
+    scores = whole.family.score(rows.target[rows.scored], responses, rows.weights_of(rows.scored))
     return pd.Series(scores, list(whole.family.metrics), name="cv")
