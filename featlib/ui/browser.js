@@ -34,6 +34,13 @@ function keepOneHistoryEntryForEachPage() {
   };
 }
 
+// The browser would scroll to keep the page still, and so hide a message put in above it.
+function showTopOfPage() {
+  const main = document.querySelector("[data-testid=stMain]");
+  main.style.overflowAnchor = "none";
+  main.scrollTo({ top: 0 });
+}
+
 // Storage can be forbidden, full or hold anything; the app then starts afresh on a reload.
 function stored(storage) {
   try {
@@ -60,5 +67,7 @@ export default function ({ data, setStateValue }) {
   } else {
     store("localStorage", data.everyTab);
     store("sessionStorage", data.thisTab);
+    if (data.messagesSaid > (window.featlibMessagesSaid ?? 0)) showTopOfPage();
+    window.featlibMessagesSaid = data.messagesSaid;
   }
 }

@@ -46,10 +46,12 @@ def recall() -> Memory:
     )
 
 
-def remember(memory: Memory) -> None:
+def remember(memory: Memory, messages_said: int) -> None:
+    """When the count of messages grows, the page also scrolls up to them."""
     every_tab = {"visitor": memory.visitor, "uploads": memory.uploads, "project": memory.project}
     this_tab = {"project": memory.project, "link": memory.link, "openTabs": memory.open_tabs}
-    _script(key="remember", data={"everyTab": every_tab, "thisTab": this_tab})
+    data = {"everyTab": every_tab, "thisTab": this_tab, "messagesSaid": messages_said}
+    _script(key="remember", data=data)
 
 
 def _texts(found: Any) -> dict[str, str] | None:

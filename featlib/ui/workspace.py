@@ -32,6 +32,7 @@ class Workspace:
     link_before_reload: dict[str, str] | None = None
     known: dict[str, str] = field(default_factory=dict)  # the names of the uploads last listed
     uploads: int = 0
+    messages_said: int = 0
     _messages: list[tuple[str, str]] = field(default_factory=list)
     _shown_with: object = None  # the page and the model, once the messages have been shown
 
@@ -109,6 +110,7 @@ class Workspace:
         self.drop_shown_messages()
         if (level, message) not in self._messages:
             self._messages.append((level, message))
+            self.messages_said += 1
 
     def _say_all(self, level: Literal["warning", "info"], notes: list[str]) -> None:
         if len(notes) > _MOST_NOTES:
@@ -160,7 +162,8 @@ def _welcome(memory: browser.Memory) -> Workspace:
 def tell_browser(space: Workspace) -> None:
     """All that `_welcome` needs after a reload."""
     tabs = _tabs_in(st.session_state.to_dict())
-    browser.remember(browser.Memory(space.visitor, space.known, space.current, space.link, tabs))
+    memory = browser.Memory(space.visitor, space.known, space.current, space.link, tabs)
+    browser.remember(memory, space.messages_said)
 
 
 def _tabs_in(state: dict[str, Any]) -> dict[str, str]:

@@ -39,7 +39,10 @@ def test_a_workbook_is_corrected_reloaded_and_there_after_a_restart(browser, tmp
         scores = metrics(click(choose(go_to(page, "Model"), "Target", "total_bill"), "Pin"))
 
         file.write_bytes(workbook(cars=cars, bills=TIPS.assign(waiter="Ann")))
-        assert "Kept the reading options" in upload(page, file).inner_text("body")
+        message = upload(page, file).get_by_text("Kept the reading options")
+        assert (
+            message.bounding_box()["y"] > page.get_by_test_id("stHeader").bounding_box()["height"]
+        )
         assert metrics(page) == metrics(reloaded(page)) == scores
         assert "?" not in page.url
         page.context.close()

@@ -104,6 +104,7 @@ def test_a_project_file_holds_the_very_same_table(data):
     bench, _ = Shelf().add_file("a", data)
     opened, _ = Shelf().add_file("sent.zip", project_file(bench))
     pd.testing.assert_frame_equal(opened.lab.table, bench.lab.table)
+    assert opened.lab.table.attrs == bench.lab.table.attrs
     assert (opened.name, opened.recipe) == ("a", bench.recipe)
 
 

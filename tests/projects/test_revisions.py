@@ -146,3 +146,19 @@ def test_rows_are_found_again_when_sorted_grown_and_renumbered(seed):
     assert len(set(found)) == len(old)
     same = new.iloc[found[6:]][table.columns].set_axis(old.index[6:])
     pd.testing.assert_frame_equal(same, table[6:200], check_dtype=False)
+
+
+def test_a_correction_keeps_formulas_smooth_terms_and_a_family():
+    recipe = fl.Recipe(
+        "size",
+        [fl.Feature("total_bill", transform="smooth"), "share", "day"],
+        [fl.Pair("total_bill", "share"), fl.Pair("total_bill", "day")],
+        family="poisson",
+        formulas={"share": "tip / total_bill"},
+        holdout="sex == 'Female'",
+    )
+    shelf, old = at_work(csv(TIPS))
+    old.edit(recipe)
+    new, notes = shelf.add_file("tips.csv", csv(TIPS.drop(columns="tip")))
+    assert new.fit().recipe == recipe.without("share").update(formulas={})
+    assert "formula of 'share'" in " ".join(notes)
