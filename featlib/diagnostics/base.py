@@ -91,7 +91,7 @@ class Diagnostics(ABC):
         of each column, or per standard deviation, which makes their sizes comparable."""
         design, table = self.design, self.fit.coefficients[["estimate", "ci_low", "ci_high", "t"]]
         # Past two classes, the table runs through the design's columns once for each class.
-        column = np.resize(np.arange(int(not self.recipe.intercept), design.width), len(table))
+        column = np.resize(np.arange(0 if self.recipe.intercept else 1, design.width), len(table))
         if per_deviation:
             centred = design.resulting(ALL)[1:]
             deviations = np.linalg.norm(centred, axis=0) / np.sqrt(self.rows.training_weights[ALL])

@@ -31,7 +31,7 @@ def coefficient_table(
 
 def coefficient_loadings(span: Span, contrasts: int) -> np.ndarray:
     """The map from the span's orthonormal coordinates to the reported coefficients."""
-    first = int(not span.design.recipe.intercept)
+    first = 0 if span.design.recipe.intercept else 1
     loadings = span.coefficients(span.whitener)[first:]
     return loadings if contrasts == 1 else np.kron(np.eye(contrasts), loadings)
 

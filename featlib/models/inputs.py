@@ -97,8 +97,8 @@ def _range(columns: Columns, rows: Rows, source: Source) -> Input:
     shares = [0.025, 0.25, 0.5, 0.75, 0.975]
     sample = known[:: len(known) // _SAMPLE + 1]
     near_low, lower, median, upper, near_high = np.quantile(sample, shares, method="nearest")
-    reach = 3 * (upper - lower)  # Tukey's fence for far outliers
-    bulk = low if low >= lower - reach else near_low, high if high <= upper + reach else near_high
+    fence = 3 * (upper - lower)  # Tukey's fence for far outliers
+    bulk = low if low >= lower - fence else near_low, high if high <= upper + fence else near_high
     figures = [float(x) for x in (median, low, high, *(bulk if bulk[0] < bulk[1] else (low, high)))]
     if source.kind == "date":
         days = pd.to_datetime(np.round(np.array(figures) * 86400).astype("datetime64[s]"))

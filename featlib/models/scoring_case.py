@@ -122,8 +122,8 @@ def profiles(
         return []
     height, title, shown = "prediction", fit.recipe.target, None
     if isinstance(family, Classification):
-        chances = fit.respond(Columns(rows_at(inputs, case)))
-        shown = scorer.shown_class(family.classes[family.decide(chances)[0]])
+        probabilities = fit.respond(Columns(rows_at(inputs, case)))
+        shown = scorer.shown_class(family.classes[family.decide(probabilities)[0]])
         height = title = f"P({shown})"
     varied = [rows_at(inputs, case | {name: grid}, len(grid)) for name, grid in grids.items()]
     results = scorer.predict(pd.concat(varied, keys=range(len(varied))), level, shown)

@@ -44,8 +44,8 @@ def pooled_recipe(design: Design) -> Recipe | None:
     feature can be mended so."""
     recipe = design.recipe
     for term, counts in _outcome_counts(design):
-        sizes = np.array(list(_sizes(design, term).values()))
-        lacking = ~counts.all(axis=1) & (sizes > 0)
+        sizes = _pooling_sizes(design, term)
+        lacking = ~counts.all(axis=1) & counts.any(axis=1)
         if not lacking.any():
             continue
         for largest in np.unique(sizes[(sizes >= sizes[lacking].max()) & (sizes < sizes.max())]):
@@ -86,6 +86,14 @@ def explanation(design: Design, held: list[str], complete: bool) -> str:
         "so a mild ridge penalty holds that finite, with no standard error. The other estimates "
         f"and standard errors are those of a fit on the remaining rows. {advice}"
     )
+
+
+def _pooling_sizes(design: Design, term: Term) -> np.ndarray:
+    """What `min_count` is compared with: each level's rows in the table, a test set aside."""
+    levels = term.levels(design.columns)
+    counts = levels.counts - levels.counts_in(design.rows.test_positions)
+    by_label = dict(zip(levels.labels, counts, strict=True))
+    return np.array([by_label.get(level, 0) for level in term.context.levels])
 
 
 def _sizes(design: Design, term: Term) -> dict[str, int]:

@@ -15,6 +15,7 @@ from featlib.standalone.likelihoods import (
 from featlib.standalone.loss import Loss, Matrix
 from featlib.standalone.newton import Newton, descend
 from featlib.standalone.separation import finite_optimum
+from featlib.standalone.smooth import penalty_rows
 from featlib.standalone.solvers import orthonormal_weights
 
 
@@ -46,27 +47,10 @@ class NewtonModel(BaseEstimator):
     def solve(self, X: np.ndarray, likelihood: Likelihood) -> None:
         X, intercept = np.asarray(X, dtype=float), self.fit_intercept
         weights = np.ones(len(X)) if likelihood.weights is None else likelihood.weights
-        mean = np.average(X, axis=0, weights=weights) * intercept
+        mean = np.average(X, axis=0, weights=weights) if intercept else np.zeros(X.shape[1])
         columns = np.column_stack([np.full(len(X), float(intercept)), X - mean])
-        weighted = columns * np.sqrt(weights / weights.sum())[:, None]
-        matrix = np.zeros((columns.shape[1],) * 2)
-        if self.penalty is not None:
-            matrix[1:, 1:] = self.penalty
-
-        if self.alpha:
-            sizes = np.linalg.norm(weighted, axis=0)
-            sizes[sizes == 0] = 1
-            axes = np.diag(1 / sizes)
-            ridge, lasso = penalty_terms(sizes, self.alpha, self.l1_ratio)
-            penalty = ridge + axes @ matrix @ axes
-        else:
-            if self.penalty is not None:
-                values, vectors = np.linalg.eigh(matrix / weights.sum())
-                values[values < 1e-14 * values[-1]] = 0
-                weighted = np.vstack([weighted, (vectors * np.sqrt(values)).T])
-            noise = 1e-14 * np.append(0, np.sqrt(np.mean(np.square(X), axis=0)))
-            axes, lasso = orthonormal_weights(weighted, noise), None
-            penalty = None if self.penalty is None else axes.T @ matrix @ axes
+        noise = 1e-14 * np.append(0, np.sqrt(np.mean(np.square(X), axis=0)))
+        axes, penalty, lasso = self._coordinates(columns, weights, noise)
 
         scaled, unit = Matrix(axes.T @ columns.T), np.eye(axes.shape[1])
         loss = Loss(likelihood, scaled, [slice(0, len(X))], unit, penalty, lasso)
@@ -76,8 +60,30 @@ class NewtonModel(BaseEstimator):
         descent = Newton(loss, start.ravel())
         descend([descent])
         point = descent.trial if self.alpha else finite_optimum(descent, intercept).point
+
         found = loss.coefficients(point) @ axes.T
-        self.coef_, self.intercept_ = found[:, 1:], found[:, 0] * intercept - found[:, 1:] @ mean
+        self.coef_ = found[:, 1:]
+        self.intercept_ = found[:, 0] - self.coef_ @ mean if intercept else np.zeros(len(found))
+
+    def _coordinates(
+        self, columns: np.ndarray, weights: np.ndarray, noise: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray | None, np.ndarray | None]:
+        """Axes of unit size, and the penalty matrix and the lasso's prices along them."""
+        weighted = columns * np.sqrt(weights / weights.sum())[:, None]
+        matrix = np.zeros((columns.shape[1],) * 2)
+        if self.penalty is not None:
+            matrix[1:, 1:] = self.penalty
+        if self.alpha:
+            sizes = np.linalg.norm(weighted, axis=0)
+            sizes[sizes == 0] = 1
+            axes = np.diag(1 / sizes)
+            ridge, lasso = penalty_terms(sizes, self.alpha, self.l1_ratio)
+            return axes, ridge + axes @ matrix @ axes, lasso
+        if self.penalty is None:
+            return orthonormal_weights(weighted, noise), None, None
+        weighted = np.vstack([weighted, penalty_rows(matrix / weights.sum())])
+        axes = orthonormal_weights(weighted, noise)
+        return axes, axes.T @ matrix @ axes, None
 
     def linear_outputs(self, X: np.ndarray) -> np.ndarray:
         return (np.asarray(X, dtype=float) @ self.coef_.T + self.intercept_).T

@@ -64,7 +64,7 @@ class Loss:
         contrasts = likelihood.contrasts
         self.outputs = np.eye(contrasts)
         # Past two classes a penalty is least when the classes' own weights add up to zero.
-        self.shares = np.eye(contrasts) - (contrasts > 1) / (contrasts + 1)
+        self.shares = np.eye(contrasts) - (1 / (contrasts + 1) if contrasts > 1 else 0)
         if lasso is not None and contrasts > 1:  # a lasso has no such shortcut
             self.outputs = np.column_stack([-np.ones(contrasts), self.outputs])
             self.shares = np.eye(contrasts + 1)

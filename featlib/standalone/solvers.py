@@ -44,7 +44,7 @@ class Orthonormal(TransformerMixin, BaseEstimator):
 
     def fit(self, X: np.ndarray, y: object = None) -> Self:
         X = np.asarray(X, dtype=float)
-        self.mean_ = X.mean(axis=0) * self.centre
+        self.mean_ = X.mean(axis=0) if self.centre else np.zeros(X.shape[1])
         weights = orthonormal_weights(X - self.mean_, noise=1e-14 * np.linalg.norm(X, axis=0))
         self.weights_ = weights * np.sqrt(len(X)) if weights.size else np.zeros((X.shape[1], 1))
         return self

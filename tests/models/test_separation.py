@@ -44,10 +44,11 @@ def test_a_separating_reference_level_leaves_the_slope_alone():
     assert fit.coefficients.std_error.drop("x").isna().all()
 
 
-def test_pooling_is_offered_and_the_pipeline_agrees():
+@pytest.mark.parametrize("filters", [[], [("x", "<", 0.7)]])
+def test_pooling_is_offered_and_the_pipeline_agrees(filters):
     table = table_of(400)
-    fit = fl.Lab(table).fit(fl.Recipe("y", ["x", "group"]))
-    assert "Pool the rare levels of 'group'" in fit.notes[0]
+    fit = fl.Lab(table).fit(fl.Recipe("y", ["x", "group"], filters=filters))
+    assert any("Pool the rare levels of 'group'" in note for note in fit.notes)
     pooled = fl.Lab(table).fit(fit.diagnostics.checks[0].remedy.recipe)
     assert not pooled.recipe.penalised
     assert pooled.coefficients.std_error.notna().all()

@@ -119,7 +119,8 @@ def influence(found: ResidualDiagnostics) -> Check | None:
     high = top[distances[top] > HIGH_COOKS_DISTANCE]
     most = f"{distances[top[0]]:.3g}"
     reading = f"No single row sways the fit (Cook's distance at most {most})."
-    rows = f"row{'s' * (len(high) > 1)} {', '.join(map(str, found.labels(high)))}"
+    labels = ", ".join(map(str, found.labels(high)))
+    rows = f"rows {labels}" if len(high) > 1 else f"row {labels}"
     if len(high):
         reading = f"The fit leans on {rows} (Cook's distance up to {most}). Check for mistakes."
     label = f"Exclude {rows if len(high) < 3 else counted(len(high), 'row')}"

@@ -149,7 +149,7 @@ class Classification(LikelihoodFamily):
 
     def estimates(self, solution: Solution) -> pd.Series:
         """Log odds of the positive class or, past two classes, of each against the first."""
-        values, first = solution.coefficients, int(not self.recipe.intercept)
+        values, first = solution.coefficients, 0 if self.recipe.intercept else 1
         names = self.design.names[first:]
         if self.binary:
             values = values * (1 if self.positive else -1) + 0.0

@@ -207,7 +207,7 @@ class Family(ABC):
         values = solution.coefficients[0]
         if solution.span is not None:
             values = np.where(solution.span.kept, values, np.nan)
-        first = int(not self.recipe.intercept)
+        first = 0 if self.recipe.intercept else 1
         return pd.Series(values[first:], self.design.names[first:])
 
     def ratios(self, table: pd.DataFrame) -> pd.DataFrame:

@@ -34,7 +34,7 @@ class Gram:
         self._maps = None
         if ridge or not recipe.intercept:
             self._maps = maps = np.array([self._map(split) for split in splits])
-            reach = np.sqrt(training.diagonal(0, 1, 2))[:, None] @ np.abs(maps)
+            largest = np.sqrt(training.diagonal(0, 1, 2))[:, None] @ np.abs(maps)
             training = maps.swapaxes(1, 2) @ training @ maps
             held = maps.swapaxes(1, 2) @ held @ maps if len(held) else held
             if ridge:
@@ -42,7 +42,9 @@ class Gram:
                 family, sizes = family_for(design.columns, recipe), design.rows.training_weights
                 scales = [family.penalty_scale(recipe, sizes[split]) for split in splits]
                 training[:, slopes, slopes] += recipe.alpha * np.array(scales)[:, None]
-            self.sound = bool((training.diagonal(0, 1, 2) >= SHAKY_PIVOT * reach[:, 0] ** 2).all())
+            self.sound = bool(
+                (training.diagonal(0, 1, 2) >= SHAKY_PIVOT * largest[:, 0] ** 2).all()
+            )
         self.norms = np.sqrt(np.abs(training.diagonal(0, 1, 2)))
         self.empty = self.norms == 0
         self.norms[self.empty] = 1
@@ -85,7 +87,7 @@ class Gram:
     @cached_property
     def redundancy_is_exact(self) -> bool:
         """Products cannot tell "equal" from "equal to six digits", so ask the engine, once."""
-        design, first = self.design, int(not self.design.recipe.intercept)
+        design, first = self.design, 0 if self.design.recipe.intercept else 1
 
         def agrees() -> bool:
             return all(
@@ -96,7 +98,7 @@ class Gram:
                 )
             )
 
-        scalers = first and design.scalers
+        scalers = design.scalers if first else None
         key = ("exact redundancy", design.rows.key, *design.keys, *self.splits, scalers)
         return not self.ridge and design.columns.cache.get(key, agrees)
 

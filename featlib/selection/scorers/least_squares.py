@@ -71,7 +71,8 @@ class LeastSquaresScorer(SubsetScorer):
         return self._swept
 
     def _columns(self, subset: Subset) -> np.ndarray:
-        return np.array([0] * self.design.recipe.intercept + self.columns_of(subset), dtype=np.intp)
+        ones = [0] if self.design.recipe.intercept else []
+        return np.array([*ones, *self.columns_of(subset)], dtype=np.intp)
 
     def _judge(self, weights: np.ndarray, rank: np.ndarray) -> np.ndarray:
         """Losses from weights, which are (splits, subsets, columns)."""
