@@ -84,10 +84,20 @@ def own_directions(span: Span) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         lost = inverse[gone[kept]].T
         # A redundant column of another feature steps in for some of what was removed.
         stand_ins = identities[gone[kept]][:, ~gone[~kept]]
+        if _hands_on_the_constant(design, part):
+            constant = inverse @ _unit(span.columns[:, :1])
+            stand_ins = np.hstack([stand_ins, constant[gone[kept]]])
         if stand_ins.size:
             vectors, sizes, _ = linalg.svd(stand_ins)
             lost = lost @ vectors[:, np.count_nonzero(sizes > _NEGLIGIBLE) :]
         yield np.linalg.qr(lost)[0], gone
+
+
+def _hands_on_the_constant(design: Design, part: Part) -> bool:
+    """Whether this is the category coded in full, and another would be if it were removed."""
+    term = design.terms.get(part.name)
+    is_in_full = term is not None and term.contrasted is not None
+    return is_in_full and any(other.baseline is not None for other in design.terms.values())
 
 
 def chi_squared_test(

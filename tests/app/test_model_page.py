@@ -98,11 +98,13 @@ def test_only_suitable_choices_are_offered():
 
 
 def test_an_unknown_order_is_asked_for_and_can_serve_like_columns():
-    table = fl.load_dataset("ratings").assign(food=lambda t: t.service.to_numpy()[::-1])
+    order, table = ("tin", "bronze", "silver", "gold"), fl.load_dataset("ratings")
+    medals = dict(zip(("poor", "fair", "good", "excellent"), order, strict=True))
+    service = table.service.astype(str).map(medals).to_numpy()
+    table = table.assign(service=service, food=service[::-1])
     app = open_app(data=table, recipe=fl.Recipe("stars", ["service", "food"]))
     select(app, "Encoding", "ordinal")
     assert bench_of(app).recipe.feature("service").encoding is None
-    order = ("poor", "fair", "good", "excellent")
     run(widget(app, "multiselect", "Order, lowest first").set_value(list(order)))
     click(app, "Use it for 1 more feature")
     assert [feature.order for feature in bench_of(app).recipe.features] == [order, order]

@@ -60,14 +60,19 @@ def test_fields_left_out_of_format_1_keep_their_meaning():
     assert recipe == fl.Recipe("y", [fl.Feature("x", degree=1)], **settings)
 
 
-@pytest.mark.parametrize("kind", [fl.Recipe, fl.Feature, fl.Filter])
+@pytest.mark.parametrize("kind", [fl.Recipe, fl.Feature, fl.Filter, fl.Pair])
 def test_every_field_is_in_a_stored_recipe(kind):
     stored = STORED_RECIPE + STORED_ADDITIONS
     assert [f.name for f in fields(kind) if f'"{f.name}":'.encode() not in stored] == []
 
 
 def test_a_stored_recipe_with_the_fields_added_since_0_2_still_opens():
-    expected = fl.Recipe("high", family="poisson", formulas={"high": "y > 13"})
+    curve = fl.Feature("x", transform="smooth", knots=[0, 2, 5], penalty=3)
+    features, pair = (
+        [curve, fl.Feature("g", encoding="shrunk")],
+        fl.Pair("x", "g", knots=4, penalty=10),
+    )
+    expected = fl.Recipe("high", features, [pair], family="poisson", formulas={"high": "y > 13"})
     expected = expected.update(
         match_total=True, holdout="plain > 8", weights="count", exposure="rate"
     )

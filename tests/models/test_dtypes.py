@@ -15,6 +15,7 @@ import featlib as fl
 from featlib.features import registry
 from featlib.standalone.pieces import label
 
+ORDERABLE = [key for key in registry.ENCODINGS if key != "words"]
 RANDOM = np.random.default_rng(0)
 X = RANDOM.integers(0, 400, 60).astype(float)
 X[0] = 0
@@ -152,11 +153,12 @@ def test_classes_can_be_tuples():
     "feature",
     [
         *(fl.Feature("y", transform=key) for key in registry.TRANSFORMS),
-        *(fl.Feature("g", encoding=key, order=list("abc")) for key in registry.ENCODINGS),
+        *(fl.Feature("g", encoding=key, order=list("abc")) for key in ORDERABLE),
+        fl.Feature("text", encoding="words"),
     ],
 )
 def test_no_new_rows_give_no_predictions(feature):
-    table = TABLE.assign(y=TABLE.y + 10)
+    table = TABLE.assign(y=TABLE.y + 10, text="grade " + TABLE.g * 2)
     assert fl.Lab(table).fit(fl.Recipe("x", [feature])).predict(table[:0]).empty
 
 
