@@ -4,7 +4,6 @@ from functools import partial
 from typing import Any
 from urllib.parse import urlencode
 
-import sklearn
 import streamlit as st
 
 from featlib import limits
@@ -42,9 +41,8 @@ def script(bench: Bench) -> None:
         _download("data.parquet", data, "application/vnd.apache.parquet")
         st.markdown("Save both, then run `python model.py data.parquet`", width="content")
     st.caption(
-        "It prints the Model page's metrics, and needs only pandas, pyarrow and scikit-learn "
-        f"{sklearn.__version__} "
-        "or later. The data file is the whole table: the script picks the rows."
+        "It prints the Model page's metrics, and needs only the packages that its second line "
+        "names. The data file is the whole table: the script picks the rows."
     )
     with st.expander("Which step does each setting stand for?"):
         short = settings.assign(Step=settings["Step"].str[:300])

@@ -165,7 +165,8 @@ def outcomes(tmp_path_factory):
         (folder / "model.py").write_text(made[name][0].to_script(), encoding="utf-8")
         (folder / "data.parquet").write_bytes(to_parquet(lab.table))
     runner = Path(__file__).with_name("run_scripts.py")
-    subprocess.run([sys.executable, runner, root], check=True, cwd=root)
+    python = os.environ.get("FEATLIB_SCRIPT_PYTHON", sys.executable)
+    subprocess.run([python, runner, root], check=True, cwd=root)
     return made
 
 

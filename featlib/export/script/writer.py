@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import sklearn
 from scipy.linalg import block_diag
 from sklearn import metrics
 from sklearn.base import clone
@@ -22,7 +23,11 @@ from featlib.models.families.classification import Classification
 from featlib.models.fitted import FittedModel
 from featlib.standalone.smooth import roughness
 
-_HEADING = '''"""Fit and cross-validate a model. Run as: python model.py data.parquet"""'''
+# A script names estimators' arguments as the scikit-learn in use does.
+_SCIKIT_LEARN = ".".join(sklearn.__version__.split(".")[:2])
+_REQUIREMENTS = ("pandas>=3.1", "pyarrow>=26", f"scikit-learn>={_SCIKIT_LEARN}")
+_HEADING = f'''"""Fit and cross-validate a model. Run as: python model.py data.parquet"""
+# Needs Python 3.11 or later, and: {" ".join(_REQUIREMENTS)}'''
 _LOAD = 'data = pd.read_parquet(sys.argv[1] if len(sys.argv) > 1 else "data.parquet")'
 _PRINT = """\
     for name, score in scores.items():
