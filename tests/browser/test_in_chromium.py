@@ -76,7 +76,8 @@ def test_a_small_window_cuts_off_neither_the_equation_nor_the_metrics(visit):
     page = visit(width=1024, height=700)
     for selector in (".katex-display", ".dvn-scroller"):
         part = page.locator(f".st-key-overview {selector}").first
-        assert part.evaluate("part => part.scrollWidth <= part.clientWidth + 1")
+        hidden = part.evaluate("part => part.scrollWidth - part.clientWidth")
+        assert hidden <= 2  # KaTeX ends an aligned block with an empty strut of 2 pixels
         assert part.evaluate("part => part.getBoundingClientRect().right") <= 1024
 
 
