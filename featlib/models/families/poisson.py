@@ -31,7 +31,7 @@ class Poisson(LikelihoodFamily):
     target_description = "fitted by Poisson regression"
     loss = "deviance"
     headline = "r2"
-    baseline_name = "Constant model"
+    baseline_name = "Baseline"
     metrics: ClassVar[dict[str, Metric]] = {
         "deviance": Metric(
             "Deviance",

@@ -52,6 +52,8 @@ def amount_picker(bench: Bench, field: str, label: str, about: str) -> None:
 
     def use(column: str | None) -> None:
         changed = bench.recipe.update(**{field: column})
+        if field == "exposure" and column is not None:
+            changed = changed.without(column)  # as a feature too, it would count twice
         choose_rows(columns, changed)  # refuses a negative column, and the model stays as it was
         bench.edit(changed)
 
