@@ -40,7 +40,7 @@ class Newton:
 
     def advance(self, value: float, gradient: np.ndarray) -> None:
         """Take in the loss and the gradient at `trial`, and choose the next."""
-        distance = np.linalg.norm(self.point) + np.linalg.norm(self.loss.origin)
+        distance = (self.point @ self.point + self.loss.origin @ self.loss.origin) ** 0.5
         rounding = 1e-13 * (1 + abs(self.value)) + 1e-15 * distance
         if not (np.isfinite(value) and value <= self.value + rounding):
             self._retreat()
@@ -72,7 +72,7 @@ class Newton:
 
     def _needs_hessian(self, step: np.ndarray) -> bool:
         """Whether the one in hand, which proposed this step, has stopped being of use."""
-        is_wild = np.linalg.norm(step) > 10
+        is_wild = step @ step > 100
         is_slow = self._shrinkage(step) > 0.2
         return bool(is_wild or is_slow or (self.exact and self._is_last(step)))
 
@@ -102,7 +102,7 @@ class Newton:
     def _is_last(self, step: np.ndarray) -> bool:
         """Whether what is left after this step is negligible."""
         share_left = 1 if self.steps == 1 else min(max(self._shrinkage(step), 0.02), 1)
-        is_short = share_left * np.linalg.norm(step) < self.tolerance
+        is_short = share_left * (step @ step) ** 0.5 < self.tolerance
         return bool(is_short or self._is_flat(step, 1e-20))
 
     def _correct(self, moved: np.ndarray, change: np.ndarray) -> None:

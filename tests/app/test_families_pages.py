@@ -11,7 +11,9 @@ TABLE = policies(300, shape=2)
 
 def test_the_sidebar_sets_the_family_the_exposure_and_the_weights():
     app = open_app(
-        "model", TABLE.assign(balance=TABLE.age - 50), fl.Recipe("claims", ["age", "years", "region"])
+        "model",
+        TABLE.assign(balance=TABLE.age - 50),
+        fl.Recipe("claims", ["age", "years", "region"]),
     )
     run(widget(app, "selectbox", "Fitted to").select("poisson"))
     run(widget(app, "selectbox", "Exposure").select("years"))

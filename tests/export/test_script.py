@@ -17,6 +17,7 @@ from featlib.export.script.writer import settings_as_code
 from featlib.export.spreadsheet import to_parquet
 from tests.export.hostile import TEXTS, hostile_recipe, hostile_table
 from tests.generate import amounts_case, random_recipe, random_table, totals_and_test_set
+from tests.models.test_separation import table_of
 
 SEEDS = int(os.environ.get("FEATLIB_SCRIPT_SEEDS", "30"))
 TIPS = fl.Recipe("tip", ["total_bill", "size", "smoker"])
@@ -149,9 +150,20 @@ CASES = {
         amounts_case(0)[0],
         fl.Recipe("claims", ["plain", ENCODED], exposure="years", weights="size"),
     ),
+    **{
+        f"an outlier at {far:g}": lambda far=far: (with_outlier(far), fl.Recipe("y", ["x"]))
+        for far in (1e4, 1e6)
+    },
+    "redundant classes": lambda: (awkward_table(), fl.Recipe("two", ["plain", "skewed", "copy"])),
     "tied probabilities": lambda: random_case(64),
     "singular under separation": lambda: random_case(89),
 }
+
+
+def with_outlier(far):
+    table = table_of(400)
+    table.loc[3, ["x", "y"]] = far, True
+    return table
 
 
 @pytest.fixture(scope="module")

@@ -22,6 +22,7 @@ from featlib.features.terms import Term
 from featlib.models.families.classification import Classification
 from featlib.models.fitted import FittedModel
 from featlib.standalone.smooth import roughness
+from featlib.standalone.solvers import Orthonormal
 
 # A script names estimators' arguments as the scikit-learn in use does.
 _SCIKIT_LEARN = ".".join(sklearn.__version__.split(".")[:2])
@@ -113,8 +114,25 @@ def _estimator(fit: FittedModel) -> Any:
     if fit.recipe.penalised:
         terms = fit.design.terms.values()
         return build_estimator(fit.family, plain=all(t.scaler or t.is_indicator for t in terms))
-    if any(each.separated for each in fit.solutions) or not all(s.kept[1:].all() for s in spans):
+    if any(each.nearly_flat for each in fit.solutions):
         return build_estimator(fit.family)
+    worst, units_matter = np.inf, True
+    if all(span.kept[1:].all() for span in spans):
+        worst, units_matter = _conditioning(fit)
+    if fit.family.least_squares and worst >= 1e6:
+        return build_estimator(fit.family)
+    estimator = build_estimator(fit.family, plain=True)
+    pipeline = _unwrapped(estimator)
+    if worst < 1e3 and not units_matter:
+        pipeline.steps = [step for step in pipeline.steps if step[0] != "condition"]
+    elif worst >= 1e3 and not fit.family.least_squares and "condition" in pipeline.named_steps:
+        pipeline.set_params(condition=Orthonormal(centre=fit.recipe.intercept))
+    return estimator
+
+
+def _conditioning(fit: FittedModel) -> tuple[float, bool]:
+    """The worst condition number of a training set's standardised columns, and whether any
+    column is very large or small."""
     design, first = fit.design, int(fit.recipe.intercept)
     worst, units_matter = 0.0, False
     for split, size in enumerate(design.rows.training_weights):
@@ -122,13 +140,7 @@ def _estimator(fit: FittedModel) -> Any:
         spreads = np.linalg.norm(columns, axis=0)
         worst = max(worst, np.linalg.cond(columns / spreads))
         units_matter |= not (spreads.min() > 1e-2 and spreads.max() < 1e4)
-    estimator = build_estimator(
-        fit.family, plain=worst < (1e6 if fit.family.least_squares else 1e3)
-    )
-    if worst < 1e3 and not units_matter:
-        pipeline = _unwrapped(estimator)
-        pipeline.steps = [step for step in pipeline.steps if step[0] != "condition"]
-    return estimator
+    return worst, units_matter
 
 
 def _unwrapped(estimator: Any) -> Any:

@@ -202,7 +202,8 @@ class Descents:
         def weights(point: np.ndarray) -> np.ndarray:
             return own_outputs(point.reshape(self.likelihood.contrasts, -1) @ axes.T)
 
-        solution = Solution(weights(best.point), converged=best.converged)
+        is_flat = best.identified is not None
+        solution = Solution(weights(best.point), converged=best.converged, nearly_flat=is_flat)
         if not best.separating.size:
             return solution
         return replace(solution, separating=best.separating, limit=weights(best.limit))

@@ -31,6 +31,7 @@ class Solution:
     span: Span | None = None  # if unpenalised
     resulting: np.ndarray | None = None  # coefficients of the resulting columns, if it has no span
     converged: bool = True
+    nearly_flat: bool = False  # in some direction, where scikit-learn's solver stops short
     # The next two are in the span's orthonormal coordinates, contrast by contrast.
     covariance_root: np.ndarray | None = None  # R Rᵀ is the inverse of Fisher's information
     separating: np.ndarray | None = None  # directions, as columns, in which no best fit exists

@@ -20,7 +20,7 @@ from featlib.standalone.loss import Loss
 from featlib.standalone.newton import Newton, descend
 from featlib.standalone.separation import finite_optimum
 
-_TOLERANCE = 1e-8
+_TOLERANCE = 1e-6  # of the linear outputs, which leaves a loss right to about eight digits
 
 
 class _Solved(NamedTuple):
@@ -40,6 +40,7 @@ class LikelihoodScorer(SubsetScorer):
         hessians = 3 * len(self.splits) * (design.rows.outputs * design.width) ** 2
         self.gram = Gram(design, self.splits, beside=copies + hessians)
         self._likelihood = self.family.likelihood(slice(None))
+        self._constant = self._likelihood.constant()
         self._versions = [design.stack.matrix(split, slice(None)) for split in versions]
 
     @classmethod
@@ -91,7 +92,7 @@ class LikelihoodScorer(SubsetScorer):
             if np.abs(unit_axes).max() > MOST_MAGNIFICATION:
                 matrix, own = PlainColumns(own.T @ matrix.values), np.eye(len(kept))
             guess = np.zeros((self.family.contrasts, self.design.width))
-            guess[:, 0] = self._likelihood.constant()
+            guess[:, 0] = self._constant
             if starts:
                 # What some features separate stays separated when more are added.
                 guess = starts[index].limit if grown else starts[index].weights

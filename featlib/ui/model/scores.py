@@ -33,8 +33,11 @@ def headline(bench: Bench, fit: Fit) -> None:
     kind, about = "cross-validated", _CROSS_VALIDATED
     if fit.recipe.selected:
         kind, about = "optimistic", f"{_OPTIMISTIC}\n\n{_CROSS_VALIDATED}"
-    with st.grid(len(fit.family.metrics), min_column_width=150):
-        for key, metric in fit.family.metrics.items():
+    cards = dict(fit.family.metrics)
+    if len(cards) > 3:  # the table below has them all
+        del cards["mae"]
+    with st.grid(3, min_column_width=150):
+        for key, metric in cards.items():
             st.metric(
                 f"{metric.label}, {kind}",
                 format_for(metric.label)(fit.metrics.at["cv", key]),
