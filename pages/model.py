@@ -43,10 +43,10 @@ _R_SQUARED = {
 def main() -> None:
     bench = open_page("model", heading=False)
     toolbar.draw(bench)
-    building = build.Panel(bench)
+    shows_build = build.draw(bench)
     fit = require_fit(bench)
     with st.container():  # these are always there, so that the chart below keeps its place
-        if not building.is_open:
+        if not shows_build:
             scores.headline(bench, fit)
     judgements.draw(bench, fit)
     with st.container():
@@ -68,7 +68,6 @@ def main() -> None:
         surface_panel.draw(bench, fit)
 
     _tabs(bench, fit)
-    building.wait()
 
 
 def _leads_with_effects(fit: Fit) -> bool:

@@ -4,6 +4,7 @@ These are Vega-Lite specifications, written as dicts: a page has a dozen, and Al
 longer to check them than the model takes to fit.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,10 @@ from featlib.studies.effect_axes import Axis
 from featlib.studies.effects import Effect, Scale, TermEffects
 
 Spec = dict[str, Any]
-HEIGHT = 200
+HEIGHT = 210
 MOST_RANKED = 30
+_MOST_UNEQUAL = 4  # the widest effect over the median one
+_MOST_BARS, _LETTERS_ACROSS = 27, 18
 _MOST_NAMED = 12  # levels that have no order
 _TYPES = {"number": "quantitative", "date": "temporal", "levels": "nominal", "words": "nominal"}
 _RATIOS = [1.01, 1.02, 1.05, 1.1, 1.25, 1.5, 2, 3, 5, 10]
@@ -49,7 +52,7 @@ def describe(effects: TermEffects) -> str:
 def ranking(effects: TermEffects) -> Spec:
     importance = effects.importance.iloc[:MOST_RANKED]
     bars = importance.reset_index().assign(label=[number(x, 3) for x in importance])
-    room = {"domain": [0, 1.3 * importance.max() or 1]}
+    room = {"domain": [0, 1.5 * importance.max() or 1]}
     names = {"title": None, "ticks": False, "domain": False, "labelLimit": 130}
     return {
         "data": _data(bars),
@@ -69,9 +72,18 @@ def ranking(effects: TermEffects) -> Spec:
     }
 
 
-def plots(effects: list[Effect], same_scale: bool = True) -> list[Spec]:
+def suit_one_scale(effects: list[Effect]) -> bool:
+    """Unless one reaches so far that the rest would look flat."""
+    spans = [np.ptp(_extent([effect])) for effect in effects if not effect.is_pair]
+    return not spans or bool(max(spans) <= _MOST_UNEQUAL * np.median(spans))
+
+
+def plots(effects: list[Effect], same_scale: bool | None = None) -> list[Spec]:
     """On the same scale, the steeper curve is the one that matters more."""
-    shared = _extent([effect for effect in effects if not effect.is_pair]) if same_scale else None
+    if same_scale is None:
+        same_scale = suit_one_scale(effects)
+    curves = [effect for effect in effects if not effect.is_pair]
+    shared = _extent(curves) if same_scale and curves else None
     return [
         _heat_map(effect) if effect.is_pair else _plot(effect, shared or _extent([effect]))
         for effect in effects
@@ -116,10 +128,8 @@ def _drawn(effect: Effect) -> pd.DataFrame:
     return curve.set_index("value").loc[named].reset_index()
 
 
-def _extent(effects: list[Effect]) -> tuple[float, float] | None:
+def _extent(effects: list[Effect]) -> tuple[float, float]:
     """On the linear scale. Bands stretch it only so far, or one rare level would flatten all."""
-    if not effects:
-        return None
     drawn = pd.concat([_drawn(effect)[["effect", "low", "high"]] for effect in effects])
     low, high = np.nanmin([0, drawn["effect"].min()]), np.nanmax([0, drawn["effect"].max()])
     room = (high - low) or 1.0
@@ -129,7 +139,7 @@ def _extent(effects: list[Effect]) -> tuple[float, float] | None:
     return low - 0.2 * room, high + 0.06 * room  # the density goes underneath
 
 
-def _plot(effect: Effect, extent: tuple[float, float] | None) -> Spec:
+def _plot(effect: Effect, extent: tuple[float, float]) -> Spec:
     axis, scale, curve = effect.axes[0], effect.scale, _drawn(effect)
     heights = {
         name: scale.in_own_terms(curve[name].to_numpy()) for name in ("effect", "low", "high")
@@ -145,8 +155,9 @@ def _plot(effect: Effect, extent: tuple[float, float] | None) -> Spec:
         legend |= {"symbolOpacity": 1, "symbolSize": 50, "columnPadding": 6, "labelFontSize": 11}
         colour = {"color": {"field": "class", "scale": classes, "legend": legend}}
         tooltip.insert(0, {"field": "class", "title": "Class"})
+    along = {"field": "value", "type": x["type"]}  # the layers share the one scale and axis
     band = {"x": x, "y": y | {"field": "low"}, "y2": {"field": "high"}, **colour}
-    model = {"x": x, "y": y, "tooltip": tooltip, **colour}
+    model = {"x": along, "y": y, "tooltip": tooltip, **colour}
     if axis.edges is None:
         marks = [({"type": "rule", "strokeWidth": 2, "opacity": 0.5}, band)]
         marks += [({"type": "circle", "size": 45, "opacity": 1}, model)]
@@ -162,18 +173,21 @@ def _plot(effect: Effect, extent: tuple[float, float] | None) -> Spec:
     layers = [{"mark": mark | {"clip": True}, "encoding": encoding} for mark, encoding in marks]
     # Some hosts lift the outermost data out of the specification, and retype its columns.
     drawn = {"data": _data(curve.assign(**heights)), "layer": layers}
-    return {"height": HEIGHT, "layer": [_density(axis, curve, x), no_effect, drawn]}
+    return {"height": HEIGHT, "layer": [_density(axis, curve, along), no_effect, drawn]}
 
 
 def _density(axis: Axis, curve: pd.DataFrame, x: Spec) -> Spec:
     """Bars along the foot of a plot, placed in pixels so that they need no scale of their own."""
     bars = curve.drop_duplicates("value")[["value", "rows"]]
+    if axis.edges is not None:
+        starts = np.arange(0, len(bars), math.ceil(len(bars) / _MOST_BARS))
+        edges, rows = axis.edges[[*starts, -1]], np.add.reduceat(bars["rows"].to_numpy(), starts)
+        bars = pd.DataFrame({"value": edges[:-1], "end": edges[1:], "rows": rows})
     bars = bars.assign(share=bars["rows"] / max(bars["rows"].max(), 1))
     top = {"expr": "height - (datum.rows > 0 ? 1.5 + 0.15 * height * datum.share : 0)"}
     mark = {"type": "rect", "color": GREY, "opacity": 0.4, "clip": True, "y": top, "y2": "height"}
     if axis.edges is None:
         return {"data": _data(bars), "mark": mark | {"width": {"band": 0.7}}, "encoding": {"x": x}}
-    bars = bars.assign(value=axis.edges[:-1], end=axis.edges[1:])
     return {"data": _data(bars), "mark": mark, "encoding": {"x": x, "x2": {"field": "end"}}}
 
 
@@ -183,6 +197,7 @@ def _heat_map(effect: Effect) -> Spec:
     if "class" in cells:
         cells = cells[cells["class"] == shown_class(effect)]
     encoding: Spec = {}
+    mark: Spec = {"type": "rect"}
     for channel, name, axis in zip("xy", ("value", "other"), effect.axes, strict=True):
         encoding[channel] = _position(name, axis, cells, channel, axis.edges)
         encoding[channel]["axis"]["title"] = titled(axis.name, 24)
@@ -192,6 +207,7 @@ def _heat_map(effect: Effect) -> Spec:
             cells = cells.assign(**bounds)
             encoding[channel]["field"] = f"{name}_from"
             encoding[f"{channel}2"] = {"field": f"{name}_to"}
+            mark[f"{channel}2Offset"] = 0.6 if channel == "x" else -0.6  # or seams would show
     cells = cells[cells["rows"] > 0]
     # A few odd cells must not wash out the rest.
     reach = np.nan_to_num(cells["effect"].abs().quantile(0.97)) or 1.0
@@ -213,7 +229,7 @@ def _heat_map(effect: Effect) -> Spec:
     cells = cells.assign(effect=scale.in_own_terms(cells["effect"].to_numpy()))
     heat = {
         "data": _data(cells.drop(columns=["low", "high"])),
-        "mark": "rect",
+        "mark": mark,
         "encoding": encoding,
     }
     return {"height": HEIGHT, "layer": [heat]}
@@ -226,7 +242,8 @@ def _position(
     look["titlePadding"] = 4
     if axis.edges is None:
         levels = curve[field].unique().tolist()
-        is_crowded = sum(len(level) + 1 for level in levels) > 26 and max(map(len, levels)) > 2
+        longest = max(map(len, levels))
+        is_crowded = longest > 2 and len(levels) * longest > _LETTERS_ACROSS
         is_slanted = channel == "x" and is_crowded
         look |= {"labelAngle": -45 if is_slanted else 0, "labelLimit": 64, "ticks": False}
         look["labelOverlap"] = len(levels) > _MOST_NAMED
@@ -250,7 +267,7 @@ def _height(field: str, scale: Scale, ends: np.ndarray) -> Spec:
     look["labelExpr"] = _label(scale, ".3~r")
     if scale.kind == "multiplies":
         vertical = {"domain": ends.tolist(), "nice": False, "type": "log"}
-        look["values"] = _ratio_ticks(*ends)
+        look["values"] = ratio_ticks(*ends)
         del look["tickCount"]
     return {"field": field, "type": "quantitative", "scale": vertical, "axis": look}
 
@@ -264,10 +281,10 @@ def _label(scale: Scale, form: str) -> str:
     return f"{value} == 0 ? '0' : format({value}, abs({value}) < 1e4 ? '+{form}' : '+.3~s')"
 
 
-def _ratio_ticks(low: float, high: float) -> list[float]:
+def ratio_ticks(low: float, high: float) -> list[float]:
     """Round ratios, about evenly spread on a log scale.
 
-    >>> _ratio_ticks(0.2, 9)
+    >>> ratio_ticks(0.2, 9)
     [0.25, 0.5, 1.0, 2.0, 4.0, 8.0]
     """
     least = np.log(high / low) / 6

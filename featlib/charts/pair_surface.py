@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from featlib.charts.effects import DIVERGING, height_title, shown_class
+from featlib.charts.effects import DIVERGING, height_title, ratio_ticks, shown_class
 from featlib.charts.style import FIGURE
 from featlib.charts.surface import GRID_LINE, axis_title, plotly_text
 from featlib.studies.effect_axes import Axis
@@ -45,10 +45,12 @@ def pair_surface(effect: Effect, with_its_features: bool, height: int = 520) -> 
         marker={"size": 2, "color": "#444444"},
         hovertemplate=hover,
     )
-    vertical = {"title": axis_title(title)}
-    vertical["type"] = "log" if effect.scale.kind == "multiplies" else "linear"
+    vertical: dict[str, Any] = {"title": axis_title(title)}
+    if effect.scale.kind == "multiplies":
+        ratios = ratio_ticks(np.nanmin(heights), np.nanmax(heights))
+        vertical |= {"type": "log", "tickvals": ratios, "ticktext": [f"×{x:g}" for x in ratios]}
     axes = zip(("xaxis", "yaxis", "zaxis"), (*map(_axis, effect.axes), vertical), strict=True)
-    look = {"showbackground": False, "gridcolor": GRID_LINE, "showspikes": False}
+    look = {"showbackground": False, "gridcolor": GRID_LINE, "showspikes": False, "zeroline": False}
     scene: dict[str, Any] = {name: axis | look for name, axis in axes}
     scene["camera"] = {"eye": {"x": -1.1, "y": -1.6, "z": 0.8}, "center": {"z": -0.15}}
     scene["aspectratio"] = {"x": 1.15, "y": 1.15, "z": 0.8}

@@ -14,7 +14,7 @@ _MOST_PLOTS = 12
 class Effects(Displayed, TermEffects):
     """Made by `Fit.effects`. docs/reading-a-model.md describes it."""
 
-    def chart(self, *names: str, same_scale: bool = True) -> Any:
+    def chart(self, *names: str, same_scale: bool | None = None) -> Any:
         """An Altair chart of these terms, or of the dozen that matter most."""
         import altair as alt  # slow to import
 

@@ -12,7 +12,6 @@ from featlib.engine.design import Design
 from featlib.features.columns import Columns, Source
 from featlib.features.rows import ALL
 from featlib.features.terms import Term, default_order
-from featlib.models.inputs import describe_input
 from featlib.standalone.pieces import MISSING
 
 _KNOWN = "(known)"
@@ -68,7 +67,7 @@ def axis_of(design: Design, term: Term, sample: Columns, points: int, most_level
         return Axis(term.feature.source_name, "levels", pd.Index([_KNOWN, MISSING]), members)
     if term.encoding:
         return _levels(design, term, sample, most_levels)
-    return _numbers(design, term, sample, points)
+    return _numbers(term, sample, points)
 
 
 def _levels(design: Design, term: Term, sample: Columns, most: int) -> Axis:
@@ -88,16 +87,14 @@ def _levels(design: Design, term: Term, sample: Columns, most: int) -> Axis:
     return Axis(term.name, "levels", values, members, ordered=is_ordered)
 
 
-def _numbers(design: Design, term: Term, sample: Columns, points: int) -> Axis:
+def _numbers(term: Term, sample: Columns, points: int) -> Axis:
     """Each value of a column that has few, and otherwise even steps over the bulk of it."""
     source = term.sources[0]
     numbers = sample.numbers(source).values
-    grid = np.sort(pd.unique(numbers[np.isfinite(numbers)]))
-    if not 1 < len(grid) <= _FEW_VALUES:
-        ends = describe_input(design.columns, design.rows, source).bulk
-        if source.kind == "date":
-            ends = ends[0].timestamp() / 86400, ends[1].timestamp() / 86400
-        grid = np.unique(np.linspace(*ends, points))
+    known = numbers[np.isfinite(numbers)]
+    grid = np.unique(known) if len(known) else np.zeros(1)
+    if len(grid) > _FEW_VALUES:
+        grid = np.linspace(*_without_far_outliers(known), points)
     steps = np.diff(grid) if len(grid) > 1 else np.ones(1)
     edges = np.append(grid[0] - steps[0] / 2, grid + np.append(steps, steps[-1])[: len(grid)] / 2)
     members = np.searchsorted(edges, numbers, side="right") - 1
@@ -105,6 +102,14 @@ def _numbers(design: Design, term: Term, sample: Columns, points: int) -> Axis:
     if source.kind == "date":
         return Axis(source.column, "date", _dates(grid), members, _dates(edges))
     return Axis(source.column, "number", pd.Index(grid), members, pd.Index(edges))
+
+
+def _without_far_outliers(values: np.ndarray) -> tuple[float, float]:
+    least, low, high, most = np.quantile(values, [0, 0.005, 0.995, 1], method="nearest")
+    if low == high:
+        return least, most
+    reach = (high - low) / 2
+    return least if low - least <= reach else low, most if most - high <= reach else high
 
 
 def _dates(days: np.ndarray) -> pd.Index:

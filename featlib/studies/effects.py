@@ -25,7 +25,7 @@ from featlib.studies.effect_axes import Axis, axis_of, columns_along, side_colum
 
 MOST_ROWS, MOST_LEVELS = 100_000, 300
 _MOST_CELLS, _FEWEST_ROWS = 6_000_000, 2000
-_POINTS, _PAIR_POINTS = 80, 24
+_POINTS, _PAIR_POINTS = 81, 24
 _LEVEL = 0.95
 
 

@@ -34,7 +34,13 @@ def table():
 
 def built(table):
     app = open_app(data=table, recipe=fl.Recipe("y", ["z"]))
-    return run(widget(app, "button", "Build").click())
+    return build_in(app)
+
+
+def build_in(app):
+    run(widget(app, "button", "Build").click())
+    build_job.current(bench_of(app)).join(120)
+    return run(app)
 
 
 def labels(app):
@@ -69,7 +75,7 @@ def test_build_takes_its_choice_and_leads_with_the_honest_score(table):
 def test_a_column_can_be_left_out(table):
     app = built(table)
     run(widget(app, "multiselect", "Columns to leave out").set_value(["x"]))
-    run(widget(app, "button", "Build").click())
+    build_in(app)
     assert "z" in bench_of(app).recipe.inputs
     assert "x" not in bench_of(app).recipe.inputs
 

@@ -1,7 +1,6 @@
 """Build on the Model page: the search as it goes, its honest score, and the choice of a step."""
 
 import time
-from collections.abc import Callable
 from typing import Any
 
 import streamlit as st
@@ -19,6 +18,7 @@ from featlib.ui.workspace import Bench
 
 _HEIGHT = 240
 _LEFT_OUT = "left out of builds"
+_ABOUT_CHART = "The error at each step, against the number of terms"
 _ABOUT_BUTTON = (
     "Search every usable column for a model that is accurate and still readable: curves, logs, "
     "ratios, date parts and pairs. It keeps your target, rows and folds, and can be undone."
@@ -46,28 +46,14 @@ def button(bench: Bench) -> None:
     )
 
 
-class Panel:
-    """Drawn at the top of the page. `wait` goes at its end, so that the rest can be used while the
-    honest score is worked out."""
-
-    def __init__(self, bench: Bench) -> None:
-        self.bench = bench
-        self.is_open = False
-        self._bar: Any = None
-        with st.container():  # always there, so that what follows keeps its place
-            if job := build_job.current(bench):
-                self._draw(job)
-
-    def wait(self) -> None:
-        job = build_job.current(self.bench)
-        if job and self._bar:
-            self._follow(job, job.is_alive)
-            st.rerun()
-
-    def _draw(self, job: BuildJob) -> None:
-        bench, is_running = self.bench, job.is_alive()
+def draw(bench: Bench) -> bool:
+    """Gives whether the build is on show, with a headline of its own."""
+    with st.container():  # always there, so that what follows keeps its place
+        job = build_job.current(bench)
+        if job is None:
+            return False
         if job.is_searching:
-            self._watch_search(job)
+            _watch_search(bench, job)
             st.rerun()
         if job.error:
             bench.view.pop("build")
@@ -75,76 +61,83 @@ class Panel:
         if job.best is None:
             if job.problem and bench.recipe == job.before:
                 st.error(plain(f"Nothing was built. {job.problem}"), icon=":material/error:")
-            return
+            return False
         if not job.offered:
             job.offered = True
             if bench.recipe == job.before:  # or the user has moved on, and their edit stays
                 _take(bench, job.best)
             st.rerun()
-        step = job.step_of(bench.recipe)
-        self.is_open = step is not None and not job.closed
-        if step is None or job.closed:
-            _reminder(bench, job, step)
-        else:
-            _scores(job, is_running)
+        return _result(bench, job)
+
+
+def _result(bench: Bench, job: BuildJob) -> bool:
+    step, is_running = job.step_of(bench.recipe), job.is_alive()
+    if step is None or job.closed:
+        _reminder(bench, job, step)
         if is_running:
-            self._progress(job)
-        elif step is not None and self.is_open:
-            st.markdown(_verdict(job, step))
-        if step is not None and self.is_open:
-            _steps(bench, job, step)
-            _footer(bench, job, step)
+            _watch_scoring(bench)
+        return False
+    _scores(job, is_running)
+    if is_running:
+        _watch_scoring(bench)
+    else:
+        st.markdown(_verdict(job, step))
+    _steps(bench, job, step)
+    _footer(bench, job, step)
+    return True
 
-    def _watch_search(self, job: BuildJob) -> None:
-        _scores(job, is_running=True)
-        self._progress(job)
-        chart, words = (column.empty() for column in st.columns([1, 1], gap="medium"))
-        shown = 0
 
-        def show_steps() -> None:
-            nonlocal shown
-            steps = job.steps[:]
-            if len(steps) > shown:
-                shown = len(steps)
-                path = path_chart(steps, _loss_label(job), shown - 1, _HEIGHT)
-                chart.vega_lite_chart(path, alt="The error falls as terms are added")
-                lines = [_in_words(job, step.number) for step in steps[-8:]]
-                words.markdown("  \n".join(lines))
+def _watch_search(bench: Bench, job: BuildJob) -> None:
+    """The rest of the page waits, faded. Each update of the bar lets a click end this run."""
+    _scores(job, is_running=True)
+    bar = _bar_and_stop(bench, job)
+    chart, words = (column.empty() for column in st.columns(2, gap="medium"))
+    shown = 0
+    running.let_go()
+    while job.is_searching:
+        steps = job.steps[:]
+        if len(steps) > shown:
+            shown = len(steps)
+            path = path_chart(steps, _loss_label(job), shown - 1, _HEIGHT)
+            chart.vega_lite_chart(path, alt=_ABOUT_CHART)
+            words.markdown("  \n".join(_in_words(job, step.number) for step in steps[-8:]))
+        _show_progress(bar, job, "Trying curves, logs, ratios and pairs…")
+        job.join(0.2)
 
-        self._follow(job, lambda: job.is_searching, show_steps)
 
-    def _progress(self, job: BuildJob) -> None:
-        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-            self._bar = st.empty()
-            st.button(
-                "Stop",
-                icon=":material/stop:",
-                size="small",
-                key="stop build" if job.best is None else "stop honest score",
-                on_click=_stop,
-                args=[self.bench],
-                disabled=job.stopped,
-            )
-        self._show_progress(job)
+@st.fragment(run_every=1)
+def _watch_scoring(bench: Bench) -> None:
+    """A fragment, so that the model can be read and edited meanwhile."""
+    job = build_job.current(bench)
+    if job is None or not job.is_alive():
+        st.rerun()
+    bar = _bar_and_stop(bench, job)
+    _show_progress(bar, job, "For the honest score, building again inside each fold…")
 
-    def _show_progress(self, job: BuildJob) -> None:
-        text = "For the honest score, building again inside each fold…"
-        if job.is_waiting:
-            text = WAITING
-        elif job.best is None:
-            text = "Trying curves, logs, ratios and pairs…"
-        job.watched = time.monotonic()
-        self._bar.progress(min(job.share, 1.0), "Stopping…" if job.stopped else text)
 
-    def _follow(
-        self, job: BuildJob, goes_on: Callable[[], bool], show: Callable[[], None] = lambda: None
-    ) -> None:
-        """Each update of the bar also lets a click end this run."""
-        running.let_go()
-        while goes_on():
-            show()
-            self._show_progress(job)
-            job.join(0.2)
+def _bar_and_stop(bench: Bench, job: BuildJob) -> Any:
+    """Gives the place for the progress bar."""
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        bar = st.container(width="stretch").empty()
+        st.button(
+            "Stop",
+            icon=":material/stop:",
+            size="small",
+            key="stop build" if job.best is None else "stop honest score",
+            on_click=_stop,
+            args=[bench],
+            disabled=job.stopped,
+        )
+    return bar
+
+
+def _show_progress(bar: Any, job: BuildJob, text: str) -> None:
+    job.watched = time.monotonic()
+    if job.stopped:
+        text = "Stopping…"
+    elif job.is_waiting:
+        text = WAITING
+    bar.progress(min(job.share, 1.0), text)
 
 
 def _scores(job: BuildJob, is_running: bool) -> None:
@@ -173,13 +166,14 @@ def _verdict(job: BuildJob, step: int) -> str:
     if job.honest is None:
         why = job.problem or "It was stopped. Press Build to run it to the end."
         return f"There is no honest score. {plain(why)}"
+    if step != job.best:
+        return f"These scores are for the build's own choice, step {job.best}, and not step {step}."
     own, plain_model, boosting = job.honest.table.loc[list(_ABOUT_SCORES), job.family.loss]
     rivals = {"the plain model's": plain_model, "gradient boosting's": boosting}
     gaps = [f"{_gap(own / loss)} {name}" for name, loss in rivals.items() if loss > 0]
-    sentence = f"On rows it never saw, the built model's error is {' and '.join(gaps)}."
-    if step != job.best:
-        return f"These scores are for the build's own choice, step {job.best}, and not step {step}."
-    return sentence if gaps else ""
+    if not gaps:
+        return "These scores are on rows that the models never saw."
+    return f"On rows it never saw, the built model's error is {' and '.join(gaps)}."
 
 
 def _gap(ratio: float) -> str:
@@ -189,13 +183,13 @@ def _gap(ratio: float) -> str:
     """
     if abs(ratio - 1) <= 0.005:
         return "**level with**"
-    if ratio >= 2:
+    if ratio >= 1.995:
         return f"**{number(ratio, 2)} times**"
-    return f"**{abs(ratio - 1):.0%} {'below' if ratio < 1 else 'above'}**"
+    return f"**{min(abs(ratio - 1), 0.99):.0%} {'below' if ratio < 1 else 'above'}**"
 
 
 def _steps(bench: Bench, job: BuildJob, step: int) -> None:
-    chart, words = st.columns([1, 1], gap="medium")
+    chart, words = st.columns(2, gap="medium")
     key = bench.key(f"build path {step}")
 
     def take_picked() -> None:
@@ -206,7 +200,7 @@ def _steps(bench: Bench, job: BuildJob, step: int) -> None:
         path_chart(job.steps, _loss_label(job), step, _HEIGHT),
         key=key,
         on_select=take_picked,
-        alt="The error falls as terms are added",
+        alt=_ABOUT_CHART,
     )
     labels = [_in_words(job, each.number) for each in job.steps]
     with words.container(height=_HEIGHT, border=False, autoscroll=True):
@@ -231,11 +225,12 @@ def _in_words(job: BuildJob, at: int) -> str:
 def _footer(bench: Bench, job: BuildJob, step: int) -> None:
     why = ", the smallest within noise of the best" if step == job.best else ""
     notes = [*job.notes, *(job.honest.notes if job.honest else ())]
-    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+    with st.container(horizontal=True, vertical_alignment="center", gap="small", wrap=False):
         st.caption(
             f"In use: step {step}, with {counted(job.steps[step].terms, 'term')}{why}. Click any "
             f"step to take its model. {plain(' '.join(notes), 900)}",
             width="stretch",
+            wrap=True,
         )
         with st.popover("Columns", icon=":material/view_column:", type="tertiary", size="small"):
             _pick_columns(bench)

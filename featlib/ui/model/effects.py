@@ -26,17 +26,16 @@ def draw(bench: Bench, fit: Fit) -> None:
     if not effects:
         st.caption("The constant model has no terms. Add a feature, or press **Build**.")
         return
+    shown = list(effects.values())[: bench.view.get("effects shown", _AT_FIRST)]
     st.html(_WRAPPING)
     ranked, drawn = st.container(key="effects").columns([1, 3], gap="medium")
     with ranked, st.container(gap="xsmall"):
         st.markdown("**Importance**")
         st.vega_lite_chart(charts.ranking(effects), alt="Terms by importance")
-        same_scale = bench.view.get("same scale", True)
+        same_scale = bench.view.get("same scale", charts.suit_one_scale(shown))
         about = "On one vertical scale, the steeper curve is the one that matters more."
         setting(bench, st.toggle, "same scale", "Same scale", same_scale, help=about)
         st.caption(plain(charts.describe(effects)))
-    count = bench.view.get("effects shown", _AT_FIRST)
-    shown = list(effects.values())[:count]
     with drawn:
         grid = st.grid(3, min_column_width=200, gap="small")
         for place, plot in enumerate(charts.plots(shown, same_scale)):
