@@ -14,7 +14,6 @@ from featlib.features import edits
 from featlib.features.recipe import Recipe
 from featlib.lab import Lab
 from featlib.projects.work import Layout, Work
-from featlib.running import Overdue
 from featlib.studies.comparison import Pin
 
 Part = tuple[str, Any]  # a recipe's field, and its value or one of its items
@@ -119,8 +118,6 @@ def _what_fits(lab: Lab, recipe: Recipe) -> tuple[Recipe, list[str]]:
         try:
             lab.fit(built(kept.union(some)))
             kept.update(some)
-        except Overdue:  # no fault of these parts
-            raise
         except FeatlibError as error:
             if len(some) > 1:
                 add(some[: len(some) // 2])

@@ -9,6 +9,7 @@ from featlib.errors import FeatlibError, listed
 from featlib.export import link
 from featlib.projects.bench import built_in_lab, opening_recipe
 from featlib.projects.work import pins_from_fields, pins_to_fields, well_formed
+from featlib.running import Overdue
 from featlib.tables.datasets import DATASETS
 from featlib.ui.workspace import FIRST_TABLE, Bench, Workspace
 
@@ -35,7 +36,7 @@ def follow_link(space: Workspace) -> None:
         return
     try:
         _follow(space, name, found)
-    except FeatlibError as error:
+    except (FeatlibError, Overdue) as error:
         space.say("error", f"The link could not be opened. {error}")
 
 
