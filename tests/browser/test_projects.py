@@ -43,7 +43,8 @@ def test_a_workbook_is_corrected_reloaded_and_there_after_a_restart(browser, tmp
         assert (
             message.bounding_box()["y"] > page.get_by_test_id("stHeader").bounding_box()["height"]
         )
-        assert metrics(page) == metrics(reloaded(page)) == scores
+        assert metrics(page) == scores
+        expect(reloaded(page).get_by_test_id("stMetricValue")).to_have_text(scores, timeout=60_000)
         assert "?" not in page.url
         page.context.close()
 
