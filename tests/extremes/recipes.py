@@ -1,11 +1,17 @@
 """Seeded recipes that go to the ends of every setting, and tables as large as a host accepts."""
 
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 
 import featlib as fl
+from featlib.engine.design import Design
 from featlib.features import registry
+from featlib.features.columns import Columns
 from featlib.features.formula_syntax import quoted
+from featlib.features.rows import choose_rows
+from featlib.features.terms import settle_all
 from featlib.tables.datasets import DATASETS
 
 UPLOADS = {"tall": (100_000, 5), "middling": (18_000, 27), "wide": (400, 1200)}  # rows, columns
@@ -34,6 +40,16 @@ def extreme_table(name):
     return pd.DataFrame(columns).iloc[:, :width]
 
 
+class _Unbuilt(Design):
+    """A design as far as its size check."""
+
+    def __init__(self, columns, recipe):
+        self.columns, self.recipe, self.rows = columns, recipe, choose_rows(columns, recipe)
+        self.terms = settle_all(columns, self.rows, recipe)
+        self.parts = self._lay_out()
+        self.size = self._checked_size()
+
+
 class Extremes:
     """Draws from one table's columns. Most recipes are valid, so that they reach the engine."""
 
@@ -50,6 +66,29 @@ class Extremes:
         return self.random.random() < share
 
     def recipe(self):
+        while True:
+            with suppress(fl.FeatlibError):
+                return self._any_recipe()
+
+    def recipe_within_limits(self):
+        """With only as many folds given up as it takes, so that it is often near a limit."""
+        columns = Columns(self.table)
+        while True:
+            recipe = self.recipe()
+            for folds in [each for each in (180, 90, 40, 20, 10, 5, 2) if each < recipe.folds] + [
+                0
+            ]:
+                try:
+                    design = _Unbuilt(columns, recipe)
+                    if design.rows.classes or recipe.family == "poisson":
+                        design.size.check(design.size.newton)
+                    return recipe
+                except fl.FeatlibError as error:
+                    if "folds" not in str(error) or not folds:
+                        break
+                    recipe = recipe.update(folds=folds)
+
+    def _any_recipe(self):
         few_levels = [name for name in self.labels if self.table[name].nunique() <= 20]
         is_category = few_levels and self.sometimes(0.35)
         target = self.pick(*few_levels) if is_category else self.pick(*self.numbers[:6])

@@ -108,12 +108,8 @@ class Walk:
         random = np.random.default_rng(seed)
         name = TABLES[random.integers(len(TABLES))]
         draw = Extremes(table_of(name), random)
-        try:
-            recipe = draw.recipe()
-            pins = [Pin(str(n), draw.recipe(), None) for n in range(draw.pick(0, 0, 0, 2, 12))]
-        except fl.FeatlibError:
-            self.outcomes["refused"] += 1
-            return
+        recipe = draw.recipe() if draw.sometimes(0.2) else draw.recipe_within_limits()
+        pins = [Pin(str(n), draw.recipe(), None) for n in range(draw.pick(0, 0, 0, 2, 12))]
         app, space = arrive(name, recipe, pins)
         self.visitors.append(space)
         page = draw.pick(*list(PAGES)[1:])
@@ -130,11 +126,11 @@ class Walk:
         ctypes.CDLL(None).malloc_trim(0)
         Path("/proc/self/clear_refs").write_text("5")  # the peak starts again from here
         before, began, self.claimed = resident_mb("VmRSS"), time.process_time(), 0
-        outcome, faults = "answered", []
+        outcome, reason, faults = "answered", "", []
         try:
             action()
-        except fl.FeatlibError:
-            outcome = "refused"
+        except fl.FeatlibError as error:
+            outcome, reason = "refused", str(error)[:90]
         except running.Overdue:
             outcome = "out of time"
         except Exception:
@@ -146,11 +142,13 @@ class Walk:
         allowed = SEARCH_SECONDS if "timed" in what else JOB_SECONDS * (1 + is_page)
         if seconds > allowed + LATE_SECONDS:
             faults.append(f"took {seconds:.1f} s")
+        used = f"{seconds:.1f} s, {before:.0f} + {peak - before:.0f} MB, {self.claimed:.0f} claimed"
+        print(f"{what}: {outcome} in {used}. {reason}", flush=True)
         self.outcomes[outcome] += 1
         self.peak = max(self.peak, peak)
         for fault in faults:
             self.faults.append(f"{what}: {fault}")
-            print(self.faults[-1], flush=True)
+            print("FAULT", self.faults[-1], flush=True)
 
 
 def main(first, count):
