@@ -53,11 +53,6 @@ class Cache:
         """Let the model in hand fit, even past the budget: it is in memory anyway."""
         self._reserved = nbytes
 
-    def unreserve(self) -> None:
-        with self._lock:
-            self._reserved = 0
-            self._trim()
-
     def _trim(self) -> None:
         while self.nbytes > max(self.budget, self._reserved) and len(self._entries) > 1:
             self.nbytes -= self._entries.popitem(last=False)[1][1]

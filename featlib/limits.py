@@ -20,7 +20,7 @@ class Limits:
     search_seconds: float
     # For all of the app's visitors together:
     running_bytes: int  # of the jobs that run at once
-    resting_bytes: int  # of the fits kept between clicks
+    resting_bytes: int  # of the fits and caches kept between clicks
     job_seconds: float  # of the processor's time, for one click
     # Uploads that a server keeps in memory, where it saves none:
     kept_hours: float  # after their visitor's last click
@@ -53,8 +53,8 @@ HOSTED = Limits(
     fold_rows=10_000_000,
     cache_bytes=24 * MB,
     search_seconds=20,
-    running_bytes=130 * MB,
-    resting_bytes=100 * MB,
+    running_bytes=110 * MB,
+    resting_bytes=80 * MB,
     job_seconds=30,
     kept_hours=2,
     kept_bytes=100 * MB,

@@ -4,11 +4,13 @@ The engine calls `checkpoint` in its long loops, and `claim` before it spends me
 `job`, as in a notebook, neither waits for anything.
 """
 
+import ctypes
+import gc
 import math
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 
@@ -19,6 +21,7 @@ Listener = Callable[[], object]
 
 _LISTEN_SECONDS = 0.05
 _SLOW_SECONDS = 1
+_TIDY_BYTES = 60 * limits.MB  # claimed between one tidying up and the next
 MOST_SLOW_JOBS = 3  # at once; quick ones pass them
 
 
@@ -47,6 +50,7 @@ _LISTENING: ContextVar[_Listening | None] = ContextVar("listening", default=None
 _JOB: ContextVar[Job | None] = ContextVar("job", default=None)
 _room = threading.Condition()
 _holders: set[Job] = set()
+_untidy_bytes = 0
 
 
 def checkpoint() -> None:
@@ -104,6 +108,7 @@ def claim(nbytes: int) -> None:
 def let_go() -> None:
     """Give up this job's claim, as it must before it waits for another job."""
     if current := _JOB.get():
+        _tidy_up(current.nbytes)
         with _room:
             _give_up(current)
             _room.notify_all()
@@ -149,6 +154,18 @@ def _take_slow_place(current: Job) -> bool:
 def _give_up(current: Job) -> None:
     current.nbytes, current.is_slow = 0, False
     _holders.discard(current)
+
+
+def _tidy_up(claimed: int) -> None:
+    """Hand freed memory back to a shared host. A fit and its diagnostics refer to each other, so
+    only a collection frees them, and glibc keeps what a thread frees for that thread's arena."""
+    global _untidy_bytes
+    _untidy_bytes += claimed
+    if _untidy_bytes > _TIDY_BYTES and limits.is_hosted():
+        _untidy_bytes = 0
+        gc.collect()
+        with suppress(OSError, AttributeError, TypeError):  # another C library
+            ctypes.CDLL(None).malloc_trim(0)
 
 
 def _listen(listening: _Listening) -> None:

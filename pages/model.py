@@ -149,11 +149,15 @@ def _penalty_path(bench: Bench, fit: Fit) -> None:
         penalty.coefficient_path_chart(path, alpha), alt="Coefficients shrink as α grows"
     )
     right.altair_chart(penalty.loss_path_chart(path, alpha, metric), alt=f"{metric} at each α")
-    sample = f" Traced on a sample of {counted(path.rows, 'row')}." * (path.rows < len(fit.rows))
-    st.caption(
+    sentences = [
         f"The dashed line is the current α. {metric}, cross-validated, is lowest at "
-        f"α = {number(path.best_alpha)}; a score chosen that way is slightly optimistic.{sample}"
-    )
+        f"α = {number(path.best_alpha)}; a score chosen that way is slightly optimistic."
+    ]
+    if path.rows < len(fit.rows):
+        sentences.append(f"Traced on a sample of {counted(path.rows, 'row')}.")
+    if not path.finished:
+        sentences.append(f"There was time for only {len(path.losses)} values of α.")
+    st.caption(" ".join(sentences))
 
 
 main()

@@ -69,8 +69,12 @@ class Size:
         return 2 * self.count * self.width + hessians * (self.outputs * self.width) ** 2
 
     def claim(self, extra: int = 0, purpose: str = "The model") -> None:
-        """`check`, and then wait until the process's other jobs leave so much room."""
         self.check(extra, purpose)
+        self.make_room(extra)
+
+    def make_room(self, extra: int) -> None:
+        """Wait until the process's other jobs leave so much room. For a small or bounded `extra`,
+        which a model that was accepted should never be refused for."""
         running.claim(CELL_BYTES * int(self.cells + extra))
 
     def check(self, extra: int = 0, purpose: str = "The model") -> None:

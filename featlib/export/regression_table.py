@@ -11,7 +11,7 @@ import pandas as pd
 from featlib.charts.style import format_for, number, p_value, shortened
 from featlib.display import Block, Displayed
 from featlib.engine.design import Design
-from featlib.errors import FeatlibError
+from featlib.errors import FeatlibError, counted
 from featlib.export import latex, spreadsheet
 from featlib.features.columns import Columns
 from featlib.models.fitted import FittedModel
@@ -156,12 +156,22 @@ def compare(fits: Mapping[str, FittedModel]) -> RegressionTable:
 
 
 def compare_pins(columns: Columns, pins: Sequence[Pin]) -> RegressionTable:
-    """Of the last pins that still fit the table, numbered, since two may share a name."""
-    fits = {}
-    for place, pin in list(enumerate(pins, start=1))[-MOST_MODELS:]:
+    """Of the last pins that still fit the table, and fit in memory side by side. They are
+    numbered, since two may share a name."""
+    fits: dict[str, FittedModel] = {}
+    held, last = 0, list(enumerate(pins, start=1))[-MOST_MODELS:]
+    for place, pin in reversed(last):
         with suppress(FeatlibError):
-            fits[f"{place}. {shortened(pin.name)}"] = FittedModel(Design(columns, pin.recipe))
-    return compare(fits)
+            design = Design(columns, pin.recipe)
+            design.size.claim(held)
+            fits[f"{place}. {shortened(pin.name)}"] = FittedModel(design)
+            held += design.size.kept + design.size.blocks
+    table = compare(dict(reversed(fits.items())))
+    if left_out := len(last) - len(fits):
+        table.notes.append(
+            f"Left out {counted(left_out, 'model')} that cannot be fitted, or not beside the rest."
+        )
+    return table
 
 
 def _starred(estimate: float, p: float) -> str:

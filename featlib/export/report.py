@@ -27,6 +27,7 @@ from featlib.studies.profile import column_summary
 from featlib.studies.surface import Surface, default_view, surface_of
 
 _MOST_TERMS = 30
+_PAGE_CELLS = 5_000_000  # the chart libraries' text, which is copied as the page is put together
 
 
 def write_report(
@@ -38,6 +39,7 @@ def write_report(
 ) -> str:
     """`name` is the table's, and `pins` are models to compare with. The template escapes all
     text; Vega, the 3D figure and the regression table go in as they are, already escaped."""
+    fit.design.size.make_room(_PAGE_CELLS)
     surface = surface or surface_of(fit, *default_view(inputs_of(fit.design)))
     charts, figure = report_charts(fit), None
     if len(surface.axes) == 2:

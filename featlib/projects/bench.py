@@ -189,20 +189,28 @@ class Bench:
         recipe, last = self.recipe, self._fit
         if last is not None and last.recipe == recipe:
             last.design.size.claim()
-            in_hand.keep(self, self._bytes_with(last))
             return last
         token = self.token
         fit = self.lab.fit(recipe)
         # A click in the middle of a fit starts another run, whose recipe this one must not undo.
         if recipe == self.recipe and last is self._fit and token == self.token:
             self._fit, self.previous = fit, last.scorecard if last else None
-            in_hand.keep(self, self._bytes_with(fit))
+            self.keep_in_hand()
         return fit
 
-    def _bytes_with(self, fit: Fit) -> int:
-        size = fit.design.size
-        own_cache = self.columns.cache.nbytes if self.upload else 0
-        return CELL_BYTES * size.kept + max(own_cache, CELL_BYTES * size.blocks)
+    @property
+    def nbytes(self) -> int:
+        """What the fit holds beside the table's cache, which may have let its blocks go."""
+        fit = self._fit
+        if fit is None:
+            return 0
+        size, cached = fit.design.size, fit.design.columns.cache.nbytes
+        return CELL_BYTES * size.kept + max(CELL_BYTES * size.blocks - cached, 0)
+
+    def keep_in_hand(self) -> None:
+        """Mark the fit and the cache as just used, at the cost of other projects' if need be."""
+        if self.is_open or not self.upload:
+            in_hand.keep(self, self.columns.cache)
 
     def pin(self, recipe: Recipe | None = None, name: str | None = None) -> None:
         fit = self.fit() if recipe is None else self.lab.fit(recipe)
@@ -231,11 +239,13 @@ class Bench:
         known, value = self._remembered.get(slot, (None, None))
         return value if known == key else None
 
+    def clear(self) -> None:
+        """Let go of the fit and its views. Searches stay: they are small, and slow to repeat."""
+        jobs = self._remembered.get("jobs")
+        self._fit, self._remembered = None, {"jobs": jobs} if jobs else {}
+
     def release(self) -> None:
         """Let go of all that can be worked out from the table."""
-        if fit := self._fit:
-            fit.design.columns.cache.unreserve()
-        in_hand.forget(self)
         self._fit, self.previous, self._remembered = None, None, {}
         if file := self._file:
             file.lab.columns.cache.clear()

@@ -1,4 +1,4 @@
-"""The fits and caches that projects keep between clicks, all within one budget."""
+"""The fits and caches that are kept between clicks, all within one budget."""
 
 import threading
 from typing import Protocol
@@ -8,28 +8,24 @@ from featlib import limits
 
 
 class Holder(Protocol):
-    def release(self) -> None: ...
+    @property
+    def nbytes(self) -> int: ...
+    def clear(self) -> None: ...
 
 
 _lock = threading.Lock()
-_sizes: WeakKeyDictionary[Holder, int] = WeakKeyDictionary()  # the idlest first
+_holders: WeakKeyDictionary[Holder, None] = WeakKeyDictionary()  # the idlest first
 
 
-def keep(holder: Holder, nbytes: int) -> None:
-    """Past the budget the idlest others let go, and work it out again on their next click."""
-    released = []
+def keep(*in_use: Holder) -> None:
+    """Past the budget the idlest others let go, and work it out again when it is next needed."""
     with _lock:
-        _sizes.pop(holder, None)
-        excess = sum(_sizes.values()) + nbytes - limits.current().resting_bytes
-        for other in list(_sizes):
-            if excess > 0:
-                excess -= _sizes.pop(other)
-                released.append(other)
-        _sizes[holder] = nbytes
-    for other in released:
-        other.release()
-
-
-def forget(holder: Holder) -> None:
-    with _lock:
-        _sizes.pop(holder, None)
+        for holder in in_use:
+            _holders.pop(holder, None)
+        others = list(_holders)
+        _holders.update(dict.fromkeys(in_use))
+    excess = sum(each.nbytes for each in [*others, *in_use]) - limits.current().resting_bytes
+    for holder in others:
+        if excess > 0 and holder.nbytes:
+            excess -= holder.nbytes
+            holder.clear()

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from featlib import limits
 from featlib.engine.design import Design
 from featlib.engine.factor import invert_upper
 from featlib.engine.threads import one_thread
@@ -22,6 +23,7 @@ from featlib.studies.coefficients import positive_class
 
 MOST_ROWS, MOST_LEVELS = 100_000, 30
 _MOST_CELLS = 10_000_000
+_COPIES = 8  # of the sample's columns, while an input is moved
 _STEP = 1e-5  # of a central difference, as a share of the input's range
 
 
@@ -89,7 +91,9 @@ class _Sample:
 
     def __init__(self, fit: FittedModel) -> None:
         self.fit, design = fit, fit.design
-        chosen = fit.rows.sample(min(MOST_ROWS, _MOST_CELLS // design.width))
+        cells = min(_MOST_CELLS, limits.current().design_cells // (2 * _COPIES))
+        chosen = fit.rows.sample(min(MOST_ROWS, cells // design.width))
+        design.size.make_room(_COPIES * len(chosen) * design.width)
         self.positions = fit.rows.positions[chosen]
         self.table = design.columns.table.iloc[self.positions]
         columns = Columns(self.table)

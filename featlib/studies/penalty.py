@@ -10,13 +10,14 @@ import pandas as pd
 from featlib.budget import Budget, Progress, Stopped
 from featlib.engine.design import Design
 from featlib.engine.threads import one_thread
-from featlib.errors import FeatlibError
+from featlib.errors import FeatlibError, counted
 from featlib.features.rows import ALL
 from featlib.models.families import family_for
 from featlib.models.fitted import FittedModel
 from featlib.models.sampling import penalty_share, sampled_design
 
 _STEPS = (1, 2, 5)
+_FEWEST_ALPHAS = 3
 _MOST_NEWTON_ROWS = 5000
 
 
@@ -87,9 +88,7 @@ def penalty_path(
         losses[alpha] = fit.metrics[fit.family.loss]
         coefficients[alpha] = estimates[per_class > 0] if recipe.intercept else estimates
 
-    place = len(grid) - 1
-    add(grid[place])
-    seconds_each = 0.0  # the first fit also paid for the cross-products
+    place, seconds_each = len(grid), 0.0
     with suppress(Stopped), budget.enforced():
         while place:
             budget.done = 1 - place / len(grid)
@@ -98,7 +97,13 @@ def penalty_path(
             stride = ceil(place * seconds_each / max(budget.seconds - began, 1e-9))
             place -= min(max(stride, 1), place)
             add(grid[place])
-            seconds_each = budget.elapsed - began
+            if len(losses) > 1:  # the first fit also paid for the cross-products
+                seconds_each = budget.elapsed - began
+    if len(losses) < min(_FEWEST_ALPHAS, len(grid)):
+        raise FeatlibError(
+            f"The penalty path {budget.reason} after {counted(len(losses), 'fit')}, which is too "
+            "few to choose from. Use fewer folds or features."
+        )
     by_alpha = (
         pd.DataFrame(each).T.sort_index().rename_axis("alpha") for each in (coefficients, losses)
     )

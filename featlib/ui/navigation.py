@@ -65,6 +65,7 @@ def open_page(name: str, heading: bool = True) -> Bench:
     space = workspace()
     sharing.follow_link(space)
     space.refresh()
+    space.bench.keep_in_hand()
     sharing.write_link(space)
     tell_browser(space)
     with st.sidebar:

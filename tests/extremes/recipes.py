@@ -75,9 +75,8 @@ class Extremes:
         columns = Columns(self.table)
         while True:
             recipe = self.recipe()
-            for folds in [each for each in (180, 90, 40, 20, 10, 5, 2) if each < recipe.folds] + [
-                0
-            ]:
+            fewer = [each for each in (180, 90, 40, 20, 10, 5, 2) if each < recipe.folds]
+            for folds in [*fewer, 0]:
                 try:
                     design = _Unbuilt(columns, recipe)
                     if design.rows.classes or recipe.family == "poisson":

@@ -168,7 +168,8 @@ def test_pins_past_the_time_stay_without_scores(ticking, limit):
 
 def test_the_idlest_projects_let_go_of_their_fits(limit):
     benches = [Bench("tips", "tips", Work(opening_recipe("tips"))) for _ in range(3)]
-    limit(resting_bytes=2.5 * benches[0]._bytes_with(benches[0].fit()))
+    benches[0].fit()
+    limit(resting_bytes=2.5 * benches[0].nbytes + benches[0].columns.cache.nbytes)
     fits = [bench.fit() for bench in benches]
     assert benches[2].fit() is fits[2]
     assert benches[1].fit() is fits[1]

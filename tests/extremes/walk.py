@@ -5,8 +5,6 @@ A refusal is a fine answer. A fault is any other error, more memory than was cla
 host has, or more time than was allowed. It needs Linux, and caps its own process's memory.
 """
 
-import ctypes
-import gc
 import json
 import os
 import re
@@ -118,12 +116,10 @@ class Walk:
         self.watch(f"{seed} {name}, {page} page", lambda: harness.run(other))
         offered = requests(space.bench, draw)
         for what in random.choice(list(offered), 4, replace=False):
-            with running.job():
-                self.watch(f"{seed} {name}, {what}", offered[what])
+            self.watch(f"{seed} {name}, {what}", running.job()(offered[what]))
+            space.bench.keep_in_hand()
 
     def watch(self, what, action):
-        gc.collect(1)
-        ctypes.CDLL(None).malloc_trim(0)
         Path("/proc/self/clear_refs").write_text("5")  # the peak starts again from here
         before, began, self.claimed = resident_mb("VmRSS"), time.process_time(), 0
         outcome, reason, faults = "answered", "", []
