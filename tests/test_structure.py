@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -31,6 +32,18 @@ def test_a_part_imports_only_the_parts_above_it():
             top, _, rest = name.partition(".")
             assert top != "featlib" or rest.split(".")[0] in allowed, f"{path} imports {name}"
             assert top != "streamlit" or layer == "ui", f"{path} imports Streamlit"
+
+
+def test_no_modules_import_each_other():
+    """Not for types either, nor inside a function."""
+    paths = {
+        ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts): path for path in MODULES
+    }
+    needs = {
+        module: {x for name in imports_of(path) for x in (name, name.rpartition(".")[0])}
+        for module, path in paths.items()
+    }
+    assert len(list(TopologicalSorter(needs).static_order())) > len(MODULES)  # raises on a cycle
 
 
 def test_the_pieces_that_scripts_copy_need_no_featlib():

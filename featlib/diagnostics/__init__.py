@@ -1,6 +1,9 @@
 """How far a fit can be trusted: statistics, checks in plain words, and the rows behind them."""
 
-from featlib.diagnostics.base import Diagnostics
+from featlib.diagnostics.base import Diagnostics, RunChecks
+from featlib.diagnostics.checks import classification as classification_checks
+from featlib.diagnostics.checks import poisson as poisson_checks
+from featlib.diagnostics.checks import regression as regression_checks
 from featlib.diagnostics.checks.check import Check, Remedy
 from featlib.diagnostics.classification import ClassificationDiagnostics
 from featlib.diagnostics.filling import filled_estimates
@@ -21,13 +24,14 @@ __all__ = [
     "filled_estimates",
 ]
 
-FAMILY_DIAGNOSTICS: dict[str, type[Diagnostics]] = {
-    "linear": RegressionDiagnostics,
-    "logistic": ClassificationDiagnostics,
-    "poisson": PoissonDiagnostics,
+FAMILY_DIAGNOSTICS: dict[str, tuple[type[Diagnostics], RunChecks]] = {
+    "linear": (RegressionDiagnostics, regression_checks.run),
+    "logistic": (ClassificationDiagnostics, classification_checks.run),
+    "poisson": (PoissonDiagnostics, poisson_checks.run),
 }
 
 
 def diagnose(fit: FittedModel) -> Diagnostics:
     """The diagnostics of the fit's family. Each is worked out when first asked for."""
-    return FAMILY_DIAGNOSTICS[fit.family.name](fit)
+    kind, run_checks = FAMILY_DIAGNOSTICS[fit.family.name]
+    return kind(fit, run_checks)

@@ -1,9 +1,10 @@
 """The diagnostics that every family has."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from copy import copy
 from functools import cached_property
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,9 @@ from featlib.standalone import pieces
 MOST_LEVELS = 25
 PENALISED = "A penalty pulls the estimates towards zero, so the classical formulas do not hold."
 
+# From one family's diagnostics to its checks; None for each that does not apply.
+RunChecks = Callable[[Any], list[Check | None]]
+
 
 class Diagnostics(ABC):
     """Series and tables are in table order. Bare arrays, and `indexes`, are in fold order."""
@@ -28,11 +32,12 @@ class Diagnostics(ABC):
     statistics: ClassVar[dict[str, str]]  # the summary's names, each with what it means
     test_name: ClassVar[str]  # of the statistic in `feature_tests`
 
-    def __init__(self, fit: FittedModel) -> None:
+    def __init__(self, fit: FittedModel, run_checks: RunChecks) -> None:
         # A copy, so that a fit can keep its diagnostics and still be freed as soon as dropped.
         self.fit = copy(fit)
         self.design, self.recipe, self.rows = fit.design, fit.recipe, fit.rows
         self.solution = fit.solutions[ALL]
+        self._run_checks = run_checks
 
     def __getstate__(self) -> dict[str, object]:
         """The checks hold functions, which cannot be pickled, so a copy works them out again."""
@@ -52,7 +57,7 @@ class Diagnostics(ABC):
     @one_thread
     def checks(self) -> list[Check]:
         """Those that apply to this fit."""
-        return [check for check in self._checks() if check is not None]
+        return [check for check in self._run_checks(self) if check is not None]
 
     @cached_property
     def even_residuals(self) -> np.ndarray:
@@ -200,9 +205,6 @@ class Diagnostics(ABC):
     @abstractmethod
     def _measure(self) -> dict[str, float | str]:
         """Each statistic's value, or the reason that it has none."""
-
-    @abstractmethod
-    def _checks(self) -> list[Check | None]: ...
 
     @abstractmethod
     def _test(self, directions: np.ndarray, held_back: float) -> tuple[float, float, float]:

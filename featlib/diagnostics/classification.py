@@ -9,9 +9,6 @@ from scipy import special
 
 from featlib.diagnostics import features
 from featlib.diagnostics.base import PENALISED, Diagnostics
-from featlib.diagnostics.checks import classification, common
-from featlib.diagnostics.checks.check import Check
-from featlib.diagnostics.checks.independence import independence
 from featlib.models.families.classification import Classification
 
 CALIBRATION_BINS = 10
@@ -179,7 +176,3 @@ class ClassificationDiagnostics(Diagnostics):
             "AIC": fit.information_criterion("aic"),
             "BIC": fit.information_criterion("bic"),
         }
-
-    def _checks(self) -> list[Check | None]:
-        own = [check(self) for check in classification.CHECKS]
-        return [*own, independence(self), common.overfitting(self), common.collinearity(self)]

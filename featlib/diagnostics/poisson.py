@@ -8,9 +8,6 @@ from scipy import linalg, special
 
 from featlib.diagnostics import features
 from featlib.diagnostics.base import PENALISED
-from featlib.diagnostics.checks import common
-from featlib.diagnostics.checks import poisson as poisson_checks
-from featlib.diagnostics.checks.check import Check
 from featlib.diagnostics.residuals import ResidualDiagnostics
 from featlib.engine.threads import one_thread
 from featlib.models import inference
@@ -116,7 +113,3 @@ class PoissonDiagnostics(ResidualDiagnostics):
         )
         with np.errstate(all="ignore"):
             return float(special.ndtr(-excess.mean() / excess.std(ddof=1) * np.sqrt(len(excess))))
-
-    def _checks(self) -> list[Check | None]:
-        own = [check(self) for check in poisson_checks.CHECKS]
-        return [*own, common.overfitting(self), common.collinearity(self)]

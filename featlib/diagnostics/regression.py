@@ -8,9 +8,6 @@ from scipy import linalg, special
 
 from featlib.diagnostics import features, residual_tests
 from featlib.diagnostics.base import PENALISED
-from featlib.diagnostics.checks import common
-from featlib.diagnostics.checks import regression as regression_checks
-from featlib.diagnostics.checks.check import Check
 from featlib.diagnostics.residual_tests import Test
 from featlib.diagnostics.residuals import ResidualDiagnostics
 from featlib.engine.threads import one_thread
@@ -18,7 +15,7 @@ from featlib.errors import counted
 from featlib.features.rows import ALL
 from featlib.models import inference
 
-_EXACT = "The model passes through every row, so there are no errors to study."
+EXACT = "The model passes through every row, so there are no errors to study."
 _CONSTANT = "The model has no features."
 
 
@@ -71,7 +68,7 @@ class RegressionDiagnostics(ResidualDiagnostics):
 
     @property
     def why_no_tests(self) -> str | None:
-        return PENALISED if self.solution.span is None else _EXACT if self.exact else None
+        return PENALISED if self.solution.span is None else EXACT if self.exact else None
 
     @cached_property
     @one_thread
@@ -174,10 +171,3 @@ class RegressionDiagnostics(ResidualDiagnostics):
                 f"rest it is {self.leave_one_out_rmse:,.5g}."
             )
         return found
-
-    def _checks(self) -> list[Check | None]:
-        shared = [common.overfitting(self), common.collinearity(self)]
-        if self.exact:
-            why = "Either there are as many columns as rows, or a feature gives the target away."
-            return [Check("Exact fit", False, _EXACT, why), *shared]
-        return [*(check(self) for check in regression_checks.CHECKS), *shared]

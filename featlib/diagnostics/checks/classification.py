@@ -1,7 +1,6 @@
 """What the out-of-fold probabilities say, in plain words, and what to do about it."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import special
@@ -13,18 +12,17 @@ from featlib.diagnostics.checks.check import (
     first_that_fits,
     first_that_predicts_better,
 )
-from featlib.diagnostics.checks.common import ridge, separation, squares
+from featlib.diagnostics.checks.common import collinearity, overfitting, ridge, separation, squares
+from featlib.diagnostics.checks.independence import independence
+from featlib.diagnostics.classification import ClassificationDiagnostics
 from featlib.models.fitted import FittedModel
-
-if TYPE_CHECKING:
-    from featlib.diagnostics.classification import ClassificationDiagnostics
 
 _WEAK_AUC = 0.6
 _LOW_RECALL = 0.5
 _SMALL_GAP = 0.02
 
 
-def ranking(found: "ClassificationDiagnostics") -> Check | None:
+def ranking(found: ClassificationDiagnostics) -> Check | None:
     if np.isnan(auc := found.fit.metrics.at["cv", "auc"]):
         return None
     how = "poorly" if auc < _WEAK_AUC else "moderately well" if auc < 0.8 else "well"
@@ -37,7 +35,7 @@ def ranking(found: "ClassificationDiagnostics") -> Check | None:
     )
 
 
-def calibration(found: "ClassificationDiagnostics") -> Check:
+def calibration(found: ClassificationDiagnostics) -> Check:
     bins, gap = found.calibration, found.calibration_error
     rows, hits = bins["rows"], (bins["rows"] * bins["observed"]).round()
     # Exact binomial tails, because the end bins expect only a fraction of a row to go wrong.
@@ -74,7 +72,7 @@ def calibration(found: "ClassificationDiagnostics") -> Check:
     )
 
 
-def every_class(found: "ClassificationDiagnostics") -> Check:
+def every_class(found: ClassificationDiagnostics) -> Check:
     recalls = found.by_class["recall"]
     name, recall = recalls.idxmin(), recalls.min()
     ok = recall >= _LOW_RECALL
@@ -104,4 +102,6 @@ def every_class(found: "ClassificationDiagnostics") -> Check:
     )
 
 
-CHECKS = (separation, ranking, calibration, every_class)
+def run(found: ClassificationDiagnostics) -> list[Check | None]:
+    own = (separation, ranking, calibration, every_class, independence)
+    return [check(found) for check in (*own, overfitting, collinearity)]

@@ -1,21 +1,17 @@
 """Whether counts vary as much as a Poisson model says, in plain words."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from featlib.diagnostics.checks.check import LEVEL, Check, Remedy, first_that_fits, p_is
-from featlib.diagnostics.checks.common import separation
+from featlib.diagnostics.checks.common import collinearity, overfitting, separation
 from featlib.diagnostics.checks.independence import independence
 from featlib.diagnostics.checks.regression import full_leverage, influence
-
-if TYPE_CHECKING:
-    from featlib.diagnostics.poisson import PoissonDiagnostics
+from featlib.diagnostics.poisson import PoissonDiagnostics
 
 _SLIGHT, _PLAIN = 1.2, 2
 
 
-def overdispersion(found: "PoissonDiagnostics") -> Check | None:
+def overdispersion(found: PoissonDiagnostics) -> Check | None:
     dispersion, p, recipe = found.dispersion, found.overdispersion_p, found.recipe
     if np.isnan(dispersion) or np.isnan(p):
         return None
@@ -42,4 +38,6 @@ def overdispersion(found: "PoissonDiagnostics") -> Check | None:
     )
 
 
-CHECKS = (separation, overdispersion, independence, influence, full_leverage)
+def run(found: PoissonDiagnostics) -> list[Check | None]:
+    own = (separation, overdispersion, independence, influence, full_leverage)
+    return [check(found) for check in (*own, overfitting, collinearity)]

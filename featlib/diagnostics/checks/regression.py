@@ -4,7 +4,6 @@ A pattern is flagged when it is both clear (a small p) and large enough to matte
 """
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,22 +16,20 @@ from featlib.diagnostics.checks.check import (
     first_that_predicts_better,
     p_is,
 )
-from featlib.diagnostics.checks.common import pooling, squares
+from featlib.diagnostics.checks.common import collinearity, overfitting, pooling, squares
 from featlib.diagnostics.checks.independence import independence
+from featlib.diagnostics.regression import EXACT, RegressionDiagnostics
 from featlib.diagnostics.residuals import ResidualDiagnostics
 from featlib.errors import counted
 from featlib.features import choices
 from featlib.models.fitted import FittedModel
-
-if TYPE_CHECKING:
-    from featlib.diagnostics.regression import RegressionDiagnostics
 
 HIGH_COOKS_DISTANCE = 0.5
 _SMALL_SHARE = 0.005
 _MOST_EXCLUDED = 10
 
 
-def linearity(found: "RegressionDiagnostics") -> Check | None:
+def linearity(found: RegressionDiagnostics) -> Check | None:
     test = found.reset
     if np.isnan(test.p):
         return None
@@ -58,7 +55,7 @@ def linearity(found: "RegressionDiagnostics") -> Check | None:
     )
 
 
-def even_spread(found: "RegressionDiagnostics") -> Check | None:
+def even_spread(found: RegressionDiagnostics) -> Check | None:
     test, recipe = found.breusch_pagan, found.recipe
     if np.isnan(test.p):
         return None
@@ -86,7 +83,7 @@ def even_spread(found: "RegressionDiagnostics") -> Check | None:
     )
 
 
-def normality(found: "RegressionDiagnostics") -> Check:
+def normality(found: RegressionDiagnostics) -> Check:
     test = found.normality
     skewed, heavy = abs(test.skew) > 0.5, abs(test.excess_kurtosis) > 1
     ok = test.p >= LEVEL or not (skewed or heavy)
@@ -157,7 +154,7 @@ def _signed(value: float) -> str:
     return f"{value:z.2f}".replace("-", "−")
 
 
-def _target_transforms(found: "RegressionDiagnostics") -> Iterator[Remedy]:
+def _target_transforms(found: RegressionDiagnostics) -> Iterator[Remedy]:
     recipe = found.recipe
     if recipe.target_transform is None and found.normality.skew > 0:
         possible = choices.target_transforms_for(found.rows)
@@ -166,4 +163,10 @@ def _target_transforms(found: "RegressionDiagnostics") -> Iterator[Remedy]:
                 yield Remedy(f"Fit {key}({recipe.target})", recipe.update(target_transform=key))
 
 
-CHECKS = (linearity, even_spread, normality, independence, influence, full_leverage)
+def run(found: RegressionDiagnostics) -> list[Check | None]:
+    shared = [overfitting(found), collinearity(found)]
+    if found.exact:
+        why = "Either there are as many columns as rows, or a feature gives the target away."
+        return [Check("Exact fit", False, EXACT, why), *shared]
+    own = (linearity, even_spread, normality, independence, influence, full_leverage)
+    return [*(check(found) for check in own), *shared]
