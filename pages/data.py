@@ -106,7 +106,9 @@ def _against(bench: Bench, rows: Rows | None, name: str) -> None:
     if rows is None:
         return
     why = choices.why_unusable(bench.columns, recipe, name)
-    if why := why or "it is the target itself" * (name == recipe.target):
+    if name == recipe.target and not why:
+        why = "it is the target itself"
+    if why:
         st.info(plain(f"There is no chart of the target against '{name}': {why}."))
         return
     against = profile.target_against(bench.columns, recipe, rows, name)
@@ -148,13 +150,12 @@ def correlations(bench: Bench, rows: Rows | None) -> None:
     st.altair_chart(
         correlation_chart(table), width=width, alt="Correlations of the numeric columns"
     )
-    cut = f" At most {profile.MOST_CORRELATED} columns are shown." * (
-        len(table) == profile.MOST_CORRELATED
-    )
-    sample = f" From a sample of {profile.SAMPLE:,} rows." * (len(rows) > profile.SAMPLE)
-    st.caption(
-        f"Pearson's r: ±1 is a perfect straight line, and 0 is no straight line.{cut}{sample}"
-    )
+    caption = "Pearson's r: ±1 is a perfect straight line, and 0 is no straight line."
+    if len(table) == profile.MOST_CORRELATED:
+        caption += f" At most {profile.MOST_CORRELATED} columns are shown."
+    if len(rows) > profile.SAMPLE:
+        caption += f" From a sample of {profile.SAMPLE:,} rows."
+    st.caption(caption)
 
 
 def how_it_was_read(bench: Bench, rows: Rows | None) -> None:

@@ -82,7 +82,9 @@ def degrees(bench: Bench, fit: Fit) -> None:
         charts.degree_chart(curve, feature.degree, metric.label),
         alt=f"Training and cross-validated {metric.label} at each degree",
     )
-    sample = f" Fitted on a sample of {counted(curve.rows, 'row')}." * (curve.rows < len(fit.rows))
+    sample = ""
+    if curve.rows < len(fit.rows):
+        sample = f" Fitted on a sample of {counted(curve.rows, 'row')}."
     chart.caption(
         "More powers fit the training rows more closely. Where the cross-validated error turns "
         f"up, they are fitting noise. The dashed line is the current degree.{sample}"

@@ -143,8 +143,10 @@ def _class_result(scorer: Scorer, result: pd.Series, level: float) -> None:
     if scorer.why_no_intervals:
         st.caption(scorer.why_no_intervals)
     if len(classes) > 2:
-        chances = pd.DataFrame([[float(result[f"P({x})"]) for x in classes]], columns=list(classes))
-        show_table(chances.add_prefix("P(").add_suffix(")"), "The probability of each class")
+        probabilities = pd.DataFrame(
+            [[float(result[f"P({x})"]) for x in classes]], columns=list(classes)
+        )
+        show_table(probabilities.add_prefix("P(").add_suffix(")"), "The probability of each class")
     elif recipe.threshold != 0.5:
         st.caption(f"{plain(shown)} is predicted from a probability of {recipe.threshold:g} up.")
 

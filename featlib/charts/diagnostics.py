@@ -84,7 +84,7 @@ def coefficient_chart(found: Diagnostics, per_deviation: bool = False) -> alt.La
     strength = table["t"].abs() if table["t"].notna().any() else table["estimate"].abs()
     table = table[strength.rank(ascending=False, method="first") <= MOST_COEFFICIENTS]
     table = table[["estimate", "ci_low", "ci_high"]].rename_axis("term").reset_index()
-    title = "Estimate" + " per standard deviation" * per_deviation
+    title = "Estimate per standard deviation" if per_deviation else "Estimate"
     base = alt.Chart(table).encode(
         y=alt.Y("term:N", title=None, sort=None, axis=alt.Axis(labelLimit=170, labelOverlap=False)),
         tooltip=[
@@ -235,7 +235,7 @@ def _cook_contours(plot: Plot, x: alt.X, y: alt.Y) -> list[alt.Chart]:
         color=RED, strokeDash=[4, 4]
     )
     zero = dashed_rule(y, "y", 0)
-    return [zero, *[contours.encode(x, y, detail="side:N")] * bool(len(hat))]
+    return [zero, contours.encode(x, y, detail="side:N")] if len(hat) else [zero]
 
 
 def _diagonal(low: float, high: float, x: alt.X, y: alt.Y) -> alt.Chart:

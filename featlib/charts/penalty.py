@@ -46,4 +46,5 @@ def loss_path_chart(path: PenaltyPath, alpha: float, metric: str) -> alt.LayerCh
 
 
 def _marker(alpha: float) -> alt.Chart:
-    return dashed_rule(_ALPHA, "x", *[alpha] * (alpha > 0))  # a log axis has no 0
+    places = [alpha] if alpha > 0 else []  # a log axis has no 0
+    return dashed_rule(_ALPHA, "x", *places)

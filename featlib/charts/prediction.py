@@ -27,7 +27,7 @@ def contribution_chart(found: Contributions) -> alt.LayerChart:
             "amount": amounts.to_numpy(),
             "start": ends - amounts.to_numpy(),
             "end": ends,
-            "label": ["+" * (x > 0) + number(x, 3) for x in amounts],
+            "label": [("+" if x > 0 else "") + number(x, 3) for x in amounts],
             "colour": np.where(amounts > 0, BLUE, ORANGE),
         }
     )

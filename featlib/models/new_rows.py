@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from io import BytesIO
 from typing import Any
 
 import pandas as pd
@@ -16,12 +15,6 @@ from featlib.tables.reader import Written, read_whole
 from featlib.tables.report import Options, Reading
 from featlib.tables.values.cells import MISSING
 from featlib.tables.values.columns import likely_options
-
-
-def read_new_rows(
-    data: bytes, fit: FittedModel, training: Options | None = None, **options: Any
-) -> Reading:
-    return read_new_file(BytesIO(data), fit, training, **options)[0]
 
 
 def read_new_file(

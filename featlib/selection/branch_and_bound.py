@@ -241,14 +241,14 @@ class BranchAndBound:
 def _charges(criterion: str, rows: int, ranks: np.ndarray, width: int) -> np.ndarray:
     """The factor on a sum of squares, for a model of each rank that takes on 0, 1, 2... columns."""
     extras = np.arange(width + 1)
-    freedom = rows - ranks[:, None]
+    residual_df = rows - ranks[:, None]
     if criterion == "adjusted_r2":
-        factors = np.maximum(freedom, 1) / np.maximum(freedom - extras, 1)
+        factors = np.maximum(residual_df, 1) / np.maximum(residual_df - extras, 1)
     else:
         per_column = {"aic": 2, "bic": np.log(rows)}.get(criterion, 0)
         factors = np.exp(per_column * np.minimum(extras, rows) / rows)
     # A model with no degree of freedom left has no score, however closely it fits.
-    return np.where((extras >= freedom) & (criterion != "cv"), np.inf, factors)
+    return np.where((extras >= residual_df) & (criterion != "cv"), np.inf, factors)
 
 
 def _strongest_first(

@@ -109,7 +109,7 @@ def checked(plan: Plan, recipe: Recipe, family: type[Family]) -> Plan:
     fewest = max(1, len(keep))
     for what, value, low in (("max_features", plan.max_features, fewest), ("seed", plan.seed, 0)):
         if value is not None and not (isinstance(value, Integral) and value >= low):
-            why = ", as it counts the kept features" * (low > 1)
+            why = ", as it counts the kept features" if low > 1 else ""
             raise FeatlibError(f"{what} must be a whole number from {low}{why}, not '{value}'.")
     return replace(plan, keep=keep)
 

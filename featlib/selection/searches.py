@@ -66,10 +66,14 @@ def first_best(losses: Sequence[float]) -> int:
 
 def forward(scorer: SubsetScorer, space: Space, share: float = 1) -> Iterator[Step]:
     """`share` is how much of the whole search this is, for the progress report."""
-    yield (step := Step(space.keep, scorer.loss(space.keep)))
-    while moves := space.additions(step.subset):
+    step = Step(space.keep, scorer.loss(space.keep))
+    yield step
+    moves = space.additions(step.subset)
+    while moves:
         scorer.budget.done = share * len(step.subset) / space.most
-        yield (step := _best_move(scorer, step.subset, moves))
+        step = _best_move(scorer, step.subset, moves)
+        yield step
+        moves = space.additions(step.subset)
 
 
 def backward(scorer: SubsetScorer, space: Space) -> Iterator[Step]:
@@ -105,9 +109,9 @@ def hill_climb(scorer: SubsetScorer, space: Space) -> Iterator[Step]:
     random, start = np.random.default_rng(space.seed), space.keep
     for restart in range(RESTARTS):
         scorer.budget.done = restart / RESTARTS
-        yield (step := Step(start, scorer.loss(start)))
-        while better := _climb(scorer, space, step, random):
-            yield (step := better)
+        step = Step(start, scorer.loss(start))
+        yield step
+        yield from _climb_from(scorer, space, step, random)
         size = random.integers(space.most - len(space.keep) + 1)
         start = space.keep.union(random.permutation(space.free)[:size].tolist())
 
@@ -115,7 +119,8 @@ def hill_climb(scorer: SubsetScorer, space: Space) -> Iterator[Step]:
 def anneal(scorer: SubsetScorer, space: Space) -> Iterator[Step]:
     """Random moves, of which worse ones are taken less and less often; then one last climb."""
     random = np.random.default_rng(space.seed)
-    yield (best := Step(space.keep, scorer.loss(space.keep)))
+    best = Step(space.keep, scorer.loss(space.keep))
+    yield best
     if space.most == len(space.keep):
         return
     step, free, harms = best, space.free, []
@@ -134,12 +139,22 @@ def anneal(scorer: SubsetScorer, space: Space) -> Iterator[Step]:
             temperature = median(harms[-50:]) * 0.01 ** (turn / turns)
             if random.random() > math.exp(-harms[-1] / temperature):
                 continue
-        yield (step := Step(step.subset.symmetric_difference(move), loss, step.subset))
+        step = Step(step.subset.symmetric_difference(move), loss, step.subset)
+        yield step
         best = step if improves(loss, best.loss) else best
     if step.subset != best.subset:
-        yield (step := Step(best.subset, best.loss))
-    while better := _climb(scorer, space, step, random):
-        yield (step := better)
+        step = Step(best.subset, best.loss)
+        yield step
+    yield from _climb_from(scorer, space, step, random)
+
+
+def _climb_from(
+    scorer: SubsetScorer, space: Space, start: Step, random: np.random.Generator
+) -> Iterator[Step]:
+    better = _climb(scorer, space, start, random)
+    while better:
+        yield better
+        better = _climb(scorer, space, better, random)
 
 
 def _climb(

@@ -11,7 +11,7 @@ import pytest
 
 import featlib as fl
 from featlib.export.spreadsheet import to_csv
-from featlib.models.new_rows import read_new_rows
+from featlib.models.new_rows import read_new_file
 
 CASES = Path(__file__).parents[1] / "tables" / "cases"
 SPENT = pd.DataFrame({"TV": [1, 300, 40, 90, 7, 150] * 2, "Radio": [1, 50, 9, 2, 30, 14] * 2})
@@ -93,9 +93,9 @@ def test_parquet_comes_back_as_it_was():
 
 def test_the_training_file_settles_nothing_for_another_country():
     training = fl.read_file(BytesIO(b"TV,day\n1.5,31 Jan 2024\n2.5,1 Feb 2024\n")).settled
-    (doubt,) = read_new_rows(b"TV;Radio\n2,500;1\n", FIT, training).ambiguities
+    (doubt,) = read_new_file(BytesIO(b"TV;Radio\n2,500;1\n"), FIT, training)[0].ambiguities
     assert doubt.option == "decimal"
-    assert read_new_rows(b'TV,Radio\n"2,500",1\n', FIT, training).table["TV"][0] == 2500
+    assert read_new_file(BytesIO(b'TV,Radio\n"2,500",1\n'), FIT, training)[0].table["TV"][0] == 2500
     assert training.day_first is None
     assert fl.read_file(BytesIO(b"x,day\n1,01/10/2024\n")).settled.day_first is None
     with pytest.raises(fl.FeatlibError, match="decimal="):

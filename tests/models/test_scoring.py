@@ -13,7 +13,7 @@ from statsmodels.tools.numdiff import approx_fprime
 import featlib as fl
 from featlib.features.smooths import unsmoothed
 from featlib.models.inputs import inputs_of, rows_at
-from featlib.models.new_rows import read_new_rows
+from featlib.models.new_rows import read_new_file
 from featlib.models.scoring import Scorer, rows_without_target
 from featlib.models.scoring_case import contributions, profiles
 from tests.generate import random_recipe, random_table
@@ -141,7 +141,7 @@ def test_a_new_file_is_read_as_the_training_file_was():
     names = ["postcode", "zone", "area", "sold"]
     scorer = scorer_of(training.table, "price", names, kinds={"zone": "nominal"})
     new = b"Postcode\tzone\tarea\tsold\n2111\t01\t1,250\t03/02/2024\n2112\tB\t2,500\t04/02/2024"
-    reading = read_new_rows(new, scorer.fit, training.options)
+    reading = read_new_file(BytesIO(new), scorer.fit, training.options)[0]
     assert reading.table.astype(str).to_numpy().tolist() == [
         ["02111", "1", "1.25", "2024-02-03"],
         ["02112", "B", "2.5", "2024-02-04"],
@@ -150,7 +150,7 @@ def test_a_new_file_is_read_as_the_training_file_was():
     assert not reading.warnings
     unseen = ["not seen" in text for text in scorer.score(reading.table).flags.by_row]
     assert unseen == [False, True]
-    assert read_new_rows(new, scorer.fit, day_first=False).table.sold[0].month == 3
+    assert read_new_file(BytesIO(new), scorer.fit, day_first=False)[0].table.sold[0].month == 3
 
 
 @pytest.mark.parametrize("how", [{}, {"min_count": 30}, {"encoding": "target"}])

@@ -57,13 +57,16 @@ def draw(bench: Bench, fit: Fit) -> None:
             with st.expander(counted(len(rest), "smaller gain")):
                 for place, suggestion in enumerate(rest, start=_SHOWN):
                     _card(bench, fit, suggestion, place, result)
-        overlap = ["Gains overlap, so the list is made afresh after each one."] * bool(result.found)
         tried = f"Tried {counted(result.tried, 'edit')}, and refitted {result.refitted:,} of them."
-        st.caption(plain(" ".join([tried, *result.notes, *overlap])), help=_RULE)
+        remarks = [tried, *result.notes]
+        if result.found:
+            remarks.append("Gains overlap, so the list is made afresh after each one.")
+        st.caption(plain(" ".join(remarks)), help=_RULE)
 
 
 def _card(bench: Bench, fit: Fit, suggestion: Suggestion, place: int, result: Suggestions) -> None:
-    family, sample = fit.family, " of a sample" * (result.rows < len(fit.rows))
+    family = fit.family
+    sample = " of a sample" if result.rows < len(fit.rows) else ""
     write = format_for(family.metrics[family.headline].label)
     before, after = (write(x[family.headline]) for x in (suggestion.before, suggestion.after))
     with st.container(border=True, horizontal=True, vertical_alignment="center", wrap=False):

@@ -167,5 +167,6 @@ def _share(moved: float) -> str:
 
 
 def _sample(fit: Fit, study: ScalingStudy) -> str:
-    sampled = len(study.rows) < len(fit.rows)
-    return f" Run on a random sample of {len(study.rows):,} of {len(fit.rows):,} rows." * sampled
+    if len(study.rows) == len(fit.rows):
+        return ""
+    return f" Run on a random sample of {len(study.rows):,} of {len(fit.rows):,} rows."
