@@ -3,13 +3,18 @@
 import numpy as np
 import pandas as pd
 
-from featlib.features import registry, roles
-from featlib.features.columns import Columns, Levels, Source
+from featlib.features import registry
+from featlib.features.columns import Columns, Source
 from featlib.features.entries import outside_domain
 from featlib.features.folds import MAX_CLASSES
 from featlib.features.recipe import Feature, Recipe
 from featlib.features.rows import Rows
-from featlib.features.terms import MAX_DEFAULT_ONE_HOT_LEVELS, default_order, has_few_levels
+from featlib.features.terms import (
+    MAX_DEFAULT_ONE_HOT_LEVELS,
+    default_min_count,
+    default_order,
+    unread_content,
+)
 from featlib.features.words import has_common_words
 from featlib.standalone.pieces import MISSING
 from featlib.tables.kinds import Kind, infer_kind
@@ -41,15 +46,6 @@ def why_unusable(columns: Columns, recipe: Recipe, column: str) -> str | None:
     return columns.cache.get(("uniform", source), lambda: _uniformity(columns, source)) or None
 
 
-def unread_content(columns: Columns, source: Source) -> str | None:
-    """Dates or quantities, if a category too wide for one-hot encoding really holds those. Their
-    target encoding would learn each day's own target, and know nothing of the next day's."""
-    if not source.is_category or len(columns.levels(source).labels) <= MAX_DEFAULT_ONE_HOT_LEVELS:
-        return None
-    key = "unread content", source
-    return columns.cache.get(key, lambda: roles.written_as_text(columns, source) or "") or None
-
-
 def usable_features(columns: Columns, recipe: Recipe) -> list[Feature]:
     """A feature for every usable column that the recipe does not use yet."""
     taken = {recipe.target, *recipe.names, *(f.column for f in recipe.features if not f.operation)}
@@ -71,7 +67,7 @@ def default_feature(columns: Columns, recipe: Recipe, column: str) -> Feature:
     if is_text and not unread_content(columns, source) and has_common_words(columns, source):
         return Feature(column, encoding="words")
     if source.kind != "ordinal" and unread_content(columns, source):
-        rare = default_min_count(columns.levels(source))
+        rare = default_min_count(columns.levels(source).counts)
         return Feature(column, encoding="one_hot", min_count=rare)
     unordered = source.kind == "ordinal" and not default_order(columns.levels(source))
     return Feature(column, encoding="one_hot" if unordered else None)
@@ -128,13 +124,6 @@ def date_parts_for(columns: Columns, source: Source) -> list[str]:
         for part in registry.DATE_PARTS
         if part == "trend" or len(set(columns.levels(source, part).labels) - {MISSING}) > 1
     ]
-
-
-def default_min_count(levels: Levels) -> int | None:
-    """The pooling that keeps a one-hot encoding of very many levels to the most frequent."""
-    if has_few_levels(levels):
-        return None
-    return int(np.sort(levels.counts)[-MAX_DEFAULT_ONE_HOT_LEVELS]) + 1
 
 
 def can_be_category(columns: Columns, source: Source) -> bool:

@@ -17,7 +17,7 @@ from sklearn.preprocessing import (
 )
 
 from featlib.errors import FeatlibError, counted, listed
-from featlib.features import registry, words
+from featlib.features import registry, roles, words
 from featlib.features.columns import Columns, Levels, Source
 from featlib.features.design_columns import TermColumn
 from featlib.features.entries import Context, Encoding, Transform
@@ -309,7 +309,9 @@ def settle_all(
     return terms | {term.name: term.in_full() for term in dropping}
 
 
-def encoding_of(columns: Columns, source: Source, feature: Feature) -> str | None:
+def encoding_of(
+    columns: Columns, source: Source, feature: Feature, rows: Rows | None = None
+) -> str | None:
     """The encoding that a feature asks for or gets by default. None if it is used as a number."""
     if feature.encoding:
         return feature.encoding
@@ -320,12 +322,32 @@ def encoding_of(columns: Columns, source: Source, feature: Feature) -> str | Non
         return "one_hot"
     if feature.order or source.kind == "ordinal":
         return "ordinal"
-    return "one_hot" if is_date_part or has_few_levels(columns.levels(source)) else "target"
+    if is_date_part or unread_content(columns, source):
+        return "one_hot"
+    levels = columns.levels(source)
+    counts = levels.counts if rows is None else visible_counts(levels, rows)
+    return "one_hot" if np.count_nonzero(counts) <= MAX_DEFAULT_ONE_HOT_LEVELS else "target"
 
 
-def has_few_levels(levels: Levels) -> bool:
-    """Whether each can have a column of its own."""
-    return len(levels.labels) <= MAX_DEFAULT_ONE_HOT_LEVELS
+def visible_counts(levels: Levels, rows: Rows) -> np.ndarray:
+    """The table's rows of each level, less the test set's, which must decide nothing."""
+    return levels.counts - levels.counts_in(rows.test_positions)
+
+
+def unread_content(columns: Columns, source: Source) -> str | None:
+    """Dates or quantities, if a category too wide for one-hot encoding really holds those. Their
+    target encoding would learn each day's own target, and know nothing of the next day's."""
+    if not source.is_category or len(columns.levels(source).labels) <= MAX_DEFAULT_ONE_HOT_LEVELS:
+        return None
+    key = "unread content", source
+    return columns.cache.get(key, lambda: roles.written_as_text(columns, source) or "") or None
+
+
+def default_min_count(counts: np.ndarray) -> int | None:
+    """The pooling that keeps a one-hot encoding of very many levels to the most frequent."""
+    if np.count_nonzero(counts) <= MAX_DEFAULT_ONE_HOT_LEVELS:
+        return None
+    return int(np.sort(counts)[-MAX_DEFAULT_ONE_HOT_LEVELS]) + 1
 
 
 def default_order(levels: Levels) -> tuple[str, ...] | None:
@@ -339,13 +361,14 @@ def _settle(
 ) -> Term:
     source = sources[0]
     date_part = _date_part(feature, sources)
-    encoding = encoding_of(columns, source, feature)
+    encoding = encoding_of(columns, source, feature, rows)
     _check_kind(feature, sources, encoding is not None, date_part)
 
     context = Context(
         training_rows=min(rows.training_sizes), classes=rows.classes, seed=recipe.seed
     )
     start, pooled, unlearnable = None, 0, False
+    min_count = feature.min_count
     if encoding:
         levels = columns.levels(source, date_part)
         if levels.labels == (pieces.MISSING,):
@@ -359,7 +382,12 @@ def _settle(
         elif encoding == "ordinal":
             context = context._replace(levels=_order(feature, levels, rows))
         elif encoding == "one_hot":
-            kept, reference, pooled = _one_hot_levels(feature, levels, rows)
+            is_default = not (feature.encoding or feature.min_count) and feature.reference is None
+            if is_default and not date_part:
+                min_count = default_min_count(visible_counts(levels, rows))
+            kept, reference, pooled = _one_hot_levels(
+                feature.update(min_count=min_count), levels, rows
+            )
             context = context._replace(levels=kept, reference=reference)
         elif encoding == "words":
             context = _with_words(context, columns, rows, feature, source)
@@ -370,7 +398,9 @@ def _settle(
             encoding, pooled, unlearnable = "one_hot", len(levels.labels), True
             context = context._replace(levels=(pieces.OTHER,), reference=pieces.OTHER)
     elif date_part:
-        first = columns.dates(source).min()
+        is_visible = np.ones(len(columns.table), dtype=bool)
+        is_visible[rows.test_positions] = False
+        first = columns.dates(source)[is_visible].min()
         if pd.isna(first):
             raise empty_column(feature.name)
         start = first.date().isoformat()
@@ -379,7 +409,7 @@ def _settle(
 
     decisive = (
         *(rows.key, sources, feature.transform, context.setting, encoding),
-        *(feature.order, context.reference, feature.min_count, context.learns_setting),
+        *(feature.order, context.reference, min_count, context.learns_setting),
         feature.knots,
         unlearnable,
         (recipe.target_transform, context.penalty) if encoding == "target" else None,
@@ -536,10 +566,13 @@ def _one_hot_levels(
 ) -> tuple[tuple[str, ...], str, int]:
     """The levels in use, the reference among them, and how many rare ones were pooled."""
     present = _present(levels, rows)
-    sizes = levels.counts - levels.counts_in(rows.test_positions)
+    sizes = visible_counts(levels, rows)
     rare = present & (sizes < (feature.min_count or 0))
     counts = {levels.labels[code]: int(sizes[code]) for code in np.flatnonzero(present & ~rare)}
-    order = default_order(levels) if len(counts) <= MAX_DEFAULT_ONE_HOT_LEVELS else None
+    order = None
+    if len(counts) <= MAX_DEFAULT_ONE_HOT_LEVELS:
+        visible = [levels.labels[code] for code in np.flatnonzero(sizes[levels.known])]
+        order = levels.order or natural_order(visible)
     if order:
         counts = {level: counts[level] for level in (*order, pieces.MISSING) if level in counts}
     if rare.any():

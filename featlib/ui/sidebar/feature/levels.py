@@ -3,9 +3,9 @@
 import streamlit as st
 
 from featlib.errors import counted
-from featlib.features import choices, edits, registry
+from featlib.features import edits, registry
 from featlib.features.columns import Levels
-from featlib.features.terms import Term, default_order
+from featlib.features.terms import Term, default_min_count, default_order
 from featlib.features.words import is_wordy
 from featlib.standalone.pieces import MISSING
 from featlib.ui.sidebar.feature.controls import NO_LEVELS, Controls
@@ -120,7 +120,7 @@ def _encode(controls: Controls, key: str) -> None:
     if key == "ordinal" and not default_order(levels):
         controls.set_draft([])
         return
-    cut = choices.default_min_count(levels) if key == "one_hot" else None
+    cut = default_min_count(levels.counts) if key == "one_hot" else None
     controls.change(**NO_LEVELS | {"encoding": key, "min_count": cut, "degree": 1})
 
 
