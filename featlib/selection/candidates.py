@@ -37,6 +37,20 @@ def target_matrix(design: Design) -> np.ndarray:
     return (design.target.values[:, None] - design.target.centre) / target_unit(design)
 
 
+def target_weights(design: Design) -> np.ndarray | None:
+    """What each row of `target_matrix` counts for, averaging 1: its weight times its exposure,
+    since a rate over ten years is the mean of ten yearly rates. None if all count alike."""
+    rows = design.rows
+    weights = rows.weights if rows.offset is None else rows.weighted(np.exp(rows.offset))
+    return None if weights is None else weights / weights.mean()
+
+
 def target_unit(design: Design) -> float:
     """A power of two near the target's spread, so that dividing by it rounds nothing."""
     return float(np.ldexp(1.0, np.frexp(design.target.values.std())[1]))
+
+
+def total_variance(target: np.ndarray, weights: np.ndarray | None) -> float:
+    """Of a `target_matrix`, added up over its columns."""
+    deviations = target - np.average(target, axis=0, weights=weights)
+    return float(np.average(np.square(deviations).sum(axis=1), weights=weights))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from featlib.engine.blocks import Dense
 from featlib.engine.design import Design
@@ -15,7 +16,13 @@ from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
 from featlib.features.rows import ALL
 from featlib.selection import association
-from featlib.selection.candidates import check_recipe, lay_out, target_matrix
+from featlib.selection.candidates import (
+    check_recipe,
+    lay_out,
+    target_matrix,
+    target_weights,
+    total_variance,
+)
 from featlib.selection.scorers.learners import make_tree, standard_columns
 
 MOST_BINS = 10
@@ -102,17 +109,22 @@ def _information_gain(design: Design) -> pd.DataFrame:
     bins = int(np.clip(np.sqrt(len(rows) / 5), 2, MOST_BINS))
     target = rows.target if rows.classes else _binned(rows.target, bins)
     outcomes, random = target.max() + 1, np.random.default_rng(design.recipe.seed)
+    weights = target_weights(design)
+    if weights is not None:  # they add up to Kish's effective number of rows, which luck goes by
+        weights = weights / np.mean(weights**2)
     found = {}
     for name in design.terms:
         cells = _groups(design, name, bins) * outcomes + target
-        counts = np.bincount(cells, minlength=(cells.max() // outcomes + 1) * outcomes)
+        counts = np.bincount(cells, weights, minlength=(cells.max() // outcomes + 1) * outcomes)
         counts = counts.reshape(-1, outcomes)
         counts = counts[counts.any(axis=1)][:, counts.any(axis=0)]
         before, after = _entropy(counts.sum(axis=0)[None]), _entropy(counts)
         chance = 0.0
         if min(counts.shape) > 1:
-            shuffled = random_table(counts.sum(axis=1), counts.sum(axis=0), seed=random)
-            gains = before - _entropy(shuffled.rvs(_SHUFFLES, method="patefield"))
+            by_group, by_outcome = (_whole(counts.sum(axis=axis)) for axis in (1, 0))
+            shuffled = random_table(by_group, by_outcome, seed=random)
+            tables = shuffled.rvs(_SHUFFLES, method="patefield")
+            gains = _entropy(by_outcome[None]) - _entropy(tables)
             # With many levels, luck swings widely enough to outrank a real but modest feature.
             chance = gains.max() if len(counts) > MOST_BINS else gains.mean()
         found[name] = before - after - chance, before, after, before - after, chance
@@ -162,8 +174,15 @@ def _binned(values: np.ndarray, bins: int) -> np.ndarray:
 
 def _entropy(counts: np.ndarray) -> np.ndarray:
     """In bits, of the last axis given the one before it."""
-    shares = np.maximum(counts, 1) / counts.sum(axis=-1, keepdims=True)
-    return -(counts * np.log2(shares)).sum(axis=(-2, -1)) / counts.sum(axis=(-2, -1))
+    shares = counts / counts.sum(axis=-1, keepdims=True).clip(1e-300)
+    bits = -special.xlogy(counts, shares) / np.log(2)
+    return bits.sum(axis=(-2, -1)) / counts.sum(axis=(-2, -1))
+
+
+def _whole(totals: np.ndarray) -> np.ndarray:
+    """Rounded so that any totals of one table keep one sum."""
+    running = np.cumsum(totals).round(6).round()
+    return np.diff(running, prepend=0).astype(np.int64)
 
 
 def _tree(design: Design) -> pd.DataFrame:
@@ -171,21 +190,24 @@ def _tree(design: Design) -> pd.DataFrame:
     rows, target = design.rows, target_matrix(design)
     spans, random = design.places.values(), np.random.default_rng(design.recipe.seed)
     rises, splits = np.zeros(len(spans)), np.zeros(len(spans))
+    weights = target_weights(design)
+    if weights is None:
+        weights = np.ones(len(rows))
     for split in range(rows.folds):
         columns = standard_columns(design, split).astype(np.float32)
         training, held = rows.training_mask(split), rows.held(split)
         tree = make_tree(training.sum(), design.recipe.seed)
-        tree.fit(columns[training], target[training])
+        tree.fit(columns[training], target[training], weights[training])
         actual = target[held]
-        error = np.square(tree.predict(columns[held]).reshape(actual.shape) - actual).sum()
+        errors = np.square(tree.predict(columns[held]).reshape(actual.shape) - actual)
         for index, at in enumerate(spans):
             if uses := np.isin(tree.tree_.feature, range(at.start, at.stop)).sum():
                 shuffled = columns[held].copy()
                 shuffled[:, at] = columns[random.integers(len(rows), size=len(actual)), at]
                 predicted = tree.predict(shuffled).reshape(actual.shape)
-                rises[index] += np.square(predicted - actual).sum() - error
+                rises[index] += (weights[held] @ (np.square(predicted - actual) - errors)).sum()
                 splits[index] += uses / rows.folds
-    total = target.var(axis=0).sum() * len(target[rows.scored])
+    total = total_variance(target, weights) * weights[rows.scored].sum()
     return pd.DataFrame({"score": rises / total, "splits": splits}, design.recipe.names)
 
 

@@ -87,3 +87,35 @@ def test_every_filter_ranks_every_recipe(seed):
         assert sorted(scores.index) == sorted(recipe.names)
         assert scores.round(10).is_monotonic_decreasing
         assert list(scores[["constant", "single"]]) == pytest.approx([0, 0])
+
+
+def two_stories(rows=400):
+    """Half the rows, with tiny weights, follow `loud`. The rest follow `true`."""
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(rows, 2)), columns=["loud", "true"])
+    matters = np.arange(rows) % 2 == 0
+    table["w"] = np.where(matters, 1, 1e-5)
+    table["y"] = np.where(matters, table["true"] + random.normal(size=rows) / 2, 3 * table["loud"])
+    table["amount"] = (table["y"] + 20) * table["w"]
+    return table
+
+
+@pytest.mark.parametrize(
+    "recipe",
+    [
+        fl.Recipe("y", ["loud", "true"], weights="w"),
+        fl.Recipe("amount", ["loud", "true"], exposure="w"),
+    ],
+    ids=["weights", "exposure"],
+)
+def test_filters_learners_and_relevance_go_by_weights_and_exposures(recipe):
+    lab = fl.Lab(two_stories())
+    for method in ("information_gain", "tree"):
+        assert lab.rank(fl.Recipe("y", recipe.features), method).index[0] == "loud"
+        assert lab.rank(recipe, method).index[0] == "true", method
+    for learner in ("tree", "knn"):
+        chosen = lab.select(recipe, learner=learner, max_features=1)
+        assert chosen.features == ("true",)
+        assert chosen.score < 0.7 * chosen.path["score"][0]
+    verdicts = lab.relevance(recipe).iloc[:, 0]
+    assert verdicts["true"] == "strong" != verdicts["loud"]

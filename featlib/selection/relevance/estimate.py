@@ -10,7 +10,7 @@ import sklearn
 from featlib.budget import Budget
 from featlib.engine.design import Design
 from featlib.selection.association import between_features, share_by_luck, with_target
-from featlib.selection.candidates import target_matrix
+from featlib.selection.candidates import target_matrix, target_weights, total_variance
 from featlib.selection.filters import level_numbers
 from featlib.selection.relevance.truth_tables import Verdict
 from featlib.selection.scorers.scorer import Subset
@@ -105,6 +105,10 @@ class Estimate:
         return [_Gain(share, max(luck, _SMALLEST_GAIN)) for share in shares]
 
     @cached_property
+    def _weights(self) -> np.ndarray | None:
+        return target_weights(self.design)
+
+    @cached_property
     def _overlap(self) -> np.ndarray:
         return between_features(self.design)
 
@@ -112,7 +116,7 @@ class Estimate:
         return self._compare(self._held_out(others - {index}), self._held_out(others | {index}))
 
     def _compare(self, without: np.ndarray, with_it: np.ndarray) -> _Gain:
-        gains = (without - with_it) / self.target.var(axis=0).sum()
+        gains = (without - with_it) / total_variance(self.target, self._weights)
         noise = _STANDARD_ERRORS * gains.std() / np.sqrt(len(gains))
         return _Gain(float(gains.mean()), float(max(noise, _SMALLEST_GAIN)))
 
@@ -149,19 +153,24 @@ class Estimate:
             early_stopping=False,
         )
         columns = self._matrix(subset, split)[training]
+        weights = None if self._weights is None else self._weights[training]
         # Trees are slow to learn a sum of many small effects, so they are handed the linear fit.
         slopes = np.empty((columns.shape[1], 0))
         if 1 < columns.shape[1] < len(columns) / 10:
-            slopes = np.linalg.lstsq(columns - columns.mean(axis=0), self.target[training], 1e-8)[0]
+            roots = 1 if weights is None else np.sqrt(weights)[:, None]
+            centred = columns - np.average(columns, axis=0, weights=weights)
+            slopes = np.linalg.lstsq(roots * centred, roots * self.target[training], 1e-8)[0]
         with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
-            model.fit(np.c_[columns, columns @ slopes], target[training])
+            model.fit(np.c_[columns, columns @ slopes], target[training], weights)
         predict = model.predict_proba if rows.classes else model.predict
         return lambda new: predict(np.c_[new, new @ slopes])
 
     def _error(
         self, predict: Callable[[np.ndarray], np.ndarray], columns: np.ndarray, held: slice
     ) -> np.ndarray:
-        return np.square(predict(columns).reshape(len(columns), -1) - self.target[held]).sum(axis=1)
+        predicted = predict(columns).reshape(len(columns), -1)
+        errors = np.square(predicted - self.target[held]).sum(axis=1)
+        return errors if self._weights is None else errors * self._weights[held]
 
     def _feature(self, name: str, split: int) -> np.ndarray:
         """(rows, columns). A category is one column: its levels, ordered by their training mean."""

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 import sklearn
+from sklearn.utils.validation import has_fit_parameter
 
 from featlib.budget import Budget
 from featlib.engine.design import Design
 from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
 from featlib.models.families import family_for
-from featlib.selection.candidates import target_matrix, target_unit
+from featlib.selection.candidates import target_matrix, target_unit, target_weights
 from featlib.selection.scorers.least_squares import LeastSquaresScorer
 from featlib.selection.scorers.likelihood import LikelihoodScorer
 from featlib.selection.scorers.scorer import Subset, SubsetScorer
@@ -100,6 +101,18 @@ def standard_columns(design: Design, split: int) -> np.ndarray:
     return columns.T
 
 
+def _predict(
+    model: Any, columns: np.ndarray, target: np.ndarray, weights: np.ndarray | None, new: np.ndarray
+) -> np.ndarray:
+    if weights is None:
+        return model.fit(columns, target).predict(new)
+    if has_fit_parameter(model, "sample_weight"):
+        return model.fit(columns, target, sample_weight=weights).predict(new)
+    # Neighbours take no weights, but a weighted mean is the ratio of two plain ones.
+    means = model.fit(columns, np.c_[weights[:, None] * target, weights]).predict(new)
+    return means[:, :-1] / means[:, -1:]
+
+
 class FlexibleScorer(SubsetScorer):
     """A scikit-learn regressor on the features' own columns. It finds interactions by itself."""
 
@@ -107,6 +120,7 @@ class FlexibleScorer(SubsetScorer):
         super().__init__(design, "cv", budget)
         self.joint = []
         self._make, self._target, self._unit = make, target_matrix(design), target_unit(design)
+        self._weights = target_weights(design)
         design.size.claim((design.rows.folds + 3) * len(design.rows) * design.width, "The search")
         self._columns = [standard_columns(design, split) for split in self.splits]
 
@@ -114,13 +128,15 @@ class FlexibleScorer(SubsetScorer):
         rows = self.design.rows
         training, held = rows.training_mask(split), rows.held(split)
         target = self._target[training]
-        predicted = average = np.tile(target.mean(axis=0), (held.stop - held.start, 1))
+        weights = None if self._weights is None else self._weights[training]
+        mean = np.average(target, axis=0, weights=weights)
+        predicted = average = np.tile(mean, (held.stop - held.start, 1))
         if chosen := self.columns_of(subset):
             columns = self._columns[split][:, chosen]
             model = self._make(len(target), self.design.recipe.seed)
             with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
-                model.fit(columns[training], target)
-                predicted = model.predict(columns[held]).reshape(average.shape)
+                predicted = _predict(model, columns[training], target, weights, columns[held])
+            predicted = predicted.reshape(average.shape)
         if rows.classes:
             # One imaginary average row among the voters keeps every probability above zero.
             return (NEIGHBOURS * predicted + average) / (NEIGHBOURS + 1)
