@@ -74,6 +74,19 @@ def nested_test(smaller: FittedModel, larger: FittedModel) -> NestedTest | None:
     return NestedTest(name, added, residual_df if is_f else np.nan, saved, statistic, p)
 
 
+def scaled_likelihood_ratio(test: NestedTest, larger: FittedModel) -> NestedTest | None:
+    """What goes beside a robust Wald test where the family's dispersion is estimated, as that of
+    counts is. The plain ratio would find chance terms significant under overdispersion."""
+    uncertainty = larger.uncertainty
+    if larger.recipe.standard_errors != "hc3" or larger.family.least_squares:
+        return None
+    if uncertainty is None or uncertainty.dispersion == 1 or not uncertainty.dispersion > 0:
+        return None
+    statistic = test.deviance / uncertainty.dispersion
+    p = special.chdtrc(test.df, statistic)
+    return test._replace(test="Likelihood ratio / dispersion", statistic=statistic, p=p)
+
+
 def _plain_span(fit: FittedModel) -> Span | None:
     """None if any coefficient is penalised, or any column was learned from the target."""
     span = None if fit.design.encodes_target else fit.solutions[ALL].span

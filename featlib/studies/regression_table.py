@@ -11,7 +11,7 @@ from featlib.features import registry
 from featlib.features.rows import ALL
 from featlib.models.fitted import FittedModel
 from featlib.studies.coefficients import coefficient_columns, positive_class
-from featlib.studies.nesting import NestedTest, nested_test, same_outcome
+from featlib.studies.nesting import NestedTest, nested_test, same_outcome, scaled_likelihood_ratio
 
 Fits = Mapping[str, FittedModel]
 _MOST_BASELINES = 12
@@ -52,11 +52,13 @@ def statistics(fit: FittedModel) -> dict[str, float]:
 
 
 def nested_tests(fits: Fits) -> pd.DataFrame:
-    """A row for each pair in which one model is nested in the other."""
+    """The tests of each pair in which one model is nested in the other."""
     records = []
     for smaller, larger in permutations(fits, 2):
         if test := nested_test(fits[smaller], fits[larger]):
             records.append((smaller, larger, *test))
+            if ratio := scaled_likelihood_ratio(test, fits[larger]):
+                records.append((smaller, larger, *ratio))
     return pd.DataFrame(records, columns=["smaller", "larger", *NestedTest._fields])
 
 

@@ -6,6 +6,7 @@ from io import BytesIO
 import numpy as np
 import openpyxl
 import pytest
+import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 from scipy import stats
@@ -112,6 +113,25 @@ def test_poisson_likelihood_ratios_are_statsmodels():
     assert_allclose(table.tests.statistic, [2 * (b.llf - a.llf)], rtol=1e-6)
     assert_allclose(table.statistics.loc["AIC"], [a.aic, b.aic])
     assert compared(full.without("sex").update(exposure=None), full).tests.empty
+
+
+def test_default_poisson_tests_allow_for_dispersion():
+    full = fl.Recipe("size", ["total_bill", DAY], family="poisson", exposure="tip")
+    a, b = (
+        smf.glm(x, PLAIN, family=sm.families.Poisson(), exposure=PLAIN.tip).fit(tol=1e-12)
+        for x in ("size ~ total_bill", "size ~ total_bill + day")
+    )
+    # statsmodels' HC3 for a GLM leaves out the leverage, so the sandwich is made here.
+    left_out = b.resid_response / (1 - b.get_influence().hat_matrix_diag)
+    half = (b.model.exog * left_out.to_numpy()[:, None]) @ b.cov_params().to_numpy()
+    added = np.eye(5)[b.params.index.str.startswith("day")]
+    wald = b.wald_test(added, cov_p=half.T @ half, scalar=True).statistic
+    ratio = (a.deviance - b.deviance) / (b.pearson_chi2 / b.df_resid)
+    tests = compared(full.without("day"), full).tests
+    assert list(tests.test) == ["Robust Wald χ²", "Likelihood ratio / dispersion"]
+    assert_allclose(tests.statistic, [wald, ratio], rtol=1e-6)
+    assert_allclose(tests.p, stats.chi2.sf([wald, ratio], 3), rtol=1e-6)
+    assert_allclose(tests.deviance, 2 * (b.llf - a.llf), rtol=1e-6)
 
 
 def test_robust_errors_make_it_a_wald_test():
