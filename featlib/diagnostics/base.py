@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from copy import copy
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -38,6 +38,10 @@ class Diagnostics(ABC):
         self.design, self.recipe, self.rows = fit.design, fit.recipe, fit.rows
         self.solution = fit.solutions[ALL]
         self._run_checks = run_checks
+
+    def of(self, other: FittedModel) -> Self:
+        """The diagnostics of another fit of the same family."""
+        return type(self)(other, self._run_checks)
 
     def __getstate__(self) -> dict[str, object]:
         """The checks hold functions, which cannot be pickled, so a copy works them out again."""

@@ -11,7 +11,7 @@ from featlib.features import registry
 from featlib.features.columns import Columns, Source
 from featlib.features.design_columns import INTERCEPT
 from featlib.features.rows import ALL
-from featlib.features.terms import Term
+from featlib.features.terms import Term, unread_content, visible_counts
 from featlib.models import inference, separation
 from featlib.models.families.family import Solution
 from featlib.standalone import pieces
@@ -267,7 +267,12 @@ def _treatment(design: Design, term: Term) -> Iterator[str]:
             "their shrunk means make one column."
         )
     if term.encoding == "target" and term.feature.encoding is None:
-        yield f"'{name}' has {len(term.context.levels):,} levels, so it is target-encoded."
+        count = np.count_nonzero(visible_counts(term.levels(design.columns), rows))
+        yield f"'{name}' has {count:,} levels, so it is target-encoded."
+    content = unread_content(design.columns, term.sources[0])
+    if content and term.pooled:
+        kind = "date" if content == "dates" else "number"
+        yield f"'{name}' is text that looks like {content}. To use it well, make its kind '{kind}'."
 
 
 def _unseen_in_folds(design: Design, term: Term) -> int:

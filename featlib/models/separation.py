@@ -8,7 +8,7 @@ import numpy as np
 from featlib.engine.design import Design
 from featlib.errors import counted, listed
 from featlib.features.recipe import Recipe
-from featlib.features.terms import Term
+from featlib.features.terms import Term, visible_counts
 
 _MOST_NAMED = 3
 
@@ -91,7 +91,7 @@ def explanation(design: Design, held: list[str], complete: bool) -> str:
 def _pooling_sizes(design: Design, term: Term) -> np.ndarray:
     """What `min_count` is compared with: each level's rows in the table, a test set aside."""
     levels = term.levels(design.columns)
-    counts = levels.counts - levels.counts_in(design.rows.test_positions)
+    counts = visible_counts(levels, design.rows)
     by_label = dict(zip(levels.labels, counts, strict=True))
     return np.array([by_label.get(level, 0) for level in term.context.levels])
 

@@ -174,6 +174,9 @@ def test_dates_and_quantities_are_never_target_encoded(form):
     lab = fl.Lab(workers(600, when=np.resize(texts, 600)))
     picked = choices.default_feature(lab.columns, fl.Recipe("wage"), "when")
     everything = starter.with_all_features(lab.columns, fl.Recipe("wage"))
-    for recipe in (lab.starter("wage"), everything, fl.Recipe("wage", [picked])):
+    by_hand = fl.Recipe("wage", ["skill", "when"])
+    assert "is text that looks like" in " ".join(lab.fit(by_hand).notes)
+    assert lab.fit(by_hand).design.width <= 102
+    for recipe in (lab.starter("wage"), everything, fl.Recipe("wage", [picked]), by_hand):
         assert all(term.encoding != "target" for term in lab.fit(recipe).design.terms.values())
     assert ("when" in everything.names) == (form == "%Y-%m-%d")

@@ -129,3 +129,17 @@ def test_fits_on_threads_leave_warnings_as_they_were():
             list(pool.map(lambda recipe: fl.Lab(table).fit(recipe).metrics, recipes))
         warnings.warn("still heard", stacklevel=1)
     assert "still heard" in [str(each.message) for each in heard]
+
+
+def test_a_test_sets_levels_and_dates_decide_nothing():
+    row = np.arange(420)
+    is_test = row >= 300
+    table = skewed(420).assign(
+        row=row,
+        shop=[f"new {i}" if i >= 300 else f"shop {i % 12}" for i in row],
+        day=pd.Timestamp("2020-01-01") + pd.to_timedelta(np.where(is_test, -row, row), "D"),
+    )
+    recipe = fl.Recipe("y", ["shop", "day"])
+    held = fl.Lab(table).fit(recipe.update(holdout="row >= 300"))
+    cut = fl.Lab(table[~is_test]).fit(recipe)
+    pd.testing.assert_frame_equal(held.coefficients, cut.coefficients)

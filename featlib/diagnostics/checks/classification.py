@@ -89,7 +89,7 @@ def every_class(found: ClassificationDiagnostics) -> Check:
             )
 
     def helps(new: FittedModel) -> bool:
-        return bool(type(found)(new).by_class["recall"].min() > recall)
+        return bool(found.of(new).by_class["recall"].min() > recall)
 
     return Check(
         "Every class found",

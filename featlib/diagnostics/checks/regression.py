@@ -96,7 +96,7 @@ def normality(found: RegressionDiagnostics) -> Check:
     harm = "" if ok else ", so prediction intervals are rough"
 
     def helps(new: FittedModel) -> bool:
-        after = type(found)(new).normality
+        after = found.of(new).normality
         return bool(after.statistic < test.statistic / 2)
 
     return Check(
@@ -137,7 +137,7 @@ def full_leverage(found: ResidualDiagnostics) -> Check | None:
         return None
 
     def helps(new: FittedModel) -> bool:
-        return len(type(found)(new).full_leverage) < len(alone)
+        return len(found.of(new).full_leverage) < len(alone)
 
     return Check(
         "Rows with leverage 1",
