@@ -20,6 +20,7 @@ _FORMULA_SHARE = 0.99999  # what rounding leaves of an exact formula
 _FEWEST_RANKS = 30  # fewer rows often fall in the same order without one giving the other away
 _LUCK = 1e-6  # the chance of classes that part so well, if the column said nothing
 _MOST_SUMMED = 200
+_WIDE_GAP = 0.1  # of a column's range
 _BANDS = "it is the target cut into bands"
 _SET_BY_DESIGN = re.compile(r"(.* )?(x|dose|conc|concentration)( .*)?")
 
@@ -42,6 +43,8 @@ def likely_leaks(columns: Columns, rows: Rows, recipe: Recipe) -> dict[str, str]
         with np.errstate(all="ignore"):
             found = {each.column: _evidence(columns, rows, sample, each) for each in sources}
             leaks = {name: evidence for name, evidence in found.items() if evidence}
+            for name in _merely_distinct(columns, rows, sample, sources, leaks):
+                del leaks[name]
             parts = _summands(columns, rows, sample, sources)
         leaks = dict.fromkeys(parts, "it is part of a sum that equals the target") | leaks
         return leaks if len(leaks) < len(sources) else {}
@@ -161,6 +164,30 @@ def _is_beyond_luck(groups: np.ndarray) -> bool:
     counts = np.bincount(groups)
     orders = special.gammaln(len(groups) + 1) - special.gammaln(counts + 1).sum()
     return bool(orders > -np.log(_LUCK))
+
+
+def _merely_distinct(
+    columns: Columns, rows: Rows, sample: np.ndarray, sources: list[Source], leaks: dict[str, str]
+) -> list[str]:
+    """The suspects that are only measurements of two very different classes, such as species: they
+    leave a wide gap between the two, and the unsuspected numbers tell the two apart as well."""
+    if len(rows.classes) != 2 or not leaks:
+        return []
+    target, positions = rows.target[sample], rows.positions[sample]
+    numbers = [each for each in sources if each.kind == "number"]
+    table = pd.DataFrame({each.column: columns.numbers(each).values[positions] for each in numbers})
+    others = table.drop(columns=list(leaks), errors="ignore")
+    if not 1 <= others.shape[1] <= min(len(sample) / 10, _MOST_SUMMED):
+        return []
+    matrix = ((others - others.mean()) / others.std()).fillna(0).to_numpy()
+    discriminant = matrix @ np.linalg.lstsq(matrix, target)[0]
+    if _weakest_auc(discriminant, target) < _LEAK_AUC:
+        return []
+    suspects = table.drop(columns=others.columns).groupby(target)
+    lows, highs = suspects.min(), suspects.max()
+    gaps = (lows.max() - highs.min()) / (highs.max() - lows.min())
+    varies_in_both = (highs > lows).all()
+    return list(gaps.index[(gaps >= _WIDE_GAP) & varies_in_both])
 
 
 def _summands(columns: Columns, rows: Rows, sample: np.ndarray, sources: list[Source]) -> list[str]:

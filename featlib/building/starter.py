@@ -20,7 +20,9 @@ _FIRST_FEATURES = 5
 _FEWEST_DATES = 12  # fewer, such as the waves of a survey, serve well as levels
 _COUNT_NAME = re.compile(
     r"(.* )?(counts?|cnt|freq|visits|claims|cases|deaths|accidents|crashes|incidents|arrests|goals|"
-    r"calls|clicks|defects|complaints|admissions|rentals)|(n|num|number of|no of|count) .+"
+    r"calls|clicks|defects|complaints|admissions|rentals|fatalities|injuries|casualties|births|"
+    r"murders|absences|citations|publications|patents|trips|failures|ncases)|"
+    r"(n|num|number of|no of|count) .+"
 )
 _SPAN_NAME = re.compile(r"(.* )?(age|tenure|exper|experience|duration|time|years|months|score)")
 _TARGET_WORDS = (  # the surest first
@@ -90,7 +92,7 @@ def is_yes_or_no(columns: Columns, recipe: Recipe) -> bool:
 
 def is_count(rows: Rows, recipe: Recipe) -> bool:
     """Whether the target is plainly a count: whole numbers from 0 up that are named like one, or
-    that crowd at 0, 1 and 2 and have a count's spread and long tail, which a rating has not."""
+    that begin 0, 1, 2 and have a count's spread and long tail, which a rating has not."""
     values = rows.target[rows.sample(SAMPLE)]
     if rows.classes or rows.target.min() < 0 or (values % 1).any() or len(np.unique(values)) < 3:
         return False
@@ -98,9 +100,10 @@ def is_count(rows: Rows, recipe: Recipe) -> bool:
         return True
     if _SPAN_NAME.fullmatch(name_words(recipe.target)):
         return False
-    starts_at_zero = np.isin([0, 1, 2], values).all() and np.mean(values <= 2) >= 0.2
-    has_long_tail = _skewness(values) > 0.5 and values.var() >= 0.8 * values.mean()
-    return bool(starts_at_zero and has_long_tail)
+    if not np.isin([0, 1, 2], values).all() or values.var() < 0.8 * values.mean():
+        return False
+    crowds_at_zero = np.mean(values <= 2) >= 0.2
+    return _skewness(values) > (0.5 if crowds_at_zero else 1.25)
 
 
 def likely_kind(columns: Columns, recipe: Recipe, column: str) -> Kind | None:

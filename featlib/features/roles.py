@@ -12,21 +12,24 @@ from featlib.tables.kinds import name_words
 
 _FEWEST_SUBJECTS = 5
 _FEWEST_IDS = 10  # fewer may be the ids of treatments or regions
+_FEWEST_NUMBERED = 13  # fewer may be months or grades
 _SAMPLE = 500
 
 _SUBJECTS = (
     "subject|subj|participant|patient|person|individual|respondent|volunteer|customer|client|user|"
     "student|pupil|child|baby|mother|employee|worker|player|household|family|firm|company|school|"
-    "hospital|clinic|cluster|litter|animal|mouse|rat|chick|bird|dog|cow|pig|horse|tree|plant"
+    "hospital|clinic|cluster|litter|animal|mouse|rat|chick|bird|dog|cow|pig|horse|tree|plant|"
+    "woman|mom|herd|flock|brood|mare|village|community|wafer"
 )
 _SUBJECT_NAME = re.compile(rf"({_SUBJECTS})")
 _ID_NAME = re.compile(
-    rf"(.* )?(id|uuid|guid|identifier)|id( .*|num|no|code)|nr|[a-z]id|(pat|hh|fam|sch|case)id|"
+    rf"(.* )?(id|uuid|guid|identifier)|id( .*|num|no|code)|nr|[a-z]id|(pat|hh|fam|sch|case|geo)id|"
+    r"(obs|doc|case|record|serial) ?(no|num|number)|"
     rf"({_SUBJECTS}) ?(id|no|nr|num|number|code|key|name)"
 )
 _NOT_IDS = {"aid", "bid", "kid", "lid", "mid"}
 _CODE_NAME = re.compile(
-    r"(.* )?(zip|(zip|post|postal|area|pin) ?code|postal|plz|fips|sic|naics)( \d)?|zip\d|"
+    r"(.* )?(zip|(zip|post|postal|area|pin) ?code|postal|plz|fips|sic|naics|cusip)( \d)?|zip\d|"
     r"(.+ |[a-z]|state|county)code|row ?names?"
 )
 # Each may as well be an amount, such as a state's spending, unless its values are few and small.
@@ -36,6 +39,9 @@ _CATEGORY_NAME = re.compile(
 )
 _TIME_NAME = re.compile(
     r"(.* )?(t|time|date|period|trend|wave|yr|year|quarter|month|week|weekday|day|hr|hour)"
+)
+_ORDERED_NAME = re.compile(
+    r"(.* )?(x|n|age|dose|rank|size|level|step|days|weeks|months|years)( .*)?"
 )
 _DATE_TEXT = re.compile(
     r"\d{4}[-/.]\d{1,2}([-/.]\d{1,2})?([ T].*)?|\d{1,2}[-/.]\d{1,2}[-/.](\d\d){1,2}([ T].*)?|"
@@ -60,7 +66,7 @@ def subject_column(columns: Columns, recipe: Recipe) -> str | None:
 
 def names_subjects(columns: Columns, source: Source) -> bool:
     words = name_words(source.column)
-    is_id = _is_id_name(words)
+    is_id = _is_id_name(words) or _counts_off(columns, source)
     if not (is_id or _SUBJECT_NAME.fullmatch(words)) or not _holds_labels(columns, source):
         return False
     counts = value_counts(columns, source)
@@ -130,10 +136,26 @@ def written_as_text(columns: Columns, source: Source) -> Literal["dates", "quant
 
 def _numbers_its_rows(columns: Columns, source: Source) -> bool:
     """One row for each subject, numbered 1, 2, 3 and so on."""
+    if _counts_off(columns, source):
+        return True
     if not re.fullmatch(f"{_SUBJECTS}|case|obs|observation", name_words(source.column)):
         return False
     steps = np.diff(np.sort(columns.numbers(source).values))
     return bool(len(steps) > _FEWEST_SUBJECTS and steps.min() >= 1 and np.median(steps) == 1)
+
+
+def _counts_off(columns: Columns, source: Source) -> bool:
+    """Whether the first of several columns numbers the rows, or runs of them, 1, 2, 3 and so on
+    down the table. Whatever its name, that is an id, unless the name is of a time or an amount."""
+    names = columns.table.columns
+    if len(names) < 3 or source.column != names[0] or columns.read(source).dtype.kind not in "iuf":
+        return False
+    if tells_time(source) or _ORDERED_NAME.fullmatch(name_words(source.column)):
+        return False
+    values = columns.numbers(source).values
+    if len(values) < _FEWEST_NUMBERED or values[0] != 1 or values[-1] < _FEWEST_NUMBERED:
+        return False
+    return bool(np.isin(np.diff(values), (0, 1)).all())
 
 
 def _is_id_name(words: str) -> bool:

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import load_iris
 
 import featlib as fl
 from featlib.building import starter
@@ -180,3 +181,38 @@ def test_dates_and_quantities_are_never_target_encoded(form):
     for recipe in (lab.starter("wage"), everything, fl.Recipe("wage", [picked]), by_hand):
         assert all(term.encoding != "target" for term in lab.fit(recipe).design.terms.values())
     assert ("when" in everything.names) == (form == "%Y-%m-%d")
+
+
+@pytest.mark.parametrize("left_out", [1, 2])
+def test_measurements_of_two_distinct_species_are_no_leaks(left_out):
+    iris = load_iris(as_frame=True).frame
+    two = iris[iris.target != left_out].replace({"target": {0: "setosa", 1: "other", 2: "other"}})
+    assert leaks(two, "target") == set()
+    assert leaks(two.assign(copy=1 * (two.target == "other")), "target") == {"copy"}
+
+
+def test_a_wide_gap_is_a_leak_where_nothing_else_tells_the_classes_apart():
+    table = workers(left=np.arange(400) % 2, refund=lambda t: 50 * t.left + t.luck)
+    assert leaks(table, "left") == {"refund"}
+
+
+def test_a_count_with_few_zeros_is_known_by_its_tail():
+    days = np.random.default_rng(0).geometric(1 / 16, 400) - 1
+    assert fl.Lab(workers(away=days)).starter("away").family == "poisson"
+
+
+@pytest.mark.parametrize(
+    ("name", "run", "kind", "split"),
+    [
+        ("Tray", 8, "nominal", "group"),
+        ("Equation", 1, "identifier", "shuffle"),
+        ("week", 8, None, "shuffle"),
+        ("dose", 8, None, "shuffle"),
+        ("rank", 1, None, "shuffle"),
+    ],
+)
+def test_a_first_column_that_counts_off_the_rows_is_an_id(name, run, kind, split):
+    table = workers(16 * run)
+    table.insert(0, name, 1 + np.arange(len(table)) // run)
+    recipe = fl.Lab(table).starter("wage")
+    assert (dict(recipe.kinds).get(name), recipe.split) == (kind, split)
