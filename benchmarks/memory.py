@@ -4,7 +4,6 @@ Figures are the process's peak resident size, as Linux reports it, with the tabl
 """
 
 import multiprocessing
-import re
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -13,7 +12,7 @@ import numpy as np
 
 import featlib as fl
 from benchmarks.fitting import FEATURES, FULL, read_fit
-from benchmarks.workload import NUMBERS, fit_pipeline, make_pipeline_for, make_table
+from benchmarks.workload import NUMBERS, fit_pipeline, make_pipeline_for, make_table, peak_mb
 from featlib import limits
 from featlib.charts.style import number
 from featlib.export import link
@@ -23,11 +22,6 @@ from tests.browser import driver
 
 ROWS = 1_000_000
 VISITORS = 10
-
-
-def peak_mb(process: int | str = "self") -> float:
-    status = Path(f"/proc/{process}/status").read_text()
-    return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024 / limits.MB
 
 
 def pipeline_peak() -> float:

@@ -1,7 +1,9 @@
 """The generated table that the benchmarks share, and the usual scikit-learn way to fit it."""
 
+import re
 import time
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from statistics import median
 from typing import Any
 
@@ -14,6 +16,8 @@ from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler, TargetEncoder
+
+from featlib import limits
 
 NUMBERS = [f"x{index}" for index in range(20)]
 CATEGORIES = [f"c{index}" for index in range(5)]
@@ -69,6 +73,11 @@ def seconds(action: Callable[[], object]) -> float:
 
 def median_seconds(action: Callable[[], object], repeats: int) -> float:
     return median(seconds(action) for _ in range(repeats))
+
+
+def peak_mb(process: int | str = "self") -> float:
+    status = Path(f"/proc/{process}/status").read_text()
+    return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024 / limits.MB
 
 
 def report(case: str, ours: float, theirs: float, target: float) -> None:

@@ -91,7 +91,7 @@ class _CompleteRows(Design):
         indexes = columns.cache.get(("complete rows", key), complete)
         of_rows = "products", "_triangles"
         self.__dict__ = {name: value for name, value in vars(whole).items() if name not in of_rows}
-        self._factors = {}
+        self._factors, self.ridges = {}, {}
         self._whole = whole
         self.rows = Rows(
             key,
@@ -108,7 +108,9 @@ class _CompleteRows(Design):
         self.target = Target(target.values[indexes], target.centre, _Subset(target.block, indexes))
         self.stack = Stack(
             [
-                Coded(b.codes[indexes], b.width) if isinstance(b, Coded) else _Subset(b, indexes)
+                Coded(b.width, b.codes(ALL, indexes))
+                if isinstance(b, Coded)
+                else _Subset(b, indexes)
                 for b in whole.stack.blocks
             ]
         )

@@ -5,12 +5,14 @@ Scalers and raw powers are linear maps of them, so they never touch the rows.
 Arrays are (columns, rows), which keeps each column contiguous.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
 
+from featlib.engine import splines
 from featlib.errors import FeatlibError, counted
 from featlib.features import words
 from featlib.features.columns import Columns
@@ -55,7 +57,7 @@ class Filled:
 
     varies = True
 
-    def __init__(self, values: np.ndarray, gaps: np.ndarray, fills: Sequence[np.ndarray]) -> None:
+    def __init__(self, values: np.ndarray, gaps: np.ndarray, fills: np.ndarray) -> None:
         self.values, self.gaps, self.fills = values, gaps, fills
         self.width = len(values)
         self.nbytes = values.nbytes + gaps.nbytes
@@ -65,20 +67,22 @@ class Filled:
 
 
 class Coded:
-    """One-hot columns kept as the number of the one that is set; `width` means none."""
+    """One-hot columns kept as the number of the one that is set; `width` means none. There is one
+    array of codes, or one for each split."""
 
-    varies = False
+    def __init__(self, width: int, *versions: np.ndarray) -> None:
+        self.versions = [codes.astype(np.min_scalar_type(width), copy=False) for codes in versions]
+        self.width, self.varies = width, len(versions) > 1
+        self.nbytes = sum(codes.nbytes for codes in self.versions)
 
-    def __init__(self, codes: np.ndarray, width: int) -> None:
-        self.codes = codes.astype(np.min_scalar_type(width))
-        self.width = width
-        self.nbytes = self.codes.nbytes
+    def codes(self, split: int, rows: slice | np.ndarray = slice(None)) -> np.ndarray:
+        return self.versions[split if self.varies else 0][rows]
 
     def take(self, split: int, rows: slice | np.ndarray) -> np.ndarray:
-        return (self.codes[rows] == np.arange(self.width)[:, None]).astype(float)
+        return (self.codes(split, rows) == np.arange(self.width)[:, None]).astype(float)
 
     def entries(self, split: int, rows: slice) -> Entries:
-        return [(self.codes[rows].astype(np.intp), 1.0)]
+        return [(self.codes(split, rows).astype(np.intp), 1.0)]
 
 
 class Packed:
@@ -189,14 +193,27 @@ class Grid(Product):
         return total
 
 
+class Crossed(Coded):
+    """Two one-hot blocks' interaction, coded a few rows at a time and never stored."""
+
+    def __init__(self, left: Coded, right: Coded) -> None:
+        self.left, self.right = left, right
+        self.width, self.varies = left.width * right.width, left.varies or right.varies
+        self.nbytes = 0
+
+    def codes(self, split: int, rows: slice | np.ndarray = slice(None)) -> np.ndarray:
+        left, right = self.left.codes(split, rows), self.right.codes(split, rows)
+        both = (left < self.left.width) & (right < self.right.width)
+        codes = np.where(both, left.astype(np.intp) * self.right.width + right, self.width)
+        return codes.astype(np.min_scalar_type(self.width))
+
+
 def interact(left: Block, right: Block) -> Block:
     if not (isinstance(left, Coded | Interpolated) and isinstance(right, Coded | Interpolated)):
         return Product(left, right)
     if not (isinstance(left, Coded) and isinstance(right, Coded)):
         return Grid(left, right)
-    width = left.width * right.width
-    both = (left.codes < left.width) & (right.codes < right.width)
-    return Coded(np.where(both, left.codes.astype(int) * right.width + right.codes, width), width)
+    return Crossed(left, right)
 
 
 @dataclass(frozen=True, eq=False)
@@ -233,6 +250,15 @@ def build(columns: Columns, rows: Rows, term: Term, target: np.ndarray) -> Built
         check_domain(term.transform, values, term.name)
     fills = _medians(values, gaps, rows, count)
 
+    if term.transform and term.transform.edges:
+        taught = _first_steps(term, values, fills, rows)
+        codes = [_bin_codes(term, each, values, each.fill) for each in taught]
+        is_shared = all(np.array_equal(each, codes[ALL]) for each in codes)
+        return Built(Coded(len(term.outputs), *(codes[:1] if is_shared else codes)), taught, count)
+    if splines.is_compact(columns, rows, term):
+        taught = _first_steps(term, values, fills, rows)
+        if splined := splines.compact_block(term, values, taught):
+            return Built(splined, taught, count)
     if term.learns:
         learned, versions = zip(
             *(_learn(term, values, fills[s], rows, s, target) for s in splits), strict=True
@@ -247,7 +273,7 @@ def build(columns: Columns, rows: Rows, term: Term, target: np.ndarray) -> Built
     if not count or len(set(fills)) == 1:
         return Built(Dense(base), [whole] * len(splits), count)
     with np.errstate(all="ignore"):
-        patches = [whole.base(_finite(term, whole.transformed(np.array([x])))) for x in fills]
+        patches = whole.base(_finite(term, whole.transformed(np.array(fills)))).T[:, :, None]
     return Built(Filled(base, gaps, patches), [whole] * len(splits), count)
 
 
@@ -259,6 +285,8 @@ def build_for(columns: Columns, term: Term, learned: Learned, fill: float) -> Bl
     if term.is_coded or term.is_smooth:
         return _compact(term, term.values(columns))
     values = term.inputs(columns)
+    if term.transform and term.transform.edges:
+        return Coded(len(term.outputs), _bin_codes(term, learned, values, fill))
     if not len(values):  # scikit-learn refuses to transform no rows
         return Dense(np.empty((len(term.names), 0)))
     if term.fills:
@@ -307,38 +335,76 @@ def _compact(term: Term, values: np.ndarray) -> Block:
     reference = width if context.reference is None else context.levels.index(context.reference)
     # The last entry serves place -1: an unknown level is predicted as the reference.
     column_of = np.array([*range(reference), width, *range(reference, width), width])
-    return Coded(column_of.astype(np.min_scalar_type(width))[values], width)
+    return Coded(width, column_of.astype(np.min_scalar_type(width))[values])
+
+
+def _bin_codes(term: Term, learned: Learned, values: np.ndarray, fill: float | None) -> np.ndarray:
+    assert term.transform is not None
+    assert term.transform.edges is not None
+    if fill is not None:
+        values = np.where(np.isnan(values), fill, values)
+    codes = np.zeros(len(values), dtype=np.uint8)
+    for edge in term.transform.edges(learned.steps[0]):  # far quicker than a binary search
+        codes += (values >= edge).view(np.uint8)
+    if not term.context.in_full:  # the first bin has no column
+        codes -= 1
+        np.minimum(codes, len(term.outputs), out=codes)  # as 0 - 1 wraps round to 255
+    return codes
 
 
 def _medians(values: np.ndarray, gaps: np.ndarray, rows: Rows, count: int) -> list[Any]:
     if not count:
         return [None] * len(rows.splits)
-    training = (values[rows.training_mask(split) & ~gaps] for split in rows.splits)
-    return [float(np.median(x, overwrite_input=True)) if len(x) else 0.0 for x in training]
+    known = ~gaps
+    return [_median(values[rows.training_mask(split) & known]) for split in rows.splits]
+
+
+def _median(values: np.ndarray) -> float:
+    """As np.median, at a fraction of its cost. It reorders the values."""
+    if not len(values):
+        return 0.0
+    middle = len(values) // 2
+    values.partition(middle)
+    if len(values) % 2:
+        return float(values[middle])
+    return float((values[:middle].max() + values[middle]) / 2)
+
+
+def _first_steps(term: Term, values: np.ndarray, fills: list[Any], rows: Rows) -> list[Learned]:
+    taught = [Learned(fill) for fill in fills]
+    for split, learned in enumerate(taught):
+        with _learning(term):
+            learned.fit_first_step(term, values[rows.training_mask(split)])
+    return taught
+
+
+@contextmanager
+def _learning(term: Term) -> Iterator[None]:
+    assert term.entry is not None
+    try:
+        yield
+    except (ValueError, RuntimeError) as error:
+        raise FeatlibError(
+            f"{term.entry.label} cannot be learned from '{term.name}', which has too few distinct "
+            "values in a training set. Choose another transform."
+        ) from error
 
 
 def _learn(
     term: Term, values: np.ndarray, fill: float | None, rows: Rows, split: int, target: np.ndarray
 ) -> tuple[Learned, np.ndarray]:
     """Fit the term's own transformers on one training set, as a pipeline would."""
-    entry = term.entry
-    assert entry is not None
     learned = Learned(fill)
     mask = rows.training_mask(split)
     # In table order, because target encoding cross-fits by position.
     training = rows.table_order[mask[rows.table_order]]
-    try:
+    with _learning(term):
         result = learned.fit(term, values[training], target[training])
         transformed = np.empty((len(result), len(rows)))
         transformed[:, training] = result
         if split != rows.folds:
             with np.errstate(all="ignore"):
                 transformed[:, ~mask] = learned.transformed(values[~mask])
-    except (ValueError, RuntimeError) as error:
-        raise FeatlibError(
-            f"{entry.label} cannot be learned from '{term.name}', which has too few distinct "
-            "values in a training set. Choose another transform."
-        ) from error
     if not term.is_indicator:
         learned.measure(_finite(term, transformed))
     return learned, learned.base(transformed)

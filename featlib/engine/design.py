@@ -20,6 +20,7 @@ from featlib.engine import blocks, factor
 from featlib.engine.blocks import Block, Built, Dense, Powers
 from featlib.engine.factor import Factor, Triangles
 from featlib.engine.products import cross_products
+from featlib.engine.ridge import Ridges
 from featlib.engine.size import Size, size_of
 from featlib.engine.stack import Stack
 from featlib.errors import FeatlibError, listed
@@ -77,10 +78,12 @@ class Design:
         self.stack = self._stack(self.block_of, len(rows))
         self._factors: dict[int, Factor] = {}
         self._bases: dict[tuple[int, bool], np.ndarray] = {}
+        self.ridges: dict[int, Ridges] = {}  # by split, where a path has prepared them
 
     def with_alpha(self, alpha: float) -> "Design":
         """The same columns under another penalty, sharing what either has worked out."""
         other = copy(self)
+        other.outputs, other.names = self.outputs, self.names
         other.recipe = self.recipe.update(alpha=alpha)
         return other
 
@@ -163,6 +166,8 @@ class Design:
         """Of a training set's rows, and of further rows that stand for `penalty`."""
         split %= len(self.rows.splits)
         running.checkpoint()
+        if split not in self._factors and self._is_wide:
+            self._factors[split] = factor.from_rows(self._triangles_of(split))
         if split not in self._factors:
             products = self.products[0][split]
             if self.penalty is not None:
@@ -280,7 +285,7 @@ class Design:
                 "target-encode it."
             )
         sides = [*self.terms.values(), *(side for part in self.parts for side in part.sides)]
-        size = size_of(rows, self.width, sides)
+        size = size_of(self.columns, rows, self.width, sides)
         size.claim()
         self.columns.cache.reserve(9 * (size.blocks + 2 * size.squares) + 60 * len(rows))
         return size
@@ -311,6 +316,11 @@ class Design:
         own = ([made[side.key] for side in part.sides] for part in self.parts)
         ones = Dense(np.broadcast_to(1.0, (1, size)))
         return Stack([ones, *(reduce(blocks.interact, each) for each in own)])
+
+    @property
+    def _is_wide(self) -> bool:
+        """Whether the rows themselves are far smaller than their cross-products."""
+        return 2 * len(self.rows) < self.width and not self.penalties
 
     @cached_property
     def _triangles(self) -> Triangles:

@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from math import ceil
 
 from featlib import limits, running
+from featlib.engine import splines
 from featlib.errors import FeatlibError
+from featlib.features.columns import Columns
 from featlib.features.rows import Rows
 from featlib.features.terms import Term
 
@@ -105,18 +107,23 @@ class Size:
         )
 
 
-def size_of(rows: Rows, width: int, sides: Sequence[Term]) -> Size:
+def size_of(columns: Columns, rows: Rows, width: int, sides: Sequence[Term]) -> Size:
     """`sides` are the terms whose blocks are stored; products and powers never are."""
     stored: dict[str, int] = {}
     learned = 0
     for term in {side.first_key: side for side in sides}.values():
-        stored[term.name] = stored.get(term.name, 0) + _stored_cells(term, len(rows.splits))
+        stored[term.name] = stored.get(term.name, 0) + _stored_cells(columns, rows, term)
         if term.learns:
             learned += _LEARNED_CELLS + 4 * len(term.context.levels) * rows.outputs
     return Size(len(rows), rows.folds, width, rows.outputs, stored, learned)
 
 
-def _stored_cells(term: Term, splits: int) -> int:
+def _stored_cells(columns: Columns, rows: Rows, term: Term) -> int:
+    splits = len(rows.splits)
+    if term.transform and term.transform.edges:
+        return ceil(splits / CELL_BYTES)
+    if splines.is_compact(columns, rows, term):
+        return 1
     if term.context.words:
         return ceil(len(term.context.words) * splits / 64)
     if term.context.knots:

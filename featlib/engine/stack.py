@@ -1,15 +1,18 @@
 """Blocks side by side, read a cache-sized run of rows at a time. Every pass over rows is here."""
 
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from functools import cached_property
+from itertools import accumulate, combinations
 
 import numpy as np
 
 from featlib import running
 from featlib.engine.blocks import Block, Coded, Grid
+from featlib.engine.joint_codes import JointCodes, join
 
 CHUNK_CELLS = 2**17
 FEWEST_CHUNK_ROWS = 1024
+_JOINT_CELLS = 128  # two joint codes are counted in a table of this size squared
 _FEW_WEIGHTS = 6  # with more sets of them, multiplying a pair out beats looking it up
 
 
@@ -42,12 +45,11 @@ class Stack:
             return self._combine_grids(weights, split, rows)
         result = np.empty((len(weights), rows.stop - rows.start))
         dense_weights = weights[:, self._dense_at]
-        none = np.zeros((len(weights), 1))
-        tables = [(block, np.hstack([weights[:, at], none])) for block, at in self._coded]
+        tables = [(joint, joint.table(weights)) for joint in self._joints]
         for chunk in self.chunks(rows):
             total = dense_weights @ self._dense_rows(split, chunk)
-            for block, table in tables:
-                total += table.take(block.codes[chunk], axis=1, mode="clip")
+            for joint, table in tables:
+                total += table.take(joint.codes(split, chunk), axis=1, mode="clip")
             result[:, chunk.start - rows.start : chunk.stop - rows.start] = total
         return result
 
@@ -61,33 +63,65 @@ class Stack:
         """Each segment's cross-products of the first `leading` columns with all columns.
         `weights` holds each segment's row weights, if they have any."""
         result = np.zeros((len(segments), leading, self.width))
-        dense_at = self._dense_at
+        for index, (total, segment) in enumerate(zip(result, segments, strict=True)):
+            own_weights = None if weights is None else weights[index]
+            self._write_dense_products(total, split, segment, own_weights)
+            self._write_counts(total, split, segment, own_weights)
+        return result
+
+    @cached_property
+    def _joints(self) -> list[JointCodes]:
+        return join(self._coded, _JOINT_CELLS)
+
+    def _write_dense_products(
+        self, total: np.ndarray, split: int, segment: slice, weights: np.ndarray | None
+    ) -> None:
+        """Those of the dense columns with each other, and with the one-hot ones."""
+        leading, dense_at = len(total), self._dense_at
         lead = np.count_nonzero(dense_at < leading)
         codes_lead = any(at.start < leading for _, at in self._coded)
-        for index, (total, segment) in enumerate(zip(result, segments, strict=True)):
-            among_dense = np.zeros((lead, len(dense_at)))
-            with_coded = [
-                np.zeros((len(dense_at) if at.start < leading else lead, block.width + 1))
-                for block, at in self._coded
-            ]
-            segment_weights = None if weights is None else weights[index]
-            for chunk in self.chunks(segment):
-                weighted = dense = self._dense_rows(split, chunk)
-                row_weights = None
-                if segment_weights is not None:
-                    row_weights = segment_weights[chunk.start - segment.start :][: dense.shape[1]]
-                    weighted = (dense if codes_lead else dense[:lead]) * row_weights
-                among_dense += weighted[:lead] @ dense.T
-                codes = [block.codes[chunk].astype(np.intp) for block, _ in self._coded]
-                for sums, own in zip(with_coded, codes, strict=True):
-                    _add_level_sums(sums, own, weighted[: len(sums)])
-                self._add_counts(total, codes, row_weights)
-            total[np.ix_(dense_at[:lead], dense_at)] = among_dense
-            for sums, (_, at) in zip(with_coded, self._coded, strict=True):
-                total[dense_at[:lead], at] = sums[:lead, :-1]
-                if at.start < leading:
-                    total[at, dense_at] = sums[:, :-1].T
-        return result
+        among_dense = np.zeros((lead, len(dense_at)))
+        by_code = [
+            np.zeros((len(dense_at) if _leads(joint, leading) else lead, joint.cells))
+            for joint in self._joints
+        ]
+        for chunk in self.chunks(segment):
+            weighted = dense = self._dense_rows(split, chunk)
+            if weights is not None:
+                weighted = (dense if codes_lead else dense[:lead]) * _own(weights, segment, chunk)
+            among_dense += weighted[:lead] @ dense.T
+            for sums, joint in zip(by_code, self._joints, strict=True):
+                _add_level_sums(sums, joint.codes(split, chunk), weighted[: len(sums)])
+        total[dense_at[:lead, None], dense_at] = among_dense
+        for sums, joint in zip(by_code, self._joints, strict=True):
+            by_column = joint.by_column(sums)
+            _write(total, dense_at[: len(sums)], joint.columns, by_column)
+
+    def _write_counts(
+        self, total: np.ndarray, split: int, segment: slice, weights: np.ndarray | None
+    ) -> None:
+        """Two one-hot blocks' products are a table of counts."""
+        joints = self._joints
+        own = [np.zeros(joint.cells) for joint in joints if _leads(joint, len(total))]
+        if not own:
+            return
+        pairs = [pair for pair in combinations(range(len(joints)), 2) if pair[0] < len(own)]
+        tables = [np.zeros(joints[left].cells * joints[right].cells) for left, right in pairs]
+        for chunk in self.chunks(segment, 8):
+            codes = [joint.codes(split, chunk) for joint in joints]
+            row_weights = None if weights is None else _own(weights, segment, chunk)
+            for counts, own_codes in zip(own, codes, strict=False):
+                counts += np.bincount(own_codes, row_weights, len(counts))
+            for table, (left, right) in zip(tables, pairs, strict=True):
+                cells = codes[left] * joints[right].cells
+                cells += codes[right]
+                table += np.bincount(cells, row_weights, len(table))
+        for counts, joint in zip(own, joints, strict=False):
+            _write(total, joint.columns, joint.columns, joint.own_products(counts))
+        for table, (left, right) in zip(tables, pairs, strict=True):
+            across = joints[right].by_column(table.reshape(joints[left].cells, -1))
+            products = joints[left].by_column(across.T).T
+            _write(total, joints[left].columns, joints[right].columns, products)
 
     def _combine_grids(self, weights: np.ndarray, split: int, rows: slice) -> np.ndarray:
         others = [(block, at) for block, at in self.placed if not isinstance(block, Grid)]
@@ -100,29 +134,30 @@ class Stack:
                     result[:, own] += block.combine(weights[:, at], split, chunk)
         return result
 
-    def _add_counts(
-        self, total: np.ndarray, codes: list[np.ndarray], weights: np.ndarray | None
-    ) -> None:
-        """Two one-hot blocks' products are a table of counts."""
-        for first, (left, left_at) in enumerate(self._coded):
-            if left_at.start >= len(total):
-                return
-            own = np.arange(left_at.start, left_at.stop)
-            total[own, own] += np.bincount(codes[first], weights, left.width + 1)[:-1]
-            for second, (right, right_at) in enumerate(self._coded[first + 1 :], first + 1):
-                shape = left.width + 1, right.width + 1
-                pairs = codes[first] * shape[1] + codes[second]
-                counts = np.bincount(pairs, weights, shape[0] * shape[1]).reshape(shape)[:-1, :-1]
-                total[left_at, right_at] += counts
-                if right_at.start < len(total):
-                    total[right_at, left_at] += counts.T
-
     def _dense_rows(self, split: int, chunk: slice) -> np.ndarray:
         if not self._dense:
             return np.empty((0, chunk.stop - chunk.start))
         if len(self._dense) == 1:
             return self._dense[0].take(split, chunk)
         return np.concatenate([block.take(split, chunk) for block in self._dense])
+
+
+def _leads(joint: JointCodes, leading: int) -> bool:
+    return any(at.start < leading for _, at in joint.placed)
+
+
+def _own(weights: np.ndarray, segment: slice, chunk: slice) -> np.ndarray:
+    """A chunk's part of its segment's weights."""
+    return weights[chunk.start - segment.start : chunk.stop - segment.start]
+
+
+def _write(total: np.ndarray, down: np.ndarray, across: np.ndarray, products: np.ndarray) -> None:
+    """On both sides of the diagonal, as far as `total` has rows. The places ascend."""
+    rows = down.searchsorted(len(total))
+    total[down[:rows, None], across] = products[:rows]
+    if across is not down:
+        rows = across.searchsorted(len(total))
+        total[across[:rows, None], down] = products.T[:rows]
 
 
 def _add_level_sums(sums: np.ndarray, codes: np.ndarray, dense: np.ndarray) -> None:

@@ -93,6 +93,9 @@ class Transform(Entry):
     domain: Domain | None = None
     degenerates: Callable[[np.ndarray, Any], bool] = lambda values, setting: distinct(values) < 3
     inverse: Callable[[np.ndarray], np.ndarray] | None = None  # given if it suits a target
+    # What the first step learned, if the engine can work from that and not store the columns.
+    edges: Callable[[Any], np.ndarray] | None = None  # between bins
+    spline: Callable[[Any], Any] | None = None  # a cubic BSpline
 
     @property
     def forward(self) -> Callable[[np.ndarray], np.ndarray]:

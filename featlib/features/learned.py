@@ -34,6 +34,12 @@ class Learned:
             result = quietly(step.fit_transform, result, target)
         return np.asarray(result, dtype=float).T
 
+    def fit_first_step(self, term: Term, values: np.ndarray) -> None:
+        """For a step that learns only quantiles, which it finds soonest in sorted values."""
+        assert term.entry is not None
+        self.steps = term.entry.steps(term.context)[:1]
+        quietly(self.steps[0].fit, np.sort(self._filled(values), axis=0))
+
     def transformed(self, values: np.ndarray) -> np.ndarray:
         result = self._filled(values)
         for step in self.steps:

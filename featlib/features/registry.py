@@ -96,12 +96,16 @@ def _is_dial(values: np.ndarray) -> bool:
     return 0 < len(steps) < len(values) // 2 and bool(np.ptp(steps) < 1e-9 * steps[0])
 
 
+def _inner_edges(step: Any) -> np.ndarray:
+    return step.bin_edges_[0][1:-1]
+
+
 _BIN_COUNT = Setting("Bins", lambda values: 5, 2, 50, whole=True)
 _BINS = Formula(
     r"\big(\mathbf{1}[e_{k-1} \le x < e_k]\big)_{k = 2, \dots, $setting} \\ "
     r"e_1, e_2, \ldots = $edges",
     "A 0/1 column for each bin but the first, which is the baseline. The last has no upper edge.",
-    lambda step: {"edges": step.bin_edges_[0][1:-1]},
+    lambda step: {"edges": _inner_edges(step)},
 )
 _YEO_JOHNSON = Formula(
     r"\begin{cases} \frac{(1 + x)^\lambda - 1}{\lambda} & x \ge 0 \cr "
@@ -172,6 +176,7 @@ TRANSFORMS = {
         learned=True,
         common=True,
         setting=Setting("Knots", lambda values: 4, 2, 20, whole=True),
+        spline=lambda step: step.bsplines_[0],
         degenerates=lambda x, knots: distinct(x) < knots + 3 or _tied_quantiles(x, knots),
     ),
     "reciprocal": Transform(
@@ -238,6 +243,7 @@ TRANSFORMS = {
         levels=lambda context: _bin_levels(context.setting, context.in_full),
         baseline=lambda context: None if context.in_full else "bin 1",
         setting=_BIN_COUNT,
+        edges=_inner_edges,
         degenerates=lambda x, bins: not np.histogram(x[~np.isnan(x)], bins)[0].all(),
     ),
     "quantile_bins": Transform(
@@ -250,6 +256,7 @@ TRANSFORMS = {
         levels=lambda context: _bin_levels(context.setting, context.in_full),
         baseline=lambda context: None if context.in_full else "bin 1",
         setting=_BIN_COUNT,
+        edges=_inner_edges,
         degenerates=lambda x, bins: _tied_quantiles(x, bins + 1),
     ),
     "cyclic": Transform(

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from featlib.engine.blocks import Coded
 from featlib.engine.design import Design
 from featlib.engine.span import Span
 from featlib.errors import FeatlibError
@@ -59,8 +60,19 @@ def whitened_chunks(span: Span) -> Iterator[tuple[slice, np.ndarray]]:
 
 
 def leverage(span: Span) -> np.ndarray:
-    lengths = np.concatenate([np.einsum("ij,ij->j", q, q) for _, q in whitened_chunks(span)])
-    return span.design.rows.weighted(lengths)
+    stack, rows = span.design.stack, span.design.rows
+    block, at = max(stack.placed, key=lambda placed: placed[0].width)
+    if not isinstance(block, Coded) or 2 * block.width < span.rank:
+        lengths = np.concatenate([np.einsum("ij,ij->j", q, q) for _, q in whitened_chunks(span)])
+        return rows.weighted(lengths)
+    # Outside the few directions that the other columns reach, a row's length is its level's.
+    reached = np.linalg.qr(np.delete(span.whitener, at, axis=0).T)[0]
+    within = span.whitener @ reached
+    by_level = np.square(span.whitener[at] - within[at] @ reached.T).sum(axis=1)
+    lengths = np.append(by_level, 0.0)[block.codes(ALL)]
+    for chunk in stack.chunks(slice(0, len(rows)), within.shape[1]):
+        lengths[chunk] += np.square(stack.combine(within.T, ALL, chunk)).sum(axis=0)
+    return rows.weighted(lengths)
 
 
 def score_covariance(

@@ -18,7 +18,7 @@ def with_target(design: Design) -> pd.DataFrame:
     count, outputs = len(rows), max(1, len(rows.classes) - 1)
     across, own = sums[-1:, :-1], sums[-1:, -1:]
     if rows.classes:
-        both = Stack([Coded(rows.target, outputs), *design.stack.blocks])
+        both = Stack([Coded(outputs, rows.target), *design.stack.blocks])
         products = both.products(outputs, ALL, [slice(0, count)], [rows.weights])[0]
         across, own = products[:, outputs:], products[:, :outputs]
     totals, weight = across[:, :1], sums[0, 0]

@@ -17,7 +17,9 @@ def independent_columns(columns: np.ndarray, noise: np.ndarray) -> tuple[np.ndar
     basis = np.zeros((min(columns.shape), len(columns)))
     kept = np.zeros(columns.shape[1], dtype=bool)
     for index, column in enumerate(columns.T):
-        known = basis[: kept.sum()]
+        known = basis[: np.count_nonzero(kept)]
+        if len(known) == len(basis):  # they span every row already
+            break
         rest = column - (known @ column) @ known
         rest -= (known @ rest) @ known  # a second pass removes the rounding error of the first
         size = np.linalg.norm(rest)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from featlib.budget import Budget, Progress, Stopped
 from featlib.engine.design import Design
+from featlib.engine.ridge import Ridges
 from featlib.engine.threads import one_thread
 from featlib.errors import FeatlibError, counted
 from featlib.features.rows import ALL
@@ -66,6 +67,13 @@ def alpha_grid(design: Design) -> list[float]:
     return grid[::-1][:: len(grid) // 40 + 1][::-1]
 
 
+@one_thread
+def _prepare_ridges(design: Design) -> None:
+    for split in design.rows.splits:
+        resulting, target = design.resulting(split), design.resulting_target(split)
+        design.ridges[split] = Ridges(resulting, target, design.recipe.intercept)
+
+
 def penalty_path(
     design: Design, progress: Progress | None = None, seconds: float | None = None
 ) -> PenaltyPath:
@@ -76,7 +84,8 @@ def penalty_path(
     if recipe.model == "ols":
         raise FeatlibError("A penalty path needs the model ridge, lasso or elastic_net.")
     grid = alpha_grid(design)
-    most = None if family_for(design.columns, recipe).least_squares else _MOST_NEWTON_ROWS
+    least_squares = family_for(design.columns, recipe).least_squares
+    most = None if least_squares else _MOST_NEWTON_ROWS
     trial = sampled_design(design.columns, recipe, rows, most)
     share = penalty_share(design.columns, recipe, rows, len(trial.rows))
     coefficients, losses = {}, {}
@@ -90,6 +99,8 @@ def penalty_path(
 
     place, seconds_each = len(grid), 0.0
     with suppress(Stopped), budget.enforced():
+        if least_squares and recipe.l1_share == 0:
+            _prepare_ridges(trial)
         while place:
             budget.done = 1 - place / len(grid)
             budget.check()

@@ -5,13 +5,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import lapack
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, Ridge
 from sklearn.preprocessing import StandardScaler
 
-from featlib.engine.factor import solve_upper
+from featlib.engine.ridge import ridge_slopes
 from featlib.engine.span import span_of
 from featlib.engine.threads import one_thread
 from featlib.features import registry
@@ -212,6 +211,15 @@ class Regression(Family):
         return Solution(weights[None], span)
 
     def _penalised(self, split: int, start: np.ndarray) -> Solution:
+        lasso, ridge = self._penalties(split)
+        ridges = self.design.ridges.get(split)
+        if ridges and not lasso and ridges.is_exact_at(ridge):
+            coefficients = ridges.coefficients(ridge)
+        else:
+            coefficients = self._penalised_coefficients(split, start)
+        return Solution((self.design.basis(split) @ coefficients)[None], None, coefficients[None])
+
+    def _penalised_coefficients(self, split: int, start: np.ndarray) -> np.ndarray:
         design, first = self.design, int(self.recipe.intercept)
         resulting, target = design.resulting(split), design.resulting_target(split)
         columns, slopes = resulting[first:, 1:], np.zeros(design.width - 1)
@@ -219,10 +227,9 @@ class Regression(Family):
         if columns.size and lasso:
             slopes = elastic_net(columns, target[first:], lasso, ridge, start)
         elif columns.size:
-            slopes = _ridge(columns, target[first:], ridge)
+            slopes = ridge_slopes(columns, target[first:], ridge)
         intercept = (target[0] - resulting[0, 1:] @ slopes) / resulting[0, 0] if first else 0.0
-        coefficients = np.append(intercept, slopes)
-        return Solution((design.basis(split) @ coefficients)[None], None, coefficients[None])
+        return np.append(intercept, slopes)
 
     def _penalties(self, split: int) -> tuple[float, float]:
         """The lasso's and the ridge's, beside summed squared errors."""
@@ -263,11 +270,3 @@ def error_scores(
         variation = squares(np.subtract(target, total(target) / size, out=work))
         r2 = 1 - squared / variation if variation else np.nan
         return [np.sqrt(squared / size), absolute / size, r2]
-
-
-def _ridge(columns: np.ndarray, target: np.ndarray, alpha: float) -> np.ndarray:
-    """By QR of √alpha I over the columns. Below their first row those are a triangle already."""
-    count, width = columns.shape
-    penalty = np.diag(np.append(np.full(width, np.sqrt(alpha)), 0))
-    triangle = lapack.dtpqrt(count - 1, min(width, 16), penalty, np.c_[columns, target])[0]
-    return solve_upper(triangle[:width, :width], triangle[:width, width])
