@@ -157,8 +157,8 @@ def _give_up(current: Job) -> None:
 
 
 def _tidy_up(claimed: int) -> None:
-    """Hand freed memory back to a shared host. A fit and its diagnostics refer to each other, so
-    only a collection frees them, and glibc keeps what a thread frees for that thread's arena."""
+    """Hand freed memory back to a shared host. Streamlit is told not to collect after each run,
+    and glibc keeps what a thread frees in that thread's arena."""
     global _untidy_bytes
     _untidy_bytes += claimed
     if _untidy_bytes > _TIDY_BYTES and limits.is_hosted():

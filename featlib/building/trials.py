@@ -50,4 +50,6 @@ class Trial:
         """Refuses a model that fits in memory on the sample, but would not on all the rows."""
         design = Design(self.columns, recipe, self.rows)
         replace(design.size, count=len(self.whole_rows)).check()
+        # Beside it are the model that it is compared with, and the screen's copies of the columns.
+        design.size.make_room(design.size.cells + 4 * len(self.rows) * design.width)
         return FittedModel(design)

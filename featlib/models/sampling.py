@@ -2,12 +2,15 @@
 
 import numpy as np
 
+from featlib import limits
 from featlib.engine.design import Design
 from featlib.errors import FeatlibError
 from featlib.features.columns import Columns
 from featlib.features.recipe import Feature, Recipe
 from featlib.features.rows import Rows, rows_within
 from featlib.models.families import family_for
+
+_COPIES, _FEWEST_ROWS = 6, 2000
 
 
 def sampled_design(columns: Columns, recipe: Recipe, rows: Rows, most: int | None) -> Design:
@@ -18,6 +21,14 @@ def sampled_design(columns: Columns, recipe: Recipe, rows: Rows, most: int | Non
     sample = _sample_of(rows, most)
     alpha = recipe.alpha * penalty_share(columns, recipe, rows, len(sample))
     return design_within(columns, recipe.update(alpha=alpha), rows, sample)
+
+
+def sample_to_hold(design: Design, width: int, most_cells: int, most_rows: int) -> np.ndarray:
+    """Indexes of rows whose columns a study may hold whole, and copy a few times."""
+    cells = min(most_cells, limits.current().design_cells // (2 * _COPIES))
+    chosen = design.rows.sample(min(max(cells // width, _FEWEST_ROWS), most_rows))
+    design.size.make_room(_COPIES * len(chosen) * width)
+    return chosen
 
 
 def penalty_share(columns: Columns, recipe: Recipe, rows: Rows, sampled: int) -> float:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from featlib import limits
 from featlib.engine.design import Design
+from featlib.errors import FeatlibError
 from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
 from featlib.features.rows import choose_rows
@@ -46,10 +47,18 @@ def noise_curve(columns: Columns, recipe: Recipe) -> pd.DataFrame:
     recipe = design.recipe.update(excluded=(), alpha=recipe.alpha)
     rows, curve = choose_rows(noisy, recipe), {}
     for count in np.unique(np.linspace(0, most, _POINTS + 1).astype(int)):
-        fit = FittedModel(
-            Design(noisy, recipe.update(features=[*recipe.features, *names[:count]]), rows)
-        )
-        curve[count] = fit.metrics[fit.family.loss]
+        longer = recipe.update(features=[*recipe.features, *names[:count]])
+        try:
+            curve[count] = _losses(Design(noisy, longer, rows))
+        except FeatlibError:
+            if len(curve) < 2:
+                raise
+            break  # it has outgrown the memory limit
     result = pd.DataFrame(curve).T.rename_axis("noise_features")
     result.attrs["rows"] = len(rows)
     return result
+
+
+def _losses(design: Design) -> pd.Series:
+    fit = FittedModel(design)
+    return fit.metrics[fit.family.loss]

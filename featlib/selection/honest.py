@@ -33,6 +33,7 @@ def cross_validate(
     """For each plan, given with what it chose on all the rows. The plans have one learner, and
     share the work of laying out each training set."""
     rows, recipe = design.rows, design.recipe
+    design.size.make_room(2 * design.size.cells)  # a training set's design, and the one before it
     outer = scorer_for(design, choices[0][0].learner, "cv", Budget.unlimited())
     picks: list[list[tuple[str, ...]]] = [[] for _ in choices]
     finished = [True] * len(choices)

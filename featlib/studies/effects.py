@@ -21,10 +21,11 @@ from featlib.features.rows import ALL
 from featlib.features.terms import Term
 from featlib.models.families.classification import Classification
 from featlib.models.fitted import FittedModel
+from featlib.models.sampling import sample_to_hold
 from featlib.studies.effect_axes import Axis, axis_of, columns_along, side_columns
 
 MOST_ROWS, MOST_LEVELS = 100_000, 300
-_MOST_CELLS, _FEWEST_ROWS = 6_000_000, 2000
+_MOST_CELLS = 6_000_000
 _POINTS, _PAIR_POINTS = 81, 24
 _LEVEL = 0.95
 
@@ -134,7 +135,7 @@ class Decomposition:
 
         widest = max((len(side.outputs) for part in design.parts for side in part.sides), default=1)
         cells = len(self.weights) * max(widest, len(design.terms))
-        chosen = fit.rows.sample(int(np.clip(_MOST_CELLS // cells, _FEWEST_ROWS, MOST_ROWS)))
+        chosen = sample_to_hold(design, cells, _MOST_CELLS, MOST_ROWS)
         table = design.columns.table[fit.recipe.inputs]
         self.sample = Columns(table.iloc[fit.rows.positions[chosen]])
         shares = fit.rows.weighted(np.ones(len(chosen)), chosen)

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from featlib import limits
 from featlib.engine.design import Design
 from featlib.engine.factor import invert_upper
 from featlib.engine.threads import one_thread
@@ -19,11 +18,11 @@ from featlib.features.terms import Term
 from featlib.models import inference
 from featlib.models.fitted import FittedModel
 from featlib.models.inputs import Input, inputs_of
+from featlib.models.sampling import sample_to_hold
 from featlib.studies.coefficients import positive_class
 
 MOST_ROWS, MOST_LEVELS = 100_000, 30
 _MOST_CELLS = 10_000_000
-_COPIES = 8  # of the sample's columns, while an input is moved
 _STEP = 1e-5  # of a central difference, as a share of the input's range
 
 
@@ -91,9 +90,7 @@ class _Sample:
 
     def __init__(self, fit: FittedModel) -> None:
         self.fit, design = fit, fit.design
-        cells = min(_MOST_CELLS, limits.current().design_cells // (2 * _COPIES))
-        chosen = fit.rows.sample(min(MOST_ROWS, cells // design.width))
-        design.size.make_room(_COPIES * len(chosen) * design.width)
+        chosen = sample_to_hold(design, design.width, _MOST_CELLS, MOST_ROWS)
         self.positions = fit.rows.positions[chosen]
         self.table = design.columns.table.iloc[self.positions]
         columns = Columns(self.table)

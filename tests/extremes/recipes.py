@@ -1,6 +1,7 @@
 """Seeded recipes that go to the ends of every setting, and tables as large as a host accepts."""
 
 from contextlib import suppress
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -86,6 +87,25 @@ class Extremes:
                     if "folds" not in str(error) or not folds:
                         break
                     recipe = recipe.update(folds=folds)
+
+    def long_recipe(self):
+        """With one of its lists about as long as a link can carry."""
+        target, first, *_ = self.numbers
+        recipe, name = fl.Recipe(target, [first]), quoted(first)
+        many = [
+            fl.Feature(first, transform="threshold", setting=n, name=str(n)) for n in range(5000)
+        ]
+        formulas = {f"new{n}": " + ".join([f"{name} * {n}"] * 30) for n in range(200)}
+        lists = [
+            {"features": many},
+            {"features": many[:399]},
+            {"features": many[:200], "interactions": combinations(map(str, range(200)), 2)},
+            {"filters": [(first, "!=", -n) for n in range(1, 10_000)]},
+            {"formulas": formulas},
+            {"formulas": formulas, "features": list(formulas)},
+            {"missing_codes": {first: [str(-n) for n in range(1, 50_000)]}},
+        ]
+        return recipe.update(**self.pick(*lists))
 
     def _any_recipe(self):
         few_levels = [name for name in self.labels if self.table[name].nunique() <= 20]

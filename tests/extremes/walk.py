@@ -2,7 +2,8 @@
 
 Each seed is a visitor who opens a recipe with pins, on a page of the app, and then asks for more.
 A refusal is a fine answer. A fault is any other error, more memory than was claimed or than the
-host has, or more time than was allowed. It needs Linux, and caps its own process's memory.
+host has, or more time than was allowed. `--untimed` lets time pass.
+It needs Linux, and caps its own process's memory.
 """
 
 import json
@@ -90,7 +91,8 @@ def arrive(name, recipe, pins):
 
 
 class Walk:
-    def __init__(self):
+    def __init__(self, is_timed):
+        self.is_timed = is_timed
         self.faults, self.outcomes, self.peak = [], Counter(), 0
         self.visitors = deque(maxlen=VISITORS)
         self.claimed = 0
@@ -136,7 +138,7 @@ class Walk:
             faults.append(f"from {before:.0f} to {peak:.0f} MB, with {self.claimed:.0f} claimed")
         is_page = what.endswith("page")  # which may start a search, with a budget of its own
         allowed = SEARCH_SECONDS if "timed" in what else JOB_SECONDS * (1 + is_page)
-        if seconds > allowed + LATE_SECONDS:
+        if self.is_timed and seconds > allowed + LATE_SECONDS:
             faults.append(f"took {seconds:.1f} s")
         used = f"{seconds:.1f} s, {before:.0f} + {peak - before:.0f} MB, {self.claimed:.0f} claimed"
         print(f"{what}: {outcome} in {used}. {reason}", flush=True)
@@ -147,12 +149,12 @@ class Walk:
             print("FAULT", self.faults[-1], flush=True)
 
 
-def main(first, count):
+def main(first, count, is_timed):
     os.environ["FEATLIB_HOSTED"] = "1"
     limits.HOSTED = replace(limits.HOSTED, job_seconds=JOB_SECONDS, search_seconds=SEARCH_SECONDS)
     resource.setrlimit(resource.RLIMIT_DATA, (CAP_MB * limits.MB, CAP_MB * limits.MB))
     warnings.simplefilter("ignore")
-    walk = Walk()
+    walk = Walk(is_timed)
     for seed in range(first, first + count):
         walk.visit(seed)
     print(f"{dict(walk.outcomes)}, peak {walk.peak:.0f} MB, {len(walk.faults)} faults")
@@ -160,4 +162,4 @@ def main(first, count):
 
 
 if __name__ == "__main__":
-    sys.exit(main(*map(int, sys.argv[1:3])))
+    sys.exit(main(int(sys.argv[1]), int(sys.argv[2]), "--untimed" not in sys.argv))

@@ -116,7 +116,11 @@ def _penalty(bench: Bench) -> None:
 
 
 def _choose_alpha(bench: Bench) -> None:
-    if (best := current_path(bench).best_alpha) == bench.recipe.alpha:
+    path = current_path(bench)
+    best = path.best_alpha
+    if not path.finished:
+        workspace().say("info", f"There was time to try only {len(path.losses)} values of α.")
+    elif best == bench.recipe.alpha:
         workspace().say("info", "This α already has the lowest cross-validated error.")
     bench.update(alpha=best)
 
