@@ -332,6 +332,8 @@ class Recipe:
         made_from = self.reads(self.target)
         if set(made_from) <= set(self.inputs):
             guilty = [feature.name for feature in self.features if self.shares_target(feature)]
+            if self.exposure is not None and self.shares_target(self.exposure):
+                guilty.append(self.exposure)
             raise FeatlibError(
                 f"{listed(guilty)} would give the target '{self.target}' away, since both come "
                 f"from {listed(made_from)}. A feature must be known without the target."

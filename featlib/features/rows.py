@@ -193,6 +193,11 @@ def choose_rows(columns: Columns, recipe: Recipe) -> Rows:
         is_test = used & columns.levels(holdout).among(["True"])
         size = counted(int(is_test.sum()), "row")
         notes.append(f"Held out {size} where {recipe.holdout}, as a test set.")
+        if undecided := int(np.count_nonzero(used & columns.absent(holdout))):
+            notes.append(
+                f"The test set's condition meets a missing value in {counted(undecided, 'row')}, "
+                "used for training."
+            )
         rows = _split(columns, recipe, key, np.flatnonzero(used & ~is_test), notes)
         _check_test_classes(columns, target, rows, is_test)
         return replace(rows, test_positions=np.flatnonzero(is_test))

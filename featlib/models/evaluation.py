@@ -24,20 +24,27 @@ class Evaluation:
 def evaluate(family: Family, columns: Columns, responses: np.ndarray) -> Evaluation:
     """Rows with no target, or no prediction, are left out and counted."""
     name, actual = family.recipe.target, _actual(family, columns)
-    has_target = ~np.isnan(actual)
-    is_predicted = np.isfinite(responses if responses.ndim == 1 else responses[:, 0])
     weights = weights_of(family, columns)
-    has_weight = np.ones(len(actual), dtype=bool) if weights is None else weights > 0
-    scored = has_target & is_predicted & has_weight
+    lacking = {
+        f"no value of '{name}'": np.isnan(actual),
+        "no prediction": ~np.isfinite(responses if responses.ndim == 1 else responses[:, 0]),
+    }
+    if weights is not None:
+        lacking["no weight above 0"] = ~(weights > 0)
+    if family.recipe.exposure is not None:  # as in training: it has no rate
+        exposure = family.design.columns.source(family.recipe.exposure, family.recipe)
+        lacking["an exposure of 0"] = columns.numbers(exposure).values == 0
+    scored, reasons = np.ones(len(actual), dtype=bool), []
+    for lack, rows in lacking.items():
+        if count := int(np.count_nonzero(rows & scored)):
+            reasons.append(f"{counted(count, 'row')} with {lack}")
+            scored &= ~rows
     if not scored.any():
-        raise FeatlibError(f"No row has both a value of '{name}' and a prediction to compare.")
-    left_out = {f"no value of '{name}'": ~has_target, "no prediction": has_target & ~is_predicted}
-    left_out["no weight above 0"] = has_target & is_predicted & ~has_weight
-    notes = [
-        f"The score leaves out {counted(int(rows.sum()), 'row')} with {lack}."
-        for lack, rows in left_out.items()
-        if rows.any()
-    ]
+        found = f" Left out: {', and '.join(reasons)}." if reasons else ""
+        raise FeatlibError(
+            f"No row has both a value of '{name}' and a prediction that can be scored.{found}"
+        )
+    notes = [f"The score leaves out {reason}." for reason in reasons]
     if weights is None and family.recipe.weights is not None:
         notes.append(f"The rows lack the weight '{family.recipe.weights}', so they count alike.")
     target = actual[scored].astype(family.design.rows.target.dtype)

@@ -143,3 +143,24 @@ def test_a_test_sets_levels_and_dates_decide_nothing():
     held = fl.Lab(table).fit(recipe.update(holdout="row >= 300"))
     cut = fl.Lab(table[~is_test]).fit(recipe)
     pd.testing.assert_frame_equal(held.coefficients, cut.coefficients)
+
+
+def test_rows_that_cannot_be_scored_are_left_out_and_their_lack_named():
+    fit = fl.Lab(TIPS).fit(fl.Recipe("size", ["sex"], exposure="total_bill", weights="tip"))
+    new = TIPS.head(9).assign(total_bill=[0, *TIPS.total_bill[1:9]])
+    with pytest.warns(UserWarning, match="1 row with an exposure of 0"):
+        assert_allclose(fit.evaluate(new), fit.evaluate(new[1:]))
+    with pytest.raises(fl.FeatlibError, match="9 rows with no weight above 0"):
+        fit.evaluate(new.assign(tip=0))
+
+
+def test_an_exposure_that_gives_the_target_away_is_named():
+    with pytest.raises(fl.FeatlibError, match="'twice' would give the target"):
+        fl.Recipe("size", exposure="twice", formulas={"twice": "2 * size"})
+
+
+def test_rows_that_the_test_sets_condition_cannot_place_are_counted():
+    table = skewed(50).assign(year=[np.nan] * 3 + [2000] * 37 + [2001] * 10)
+    fit = fl.Lab(table).fit(fl.Recipe("y", ["x"], holdout="year > 2000"))
+    assert len(fit.rows) == 40
+    assert any("missing value in 3 rows, used for training" in note for note in fit.notes)
