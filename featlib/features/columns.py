@@ -12,8 +12,8 @@ from featlib import limits
 from featlib.cache import Cache
 from featlib.errors import FeatlibError, listed
 from featlib.features import registry
-from featlib.features.formula_syntax import parse
-from featlib.features.formulas import operation_formula, settle_formula
+from featlib.features.formulas.settle import operation_formula, settle_formula
+from featlib.features.formulas.syntax import parse
 from featlib.features.recipe import Feature, Recipe
 from featlib.features.source import ColumnFormula, Source
 from featlib.standalone import pieces

@@ -10,7 +10,7 @@ from typing import Any, Self, get_args
 
 from featlib.errors import FeatlibError, listed
 from featlib.features import checks, registry
-from featlib.features.formula_syntax import columns_behind, parse
+from featlib.features.formulas.syntax import columns_behind, parse
 from featlib.standalone.pieces import label
 from featlib.tables.kinds import Kind
 

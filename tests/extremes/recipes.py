@@ -10,7 +10,7 @@ import featlib as fl
 from featlib.engine.design import Design
 from featlib.features import registry
 from featlib.features.columns import Columns
-from featlib.features.formula_syntax import quoted
+from featlib.features.formulas.syntax import quoted
 from featlib.features.rows import choose_rows
 from featlib.features.terms import settle_all
 from featlib.tables.datasets import DATASETS

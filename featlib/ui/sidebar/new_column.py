@@ -4,9 +4,10 @@ import streamlit as st
 
 from featlib.building import starter
 from featlib.errors import FeatlibError
-from featlib.features import edits, formula_edits
-from featlib.features.formula_syntax import quoted
-from featlib.features.formulas import FUNCTIONS
+from featlib.features import edits
+from featlib.features.formulas import edits as formula_edits
+from featlib.features.formulas.settle import FUNCTIONS
+from featlib.features.formulas.syntax import quoted
 from featlib.features.recipe import Feature
 from featlib.ui.text import plain
 from featlib.ui.workspace import Bench

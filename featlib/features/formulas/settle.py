@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from featlib.errors import FeatlibError, listed
-from featlib.features.formula_syntax import Name, Syntax
+from featlib.features.formulas.syntax import Name, Syntax
 from featlib.features.source import ColumnFormula, Source, Step
 from featlib.standalone import formula_steps as steps
 from featlib.standalone import pieces

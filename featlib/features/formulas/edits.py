@@ -2,7 +2,7 @@
 
 from featlib.errors import FeatlibError, listed
 from featlib.features.columns import Columns
-from featlib.features.formula_syntax import parse
+from featlib.features.formulas.syntax import parse
 from featlib.features.recipe import Recipe
 
 
