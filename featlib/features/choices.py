@@ -50,6 +50,8 @@ def usable_features(columns: Columns, recipe: Recipe) -> list[Feature]:
     """A feature for every usable column that the recipe does not use yet."""
     taken = {recipe.target, *recipe.names, *(f.column for f in recipe.features if not f.operation)}
     taken |= {name for name in (recipe.exposure, recipe.weights) if name}
+    if recipe.exposure is not None:  # days are the exposure still, when it is days / 365
+        taken.update(recipe.reads(recipe.exposure))
     if recipe.split == "group":
         taken.add(str(recipe.split_by))
     return [

@@ -62,6 +62,11 @@ class Rows:
         """How many linear functions a model has: one, or past two classes one for each."""
         return len(self.classes) if len(self.classes) > 2 else 1
 
+    @property
+    def contrasts(self) -> int:
+        """How many of those are free: one fewer than the classes."""
+        return max(1, len(self.classes) - 1)
+
     @cached_property
     def table_order(self) -> np.ndarray:
         """Indexes that put an array in fold order back into table order."""

@@ -8,14 +8,15 @@ from featlib.engine.blocks import Coded
 from featlib.engine.design import Design
 from featlib.engine.stack import Stack
 from featlib.features.rows import ALL
+from featlib.selection.candidates import target_weights
 
 
 def with_target(design: Design) -> pd.DataFrame:
     """Each feature's F test against the target, and what share of variance one column would have
     to explain to be as significant. For classes the test is Pillai's, which is the analysis of
     variance for a number and close to chi-squared for a category."""
-    rows, sums = design.rows, design.products[0][ALL]
-    count, outputs = len(rows), max(1, len(rows.classes) - 1)
+    rows, sums = design.rows, _products(design)
+    count, outputs = len(rows), rows.contrasts
     across, own = sums[-1:, :-1], sums[-1:, -1:]
     if rows.classes:
         both = Stack([Coded(outputs, rows.target), *design.stack.blocks])
@@ -23,7 +24,7 @@ def with_target(design: Design) -> pd.DataFrame:
         across, own = products[:, outputs:], products[:, :outputs]
     totals, weight = across[:, :1], sums[0, 0]
     across = _whitener(own, totals[:, 0], weight).T @ (across - totals * sums[0, :-1] / weight)
-    whiteners = _whiteners(design)
+    whiteners = _whiteners(design, sums)
     trace = np.array([np.square(across[:, at] @ white).sum() for at, white in whiteners])
     ranks = np.array([white.shape[1] for _, white in whiteners])
 
@@ -52,7 +53,7 @@ def with_target(design: Design) -> pd.DataFrame:
 
 def share_by_luck(design: Design, p: float) -> float:
     """The `single_r2` that a useless feature passes with probability p."""
-    outputs = max(1, len(design.rows.classes) - 1)
+    outputs = design.rows.contrasts
     spare = max(len(design.rows) - 1 - outputs, 1)
     return float(_share_with_tail(np.log([p]), outputs, spare)[0])
 
@@ -62,7 +63,7 @@ def between_features(design: Design) -> np.ndarray:
     Cramér's V for two categories, less what their extra columns would give by chance."""
     sums, count = design.products[0][ALL], len(design.rows)
     centred = sums - np.outer(sums[0], sums[0]) / sums[0, 0]
-    whiteners = _whiteners(design)
+    whiteners = _whiteners(design, sums)
     half = np.hstack([centred[:, at] @ white for at, white in whiteners])
     squares = np.square(np.vstack([white.T @ half[at] for at, white in whiteners]))
     ranks = np.array([white.shape[1] for _, white in whiteners])
@@ -74,8 +75,16 @@ def between_features(design: Design) -> np.ndarray:
     return np.sqrt(shares.clip(0, 1))
 
 
-def _whiteners(design: Design) -> list[tuple[slice, np.ndarray]]:
-    sums = design.products[0][ALL]
+def _products(design: Design) -> np.ndarray:
+    """Of the columns and, last, the target. A rate counts for as much as its exposure."""
+    if design.rows.offset is None:
+        return design.products[0][ALL]
+    stack = Stack([*design.stack.blocks, design.target.block])
+    every = slice(0, len(design.rows))
+    return stack.products(stack.width, ALL, [every], [target_weights(design)])[0]
+
+
+def _whiteners(design: Design, sums: np.ndarray) -> list[tuple[slice, np.ndarray]]:
     return [(at, _whitener(sums[at, at], sums[0, at], sums[0, 0])) for at in design.places.values()]
 
 

@@ -37,7 +37,7 @@ def noise_curve(columns: Columns, recipe: Recipe) -> pd.DataFrame:
     design = lay_out(columns, recipe, max(250, 4 * width))[0]
     table = columns.table.iloc[np.sort(design.rows.positions)].reset_index(drop=True)
     room = min(design.rows.training_sizes) - design.width
-    outputs = max(1, len(design.rows.classes) - 1)
+    outputs = design.rows.contrasts
     most = max(0, min(room * 3 // 5, 150 // outputs, limits.current().design_columns - width))
 
     prefix = "noise " + "_" * max(map(len, [*table.columns, *recipe.names]))  # clashes with none

@@ -113,20 +113,20 @@ class FeatureView:
         rows = pd.DataFrame(
             {"x": x, "actual": actual, "predicted": predicted, "residual": actual - predicted}
         )
+        rows["weight"] = fit.rows.weighted(np.ones(len(actual)), self.sample)
         if self.term.context.words:
             rows = self._by_word(rows)
         rows = rows.replace([np.inf, -np.inf], np.nan).dropna(subset="x")
         points = rows.sample(min(MOST_POINTS, len(rows)), random_state=0)
         rows = rows.dropna()  # in time order, the earliest rows have no prediction
         if isinstance(x.dtype, pd.CategoricalDtype) or rows["x"].nunique() <= MOST_LEVELS:
-            groups = rows.groupby("x", observed=True)
-            means = groups.mean().assign(rows=groups.size()).reset_index()
+            means = _weighted_means(rows.drop(columns="x"), rows["x"]).reset_index()
         else:
             # Equal values share a rank, and so a group.
             runs = min(_GROUPS, max(2, len(rows) // 15))
-            groups = rows.groupby(np.ceil(rows["x"].rank(pct=True) * runs).to_numpy())
-            means = groups.mean().assign(rows=groups.size()).reset_index(drop=True)
-        return Relation(points.drop(columns="predicted"), means, title)
+            groups = np.ceil(rows["x"].rank(pct=True) * runs)
+            means = _weighted_means(rows, groups).reset_index(drop=True)
+        return Relation(points.drop(columns=["predicted", "weight"]), means, title)
 
     def _by_word(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Each row once for each of the commonest words that it has, with that word as its x."""
@@ -136,6 +136,14 @@ class FeatureView:
         shown = np.sort(np.argsort(-has.sum(axis=1), kind="stable")[:MOST_LEVELS])
         word, row = np.nonzero(has[shown])
         return rows.iloc[row].assign(x=pd.Categorical.from_codes(word, words[shown]))
+
+
+def _weighted_means(rows: pd.DataFrame, groups: pd.Series) -> pd.DataFrame:
+    """By group, the other columns' means under "weight", and the number of rows."""
+    weights = rows["weight"].groupby(groups, observed=True)
+    weighted = rows.drop(columns="weight").mul(rows["weight"], axis=0)
+    means = weighted.groupby(groups, observed=True).sum().div(weights.sum(), axis=0)
+    return means.assign(rows=weights.size())
 
 
 def distribution(values: pd.Series) -> pd.DataFrame:

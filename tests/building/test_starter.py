@@ -62,6 +62,8 @@ def test_only_a_plain_count_gets_poisson_regression():
     assert [lab.starter(name).family for name in others] == [None] * 2
     exposed = fl.Recipe("y", family="poisson", exposure="age", weights="wage")
     assert not {"age", "wage"} & set(starter.with_all_features(lab.columns, exposed).names)
+    in_decades = exposed.update(exposure="decades", formulas={"decades": "age / 10"})
+    assert "age" not in starter.with_all_features(lab.columns, in_decades).names
     with_wage = fl.Lab(lab.table[["wage", "y"]]).starter("y")
     assert with_wage.feature("wage").transform == "log"
     (to_linear,) = decided(lab, lab.starter("y"))

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.formula.api as smf
 from scipy import stats
 from sklearn.feature_selection import f_classif, f_regression
 from sklearn.metrics import mutual_info_score
@@ -110,7 +111,7 @@ def two_stories(rows=400):
 )
 def test_filters_learners_and_relevance_go_by_weights_and_exposures(recipe):
     lab = fl.Lab(two_stories())
-    for method in ("information_gain", "tree"):
+    for method in ("correlation", "f_test", "mrmr", "information_gain", "tree"):
         assert lab.rank(fl.Recipe("y", recipe.features), method).index[0] == "loud"
         assert lab.rank(recipe, method).index[0] == "true", method
     for learner in ("tree", "knn"):
@@ -119,3 +120,13 @@ def test_filters_learners_and_relevance_go_by_weights_and_exposures(recipe):
         assert chosen.score < 0.7 * chosen.path["score"][0]
     verdicts = lab.relevance(recipe).iloc[:, 0]
     assert verdicts["true"] == "strong" != verdicts["loud"]
+
+
+def test_a_rates_f_test_is_that_of_least_squares_weighted_by_exposure():
+    table = two_stories().assign(w=1 + np.arange(400) % 7, kind=np.resize(list("abc"), 400))
+    found = fl.Lab(table).rank_details(
+        fl.Recipe("amount", ["true", "kind"], exposure="w"), "f_test"
+    )
+    for name in found.index:
+        theirs = smf.wls(f"I(amount / w) ~ {name}", table, weights=table["w"]).fit()
+        assert found.at[name, "f"] == pytest.approx(theirs.fvalue)

@@ -153,3 +153,16 @@ def test_error_by_degree_agrees_with_scikit_learn():
     assert curve.best == 2
     with pytest.raises(fl.FeatlibError, match="single numeric column"):
         degree_curve(fl.Lab(cars).fit(fl.Recipe("mpg", ["origin"])), "origin")
+
+
+def test_means_by_level_or_word_are_weighted_as_the_fit_is():
+    table = TIPS.assign(text=TIPS.day.astype(str) + " " + TIPS.time.astype(str))
+    features = ["sex", fl.Feature("text", encoding="words")]
+    fit = fl.Lab(table).fit(fl.Recipe("tip", features, weights="size"))
+    cases = ("sex", "Male", TIPS.sex == "Male"), ("text", "lunch", TIPS.time == "Lunch")
+    for name, level, has in cases:
+        view = FeatureView(fit, name)
+        means = view.relation(view.raw).means.set_index("x")
+        expected = np.average(TIPS.tip[has], weights=TIPS["size"][has])
+        assert means.at[level, "actual"] == pytest.approx(expected)
+        assert means.at[level, "rows"] == has.sum()

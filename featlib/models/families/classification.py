@@ -84,10 +84,6 @@ class Classification(LikelihoodFamily):
         order_matters = self.design.encodes_target or self.design.width == 1
         return order_matters and not labels.is_monotonic_increasing
 
-    @property
-    def contrasts(self) -> int:
-        return len(self.classes) - 1
-
     def likelihood(self, rows: slice | np.ndarray) -> Likelihood:
         used = self.design.rows
         return LogitLikelihood(used.target[rows], len(self.classes), used.weights_of(rows))

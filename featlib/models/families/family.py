@@ -127,7 +127,7 @@ class Family(ABC):
     @property
     def contrasts(self) -> int:
         """How many coefficients each column has: past two classes, one fewer than the classes."""
-        return 1
+        return self.design.rows.contrasts
 
     def check_target(self, values: np.ndarray) -> None:  # noqa: B027 - most take any
         """Refuse numbers that the family cannot predict."""

@@ -99,7 +99,7 @@ class Estimate:
     def _trends(self) -> list[_Gain]:
         """What each feature alone explains in a linear model."""
         design = self.design
-        outputs = max(1, len(design.rows.classes) - 1)
+        outputs = design.rows.contrasts
         luck = share_by_luck(design, _FALSE_TRENDS / len(self.every)) / outputs
         shares = with_target(design)["single_r2"] / outputs
         return [_Gain(share, max(luck, _SMALLEST_GAIN)) for share in shares]
