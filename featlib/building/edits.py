@@ -16,7 +16,7 @@ from featlib.features.recipe import Feature, Interaction, Knots, Pair, Recipe
 from featlib.features.rows import Rows
 from featlib.features.terms import Term, settle
 
-PAIR_KNOTS = 4, 7, 12, 20
+PAIR_KNOTS = 4, 7, 11, 16
 _WIDEST_PRODUCT = 4
 
 # What rival edits are about: one feature's name, or an interaction's two.
@@ -130,6 +130,11 @@ class Catalogue:
             return self._pair_edits(design, *about)
         return self._feature_edits(design, about[0])
 
+    def _safe_forms(self, recipe: Recipe, name: str) -> list[Form]:
+        """On a log scale, a line multiplies a prediction many times over at the next outlier."""
+        multiplies = recipe.target_transform in ("log", "log1p") or recipe.family == "poisson"
+        return [form for form in self.forms(name) if not (multiplies and form.fragile)]
+
     def _feature_edits(self, design: Design, name: str) -> Iterator[Edit]:
         recipe, about = design.recipe, (name,)
         old = design.terms[name].feature if name in design.terms else None
@@ -141,7 +146,7 @@ class Catalogue:
         if old and old.name == f"{old.transform}({old.source_name})":
             return  # its name says what it is
         untuned = old and old.update(penalty=None)
-        for form in self.forms(name):
+        for form in self._safe_forms(recipe, name):
             new = form.feature.update(scaler=scaler) if scaler else form.feature
             if old is None:
                 kind = "ratio" if new.operation == "ratio" else "addition"
@@ -154,7 +159,8 @@ class Catalogue:
     def _pair_edits(self, design: Design, first: str, second: str) -> Iterator[Edit]:
         about, named = (first, second), f"'{first}' × '{second}'"
         absent = [name for name in about if name not in design.terms]
-        needs = tuple(self.forms(name)[0].feature for name in absent)
+        cheapest = (min(self._safe_forms(design.recipe, name), key=_price) for name in absent)
+        needs = tuple(form.feature for form in cheapest)
         old = next((pair for pair in design.recipe.interactions if set(pair) == set(about)), None)
         if old:
             yield Edit("removal", about, f"Remove the interaction {named}")
@@ -165,7 +171,8 @@ class Catalogue:
                 title = f"Add the interaction {named}"
             return Edit("interaction", about, title, pair=pair, needs=needs, price=price)
 
-        terms = [design.terms.get(name) or self.term(self.forms(name)[0].feature) for name in about]
+        known = design.terms | {feature.name: self.term(feature) for feature in needs}
+        terms = [known[name] for name in about]
         is_narrow = len(terms[0].outputs) * len(terms[1].outputs) <= _WIDEST_PRODUCT
         # A product of powers, or with time, runs wild beyond the rows that it was fitted on.
         is_tame = not any(term.is_smooth or term.start or term.feature.degree > 1 for term in terms)
@@ -254,6 +261,10 @@ def scale_edits(rows: Rows, recipe: Recipe) -> Iterator[Edit]:
                 title,
                 settings=(("target_transform", key), ("match_total", bool(key))),
             )
+
+
+def _price(form: Form) -> float:
+    return form.price
 
 
 def _most_knots(design: Design, about: Subject) -> int:

@@ -15,7 +15,7 @@ from featlib.standalone.smooth import quantile_knots
 
 CURVE_KNOTS = 12, 24, 48
 _ROWS_PER_KNOT = 20
-_FAR_OUT = 6  # standard deviations: a line through such a value is steered by it
+_FAR_OUT = 6  # standard deviations
 _FEWEST_LEVEL_ROWS = 10  # for a coefficient with no penalty
 _MOST_ONE_HOT_LEVELS = 8
 _MANY_LEVELS = 50
@@ -27,6 +27,7 @@ class Form(NamedTuple):
     price: float  # in log likelihood: by how much it must beat the plainest form
     added_as: str  # completes "Add 'x'"
     changed_to: str  # a title, with {} for the feature's name
+    fragile: bool = False  # a line through far outliers
 
 
 def forms_of(columns: Columns, rows: Rows, recipe: Recipe, term: Term, lowest: float) -> list[Form]:
@@ -85,7 +86,7 @@ def _number_forms(columns: Columns, rows: Rows, term: Term, lowest: float) -> It
         yield _shrunk(bare, 0) if is_rare and not bare.operation else plain
         return
 
-    yield Form(bare, _fragility(known), "", "Use '{}' as a plain number")
+    yield _as_line(Form(bare, 0, "", "Use '{}' as a plain number"), known)
     if not term.date_part:
         yield from _transforms(bare, known, distinct, counts, lowest)
     affordable = max(CURVE_KNOTS[0], len(known) // _ROWS_PER_KNOT)
@@ -104,17 +105,19 @@ def _transforms(
     # A count that starts from a rare 1 may well be 0 in new rows, where it has no log.
     is_clear_of_zero = counts[0] >= 5 or distinct[0] > 2 * np.diff(distinct).min()
     if lowest > 0 and is_clear_of_zero:
-        price = 1 + _fragility(np.log(known))
-        yield Form(bare.update(transform="log"), price, " as its log", "Transform '{}': log")
+        log = Form(bare.update(transform="log"), 1, " as its log", "Transform '{}': log")
+        yield _as_line(log, np.log(known))
     elif lowest >= 0:
-        price, feature = 1 + _fragility(np.log1p(known)), bare.update(transform="log1p")
-        yield Form(feature, price, " as log(1 + x)", "Transform '{}': log(1 + x)")
+        log1p = bare.update(transform="log1p")
+        form = Form(log1p, 1, " as log(1 + x)", "Transform '{}': log(1 + x)")
+        yield _as_line(form, np.log1p(known))
     if bare.operation:
         return
     if lowest >= 0:
-        price, feature = 2 + _fragility(np.sqrt(known)), bare.update(transform="sqrt")
-        yield Form(feature, price, " as its square root", "Transform '{}': square root")
-    if not _fragility(known):
+        root = bare.update(transform="sqrt")
+        form = Form(root, 2, " as its square root", "Transform '{}': square root")
+        yield _as_line(form, np.sqrt(known))
+    if not _has_outliers(known):
         title = "Give '{}' a curve of degree 2"
         yield Form(bare.update(degree=2), 2, " as a curve of degree 2", title)
 
@@ -124,6 +127,10 @@ def _shrunk(bare: Feature, price: float) -> Form:
     return Form(feature, price, " with shrunk levels", "Give '{}' shrunk levels")
 
 
-def _fragility(values: np.ndarray) -> float:
-    """The extra price of a straight line through values with far outliers."""
-    return 3.0 if np.abs(values - values.mean()).max() > _FAR_OUT * values.std() else 0.0
+def _as_line(form: Form, values: np.ndarray) -> Form:
+    """A straight line through far outliers is steered by them, and costs more."""
+    return form._replace(price=form.price + 3, fragile=True) if _has_outliers(values) else form
+
+
+def _has_outliers(values: np.ndarray) -> bool:
+    return bool(np.abs(values - values.mean()).max() > _FAR_OUT * values.std())

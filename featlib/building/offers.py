@@ -21,6 +21,7 @@ _COLUMN_PRICE = 0.00002  # likewise: a wide term makes every later refit slow
 _PRICED_ROWS = 2000  # past this, prices grow with the rows: a sliver is not worth a harder form
 _FIRST_TERM, _COMBINATION, _LEAST_ODDS = 1.5, 0.5, 0.3  # parts of the price of entry
 _NEEDED_FEATURE = 2  # the price of a feature that comes in only for a pair's sake
+_STEADY = 1.0  # of the price of entry, has to be paid without the help of outlying rows
 _FULL = 0.3  # a curve or pair that uses this share of its columns is tried with more knots
 _DETAILED_KNOTS = 12
 
@@ -36,7 +37,7 @@ class Offers:
         self.catalogue, self.shortlist = catalogue, Shortlist(catalogue)
         self.tried = 0
         self.refused: set[tuple[Subject, str]] = set()  # edits that the folds did not bear out
-        self.price_unit = max(1, len(fit.rows) / _PRICED_ROWS)
+        self.price_unit = max(1, np.sqrt(len(fit.rows) / _PRICED_ROWS))
         self._most_columns = most_columns
         self._columns = ModelColumns(len(fit.rows))
         self._strengths: dict[str, float] = {}  # each feature's evidence, when it was last tried
@@ -104,6 +105,7 @@ class Offers:
                 finest = worth if worth.knots > finest.knots else finest
                 strength = strength if part else max(strength, worth.evidence)
                 gain = worth.evidence - to_beat - self._price(edit, worth.width - now.width)
+                gain = gain if worth.steady > entry * _STEADY else min(gain, 0)
                 offers.append(Offer(gain, edit.with_penalty(worth.penalty) if gain > 0 else edit))
         self.tried += len(offers)
 

@@ -63,7 +63,7 @@ def _probes(catalogue: Catalogue, recipe: Recipe) -> list[Recipe]:
 
     def with_forms(recipe: Recipe, transform: str | None) -> Recipe:
         for name in recipe.names:
-            forms = [form.feature for form in catalogue.forms(name)]
+            forms = [form.feature for form in catalogue.forms(name) if not form.fragile]
             wanted = [each for each in forms if each.transform == transform and not each.encoding]
             if wanted and recipe.feature(name).transform != transform:
                 recipe = recipe.with_feature(wanted[0])

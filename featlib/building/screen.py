@@ -23,6 +23,7 @@ from featlib.features.terms import Term, settle
 from featlib.models.fitted import FittedModel
 
 _PENALTIES = np.logspace(-4, 7, 67)  # the ones tried, six to a power of ten
+_OUTLIER = 3  # standard deviations of the residuals
 _SETTLED = 1.2  # a penalty this near its best is left alone
 _NEGLIGIBLE = 1e-9  # of a column's square, what is left when others determine it
 
@@ -33,6 +34,7 @@ class Worth(NamedTuple):
     fullness: float = 0  # the share of its columns' degrees of freedom that it then uses
     width: int = 0
     knots: int = 0  # of a curve, or along a pair's finer side
+    steady: float = np.inf  # a new term's evidence when no few rows can carry it
 
 
 class Screen:
@@ -73,6 +75,7 @@ class Screen:
             pearson = np.square(self.gradient[0]) / self.row_weights.clip(1e-300)
             squares = pearson.sum() + np.vdot(self._weights @ self._penalty, self._weights)
             self._squares = max(float(squares), 1e-300)
+        self._steady_gradient = self._without_outliers()
         self._precisions: dict[str, np.ndarray] = {}
         self._parts = {frozenset(part.features): part for part in design.parts}
 
@@ -103,14 +106,15 @@ class Screen:
         own, overlap = self._columns.with_candidate(key, columns)
         multiples = self._covariance @ overlap
         information, scores = own - overlap.T @ multiples, self.gradient @ columns.T
-        freed = 0.0
         if old:
             precision = self._precision(old)
             information += multiples[old.at].T @ precision @ multiples[old.at]
             old_scores = self._weights[:, old.at] @ precision
             scores += old_scores @ multiples[old.at]
             freed = float(np.vdot(old_scores, self._weights[:, old.at]))
-        return self._worth(information, scores, own.diagonal(), smooth, freed)
+            return self._worth(information, scores, own.diagonal(), smooth, freed)
+        steady = None if self._steady_gradient is None else self._steady_gradient @ columns.T
+        return self._worth(information, scores, own.diagonal(), smooth, 0, steady)
 
     def chi_squares(self, columns: np.ndarray) -> np.ndarray:
         """The score statistic of each of many columns, added alone."""
@@ -144,6 +148,15 @@ class Screen:
                 interactions[place] = pair.update(penalty=penalties[tuple(pair)])
         return recipe.update(features=features, interactions=interactions)
 
+    def _without_outliers(self) -> np.ndarray | None:
+        """The gradient with its far outliers pulled in, or None if it has none."""
+        bounds = _OUTLIER * np.sqrt(self.dispersion * self.row_weights)
+        excess = self.gradient - self.gradient.clip(-bounds, bounds)
+        if self._squares is None or not excess.any():
+            return None
+        explained = self._columns.combine(self._columns.times(excess).T @ self._covariance)
+        return self.gradient - excess + explained * self.row_weights
+
     def _precision(self, part: Part) -> np.ndarray:
         """Of a term's weights, whatever the other terms' are."""
         if part.name not in self._precisions:
@@ -169,6 +182,7 @@ class Screen:
         sizes: np.ndarray,
         smooth: Smooth | None,
         freed: float,
+        steady_scores: np.ndarray | None = None,
     ) -> Worth:
         """From what the rest of the model leaves of a term's columns: their cross-products, and
         their products with the residuals. `freed` is the rise in deviance without the old term."""
@@ -176,21 +190,30 @@ class Screen:
         strengths, axes = np.linalg.eigh(unit.T @ information @ unit)
         kept = strengths > _NEGLIGIBLE
         strengths = strengths[kept]
-        explained = np.square(scores @ unit @ axes[:, kept]).sum(axis=0) / strengths
+        directions = unit @ (axes[:, kept] / np.sqrt(strengths))
         if not smooth:
             strengths = np.ones(len(strengths))
         shares = strengths / (strengths + _PENALTIES[:, None])
         flexibility = self.contrasts * np.log1p(strengths / _PENALTIES[:, None]).sum(axis=1) / 2
-        evidence = self._likelihood_gain(shares @ explained, freed) - flexibility
+
+        def by_penalty(scores: np.ndarray) -> np.ndarray:
+            explained = np.square(scores @ directions).sum(axis=0)
+            evidence = self._likelihood_gain(shares @ explained, freed) - flexibility
+            if smooth:
+                return evidence
+            # A plain term gets no penalty, so even a useless one adds its noise to predictions.
+            akaike = self._likelihood_gain(explained.sum(), freed) - self.contrasts * len(strengths)
+            return np.minimum(evidence, akaike)
+
+        evidence = by_penalty(scores)
         best = int(evidence.argmax())
-        if smooth:
-            occupied = max(int(np.count_nonzero(sizes > 0.1 * sizes.mean())), 1)
-            knots = max(len(side.context.knots) for side in smooth.sides)
-            fullness = shares[best].sum() / occupied
-            return Worth(evidence[best], _rounded(_PENALTIES[best]), fullness, len(unit), knots)
-        # A plain term gets no penalty, so even a useless one adds its noise to the predictions.
-        akaike = self._likelihood_gain(explained.sum(), freed) - self.contrasts * len(strengths)
-        return Worth(min(evidence[best], akaike), width=len(unit))
+        steady = np.inf if steady_scores is None else by_penalty(steady_scores).max()
+        if not smooth:
+            return Worth(evidence[best], width=len(unit), steady=steady)
+        occupied = max(int(np.count_nonzero(sizes > 0.1 * sizes.mean())), 1)
+        knots = max(len(side.context.knots) for side in smooth.sides)
+        penalty, fullness = _rounded(_PENALTIES[best]), shares[best].sum() / occupied
+        return Worth(evidence[best], penalty, fullness, len(unit), knots, steady)
 
     def _likelihood_gain(self, explained: np.ndarray, freed: float) -> np.ndarray:
         if self._squares is None:
