@@ -88,7 +88,9 @@ def _number_forms(columns: Columns, rows: Rows, term: Term, lowest: float) -> It
 
     yield _as_line(Form(bare, 0, "", "Use '{}' as a plain number"), known)
     if not term.date_part:
-        yield from _transforms(bare, known, distinct, counts, lowest)
+        yield from _transforms(
+            bare, known, lowest, lowest > 0 and _is_clear_of_zero(columns, rows, term)
+        )
     affordable = max(CURVE_KNOTS[0], len(known) // _ROWS_PER_KNOT)
     sizes = sorted({min(count, len(distinct)) for count in CURVE_KNOTS if count <= affordable})
     for finer, count in enumerate(sizes):
@@ -100,11 +102,9 @@ def _number_forms(columns: Columns, rows: Rows, term: Term, lowest: float) -> It
 
 
 def _transforms(
-    bare: Feature, known: np.ndarray, distinct: np.ndarray, counts: np.ndarray, lowest: float
+    bare: Feature, known: np.ndarray, lowest: float, is_positive: bool
 ) -> Iterator[Form]:
-    # A count that starts from a rare 1 may well be 0 in new rows, where it has no log.
-    is_clear_of_zero = counts[0] >= 5 or distinct[0] > 2 * np.diff(distinct).min()
-    if lowest > 0 and is_clear_of_zero:
+    if is_positive:
         log = Form(bare.update(transform="log"), 1, " as its log", "Transform '{}': log")
         yield _as_line(log, np.log(known))
     elif lowest >= 0:
@@ -120,6 +120,17 @@ def _transforms(
     if not _has_outliers(known):
         title = "Give '{}' a curve of degree 2"
         yield Form(bare.update(degree=2), 2, " as a curve of degree 2", title)
+
+
+def _is_clear_of_zero(columns: Columns, rows: Rows, term: Term) -> bool:
+    """A count that starts from a rare 1 may well be 0 in new rows, which then get no prediction
+    from a log. So may a ratio of it."""
+    source = term.sources[0]
+    source = source.formula.sources[0] if term.feature.operation and source.formula else source
+    values = columns.numbers(source).values[rows.positions]
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    step = np.diff(distinct).min(initial=np.inf)
+    return bool(distinct[0] > 3 * step or (distinct[0] >= 1 and counts[0] >= _FEWEST_LEVEL_ROWS))
 
 
 def _shrunk(bare: Feature, price: float) -> Form:

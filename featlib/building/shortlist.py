@@ -1,7 +1,5 @@
 """Of the thousands of possible ratios and pairs, the few that are worth a closer look."""
 
-from itertools import combinations
-
 import numpy as np
 
 from featlib.building.edits import Catalogue, Subject
@@ -14,6 +12,7 @@ MOST_PAIRED = 40
 _RATIOS, _PAIRS = 4, 10
 _SIDE_KNOTS = 4
 _MOST_BINS, _ROWS_PER_CELL = 20, 10
+_ALIKE = 0.96  # a correlation
 _TAIL = 0.02  # clipped from each end of a ratio, whose outliers would otherwise decide
 _QUANTILE_ROWS = 500
 
@@ -62,20 +61,24 @@ class Shortlist:
             _evidence(statistics[np.ix_(starts, starts)], screen.contrasts),
             _evidence(totals, screen.contrasts * np.outer(sizes, sizes)),
         )
-        firsts, seconds = np.triu_indices(len(names), 1)
+        firsts, seconds = np.nonzero(np.triu(~_are_alike(directions[starts]), 1))
         order = np.argsort(-evidence[firsts, seconds], kind="stable")
         ranked = ((names[firsts[index]], names[seconds[index]]) for index in order[: 4 * _PAIRS])
         best = [pair for pair in ranked if not screen.part(pair)][:_PAIRS]
-        self.detailed = self._most_detailed(screen, names[:MOST_DIVIDED])
+        strongest = zip(
+            firsts[seconds < MOST_DIVIDED], seconds[seconds < MOST_DIVIDED], strict=True
+        )
+        self.detailed = self._most_detailed(screen, [(names[a], names[b]) for a, b in strongest])
         return list(dict.fromkeys([*map(self._in_order, best), *self.detailed]))
 
-    def _most_detailed(self, screen: Screen, names: list[str]) -> list[Subject]:
+    def _most_detailed(self, screen: Screen, pairs: list[tuple[str, str]]) -> list[Subject]:
         """The pair whose residuals differ most from cell to cell of a fine grid. Latitude and
         longitude show there, and hardly at all in a coarse pair."""
         catalogue, rows = self.catalogue, self.catalogue.rows
         count = min(_MOST_BINS, int(np.sqrt(len(rows) / _ROWS_PER_CELL)))
-        names = [name for name in names if len(catalogue.knots(name, count + 1)) > 2 * _SIDE_KNOTS]
-        for name in set(names) - self._bins.keys():
+        names = {name for pair in pairs for name in pair}
+        names = {name for name in names if len(catalogue.knots(name, count + 1)) > 2 * _SIDE_KNOTS}
+        for name in names - self._bins.keys():
             values = catalogue.terms[name].values(catalogue.columns)[rows.positions]
             self._bins[name] = np.digitize(values, catalogue.knots(name, count + 1)[1:-1])
 
@@ -87,7 +90,9 @@ class Shortlist:
             degrees = max(int(np.count_nonzero(weights)) - count, count) * screen.contrasts
             return float(_evidence(statistic, degrees))
 
-        found = {pair: evidence(pair) for pair in combinations(names, 2) if not screen.part(pair)}
+        found = {
+            pair: evidence(pair) for pair in pairs if names >= {*pair} and not screen.part(pair)
+        }
         best = sorted(found, key=lambda pair: -found[pair])[:1]
         return [self._in_order(pair) for pair in best if found[pair] > count]
 
@@ -109,6 +114,12 @@ class Shortlist:
             directions = (axes[:, kept] / np.sqrt(variances[kept])).T @ columns
             self._directions[name] = directions.astype(np.float32)
         return self._directions[name]
+
+
+def _are_alike(directions: np.ndarray) -> np.ndarray:
+    """Two features that nearly repeat each other have rows along a diagonal only, and their pair
+    would be free to do anything beside it."""
+    return np.abs(directions @ directions.T) > _ALIKE * directions.shape[1]
 
 
 def _tamed_ratios(tops: np.ndarray, bottom: np.ndarray) -> np.ndarray:
