@@ -9,6 +9,7 @@ from featlib.features import choices
 from featlib.features.recipe import Feature
 from featlib.models.fitted import FittedModel
 
+_LOSSES = {"linear": "squared_error", "poisson": "poisson"}
 _MOST_LEVELS = 250  # it refuses a category of over 255
 _EARLY_STOPPING_ROWS = 10_000  # its own default
 
@@ -24,13 +25,19 @@ def boosted_responses(fit: FittedModel, features: Iterable[Feature], split: int)
     values, is_category = zip(*inputs or [(np.zeros(len(rows)), False)], strict=True)
     table, target = np.column_stack(values), rows.target[training]
     options = {"categorical_features": list(is_category), "random_state": fit.recipe.seed}
+    weights, held = rows.weights_of(training), rows.held(split)
     if not rows.classes:
-        regressor = ensemble.HistGradientBoostingRegressor(**options).fit(table[training], target)
-        return regressor.predict(table[rows.held(split)])
+        # With an exposure it learns the rate, and a longer exposure weighs more.
+        exposure = np.ones(len(rows)) if rows.offset is None else np.exp(rows.offset)
+        if rows.offset is not None:
+            weights = rows.weighted(exposure)[training]
+        regressor = ensemble.HistGradientBoostingRegressor(_LOSSES[fit.family.name], **options)
+        regressor.fit(table[training], target / exposure[training], weights)
+        return regressor.predict(table[held]) * exposure[held]
     # Its validation set is stratified, which takes two rows of each class.
     stops = len(target) > _EARLY_STOPPING_ROWS and np.bincount(target).min() > 1
     classifier = ensemble.HistGradientBoostingClassifier(early_stopping=bool(stops), **options)
-    return classifier.fit(table[training], target).predict_proba(table[rows.held(split)])
+    return classifier.fit(table[training], target, weights).predict_proba(table[held])
 
 
 def _inputs(design: Design, feature: Feature) -> Iterator[tuple[np.ndarray, bool]]:

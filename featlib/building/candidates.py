@@ -31,7 +31,8 @@ def candidates_for(columns: Columns, recipe: Recipe, rows: Rows) -> Candidates:
     else:
         constant = starter.with_kinds(columns, constant)
         names = columns.names(constant)
-    reserved = {recipe.target, recipe.split_by if recipe.split == "group" else None}
+    group = recipe.split_by if recipe.split == "group" else None
+    reserved = {recipe.target, recipe.weights, recipe.exposure, group}
     leaking = leaks.likely_leaks(columns, rows, constant)
     features, left_out = {}, {}
     for name in dict.fromkeys(name for name in names if name not in reserved):

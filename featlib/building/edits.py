@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from featlib.building.forms import Form, forms_of, rounded_knots
+from featlib.building.starter import is_count
 from featlib.engine.design import Design
 from featlib.errors import FeatlibError
 from featlib.features import choices, edits, registry
@@ -27,7 +28,7 @@ Subject = tuple[str, ...]
 class Edit:
     """One change to a recipe."""
 
-    kind: str  # addition, ratio, transform, encoding, interaction, removal, target or penalties
+    kind: str  # addition, ratio, transform, encoding, interaction, removal, target or family
     about: Subject
     title: str
     new: Feature | None = None
@@ -132,7 +133,7 @@ class Catalogue:
 
     def _safe_forms(self, recipe: Recipe, name: str) -> list[Form]:
         """On a log scale, a line multiplies a prediction many times over at the next outlier."""
-        multiplies = recipe.target_transform in ("log", "log1p") or recipe.family == "poisson"
+        multiplies = recipe.target_transform in ("log", "log1p") or counts(recipe)
         return [form for form in self.forms(name) if not (multiplies and form.fragile)]
 
     def _feature_edits(self, design: Design, name: str) -> Iterator[Edit]:
@@ -248,6 +249,8 @@ class Catalogue:
 
 def scale_edits(rows: Rows, recipe: Recipe) -> Iterator[Edit]:
     """To each other scale that the target could be fitted on."""
+    if counts(recipe):
+        return
     name, offered = recipe.target, choices.target_transforms_for(rows)
     if "log" in offered:
         offered.remove("log1p")  # it adds nothing to the log
@@ -261,6 +264,17 @@ def scale_edits(rows: Rows, recipe: Recipe) -> Iterator[Edit]:
                 title,
                 settings=(("target_transform", key), ("match_total", bool(key))),
             )
+
+
+def family_edits(rows: Rows, recipe: Recipe) -> Iterator[Edit]:
+    """Only where the recipe leaves the family open."""
+    if recipe.family is None and not counts(recipe) and is_count(rows, recipe):
+        title = f"Fit '{recipe.target}' as a count, by Poisson regression"
+        yield Edit("family", (recipe.target,), title, settings=(("family", "poisson"),))
+
+
+def counts(recipe: Recipe) -> bool:
+    return recipe.family == "poisson" or recipe.exposure is not None
 
 
 def _price(form: Form) -> float:

@@ -59,7 +59,7 @@ def _category_forms(columns: Columns, rows: Rows, term: Term) -> Iterator[Form]:
         return
     counts = levels.counts_in(rows.positions)
     counts = counts[counts > 0]
-    if len(counts) <= _MOST_ONE_HOT_LEVELS and counts.min() >= _FEWEST_LEVEL_ROWS:
+    if len(counts) <= _MOST_ONE_HOT_LEVELS and _stand_alone(levels.codes[rows.positions], rows):
         is_default = term.sources[0].kind != "ordinal" and not bare.order
         one_hot = bare if is_default else bare.update(encoding="one_hot")
         yield Form(one_hot, 0, "", "Give '{}' one-hot encoding")
@@ -77,13 +77,13 @@ def _category_forms(columns: Columns, rows: Rows, term: Term) -> Iterator[Form]:
 def _number_forms(columns: Columns, rows: Rows, term: Term, lowest: float) -> Iterator[Form]:
     bare, values = term.feature, term.values(columns)[rows.positions]
     known = values[~np.isnan(values)]
-    distinct, counts = np.unique(known, return_counts=True)
+    distinct = np.unique(known)
     if len(distinct) < 2:
         return
     if len(distinct) == 2:
-        is_rare = counts.min() < _FEWEST_LEVEL_ROWS and len(known) > 10 * _FEWEST_LEVEL_ROWS
+        is_sound = bare.operation or _stand_alone((values == distinct[0]).astype(int), rows)
         plain = Form(bare, 0, "", "Use '{}' as a plain number")
-        yield _shrunk(bare, 0) if is_rare and not bare.operation else plain
+        yield plain if is_sound else _shrunk(bare, 0)
         return
 
     yield _as_line(Form(bare, 0, "", "Use '{}' as a plain number"), known)
@@ -120,6 +120,16 @@ def _transforms(
     if not _has_outliers(known):
         title = "Give '{}' a curve of degree 2"
         yield Form(bare.update(degree=2), 2, " as a curve of degree 2", title)
+
+
+def _stand_alone(codes: np.ndarray, rows: Rows) -> bool:
+    """Whether each level can have a coefficient with no penalty. It takes a few rows, and one
+    with a single class, or only counts of 0, would be infinite."""
+    counts = np.bincount(codes)
+    present = counts > 0
+    outcomes = [rows.target == code for code in range(len(rows.classes))] or [rows.target != 0]
+    is_mixed = all(np.bincount(codes, each)[present].all() for each in outcomes)
+    return is_mixed and counts[present].min() >= min(_FEWEST_LEVEL_ROWS, len(rows) / 10)
 
 
 def _is_clear_of_zero(columns: Columns, rows: Rows, term: Term) -> bool:

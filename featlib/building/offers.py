@@ -17,12 +17,11 @@ from featlib.models.fitted import FittedModel
 
 MOST_TERMS = 40
 SMALLEST_GAIN = 0.001  # as a share of the loss
-_COLUMN_PRICE = 0.00002  # likewise: a wide term makes every later refit slow
+_COLUMN_PRICE = 0.00001  # likewise: a wide term makes every later refit slow
 _PRICED_ROWS = 2000  # past this, prices grow with the rows: a sliver is not worth a harder form
-_FIRST_TERM, _COMBINATION, _LEAST_ODDS = 1.5, 0.5, 0.3  # parts of the price of entry
+_FIRST_TERM, _PAIR, _RATIO, _LEAST_ODDS = 1.5, 0.5, 3, 0.3  # parts of the price of entry
 _NEEDED_FEATURE = 2  # the price of a feature that comes in only for a pair's sake
-_STEADY = 1.0  # of the price of entry, has to be paid without the help of outlying rows
-_FULL = 0.3  # a curve or pair that uses this share of its columns is tried with more knots
+_FULL = 0.25  # a curve or pair that uses this share of its columns is tried with more knots
 _DETAILED_KNOTS = 12
 
 
@@ -105,7 +104,8 @@ class Offers:
                 finest = worth if worth.knots > finest.knots else finest
                 strength = strength if part else max(strength, worth.evidence)
                 gain = worth.evidence - to_beat - self._price(edit, worth.width - now.width)
-                gain = gain if worth.steady > entry * _STEADY else min(gain, 0)
+                if worth.steady < entry:  # a few outlying rows would have paid its way in
+                    gain = min(gain, 0)
                 offers.append(Offer(gain, edit.with_penalty(worth.penalty) if gain > 0 else edit))
         self.tried += len(offers)
 
@@ -144,10 +144,10 @@ class Offers:
         price = 0.0 if design.terms else _FIRST_TERM
         if len(about) == 2:
             possible, taken = self.shortlist.possible_pairs, len(design.recipe.interactions)
-            price += _COMBINATION
+            price += _PAIR
         elif about[0] not in singles:
             possible, taken = self.shortlist.possible_ratios, len(design.terms) - taken
-            price += _COMBINATION
+            price += _RATIO
         else:
             possible = len(singles) - taken
         price += max(np.log((possible + 1) / (taken + 1)), _LEAST_ODDS)

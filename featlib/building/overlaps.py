@@ -7,7 +7,7 @@ import numpy as np
 from featlib.engine.design import Design
 from featlib.features.rows import ALL
 
-_SPARE = 1.5  # room for the columns of terms that have gone, before all is laid out afresh
+_SPARE = 1.4  # room for the columns of terms that have gone, before all is laid out afresh
 
 
 @dataclass
@@ -34,7 +34,10 @@ class ModelColumns:
         if needed > _SPARE * design.width + 32:
             self._places, self._used, self._known, needed = {}, 0, {}, design.width
         if needed > len(self._stored):
-            stored, self._stored = self._stored, np.empty((2 * needed, self._stored.shape[1]))
+            stored, self._stored = (
+                self._stored,
+                np.empty((int(_SPARE * needed), self._stored.shape[1])),
+            )
             self._stored[: self._used] = stored[: self._used]
         for key, block in blocks.items():
             if key not in self._places:

@@ -1,7 +1,7 @@
 """One build on some rows: from the constant model, step by step, to the model that it keeps."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -20,6 +20,7 @@ from featlib.models.fitted import FittedModel
 
 _MOST_GIVEN_UP = 0.005  # of the lowest loss, for the sake of a smaller model
 _TYPICAL_STEPS = 15
+_START = "Start from the constant model"
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,50 +44,49 @@ class Run:
         budget: Budget,
         on_step: OnStep | None = None,
     ) -> None:
-        self._candidates, self._budget = candidates, budget
+        self._given, self._budget, self._on_step = candidates.constant, budget, on_step
         self.steps: list[Step] = []
-        self.finished = False
-        self.tried = 0
+        self.finished, self.tried = False, 0
+        self._row_losses: list[np.ndarray] = []
         trial = Trial(columns, candidates.constant, rows)
         self.rows = len(trial.rows)
-        row_losses = []
-        constant = trial.fit(trial.recipe)
-        constant.scorecard  # noqa: B018 - there is always this step, however short the time
-        with contextlib.suppress(Stopped), budget.enforced():
-            for title, fit in self._fits(trial, constant):
-                self.family = type(fit.family)
-                self.steps.append(self._step(title, fit))
-                row_losses.append(fit.held_out_losses)
-                budget.done = 1 - 0.9 * np.exp(-len(self.steps) / _TYPICAL_STEPS)
-                if on_step:
-                    on_step(self.steps[-1])
-            self.finished = True
-        self.best = _smallest_within_noise(self.steps, row_losses)
 
-    def _fits(self, trial: Trial, fit: FittedModel) -> Iterator[tuple[str, FittedModel]]:
-        yield "Start from the constant model", fit
-        self._budget.check()
-        catalogue = Catalogue(fit.design, trial.whole, self._candidates.features)
-        scale = best_scale(trial, catalogue, self._candidates, self._budget)
+        fit = trial.fit(trial.recipe)
+        catalogue, scale = None, None
+        with contextlib.suppress(Stopped), budget.enforced():
+            budget.check()
+            catalogue = Catalogue(fit.design, trial.whole, candidates.features)
+            scale = best_scale(trial, catalogue, candidates, budget)
+        if scale and scale.kind == "family":  # it has a loss of its own, so it holds from the start
+            self._given, fit = scale.apply(self._given), trial.fit(scale.apply(trial.recipe))
+        self.family = type(fit.family)
+        self._record(_START, fit)
         if scale:
             fit = trial.fit(scale.apply(trial.recipe))
-            yield scale.title, fit
-        search = Search(trial, catalogue, fit, self._budget)
-        try:
-            for edit, fit in search.steps():
-                yield edit.title, fit
-        finally:
-            self.tried = search.offers.tried
+            self._record(scale.title, fit)
+        if catalogue:
+            self._search(Search(trial, catalogue, fit, budget))
+        self.best = _smallest_within_noise(self.steps, self._row_losses)
 
-    def _step(self, title: str, fit: FittedModel) -> Step:
-        given = self._candidates.constant  # a trial does without some of its settings
+    def _search(self, search: Search) -> None:
+        with contextlib.suppress(Stopped), self._budget.enforced():
+            for edit, fit in search.steps():
+                self._record(edit.title, fit)
+            self.finished = True
+        self.tried = search.offers.tried
+
+    def _record(self, title: str, fit: FittedModel) -> None:
+        given = self._given  # a trial does without some of its settings
         recipe = fit.recipe.update(
-            folds=given.folds,
-            alpha=given.alpha,
-            standard_errors=given.standard_errors,
-            selected=bool(fit.recipe.features),
+            folds=given.folds, alpha=given.alpha, selected=bool(fit.recipe.features)
         )
-        return Step(len(self.steps), title, len(fit.design.parts), loss_of(fit), recipe)
+        recipe = recipe.update(standard_errors=given.standard_errors)
+        step = Step(len(self.steps), title, len(fit.design.parts), loss_of(fit), recipe)
+        self._row_losses.append(fit.held_out_losses)
+        self.steps.append(step)
+        self._budget.done = 1 - 0.9 * np.exp(-len(self.steps) / _TYPICAL_STEPS)
+        if self._on_step:
+            self._on_step(step)
 
 
 def _smallest_within_noise(steps: list[Step], row_losses: list[np.ndarray]) -> int:

@@ -1,4 +1,4 @@
-"""Choosing the scale that the target is fitted on, which has to come before the other edits."""
+"""Choosing the target's scale or family, which has to come before the other edits."""
 
 from collections.abc import Iterable
 from itertools import islice
@@ -7,8 +7,8 @@ import numpy as np
 
 from featlib.budget import Budget
 from featlib.building.candidates import Candidates
-from featlib.building.edits import Catalogue, Edit, scale_edits
-from featlib.building.offers import is_clearly_worse, loss_of
+from featlib.building.edits import Catalogue, Edit, family_edits, scale_edits
+from featlib.building.offers import is_clearly_worse
 from featlib.building.screen import Screen
 from featlib.building.search import Search
 from featlib.building.trials import Trial
@@ -27,7 +27,8 @@ def best_scale(
 ) -> Edit | None:
     """The edit to a better scale than the target's own, if there is one. A short search finds the
     main terms, and each scale is judged by its error with them, in the target's units."""
-    edits = list(scale_edits(trial.whole_rows, trial.recipe))
+    given = trial.whole_rows, trial.recipe
+    edits = [*scale_edits(*given), *family_edits(*given)]
     if not edits or _skewness(trial.rows.target) < _SKEWED:
         return None
     if len(trial.rows) > _ROWS:
@@ -43,17 +44,21 @@ def best_scale(
         fits = {edit: _best_fit(trial, map(edit.apply, probes), budget) for edit in edits}
     except FeatlibError:  # the curves do not fit within the limits
         return None
-    to_beat = min(loss_of(own) * (1 - _CLEAR_LEAD), search.loss * (1 + _PRICE_OF_CURVES))
-    better = [edit for edit in edits if loss_of(fits[edit]) < to_beat]
-    if not better:
-        return None
-    best = min(better, key=lambda edit: loss_of(fits[edit]))
-    # Effects on a log read as percentages, so it wins unless it is clearly the worse.
-    for edit in better:
-        if fits[edit].recipe.target_transform == "log" and not is_clearly_worse(
-            fits[edit].held_out_losses, fits[best].held_out_losses
+    to_beat = min(_error(own) * (1 - _CLEAR_LEAD), search.loss * (1 + _PRICE_OF_CURVES))
+    for edit in edits:
+        # Plain counts belong to Poisson regression, unless that is clearly the worse.
+        if edit.kind == "family" and _holds_its_own(
+            fits[edit], min(search.fit, *fits.values(), key=_error)
         ):
             return edit
+    better = [edit for edit in edits if _error(fits[edit]) < to_beat]
+    if not better:
+        return None
+    best = min(better, key=lambda edit: _error(fits[edit]))
+    # Effects on a log read as percentages, so it wins unless it is clearly the worse.
+    logs = [edit for edit in better if fits[edit].recipe.target_transform == "log"]
+    if logs and _holds_its_own(fits[logs[0]], fits[best]):
+        return logs[0]
     return best
 
 
@@ -77,7 +82,21 @@ def _probes(catalogue: Catalogue, recipe: Recipe) -> list[Recipe]:
 def _best_fit(trial: Trial, probes: Iterable[Recipe], budget: Budget) -> FittedModel:
     budget.check()
     curves, *others = map(trial.fit, probes)
-    return min(trial.fit(Screen(curves).retuned), *others, key=loss_of)
+    return min(trial.fit(Screen(curves).retuned), *others, key=_error)
+
+
+def _error(fit: FittedModel) -> float:
+    """One measure for every scale and family."""
+    return float(fit.metrics.at["cv", "rmse"])
+
+
+def _holds_its_own(fit: FittedModel, best: FittedModel) -> bool:
+    return not is_clearly_worse(_squared_errors(fit), _squared_errors(best))
+
+
+def _squared_errors(fit: FittedModel) -> np.ndarray:
+    rows = fit.rows
+    return rows.weighted(np.square(rows.target - fit.responses[1]))[rows.scored]
 
 
 def _skewness(values: np.ndarray) -> float:

@@ -67,12 +67,12 @@ class Screen:
             self._weights = self._weights + step
             self.gradient = self.gradient - columns.combine(step) * self.row_weights
 
-        # Classes have a known dispersion. Otherwise it is estimated, along with each term.
+        # Unweighted classes have a known dispersion. Otherwise it is estimated with each term.
         self._squares: float | None = None
         free = int(np.count_nonzero(self._penalty.diagonal() == 0))
-        self._residual_count = max(len(design.rows) - free, 1)
-        if not design.rows.classes:
-            pearson = np.square(self.gradient[0]) / self.row_weights.clip(1e-300)
+        self._residual_count = max(len(design.rows) - free, 1) * self.contrasts
+        if not design.rows.classes or design.rows.weights is not None:
+            pearson = np.square(self.gradient) / self.row_weights.clip(1e-300)
             squares = pearson.sum() + np.vdot(self._weights @ self._penalty, self._weights)
             self._squares = max(float(squares), 1e-300)
         self._steady_gradient = self._without_outliers()
@@ -152,7 +152,7 @@ class Screen:
         """The gradient with its far outliers pulled in, or None if it has none."""
         bounds = _OUTLIER * np.sqrt(self.dispersion * self.row_weights)
         excess = self.gradient - self.gradient.clip(-bounds, bounds)
-        if self._squares is None or not excess.any():
+        if self.design.rows.classes or not excess.any():
             return None
         explained = self._columns.combine(self._columns.times(excess).T @ self._covariance)
         return self.gradient - excess + explained * self.row_weights

@@ -73,7 +73,9 @@ class Search:
         self.budget.check()
         self.refitted += 1
         try:
-            return Move(edit, self.trial.fit(edit.apply(recipe)))
+            fit = self.trial.fit(edit.apply(recipe))
+            fit.design.size.claim(2 * len(fit.rows) * fit.design.width)  # the screen's columns
+            return Move(edit, fit)
         except FeatlibError:
             return None
 

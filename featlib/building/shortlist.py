@@ -5,7 +5,7 @@ import numpy as np
 from featlib.building.edits import Catalogue, Subject
 from featlib.building.screen import Screen
 from featlib.features.rows import ALL
-from featlib.features.smooths import side_of, side_whitener
+from featlib.features.smooths import Smooth, side_of
 
 MOST_DIVIDED = 14  # features that ratios are made from
 MOST_PAIRED = 40
@@ -107,7 +107,7 @@ class Shortlist:
             knots = catalogue.knots(name, _SIDE_KNOTS)
             side = side_of(design.columns, design.rows, design.recipe, catalogue.terms[name], knots)
             columns = design.block_of(side).take(ALL, slice(None))
-            columns = side_whitener(side).T @ columns
+            columns = Smooth((side,), 1).whitener.T @ columns
             columns -= columns.mean(axis=1, keepdims=True)
             variances, axes = np.linalg.eigh(columns @ columns.T / columns.shape[1])
             kept = np.flatnonzero(variances > 0.005 * variances[-1] + 1e-12)[::-1]

@@ -1,10 +1,11 @@
 """Terms with a penalty of their own: smooth curves, shrunk levels, and smooth pairs."""
 
 from dataclasses import dataclass
-from functools import lru_cache, reduce
+from functools import lru_cache
 from math import prod
 
 import numpy as np
+from scipy.linalg import lapack
 
 from featlib.features import registry
 from featlib.features.columns import Columns
@@ -17,7 +18,7 @@ PAIR_KNOTS = 6
 PAIR_PENALTY = 8.0
 MOST_PAIR_LEVELS = 24  # on one side of a pair; the rarer ones are pooled
 
-_roughness = lru_cache(maxsize=64)(smooth.roughness)
+Shape = tuple[tuple[int, bool], ...]  # each side's columns, and whether they are knots
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,32 +35,28 @@ class Smooth:
 
     @property
     def roughness(self) -> np.ndarray:
-        return reduce(_kronecker, map(side_roughness, self.sides))
+        return _roughness(self._shape)
 
     @property
     def whitener(self) -> np.ndarray:
         """Times the columns, it gives ones whose roughness is that of ridge regression."""
-        return reduce(_kronecker, map(side_whitener, self.sides))
+        return _whitener(self._shape)
+
+    @property
+    def _shape(self) -> Shape:
+        return tuple((len(side.outputs), bool(side.context.knots)) for side in self.sides)
 
 
-def _kronecker(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """As np.kron, which takes ten times as long on small squares."""
-    return (left[:, None, :, None] * right[:, None]).reshape(len(left) * len(right), -1)
-
-
-def side_whitener(side: Term) -> np.ndarray:
-    knots = side.context.knots
-    return _whitener(len(knots)) if knots else np.eye(len(side.outputs))
+@lru_cache(maxsize=32)
+def _roughness(shape: Shape) -> np.ndarray:
+    return smooth.roughness(
+        *(smooth.wiggles(size) if bends else np.eye(size) for size, bends in shape)
+    )
 
 
 @lru_cache(maxsize=64)
-def _whitener(knots: int) -> np.ndarray:
-    return np.linalg.cholesky(np.linalg.inv(_roughness(knots)))
-
-
-def side_roughness(side: Term) -> np.ndarray:
-    knots = side.context.knots
-    return _roughness(len(knots)) if knots else np.eye(len(side.outputs))
+def _whitener(shape: Shape) -> np.ndarray:
+    return lapack.dtrtri(np.linalg.cholesky(_roughness(shape)), lower=1)[0].T
 
 
 def smooth_of(term: Term) -> Smooth | None:

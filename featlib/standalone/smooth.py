@@ -50,13 +50,24 @@ class QuantileKnots(TransformerMixin, BaseEstimator):
         return np.pad(knot_columns(X, self.knots_), [(0, 0), (0, self.count - len(self.knots_))])
 
 
-def roughness(knots: int) -> np.ndarray:
-    """With h a curve's heights at its knots, h @ roughness @ h charges for steps and for bends,
-    and holds the mean height near 0. It is scaled so that a penalty means the same for any number
-    of knots: the variance of the noise over the variance expected of the curve."""
+def wiggles(knots: int) -> np.ndarray:
+    """With h a curve's heights at its knots, h @ wiggles @ h charges for steps and for bends. It is
+    scaled so that a penalty means the same for any number of knots: the variance of the noise over
+    the variance expected of the curve."""
     steps, bends = (np.diff(np.eye(knots), order, axis=0) for order in (1, 2))
-    wiggles = steps.T @ steps + (knots / 6) ** 2 * bends.T @ bends
-    return wiggles * np.linalg.pinv(wiggles, hermitian=True).diagonal().mean() + 100 / knots**2
+    charges = steps.T @ steps + (knots / 8) ** 2 * bends.T @ bends
+    return charges * np.linalg.pinv(charges, hermitian=True).diagonal().mean()
+
+
+def roughness(*sides: np.ndarray) -> np.ndarray:
+    """A term's penalty matrix. A side is `wiggles` for a number, and the identity for levels. A
+    pair is charged along each side, on average over the other."""
+    total = sides[0]
+    if len(sides) == 2:
+        first, second = (np.eye(len(side)) / len(side) for side in sides)
+        total = np.kron(sides[0], second) + np.kron(first, sides[1])
+    # The intercept sets the level, so the term's mean height is held at about 0.
+    return total + 100 / len(total) ** 2
 
 
 def penalty_rows(penalty: np.ndarray) -> np.ndarray:

@@ -191,3 +191,27 @@ def test_it_keeps_within_the_limits(monkeypatch):
     table = noise(0, 1000).assign(y=lambda t: t.y + np.sin(t.a) * np.sin(t.b) + np.sin(t.c))
     lab = fl.Lab(table)
     assert 1 < lab.fit(lab.build(fl.Recipe("y")).recipe).design.width <= 20
+
+
+def test_counts_get_poisson_regression_and_keep_their_exposure_and_weights():
+    table, random = noise(0, 1500), np.random.default_rng(1)
+    rate = np.exp(0.3 * (table.a - 5) + np.sin(table.b))
+    assert build(table.assign(y=random.poisson(rate))).recipe.family == "poisson"
+    table = table.assign(y=random.poisson(rate * table.c), d=table.d.round())
+    built = build(table, fl.Recipe("y", exposure="c", weights="d", folds=3))
+    assert (built.recipe.exposure, built.recipe.weights) == ("c", "d")
+    assert built.recipe.standard_errors == "hc3"
+    assert built.recipe.feature("a") == fl.Feature("a")
+    assert set(built.recipe.names) == {"a", "b"}
+    honest = built.honest()
+    assert honest.metrics["deviance"] < honest.boosting["deviance"] < honest.baseline["deviance"]
+
+
+def test_a_typing_error_in_a_new_row_does_not_explode_on_the_log_scale():
+    table = noise(0, 2000).assign(y=lambda t: np.exp(0.4 * t.a + 0.2 * t.b + 0.1 * t.y))
+    table["twin"] = table.a + np.random.default_rng(1).normal(0, 0.05, 2000)
+    table.loc[0, "b"] = 60
+    lab = fl.Lab(table)
+    fit = lab.fit(lab.build(fl.Recipe("y")).recipe)
+    assert fit.recipe.target_transform == "log"
+    assert fit.predict(table.assign(b=90, twin=9)).max() < 3 * table.y.max()

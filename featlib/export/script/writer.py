@@ -21,7 +21,7 @@ from featlib.features import registry
 from featlib.features.terms import Term
 from featlib.models.families.classification import Classification
 from featlib.models.fitted import FittedModel
-from featlib.standalone.smooth import roughness
+from featlib.standalone.smooth import roughness, wiggles
 from featlib.standalone.solvers import Orthonormal
 
 # A script names estimators' arguments as the scikit-learn in use does.
@@ -195,7 +195,7 @@ def _model(fit: FittedModel, estimator: Any, printer: Printer) -> Iterator[str]:
 
 def _penalty_blocks(fit: FittedModel, printer: Printer) -> Iterator[str]:
     def written(side: Term) -> str:
-        return f"{printer.name(roughness) if side.context.knots else 'np.eye'}({len(side.outputs)})"
+        return f"{printer.name(wiggles) if side.context.knots else 'np.eye'}({len(side.outputs)})"
 
     for part in fit.design.parts:
         width = part.at.stop - part.at.start
@@ -203,8 +203,7 @@ def _penalty_blocks(fit: FittedModel, printer: Printer) -> Iterator[str]:
             yield f"np.zeros(({width}, {width}))"
             continue
         sides = ", ".join(map(written, part.sides))
-        matrix = sides if len(part.sides) == 1 else f"np.kron({sides})"
-        yield f"{part.smooth.penalty!r} * {matrix}"
+        yield f"{part.smooth.penalty!r} * {printer.name(roughness)}({sides})"
 
 
 def _predictions(fit: FittedModel, estimator: Any, printer: Printer) -> Iterator[str]:
