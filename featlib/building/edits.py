@@ -19,6 +19,7 @@ from featlib.features.terms import Term, settle
 
 PAIR_KNOTS = 4, 7, 11, 16
 _WIDEST_PRODUCT = 4
+_LARGE_COUNT = 20  # past this mean, the square root does as well as Poisson regression, far sooner
 
 # What rival edits are about: one feature's name, or an interaction's two.
 Subject = tuple[str, ...]
@@ -78,6 +79,7 @@ class Catalogue:
         self._whole = whole
         self._forms: dict[str, list[Form]] = {}
         self._knots: dict[tuple[str, int], Knots] = {}
+        self._pairs: dict[Subject, dict[int, Pair]] = {}
         self.terms: dict[str, Term] = {}  # by name, with nothing done to them
         for feature in given:
             self._offer(self._bare(feature))
@@ -180,15 +182,21 @@ class Catalogue:
         if is_narrow and is_tame and (old is None or isinstance(old, Pair)):
             yield edit(about, "a plain product", 0)
         reached = _most_knots(design, about) if old else -1
-        for wanted in PAIR_KNOTS:
-            knots = self.knots(first, wanted), self.knots(second, wanted)
-            count = max(map(len, knots))
+        what = "a finer smooth pair" if isinstance(old, Pair) else "a smooth pair"
+        for count, pair in self._smooth_pairs(first, second).items():
             if count > reached:
-                what = "a finer smooth pair" if isinstance(old, Pair) else "a smooth pair"
-                yield edit(
-                    Pair(first, second, knots=knots if count else None), what, _pair_price(count)
-                )
-                reached = count
+                yield edit(pair, what, _pair_price(count))
+
+    def _smooth_pairs(self, first: str, second: str) -> dict[int, Pair]:
+        """From coarse to fine, by the number of knots along the finer side."""
+        if (first, second) not in self._pairs:
+            pairs = self._pairs[first, second] = {}
+            for wanted in PAIR_KNOTS:
+                knots = self.knots(first, wanted), self.knots(second, wanted)
+                count = max(map(len, knots))
+                if count not in pairs:
+                    pairs[count] = Pair(first, second, knots=knots if count else None)
+        return self._pairs[first, second]
 
     def term(self, feature: Feature) -> Term:
         return settle(self.columns, self.rows, self.recipe, feature)
@@ -268,7 +276,8 @@ def scale_edits(rows: Rows, recipe: Recipe) -> Iterator[Edit]:
 
 def family_edits(rows: Rows, recipe: Recipe) -> Iterator[Edit]:
     """Only where the recipe leaves the family open."""
-    if recipe.family is None and not counts(recipe) and is_count(rows, recipe):
+    is_open = recipe.family is None and not counts(recipe)
+    if is_open and is_count(rows, recipe) and rows.target.mean() < _LARGE_COUNT:
         title = f"Fit '{recipe.target}' as a count, by Poisson regression"
         yield Edit("family", (recipe.target,), title, settings=(("family", "poisson"),))
 

@@ -66,7 +66,7 @@ def honest_build(
     all_rows = choose_rows(columns, given)
     whole = FittedModel(sampled_design(columns, built, all_rows, MOST_ROWS))
     # Every fold's model has to be of one family, to be scored by one loss.
-    rows, given = whole.rows, given.update(family=built.family or whole.family.name)
+    rows, given = whole.rows, given.update(family=whole.family.name)
     candidates = candidates_for(columns, given, all_rows)
     seconds = min(Budget(seconds).seconds, limits.current().search_seconds / rows.folds)
     recipes: list[Recipe] = []

@@ -17,7 +17,7 @@ from featlib.models.fitted import FittedModel
 
 MOST_TERMS = 40
 SMALLEST_GAIN = 0.001  # as a share of the loss
-_COLUMN_PRICE = 0.00001  # likewise: a wide term makes every later refit slow
+_ALL_COLUMNS = 0.008  # likewise, the price of all that a model may have: width makes refits slow
 _PRICED_ROWS = 2000  # past this, prices grow with the rows: a sliver is not worth a harder form
 _FIRST_TERM, _PAIR, _RATIO, _LEAST_ODDS = 1.5, 0.5, 3, 0.3  # parts of the price of entry
 _NEEDED_FEATURE = 2  # the price of a feature that comes in only for a pair's sake
@@ -94,7 +94,7 @@ class Offers:
         else:
             now, to_beat = Worth(-np.inf), entry
         finest, strength = now, now.evidence
-        offers = []
+        offers, penalties = [], {}
         for edit in edits:
             if edit.kind == "removal":
                 # Below the price of entry, so that a term does not come and go for ever.
@@ -106,15 +106,17 @@ class Offers:
                 gain = worth.evidence - to_beat - self._price(edit, worth.width - now.width)
                 if worth.steady < entry:  # a few outlying rows would have paid its way in
                     gain = min(gain, 0)
-                offers.append(Offer(gain, edit.with_penalty(worth.penalty) if gain > 0 else edit))
+                offers.append(Offer(gain, edit))
+                penalties[edit] = worth.penalty
         self.tried += len(offers)
 
         best = max(offers, key=lambda offer: offer.gain, default=Offer(-np.inf))
         if len(about) == 1:
             self._strengths[about[0]], self._pending[about[0]] = strength, max(best.gain, 0)
-        if best.edit and best.edit.is_smooth:
+        if best.edit and best.edit.is_smooth and best.gain > 0:
             gaining = [each.edit for each in offers if each.edit and each.gain > 0]
-            return best._replace(plainer=tuple(edit for edit in gaining if not edit.is_smooth))
+            plainer = tuple(edit for edit in gaining if not edit.is_smooth)
+            return Offer(best.gain, best.edit.with_penalty(penalties[best.edit]), plainer)
         return best
 
     def _worth(self, edit: Edit) -> Worth:
@@ -134,7 +136,7 @@ class Offers:
         if edit.pair:
             terms = self.fit.design.terms
             price += sum(self._pending.get(name, 0) for name in edit.about if name in terms)
-        return price + more_columns * self.likelihood_of(_COLUMN_PRICE)
+        return price + more_columns * self.likelihood_of(_ALL_COLUMNS / self._most_columns)
 
     def _price_of_entry(self, about: Subject) -> float:
         """The log of the odds against a new term of its kind: high while few of many have got in,

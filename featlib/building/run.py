@@ -49,26 +49,30 @@ class Run:
         self.finished, self.tried = False, 0
         self._row_losses: list[np.ndarray] = []
         trial = Trial(columns, candidates.constant, rows)
-        self.rows = len(trial.rows)
-
-        fit = trial.fit(trial.recipe)
-        catalogue, scale = None, None
+        constant = trial.fit(trial.recipe)
+        search, scale, stopped = None, None, True
         with contextlib.suppress(Stopped), budget.enforced():
             budget.check()
-            catalogue = Catalogue(fit.design, trial.whole, candidates.features)
-            scale = best_scale(trial, catalogue, candidates, budget)
+            catalogue = Catalogue(constant.design, trial.whole, candidates.features)
+            search = Search(trial, catalogue, constant, budget)
+            scale, stopped = best_scale(search, candidates), False
         if scale and scale.kind == "family":  # it has a loss of its own, so it holds from the start
-            self._given, fit = scale.apply(self._given), trial.fit(scale.apply(trial.recipe))
-        self.family = type(fit.family)
-        self._record(_START, fit)
+            self._given = scale.apply(self._given)
+            trial = Trial(columns, self._given, rows)
+            constant = trial.fit(trial.recipe)
+            catalogue = Catalogue(constant.design, trial.whole, candidates.features)
+        self.family, self.rows = type(constant.family), len(trial.rows)
+        self._record(_START, constant)
         if scale:
             fit = trial.fit(scale.apply(trial.recipe))
             self._record(scale.title, fit)
-        if catalogue:
-            self._search(Search(trial, catalogue, fit, budget))
+            search = Search(trial, catalogue, fit, budget)
+        if search:
+            self._follow(search)
+        self.finished &= not stopped
         self.best = _smallest_within_noise(self.steps, self._row_losses)
 
-    def _search(self, search: Search) -> None:
+    def _follow(self, search: Search) -> None:
         with contextlib.suppress(Stopped), self._budget.enforced():
             for edit, fit in search.steps():
                 self._record(edit.title, fit)

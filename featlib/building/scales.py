@@ -1,7 +1,6 @@
 """Choosing the target's scale or family, which has to come before the other edits."""
 
 from collections.abc import Iterable
-from itertools import islice
 
 import numpy as np
 
@@ -22,24 +21,23 @@ _CLEAR_LEAD = 0.005  # the share of the loss by which a scale has to beat the ta
 _PRICE_OF_CURVES = 0.03  # the share that a probe may lose by its needless curves
 
 
-def best_scale(
-    trial: Trial, catalogue: Catalogue, candidates: Candidates, budget: Budget
-) -> Edit | None:
+def best_scale(search: Search, candidates: Candidates) -> Edit | None:
     """The edit to a better scale than the target's own, if there is one. A short search finds the
     main terms, and each scale is judged by its error with them, in the target's units."""
+    trial, budget = search.trial, search.budget
     given = trial.whole_rows, trial.recipe
     edits = [*scale_edits(*given), *family_edits(*given)]
     if not edits or _skewness(trial.rows.target) < _SKEWED:
         return None
     if len(trial.rows) > _ROWS:
         trial = Trial(trial.whole, candidates.constant, trial.whole_rows, _ROWS)
-        catalogue = Catalogue(trial.fit(trial.recipe).design, trial.whole, candidates.features)
-    search = Search(trial, catalogue, trial.fit(trial.recipe), budget)
-    if not list(islice(search.steps(), _STEPS)):
+        fit = trial.fit(trial.recipe)
+        search = Search(trial, Catalogue(fit.design, trial.whole, candidates.features), fit, budget)
+    if not search.look_ahead(_STEPS):
         return None
 
     try:
-        probes = _probes(catalogue, search.offers.screen.retuned)
+        probes = _probes(search.offers.catalogue, search.offers.screen.retuned)
         own = _best_fit(trial, probes, budget)
         fits = {edit: _best_fit(trial, map(edit.apply, probes), budget) for edit in edits}
     except FeatlibError:  # the curves do not fit within the limits

@@ -1,6 +1,7 @@
 """The search behind Build and suggestions: rank the edits, refit the best, keep it if it helps."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from featlib.budget import Budget
@@ -29,6 +30,7 @@ class Search:
         self.offers = Offers(catalogue, fit, trial.most_columns)
         self.constant_loss = float(fit.baseline.metrics.at["cv", fit.family.loss])
         self.refitted = 0
+        self._moves, self._ahead = self._take_steps(), list[Move]()
         self._on_record: dict[Subject, Offer] = {}
         self._current: set[Subject] = set()  # whose offers were made for the model as it is now
 
@@ -53,6 +55,17 @@ class Search:
 
     def steps(self) -> Iterator[Move]:
         """Each edit that is taken, until none helps. Raises Stopped."""
+        while self._ahead:
+            yield self._ahead.pop(0)
+        yield from self._moves
+
+    def look_ahead(self, count: int) -> list[Move]:
+        """Take so many steps now. `steps` still gives them."""
+        for move in islice(self._moves, count):
+            self._ahead.append(move)
+        return self._ahead
+
+    def _take_steps(self) -> Iterator[Move]:
         taken, next_survey, combines = 0, 0, False
         while taken < _MOST_STEPS and not self.is_exact:
             surveys = taken >= next_survey

@@ -9,7 +9,8 @@ from featlib.features.smooths import Smooth, side_of
 
 MOST_DIVIDED = 14  # features that ratios are made from
 MOST_PAIRED = 40
-_RATIOS, _PAIRS = 4, 10
+_RATIOS, _PAIRS = 4, (4, 10)  # how many are listed: of pairs, at least and at most
+_PROMISING_RATIO, _PROMISING_PAIR = 6, 0.5  # a χ² statistic, and evidence
 _SIDE_KNOTS = 4
 _MOST_BINS, _ROWS_PER_CELL = 20, 10
 _ALIKE = 0.96  # a correlation
@@ -39,6 +40,7 @@ class Shortlist:
         statistics = {pair: value for pair, value in statistics.items() if pair[0] != pair[1]}
         self.possible_ratios = len(statistics)
         best = sorted(statistics, key=lambda pair: -statistics[pair])[:_RATIOS]
+        best = [pair for pair in best if statistics[pair] > _PROMISING_RATIO]
         return [(name,) for name in (catalogue.ratio(*pair) for pair in best) if name]
 
     def pairs(self, screen: Screen, names: list[str]) -> list[Subject]:
@@ -63,8 +65,9 @@ class Shortlist:
         )
         firsts, seconds = np.nonzero(np.triu(~_are_alike(directions[starts]), 1))
         order = np.argsort(-evidence[firsts, seconds], kind="stable")
-        ranked = ((names[firsts[index]], names[seconds[index]]) for index in order[: 4 * _PAIRS])
-        best = [pair for pair in ranked if not screen.part(pair)][:_PAIRS]
+        promising = np.count_nonzero(evidence[firsts, seconds] > _PROMISING_PAIR)
+        ranked = ((names[firsts[index]], names[seconds[index]]) for index in order[: 4 * _PAIRS[1]])
+        best = [pair for pair in ranked if not screen.part(pair)][: np.clip(promising, *_PAIRS)]
         strongest = zip(
             firsts[seconds < MOST_DIVIDED], seconds[seconds < MOST_DIVIDED], strict=True
         )

@@ -11,12 +11,14 @@ from featlib.engine.design import Design
 from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
 from featlib.features.rows import Rows
+from featlib.models.families import family_for
 from featlib.models.fitted import FittedModel
 from featlib.models.sampling import sampled_design
 
 MOST_ROWS = 30_000
 _MOST_COLUMNS = 800
-_FEWEST_ROWS = 3000
+_MOST_NEWTON_WEIGHTS = 300  # each of a refit's Hessians costs the rows times the square of this
+_FEWEST_ROWS, _FEWEST_COLUMNS = 3000, 40
 
 
 class Trial:
@@ -29,8 +31,15 @@ class Trial:
         limit = limits.current()
         self.whole, self.whole_rows = copy.copy(columns), rows
         self.whole.cache = Cache(limit.cache_bytes)
-        self.most_columns = min(_MOST_COLUMNS // rows.outputs, limit.design_columns * 3 // 4)
-        affordable = min(MOST_ROWS, limit.design_cells // 4 // self.most_columns) // rows.outputs
+        is_quick = family_for(columns, recipe).least_squares
+        columns_allowed = (
+            _MOST_COLUMNS
+            if is_quick
+            else max(_MOST_NEWTON_WEIGHTS // max(rows.outputs - 1, 1), _FEWEST_COLUMNS)
+        )
+        rows_allowed = MOST_ROWS if is_quick else MOST_ROWS // 2
+        self.most_columns = min(columns_allowed, limit.design_columns * 3 // 4)
+        affordable = min(rows_allowed, limit.design_cells // 4 // self.most_columns) // rows.outputs
         design = sampled_design(
             self.whole, recipe, rows, most_rows or max(affordable, _FEWEST_ROWS)
         )

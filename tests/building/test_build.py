@@ -139,7 +139,7 @@ def test_the_honest_score_is_of_builds_that_never_saw_the_fold():
     errors = []
     for fold, recipe in enumerate(honest.recipes):
         training = fl.Lab(table[folds != fold])
-        assert training.build(fl.Recipe("y", folds=3)).recipe == recipe
+        assert training.build(fl.Recipe("y", folds=3, family="linear")).recipe == recipe
         errors += list(training.fit(recipe).predict(table[folds == fold]) - table.y[folds == fold])
     assert honest.metrics["rmse"] == pytest.approx(np.sqrt(np.mean(np.square(errors))))
     plain = lab.fit(fl.Recipe("y", table.columns.drop("y"), folds=3))
@@ -165,7 +165,8 @@ def test_progress_rises_and_stop_gives_the_best_so_far():
     assert shares == sorted(shares)
     stopped = build(table, on_step=steps.append, progress=lambda share: len(steps) > 2)
     assert (stopped.finished, stopped.cancelled) == (False, True)
-    assert stopped.path.equals(whole.path[:3])
+    assert 2 < len(steps) < len(whole.steps)
+    assert stopped.path.equals(whole.path[: len(steps)])
     assert "was stopped" in stopped.notes[0]
     assert not build(table, seconds=1e-9).recipe.features
     with pytest.raises(fl.FeatlibError, match="stopped"):
@@ -208,10 +209,9 @@ def test_counts_get_poisson_regression_and_keep_their_exposure_and_weights():
 
 
 def test_a_typing_error_in_a_new_row_does_not_explode_on_the_log_scale():
-    table = noise(0, 2000).assign(y=lambda t: np.exp(0.4 * t.a + 0.2 * t.b + 0.1 * t.y))
+    table = noise(0, 2000).assign(y=lambda t: np.exp(0.4 * t.a + 0.02 * t["size"] + 0.3 * t.y))
     table["twin"] = table.a + np.random.default_rng(1).normal(0, 0.05, 2000)
-    table.loc[0, "b"] = 60
     lab = fl.Lab(table)
     fit = lab.fit(lab.build(fl.Recipe("y")).recipe)
     assert fit.recipe.target_transform == "log"
-    assert fit.predict(table.assign(b=90, twin=9)).max() < 3 * table.y.max()
+    assert fit.predict(table.assign(size=900, twin=9)).max() < 3 * table.y.max()
