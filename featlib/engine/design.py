@@ -75,7 +75,7 @@ class Design:
         self.built = {name: self._built(term) for name, term in self.terms.items()}
         keys = [" × ".join(side.key for side in part.sides) for part in self.parts]
         self.keys = ["ones", *keys]
-        self.stack = self._stack(self.block_of, len(rows))
+        self.stack = self._stack(self._own_block, len(rows))
         self._factors: dict[int, Factor] = {}
         self._bases: dict[tuple[int, bool], np.ndarray] = {}
         self.ridges: dict[int, Ridges] = {}  # by split, where a path has prepared them
@@ -83,7 +83,7 @@ class Design:
     def with_alpha(self, alpha: float) -> "Design":
         """The same columns under another penalty, sharing what either has worked out."""
         other = copy(self)
-        other.outputs, other.names = self.outputs, self.names
+        other.names = self.names
         other.recipe = self.recipe.update(alpha=alpha)
         return other
 
@@ -132,6 +132,11 @@ class Design:
 
     @cached_property
     def names(self) -> list[str]:
+        """Every refit asks, so a lone feature's are taken from its term, which has kept them."""
+        if all(len(part.sides) == 1 for part in self.parts):
+            names = [CONSTANT.name, *(name for part in self.parts for name in part.sides[0].names)]
+            if len(set(names)) == len(names):
+                return names
         return [output.name for output in self.outputs]
 
     @cached_property
@@ -309,6 +314,10 @@ class Design:
             term.first_key, lambda: blocks.build(self.columns, self.rows, term, self.target.values)
         )
         return Built(blocks.raised(first.block, term.feature.degree), first.learned, first.gaps)
+
+    def _own_block(self, side: Term) -> Block:
+        is_feature = self.terms.get(side.name) is side
+        return self.built[side.name].block if is_feature else self.block_of(side)
 
     def _stack(self, block_of: Callable[[Term], Block], size: int) -> Stack:
         sides = {side.key: side for part in self.parts for side in part.sides}

@@ -1,7 +1,7 @@
 """Several one-hot blocks as one code a row, so that a pass counts or looks up once for them all."""
 
 from collections.abc import Iterable
-from functools import cached_property
+from functools import lru_cache
 from math import prod
 
 import numpy as np
@@ -42,12 +42,16 @@ class JointCodes:
             return np.diag(counts[:-1])
         return self.by_column(self._indicators * counts)
 
-    @cached_property
+    @property
     def _indicators(self) -> np.ndarray:
-        """The columns that each code sets, as (columns, codes)."""
-        own_codes = np.unravel_index(np.arange(self.cells), self.shape)
-        pairs = zip(own_codes, self.shape, strict=True)
-        return np.vstack([own == np.arange(size - 1)[:, None] for own, size in pairs]).astype(float)
+        return _indicators(self.shape)
+
+
+@lru_cache(maxsize=32)
+def _indicators(shape: tuple[int, ...]) -> np.ndarray:
+    """The columns that each joint code sets, as (columns, codes)."""
+    pairs = zip(np.unravel_index(np.arange(prod(shape)), shape), shape, strict=True)
+    return np.vstack([own == np.arange(size - 1)[:, None] for own, size in pairs]).astype(float)
 
 
 def join(placed: Iterable[Placed], most_cells: int) -> list[JointCodes]:

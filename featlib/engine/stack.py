@@ -41,7 +41,7 @@ class Stack:
 
     def combine(self, weights: np.ndarray, split: int, rows: slice) -> np.ndarray:
         """`weights @ matrix`, without making the matrix."""
-        if len(weights) <= _FEW_WEIGHTS and any(isinstance(x, Grid) for x in self.blocks):
+        if len(weights) <= _FEW_WEIGHTS and self._has_grid:
             return self._combine_grids(weights, split, rows)
         result = np.empty((len(weights), rows.stop - rows.start))
         dense_weights = weights[:, self._dense_at]
@@ -70,6 +70,10 @@ class Stack:
         return result
 
     @cached_property
+    def _has_grid(self) -> bool:
+        return any(isinstance(block, Grid) for block in self._dense)
+
+    @cached_property
     def _joints(self) -> list[JointCodes]:
         return join(self._coded, _JOINT_CELLS)
 
@@ -79,7 +83,7 @@ class Stack:
         """Those of the dense columns with each other, and with the one-hot ones."""
         leading, dense_at = len(total), self._dense_at
         lead = np.count_nonzero(dense_at < leading)
-        codes_lead = any(at.start < leading for _, at in self._coded)
+        codes_lead = lead < leading
         among_dense = np.zeros((lead, len(dense_at)))
         by_code = [
             np.zeros((len(dense_at) if _leads(joint, leading) else lead, joint.cells))

@@ -44,39 +44,39 @@ class Term:
     contrasted: "Term | None" = None  # if it is coded in full: the same with its baseline dropped
     unlearnable: bool = False  # it was to be target-encoded, but its levels are new in every fold
 
-    @property
+    @cached_property
     def key(self) -> str:
         """Names the term's block, scaling aside."""
         degree = self.feature.degree
         return self.first_key if degree == 1 else f"{self.first_key} to degree {degree}"
 
-    @property
+    @cached_property
     def name(self) -> str:
         return self.feature.name
 
-    @property
+    @cached_property
     def transform(self) -> Transform | None:
         return registry.TRANSFORMS.get(self.feature.transform or "")
 
-    @property
+    @cached_property
     def entry(self) -> Transform | Encoding | None:
         return registry.ENCODINGS[self.encoding] if self.encoding else self.transform
 
-    @property
+    @cached_property
     def learns(self) -> bool:
         """Whether each training set fits the transform or encoding anew."""
         return self.context.learns_setting or (self.entry is not None and self.entry.learned)
 
-    @property
+    @cached_property
     def is_indicator(self) -> bool:
         return self.entry is not None and self.entry.indicator
 
-    @property
+    @cached_property
     def is_smooth(self) -> bool:
         """Whether its coefficients have a penalty of their own."""
         return self.entry is not None and self.entry.smooth
 
-    @property
+    @cached_property
     def is_coded(self) -> bool:
         """Whether each row sets at most one of its columns, to 1."""
         return self.encoding in ("one_hot", "shrunk")
@@ -99,7 +99,7 @@ class Term:
     def reads_other(self) -> bool:
         return self.transform is not None and self.transform.reads_other
 
-    @property
+    @cached_property
     def scaler(self) -> str | None:
         return None if self.is_indicator else self.feature.scaler
 
