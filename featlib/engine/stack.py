@@ -47,10 +47,10 @@ class Stack:
         dense_weights = weights[:, self._dense_at]
         tables = [(joint, joint.table(weights)) for joint in self._joints]
         for chunk in self.chunks(rows):
-            total = dense_weights @ self._dense_rows(split, chunk)
+            total = result[:, chunk.start - rows.start : chunk.stop - rows.start]
+            np.matmul(dense_weights, self._dense_rows(split, chunk), out=total)
             for joint, table in tables:
                 total += table.take(joint.codes(split, chunk), axis=1, mode="clip")
-            result[:, chunk.start - rows.start : chunk.stop - rows.start] = total
         return result
 
     def products(

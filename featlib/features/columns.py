@@ -138,9 +138,8 @@ class Columns:
             stored = stored_kind(self.series(column))
         missing = dict(recipe.missing_codes).get(column, ())
         kind = dict(recipe.kinds).get(column, stored)
-        return Source(
-            column, kind, missing, formula, None if formula else self.spelling(column, kind)
-        )
+        spelling = None if formula or kind == stored else self.spelling(column, kind)
+        return Source(column, kind, missing, formula, spelling)
 
     def spelling(self, column: str, kind: Kind) -> Spelling | None:
         """How a column of another kind is read as numbers or dates."""

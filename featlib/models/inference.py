@@ -27,7 +27,8 @@ def coefficient_table(
     margin = special.stdtrit(degrees_of_freedom, 0.975) * errors
     p = 2 * special.stdtr(degrees_of_freedom, -np.abs(t))
     table = np.column_stack([values, errors, t, p, values - margin, values + margin])
-    return pd.DataFrame(table, index=estimates.index.astype("str"), columns=COLUMNS)
+    names = estimates.index.astype("str", copy=False)
+    return pd.DataFrame(table, index=names, columns=COLUMNS, copy=False)
 
 
 def coefficient_loadings(span: Span, contrasts: int) -> np.ndarray:

@@ -95,7 +95,8 @@ class Regression(Family):
         return self.design.target.values - linear
 
     def deviance(self, linear: np.ndarray) -> float:
-        return float(self.design.rows.weighted(np.square(self.residuals(linear))).sum())
+        residuals = self.residuals(linear)
+        return float(np.vdot(self.design.rows.weighted(residuals), residuals))
 
     def null_deviance(self) -> float:
         """About the mean or, without an intercept, about zero."""
