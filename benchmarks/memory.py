@@ -22,6 +22,9 @@ from tests.browser import driver
 
 ROWS = 1_000_000
 VISITORS = 10
+LARGE = fl.Recipe(
+    "price", [fl.Feature(name, transform="spline") for name in ("carat", "depth")], folds=10
+)
 
 
 def pipeline_peak() -> float:
@@ -79,6 +82,12 @@ def visitors_peaks() -> dict[str, float]:
                 driver.click(driver.upload(driver.go_to(page, "Model"), path), "Add all")
                 assert driver.metrics(page)
             peaks["and each with the largest upload"] = peak_mb(server.pid)
+        for seed, page in enumerate(pages):
+            address = f"{url}/?data=diamonds&recipe={link.encode(LARGE.update(seed=seed))}"
+            page.goto(address, wait_until="commit")
+        for page in pages:
+            page.get_by_test_id("stMetricValue").first.wait_for(timeout=600_000)
+        peaks["and all opening a model near the memory limit"] = peak_mb(server.pid)
     return peaks
 
 

@@ -16,6 +16,7 @@ class Limits:
     design_columns: int
     design_cells: int  # numbers that one job may hold in memory
     fold_rows: int  # rows times folds, which is how the work of cross-validation grows
+    recipe_conditions: int  # filters, or missing codes, in a recipe from a link or a file
     cache_bytes: int  # the least that one table's caches may keep
     search_seconds: float
     # For all of the app's visitors together:
@@ -35,6 +36,7 @@ LOCAL = Limits(
     design_columns=2000,
     design_cells=800_000_000,
     fold_rows=500_000_000,
+    recipe_conditions=100_000,
     cache_bytes=128 * MB,
     search_seconds=600,
     running_bytes=8000 * MB,
@@ -51,6 +53,7 @@ HOSTED = Limits(
     design_columns=400,
     design_cells=12_000_000,
     fold_rows=10_000_000,
+    recipe_conditions=500,
     cache_bytes=24 * MB,
     search_seconds=20,
     running_bytes=110 * MB,

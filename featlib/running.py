@@ -7,12 +7,14 @@ The engine calls `checkpoint` in its long loops, and `claim` before it spends me
 import ctypes
 import gc
 import math
+import mmap
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
+from pathlib import Path
 
 from featlib import limits
 
@@ -21,7 +23,7 @@ Listener = Callable[[], object]
 
 _LISTEN_SECONDS = 0.05
 _SLOW_SECONDS = 1
-_TIDY_BYTES = 60 * limits.MB  # claimed between one tidying up and the next
+_UNTIDY_BYTES = 25 * limits.MB  # that the process may grow by before it tidies up
 MOST_SLOW_JOBS = 3  # at once; quick ones pass them
 
 
@@ -50,7 +52,7 @@ _LISTENING: ContextVar[_Listening | None] = ContextVar("listening", default=None
 _JOB: ContextVar[Job | None] = ContextVar("job", default=None)
 _room = threading.Condition()
 _holders: set[Job] = set()
-_untidy_bytes = 0
+_tidy_size = 0
 
 
 def checkpoint() -> None:
@@ -108,7 +110,7 @@ def claim(nbytes: int) -> None:
 def let_go() -> None:
     """Give up this job's claim, as it must before it waits for another job."""
     if current := _JOB.get():
-        _tidy_up(current.nbytes)
+        _tidy_up()
         with _room:
             _give_up(current)
             _room.notify_all()
@@ -156,16 +158,21 @@ def _give_up(current: Job) -> None:
     _holders.discard(current)
 
 
-def _tidy_up(claimed: int) -> None:
+def _tidy_up() -> None:
     """Hand freed memory back to a shared host. Streamlit is told not to collect after each run,
     and glibc keeps what a thread frees in that thread's arena."""
-    global _untidy_bytes
-    _untidy_bytes += claimed
-    if _untidy_bytes > _TIDY_BYTES and limits.is_hosted():
-        _untidy_bytes = 0
-        gc.collect()
-        with suppress(OSError, AttributeError, TypeError):  # another C library
+    global _tidy_size
+    with suppress(OSError, AttributeError):  # not Linux, or not glibc
+        if limits.is_hosted() and _resident_bytes() > _tidy_size + _UNTIDY_BYTES:
+            gc.collect()
             ctypes.CDLL(None).malloc_trim(0)
+            _tidy_size = _resident_bytes()
+        elif _tidy_size:
+            _tidy_size = min(_tidy_size, _resident_bytes())
+
+
+def _resident_bytes() -> int:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
 
 
 def _listen(listening: _Listening) -> None:

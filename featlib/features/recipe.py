@@ -8,6 +8,7 @@ from functools import cached_property
 from numbers import Real
 from typing import Any, Self, get_args
 
+from featlib import limits
 from featlib.errors import FeatlibError, listed
 from featlib.features import checks, registry
 from featlib.features.formulas.syntax import columns_behind, parse
@@ -465,9 +466,19 @@ class Recipe:
                 f"{FORMAT_VERSION}. Upgrade Feature Lab."
             )
         try:
-            return cls(**fields)
+            recipe = cls(**fields)
         except (TypeError, OverflowError) as error:
             raise FeatlibError(f"The recipe is damaged: {error}.") from None
+        recipe._check_length()
+        return recipe
+
+    def _check_length(self) -> None:
+        """A short link can unpack to thousands of these, and the pages draw a control for each."""
+        most = limits.current().recipe_conditions
+        counts = {f"missing codes of '{name}'": len(codes) for name, codes in self.missing_codes}
+        for what, count in (counts | {"filters": len(self.filters)}).items():
+            if count > most:
+                raise FeatlibError(f"The recipe has {count:,} {what}, and the limit is {most:,}.")
 
 
 def _default_errors(family: object) -> str:

@@ -70,7 +70,12 @@ def suggest(
     again. docs/build.md gives the method."""
     budget = Budget(DEFAULT_SECONDS if seconds is None else seconds, progress)
     trial = Trial(fit.design.columns, fit.recipe, fit.rows)
-    current = trial.fit(trial.recipe)
+    try:
+        with budget.enforced():
+            current = trial.fit(trial.recipe)
+    except Stopped:
+        note = f"The search {budget.reason} on the model's own fit, so nothing was tried."
+        return Suggestions((), 0, 0, len(trial.rows), trial.rows.folds, False, (note,))
     catalogue = Catalogue(current.design, trial.whole, trial.recipe.features)
     search = Search(trial, catalogue, current, budget)
     found: dict[tuple[str, ...], Suggestion] = {}

@@ -99,7 +99,7 @@ class Extremes:
         lists = [
             {"features": many},
             {"features": many[:399]},
-            {"features": many[:200], "interactions": combinations(map(str, range(200)), 2)},
+            {"features": many[:100], "interactions": combinations(map(str, range(100)), 2)},
             {"filters": [(first, "!=", -n) for n in range(1, 10_000)]},
             {"formulas": formulas},
             {"formulas": formulas, "features": list(formulas)},

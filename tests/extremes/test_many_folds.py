@@ -74,3 +74,13 @@ def test_what_is_too_large_is_refused_by_name(monkeypatch):
         lab.fit(fl.Recipe("price", CLIPPED, [("carat", "depth")], folds=20))
     with pytest.raises(fl.FeatlibError, match="Most is for 'carat'"):
         lab.fit(fl.Recipe("price", [fl.Feature("carat", transform="spline")], folds=100))
+
+
+def test_a_host_refuses_a_recipe_with_endless_lists(monkeypatch):
+    filtered = fl.Recipe("y", filters=[("plain", "!=", n) for n in range(501)])
+    coded = fl.Recipe("y", missing_codes={"plain": list(range(501))})
+    assert fl.Recipe.from_json(filtered.to_json()) == filtered
+    monkeypatch.setenv("FEATLIB_HOSTED", "1")
+    for recipe, what in ((filtered, "filters"), (coded, "missing codes of 'plain'")):
+        with pytest.raises(fl.FeatlibError, match=f"501 {what}, and the limit is 500"):
+            fl.Recipe.from_json(recipe.to_json())

@@ -8,6 +8,7 @@ import pytest
 
 import featlib as fl
 from featlib import limits, running
+from featlib.export.regression_table import compare_pins
 from featlib.projects.bench import Bench, opening_recipe
 from featlib.projects.carry import scored
 from featlib.projects.work import Work
@@ -174,3 +175,12 @@ def test_the_idlest_projects_let_go_of_their_fits(limit):
     assert benches[2].fit() is fits[2]
     assert benches[1].fit() is fits[1]
     assert benches[0].fit() is not fits[0]
+
+
+def test_pinned_models_that_do_not_fit_side_by_side_are_left_out(limit):
+    lab, pins = fl.Lab(TIPS), [Pin(str(n), RECIPE.update(seed=n), None) for n in range(4)]
+    size = lab.fit(RECIPE).design.size
+    limit(design_cells=size.cells + size.kept + size.blocks)
+    table = compare_pins(lab.columns, pins)
+    assert list(table.coefficients) == ["3. 2", "4. 3"]
+    assert table.notes[-1].startswith("Left out 2 models")

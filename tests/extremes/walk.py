@@ -7,6 +7,7 @@ It needs Linux, and caps its own process's memory.
 """
 
 import json
+import math
 import os
 import re
 import resource
@@ -110,7 +111,10 @@ class Walk:
         draw = Extremes(table_of(name), random)
         recipe = draw.recipe() if draw.sometimes(0.2) else draw.recipe_within_limits()
         pins = [Pin(str(n), draw.recipe(), None) for n in range(draw.pick(0, 0, 0, 2, 12))]
-        app, space = arrive(name, recipe, pins)
+        if seed % 10 == 5 and name in DATASETS:
+            recipe = draw.long_recipe()
+        with running.job(math.inf):
+            app, space = arrive(name, recipe, pins)
         self.visitors.append(space)
         page = draw.pick(*list(PAGES)[1:])
         self.watch(f"{seed} {name}, Model page", lambda: harness.run(app))
