@@ -23,7 +23,7 @@ from tests.browser import driver
 ROWS = 1_000_000
 VISITORS = 10
 LARGE = fl.Recipe(
-    "price", [fl.Feature(name, transform="spline") for name in ("carat", "depth")], folds=10
+    "price", [fl.Feature(name, transform="clip") for name in ("carat", "depth", "table")], folds=50
 )
 
 

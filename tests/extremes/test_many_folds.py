@@ -73,7 +73,7 @@ def test_what_is_too_large_is_refused_by_name(monkeypatch):
     with pytest.raises(fl.FeatlibError, match="Most is for 20 folds of 285 columns"):
         lab.fit(fl.Recipe("price", CLIPPED, [("carat", "depth")], folds=20))
     with pytest.raises(fl.FeatlibError, match="Most is for 'carat'"):
-        lab.fit(fl.Recipe("price", [fl.Feature("carat", transform="spline")], folds=100))
+        lab.fit(fl.Recipe("price", CLIPPED[:1], folds=185))
 
 
 def test_a_host_refuses_a_recipe_with_endless_lists(monkeypatch):
