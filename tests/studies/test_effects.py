@@ -6,7 +6,9 @@ import altair as alt
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 import statsmodels.formula.api as smf
+from statsmodels.stats.weightstats import DescrStatsW
 
 import featlib as fl
 from featlib.charts import effects as charts
@@ -137,6 +139,27 @@ def test_bands_of_three_classes_match_statsmodels(lab, table):
         margin = 1.959964 * np.sqrt(shares @ covariance @ shares) * np.abs(distance)
         assert own["effect"].to_numpy() == pytest.approx(shares @ slopes * distance, rel=1e-4)
         assert (own["high"] - own["effect"]).to_numpy() == pytest.approx(margin, rel=1e-4)
+
+
+def test_a_weighted_poisson_model_matches_statsmodels(table):
+    rows = table.assign(count=table.y.round(), years=table.x / 5, n=table.few + 1)
+    recipe = fl.Recipe(
+        "count",
+        ["year"],
+        family="poisson",
+        exposure="years",
+        weights="n",
+        standard_errors="classical",
+    )
+    effect = fl.Lab(rows).fit(recipe).effects["year"]
+    options = {"family": sm.families.Poisson(), "exposure": rows.years, "var_weights": rows.n}
+    oracle = smf.glm("count ~ year", rows, **options).fit()
+    year = DescrStatsW(rows.year, rows.n)
+    distance, slope = (effect.curve.value - year.mean).to_numpy(), oracle.params["year"]
+    margin = (effect.curve.high - effect.curve.effect).to_numpy()
+    assert effect.importance == pytest.approx(abs(slope) * year.std, rel=1e-5)
+    assert effect.curve.effect.to_numpy() == pytest.approx(slope * distance, rel=1e-5)
+    assert margin == pytest.approx(1.959964 * oracle.bse["year"] * np.abs(distance), rel=1e-4)
 
 
 def test_a_smooth_band_covers_the_true_curve():
