@@ -53,7 +53,10 @@ def draw(bench: Bench) -> bool:
         if job is None:
             return False
         if job.is_searching:
-            _watch_search(bench, job)
+            place = st.empty()
+            with place.container():
+                _watch_search(bench, job)
+            place.empty()
             st.rerun()
         if job.error:
             bench.view.pop("build")
