@@ -54,9 +54,8 @@ def ranking(effects: TermEffects) -> Spec:
     bars = importance.reset_index().assign(label=[number(x, 3) for x in importance])
     room = {"domain": [0, 1.5 * importance.max() or 1]}
     names = {"title": None, "ticks": False, "domain": False, "labelLimit": 130}
-    return {
+    ranked = {
         "data": _data(bars),
-        "height": 24 * len(bars) + 10,
         "encoding": {
             "y": {"field": "term", "type": "nominal", "sort": None, "axis": names},
             "x": {"field": "importance", "type": "quantitative", "axis": None, "scale": room},
@@ -70,6 +69,23 @@ def ranking(effects: TermEffects) -> Spec:
             },
         ],
     }
+    key_height = 22 * math.ceil(len(effects.classes) / 2) + (16 if effects.classes else 0)
+    return {"height": 24 * len(bars) + 20 + key_height, "layer": [ranked, *class_key(effects)]}
+
+
+def class_key(effects: TermEffects) -> list[Spec]:
+    """A layer that is only the legend of the classes, for which the plots have no room."""
+    if not effects.classes:
+        return []
+    legend = {"orient": "bottom", "title": None, "columns": 2, "labelLimit": 70, "offset": 8}
+    encoding = _by_class(list(effects.classes), legend | {"symbolOpacity": 1, "labelFontSize": 12})
+    classes = _data(pd.DataFrame({"class": effects.classes}))
+    return [{"data": classes, "mark": {"type": "circle", "opacity": 0}, "encoding": encoding}]
+
+
+def _by_class(classes: list[str], legend: Spec | None) -> Spec:
+    colours = {"domain": classes, "range": list(PALETTE)}
+    return {"color": {"field": "class", "scale": colours, "legend": legend}}
 
 
 def suit_one_scale(effects: list[Effect]) -> bool:
@@ -112,7 +128,7 @@ def height_title(scale: Scale) -> str:
 
 def _outcome(effects: TermEffects) -> str:
     if effects.classes:
-        return "each class's odds against a typical class"
+        return "each class's odds"
     is_odds = effects.scale.name.startswith("log odds")
     return f"the {effects.scale.outcome}" if is_odds else effects.scale.outcome
 
@@ -150,10 +166,7 @@ def _plot(effect: Effect, extent: tuple[float, float]) -> Spec:
     tooltip = [_value_tip("value", axis), _tip("effect", titled(height_title(scale)))]
     tooltip += [_tip("low", "95% from"), _tip("high", "95% to"), _tip("rows", "Rows")]
     if "class" in curve:
-        classes = {"domain": curve["class"].unique().tolist(), "range": list(PALETTE)}
-        legend = {"orient": "top", "title": None, "columns": 3, "labelLimit": 60, "offset": 2}
-        legend |= {"symbolOpacity": 1, "symbolSize": 50, "columnPadding": 6, "labelFontSize": 11}
-        colour = {"color": {"field": "class", "scale": classes, "legend": legend}}
+        colour = _by_class(curve["class"].unique().tolist(), legend=None)
         tooltip.insert(0, {"field": "class", "title": "Class"})
     along = {"field": "value", "type": x["type"]}  # the layers share the one scale and axis
     band = {"x": x, "y": y | {"field": "low"}, "y2": {"field": "high"}, **colour}

@@ -18,7 +18,7 @@ class Effects(Displayed, TermEffects):
         """An Altair chart of these terms, or of the dozen that matter most."""
         import altair as alt  # slow to import
 
-        from featlib.charts.effects import plots, remark
+        from featlib.charts.effects import class_key, plots, remark
         from featlib.charts.parts import titled
 
         if unknown := [name for name in names if name not in self]:
@@ -30,6 +30,8 @@ class Effects(Displayed, TermEffects):
         for effect, plot in zip(effects, plots(effects, same_scale), strict=True):
             title = {"text": titled(effect.name), "subtitle": titled(remark(effect))}
             panels.append(alt.LayerSpec(plot["layer"], title=title, width=200, height=140))
+        if self.classes:
+            panels.append(alt.LayerSpec(class_key(self), width=1, height=1))
         apart = {"scale": {"color": "independent"}}
         return alt.ConcatChart(concat=panels, columns=3, resolve=apart)
 

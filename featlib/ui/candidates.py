@@ -9,6 +9,7 @@ from featlib.errors import FeatlibError, counted
 from featlib.features import choices, edits
 from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
+from featlib.features.smooths import unsmoothed
 from featlib.ui.text import plain
 from featlib.ui.widgets import guarded, pick, setting
 from featlib.ui.workspace import Bench
@@ -35,7 +36,11 @@ def candidates(
             widget=st.segmented_control,
             label_visibility="collapsed",
         )
-        recipe = (bench.recipe if scope == "model" else start).update(selected=False)
+        recipe = bench.recipe if scope == "model" else start
+        # What a build shaped on all the rows would flatter a search, and slow it.
+        starts_afresh = scope == "all" and recipe.selected and unsmoothed(recipe) != recipe
+        was_searched = recipe.selected and not starts_afresh
+        recipe = (recipe.subset(()) if starts_afresh else recipe).update(selected=False)
         if scope == "all":
             more = choices.usable_features(bench.columns, recipe)
             recipe = edits.with_features(bench.columns, recipe, more)
@@ -49,11 +54,16 @@ def candidates(
     except FeatlibError as error:
         st.error(plain(f"These candidates cannot be used together. {error}"))
         st.stop()
+    form = "as it stands in the table" if starts_afresh else "engineered as in the sidebar"
     line.caption(
         f"{counted(len(recipe.features), 'candidate')} in {counted(width, 'column')}, to predict "
-        f"{plain(recipe.target, 30)}. Each is engineered as in the sidebar, and a category enters "
-        "whole."
+        f"{plain(recipe.target, 30)}. Each is {form}, and a category enters whole."
     )
+    if was_searched and applies:
+        st.caption(
+            ":material/warning: An earlier search chose or shaped these features on the same rows, "
+            "so even the honest score here is optimistic."
+        )
     return recipe
 
 

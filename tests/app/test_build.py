@@ -141,6 +141,13 @@ def test_every_page_takes_smooth_terms(table, page):
     assert not open_app(page, table, SMOOTH).error
 
 
+def test_selection_does_not_pass_off_a_built_models_features_as_honest(table):
+    app = open_app("select", table, SMOOTH)
+    assert any("4 candidates in 5 columns" in each.value for each in app.caption)
+    run(widget(app, "segmented_control", "Candidates").set_value("model"))
+    assert any("even the honest score here is optimistic" in each.value for each in app.caption)
+
+
 def test_a_smooth_term_is_one_function_and_one_row(table):
     app = open_app(data=table, recipe=SMOOTH)
     assert r"+ \text{f(x, z)}" in app.latex[0].value

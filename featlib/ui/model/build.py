@@ -146,7 +146,7 @@ def _show_progress(bar: Any, job: BuildJob, text: str) -> None:
 def _scores(job: BuildJob, is_running: bool) -> None:
     family = job.family
     headline = family.metrics[family.headline].label
-    with st.grid(3, min_column_width=150):
+    with st.grid(3, min_column_width=170):
         for name, about in _ABOUT_SCORES.items():
             value, loss = "…" if is_running else "–", "–"
             if job.honest:
@@ -155,7 +155,7 @@ def _scores(job: BuildJob, is_running: bool) -> None:
                 loss = number(scores[family.loss])
             honest = "honest " if name == "Built model" else ""
             st.metric(
-                f"{name}: {honest}{headline.replace('Accuracy', 'accuracy')}",
+                f"{name}: {honest}{_in_a_sentence(headline)}",
                 value,
                 delta=f"{_loss_label(job)} {loss}",
                 delta_color="off",
@@ -176,7 +176,8 @@ def _verdict(job: BuildJob, step: int) -> str:
     gaps = [f"{_gap(own / loss)} {name}" for name, loss in rivals.items() if loss > 0]
     if not gaps:
         return "These scores are on rows that the models never saw."
-    return f"On rows it never saw, the built model's error is {' and '.join(gaps)}."
+    loss_name = _in_a_sentence(_loss_label(job))
+    return f"On rows it never saw, the built model's {loss_name} is {' and '.join(gaps)}."
 
 
 def _gap(ratio: float) -> str:
@@ -222,7 +223,8 @@ def _steps(bench: Bench, job: BuildJob, step: int) -> None:
 def _in_words(job: BuildJob, at: int) -> str:
     step = job.steps[at]
     chosen = " :orange-badge[chosen]" if at == job.best else ""
-    return f":gray[{at}.] {plain(step.edit, 100)} :gray[→ {number(step.score)}]{chosen}"
+    score = f"→\N{NO-BREAK SPACE}{number(step.score)}"
+    return f":gray[{at}.] {plain(step.edit, 100)} :gray[{score}]{chosen}"
 
 
 def _footer(bench: Bench, job: BuildJob, step: int) -> None:
@@ -271,7 +273,7 @@ def _reminder(bench: Bench, job: BuildJob, step: int | None) -> None:
     if job.honest:
         label = job.family.metrics[job.family.headline].label
         score = format_for(label)(job.honest.metrics[job.family.headline])
-        text += f", and an honest {label.replace('Accuracy', 'accuracy')} of **{score}**"
+        text += f", and an honest {_in_a_sentence(label)} of **{score}**"
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         st.caption(f":material/auto_awesome: {text}.", width="content")
         st.button(
@@ -285,6 +287,11 @@ def _reminder(bench: Bench, job: BuildJob, step: int | None) -> None:
 
 def _loss_label(job: BuildJob) -> str:
     return job.family.metrics[job.family.loss].label
+
+
+def _in_a_sentence(label: str) -> str:
+    """Log loss loses its capital, and RMSE keeps all four."""
+    return label.lower() if label[1:].islower() else label
 
 
 def _take(bench: Bench, step: int) -> None:

@@ -37,7 +37,7 @@ def draw(bench: Bench, fit: Fit) -> None:
         setting(bench, st.toggle, "same scale", "Same scale", same_scale, help=about)
         st.caption(plain(charts.describe(effects)))
     with drawn:
-        grid = st.grid(3, min_column_width=200, gap="small")
+        grid = st.grid(min(max(len(shown), 2), 3), min_column_width=200, gap="small")
         for place, plot in enumerate(charts.plots(shown, same_scale)):
             effect = shown[place]
             with grid.cell(), st.container(gap="xxsmall"):
