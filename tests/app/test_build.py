@@ -8,6 +8,7 @@ import pytest
 
 import featlib as fl
 from featlib.charts.style import score
+from featlib.export.report import write_report
 from featlib.ui.model import build_job
 from featlib.ui.navigation import PAGES
 from tests.app.harness import bench_of, open_app, run, widget
@@ -57,6 +58,9 @@ def test_build_takes_its_choice_and_leads_with_the_honest_score(table):
         "Gradient boosting: R²": score(honest.boosting["r2"]),
     }
     assert any("Optimistic p-value" in frame.value for frame in app.dataframe)
+    report = write_report(bench_of(app).fit(), honest=build_job.honest_score(bench_of(app)))
+    assert report.index(score(honest.metrics["r2"])) < report.index("CV, optimistic")
+    assert 'aria-label="The effect of x"' in report
 
     run(widget(app, "radio", "The step whose model is in use").set_value(1))
     assert bench_of(app).recipe == expected.recipe_at(1)
