@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import linalg, special
 
 from featlib.engine.design import Design, Part
-from featlib.engine.factor import invert_upper, solve_upper
+from featlib.engine.factor import invert_upper, solve_upper, upper_triangle
 from featlib.engine.span import Span
 from featlib.features.rows import ALL
 from featlib.models.families.family import Solution, Uncertainty
@@ -142,4 +142,4 @@ def _unit(columns: np.ndarray) -> np.ndarray:
 
 
 def _log_volume(columns: np.ndarray) -> float:
-    return np.log(linalg.svdvals(columns)).sum()
+    return np.log(np.abs(upper_triangle(columns).diagonal())).sum()

@@ -102,7 +102,7 @@ class Design:
         baseline = term.contrasted.baseline if term.contrasted else None
         return [start + place for place, output in enumerate(term.outputs) if output != baseline]
 
-    @property
+    @cached_property
     def scalers(self) -> tuple[str | None, ...]:
         """What `keys` leaves out: with them, it decides the resulting columns."""
         return tuple(term.scaler for term in self.terms.values())
@@ -184,7 +184,8 @@ class Design:
 
     def basis(self, split: int, scaled: bool = True) -> np.ndarray:
         """The map from base columns to resulting columns, as one training set learns it."""
-        split %= len(self.rows.splits)
+        is_learned = self.stack.varies or (scaled and any(self.scalers))
+        split = split % len(self.rows.splits) if is_learned else self.rows.folds
         if (split, scaled) in self._bases:
             return self._bases[split, scaled]
         basis = np.eye(self.width)

@@ -183,9 +183,8 @@ def _position_in(names: Sequence[str], label: str) -> int | None:
 
 def _calendar_order(labels: list[str]) -> list[int | None] | None:
     for names in (WEEKDAYS, MONTH_NAMES):
-        ranks = [_position_in(names, label) for label in labels]
-        if None not in ranks:
-            return ranks
+        if all(_position_in(names, label) is not None for label in labels):
+            return [_position_in(names, label) for label in labels]
     return None
 
 
