@@ -50,12 +50,12 @@ class Run:
         self._row_losses: list[np.ndarray] = []
         trial = Trial(columns, candidates.constant, rows)
         constant = trial.fit(trial.recipe)
-        search, scale, stopped = None, None, True
+        search, scale = None, None
         with contextlib.suppress(Stopped), budget.enforced():
             budget.check()
             catalogue = Catalogue(constant.design, trial.whole, candidates.features)
             search = Search(trial, catalogue, constant, budget)
-            scale, stopped = best_scale(search, candidates), False
+            scale = best_scale(search, candidates)
         if scale and scale.kind == "family":  # it has a loss of its own, so it holds from the start
             self._given = scale.apply(self._given)
             trial = Trial(columns, self._given, rows)
@@ -69,13 +69,13 @@ class Run:
             search = Search(trial, catalogue, fit, budget)
         if search:
             self._follow(search)
-        self.finished &= not stopped
         self.best = _smallest_within_noise(self.steps, self._row_losses)
 
     def _follow(self, search: Search) -> None:
         with contextlib.suppress(Stopped), self._budget.enforced():
             for edit, fit in search.steps():
                 self._record(edit.title, fit)
+            self._budget.check()  # the choice of scale may have been cut short
             self.finished = True
         self.tried = search.offers.tried
 

@@ -1,7 +1,6 @@
 """The search behind Build and suggestions: rank the edits, refit the best, keep it if it helps."""
 
 from collections.abc import Iterator
-from itertools import islice
 from typing import NamedTuple
 
 from featlib.budget import Budget
@@ -30,7 +29,9 @@ class Search:
         self.offers = Offers(catalogue, fit, trial.most_columns)
         self.constant_loss = float(fit.baseline.metrics.at["cv", fit.family.loss])
         self.refitted = 0
-        self._moves, self._ahead = self._take_steps(), list[Move]()
+        self._ahead: list[Move] = []
+        self._taken = self._next_survey = 0
+        self._combines = self._is_over = False
         self._on_record: dict[Subject, Offer] = {}
         self._current: set[Subject] = set()  # whose offers were made for the model as it is now
 
@@ -55,31 +56,31 @@ class Search:
 
     def steps(self) -> Iterator[Move]:
         """Each edit that is taken, until none helps. Raises Stopped."""
-        while self._ahead:
+        while self.look_ahead(1):
             yield self._ahead.pop(0)
-        yield from self._moves
 
     def look_ahead(self, count: int) -> list[Move]:
-        """Take so many steps now. `steps` still gives them."""
-        for move in islice(self._moves, count):
-            self._ahead.append(move)
+        """Take so many steps now, if there are so many. `steps` still gives them."""
+        while len(self._ahead) < count and not self._is_over:
+            self._advance()
         return self._ahead
 
-    def _take_steps(self) -> Iterator[Move]:
-        taken, next_survey, combines = 0, 0, False
-        while taken < _MOST_STEPS and not self.is_exact:
-            surveys = taken >= next_survey
-            if surveys:
-                self._survey(combines)
-                next_survey = taken + 3 + taken // 2
-            move = self._next_move(0 if combines else self.offers.likelihood_of(_LARGE_GAIN))
-            if move:
-                taken += 1
-                yield move
-            elif surveys and combines:
-                return
-            else:
-                next_survey, combines = taken, combines or surveys
+    def _advance(self) -> None:
+        """Take a step, or else call for a wider survey. The search is over when that finds none."""
+        if self._taken >= _MOST_STEPS or self.is_exact:
+            self._is_over = True
+            return
+        surveys = self._taken >= self._next_survey
+        if surveys:
+            self._survey(self._combines)
+            self._next_survey = self._taken + 3 + self._taken // 2
+        move = self._next_move(0 if self._combines else self.offers.likelihood_of(_LARGE_GAIN))
+        if move:
+            self._ahead.append(move)
+            self._taken += 1
+        else:
+            self._is_over = surveys and self._combines
+            self._next_survey, self._combines = self._taken, self._combines or surveys
 
     def refit(self, edit: Edit, recipe: Recipe) -> Move | None:
         """The recipe with the edit made, or None if that cannot be fitted."""

@@ -30,7 +30,7 @@ class Trial:
     ) -> None:
         limit = limits.current()
         self.whole, self.whole_rows = copy.copy(columns), rows
-        self.whole.cache = Cache(limit.cache_bytes)
+        self.whole.cache = Cache(limit.cache_bytes // 2)
         is_quick = family_for(columns, recipe).least_squares
         columns_allowed = (
             _MOST_COLUMNS
@@ -38,8 +38,8 @@ class Trial:
             else max(_MOST_NEWTON_WEIGHTS // max(rows.outputs - 1, 1), _FEWEST_COLUMNS)
         )
         rows_allowed = MOST_ROWS if is_quick else MOST_ROWS // 2
-        self.most_columns = min(columns_allowed, limit.design_columns * 3 // 4)
-        affordable = min(rows_allowed, limit.design_cells // 4 // self.most_columns) // rows.outputs
+        self.most_columns = min(columns_allowed, limit.design_columns // 2)
+        affordable = min(rows_allowed, limit.design_cells // 8 // self.most_columns) // rows.outputs
         design = sampled_design(
             self.whole, recipe, rows, most_rows or max(affordable, _FEWEST_ROWS)
         )
@@ -47,6 +47,7 @@ class Trial:
         if self.is_sample:
             positions = np.sort(self.rows.positions)
             self.columns = Columns(columns.table.iloc[positions])
+            self.columns.cache = Cache(limit.cache_bytes // 2)
             self.rows = replace(
                 self.rows, positions=np.searchsorted(positions, self.rows.positions)
             )

@@ -209,7 +209,9 @@ def test_counts_get_poisson_regression_and_keep_their_exposure_and_weights():
 
 
 def test_a_typing_error_in_a_new_row_does_not_explode_on_the_log_scale():
-    table = noise(0, 2000).assign(y=lambda t: np.exp(0.4 * t.a + 0.02 * t["size"] + 0.3 * t.y))
+    table = noise(0, 2000).assign(
+        y=lambda t: np.exp(0.4 * t.a + 0.3 * t.b + 0.02 * t["size"] + 0.1 * t.y)
+    )
     table["twin"] = table.a + np.random.default_rng(1).normal(0, 0.05, 2000)
     lab = fl.Lab(table)
     fit = lab.fit(lab.build(fl.Recipe("y")).recipe)
