@@ -40,6 +40,11 @@ def candidates_for(columns: Columns, recipe: Recipe, rows: Rows) -> Candidates:
         unusable = feature.encoding != "words" and choices.why_unusable(columns, constant, name)
         if reason := leaking.get(name) or unusable:
             left_out[name] = reason
+        elif (
+            constant.requires(feature)
+            and columns.absent(columns.source(name, constant))[rows.positions].any()
+        ):
+            left_out[name] = "its missing values would cost rows (fill them in to use it)"
         else:
             features[name] = feature
     # An order of levels, or a new column, is knowledge that the table does not hold.

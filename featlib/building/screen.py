@@ -67,11 +67,14 @@ class Screen:
             self._weights = self._weights + step
             self.gradient = self.gradient - columns.combine(step) * self.row_weights
 
-        # Unweighted classes have a known dispersion. Otherwise it is estimated with each term.
+        # Classes have a known dispersion, in which large weights count for no more rows.
+        # Otherwise it is estimated along with each term.
+        weights = design.rows.weights
+        self._known_dispersion = 1.0 if weights is None else weights @ weights / weights.sum()
         self._squares: float | None = None
         free = int(np.count_nonzero(self._penalty.diagonal() == 0))
-        self._residual_count = max(len(design.rows) - free, 1) * self.contrasts
-        if not design.rows.classes or design.rows.weights is not None:
+        self._residual_count = max(len(design.rows) - free, 1)
+        if not design.rows.classes:
             pearson = np.square(self.gradient) / self.row_weights.clip(1e-300)
             squares = pearson.sum() + np.vdot(self._weights @ self._penalty, self._weights)
             self._squares = max(float(squares), 1e-300)
@@ -81,7 +84,9 @@ class Screen:
 
     @property
     def dispersion(self) -> float:
-        return 1.0 if self._squares is None else self._squares / self._residual_count
+        if self._squares is None:
+            return self._known_dispersion
+        return self._squares / self._residual_count
 
     def part(self, about: Subject) -> Part | None:
         return self._parts.get(frozenset(about))
@@ -217,7 +222,7 @@ class Screen:
 
     def _likelihood_gain(self, explained: np.ndarray, freed: float) -> np.ndarray:
         if self._squares is None:
-            return explained / 2
+            return explained / 2 / self._known_dispersion
         left = np.maximum(1 - explained / (self._squares + freed), 1e-12)
         return -self._residual_count / 2 * np.log(left)
 

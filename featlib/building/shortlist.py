@@ -126,7 +126,7 @@ def _are_alike(directions: np.ndarray) -> np.ndarray:
 
 
 def _tamed_ratios(tops: np.ndarray, bottom: np.ndarray) -> np.ndarray:
-    """Centred, with the tails clipped and the gaps filled."""
+    """Centred and scaled, with the tails clipped and the gaps filled."""
     with np.errstate(all="ignore"):
         ratios = tops / bottom
     ratios[~np.isfinite(ratios)] = np.nan
@@ -134,7 +134,7 @@ def _tamed_ratios(tops: np.ndarray, bottom: np.ndarray) -> np.ndarray:
     last = np.maximum(np.isfinite(sample).sum(axis=1, keepdims=True) - 1, 0)
     places = (last * [_TAIL, 0.5, 1 - _TAIL]).astype(int)
     low, middle, high = np.take_along_axis(sample, places, axis=1).T[:, :, None]
-    ratios = ratios.clip(low, high) - middle
+    ratios = (ratios.clip(low, high) - middle) / np.where(high > low, high - low, 1)
     ratios[np.isnan(ratios)] = 0
     return ratios
 

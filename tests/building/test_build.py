@@ -217,3 +217,16 @@ def test_a_typing_error_in_a_new_row_does_not_explode_on_the_log_scale():
     fit = lab.fit(lab.build(fl.Recipe("y")).recipe)
     assert fit.recipe.target_transform == "log"
     assert fit.predict(table.assign(size=900, twin=9)).max() < 3 * table.y.max()
+
+
+def test_a_column_that_would_cost_rows_is_left_out_and_named():
+    table = noise(0).assign(y=lambda t: t.y + t.a + t.b, a=lambda t: t.a.where(t.c > 2))
+    assert "cost rows" in build(table, fl.Recipe("y", missing="drop")).left_out["a"]
+    assert "a" in build(table, fl.Recipe("y", ["a", "b"], missing="drop")).recipe.names
+
+
+def test_the_size_of_the_weights_does_not_matter_for_classes():
+    table = noise(0).assign(y=lambda t: t.y + t.a / 2 > 2.5)
+    recipe = fl.Recipe("y", weights="f")
+    paths = [build(table.assign(f=table.f * size), recipe).path for size in (1, 1000)]
+    assert paths[0]["edit"].tolist() == paths[1]["edit"].tolist()
