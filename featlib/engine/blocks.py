@@ -277,6 +277,13 @@ def build(columns: Columns, rows: Rows, term: Term, target: np.ndarray) -> Built
     return Built(Filled(base, gaps, patches), [whole] * len(splits), count)
 
 
+def stored(block: Block, rows: Rows) -> Block:
+    """With every split's columns worked out once."""
+    if isinstance(block, Dense):
+        return block
+    return Dense(*(block.take(split, slice(None)) for split in rows.splits))
+
+
 def build_for(columns: Columns, term: Term, learned: Learned, fill: float) -> Block:
     """A term's block on new rows. Values outside its transform's domain give NaN."""
     if term.context.words:

@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from featlib import limits, running
-from featlib.engine import blocks, factor
+from featlib.engine import blocks, factor, splines
 from featlib.engine.blocks import Block, Built, Dense, Powers
 from featlib.engine.factor import Factor, Triangles
 from featlib.engine.products import cross_products
@@ -67,6 +67,7 @@ class Design:
         self.rows = rows = choose_rows(columns, recipe) if rows is None else rows
         self.terms = settle_all(columns, rows, recipe, all_in_full=for_subsets)
         self.parts = self._lay_out()
+        self._stored_splines = splines.worth_storing(columns, rows, self.terms.values())
         self.size = self._checked_size()
 
         cache = columns.cache
@@ -291,7 +292,7 @@ class Design:
                 "target-encode it."
             )
         sides = [*self.terms.values(), *(side for part in self.parts for side in part.sides)]
-        size = size_of(self.columns, rows, self.width, sides)
+        size = size_of(self.columns, rows, self.width, sides, self._stored_splines)
         size.claim()
         self.columns.cache.reserve(9 * (size.blocks + 2 * size.squares) + 60 * len(rows))
         return size
@@ -314,7 +315,11 @@ class Design:
         first = self.columns.cache.get(
             term.first_key, lambda: blocks.build(self.columns, self.rows, term, self.target.values)
         )
-        return Built(blocks.raised(first.block, term.feature.degree), first.learned, first.gaps)
+        block = first.block
+        if term.first_key in self._stored_splines:
+            key = "stored", term.first_key
+            block = self.columns.cache.get(key, lambda: blocks.stored(first.block, self.rows))
+        return Built(blocks.raised(block, term.feature.degree), first.learned, first.gaps)
 
     def _own_block(self, side: Term) -> Block:
         is_feature = self.terms.get(side.name) is side

@@ -1,17 +1,19 @@
 """A spline's columns, worked out a few rows at a time in place of a stored copy for each split."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from math import factorial
 
 import numpy as np
 from scipy.interpolate import BSpline
 
+from featlib import limits
 from featlib.features.columns import Columns
 from featlib.features.learned import Learned
 from featlib.features.rows import Rows
 from featlib.features.terms import Term
 
-_STORED_CELLS = 50_000  # a smaller spline is quicker as plain columns
+_SMALL_CELLS = 50_000  # a smaller spline is quicker as plain columns
+_ROOM_CELLS = 16_000_000
 _NARROWEST_GAP = 1e-3  # between knots, beside the widest: past this, the polynomials lose digits
 
 
@@ -62,7 +64,7 @@ def is_compact(columns: Columns, rows: Rows, term: Term) -> bool:
     """Whether the term is a large spline whose knots lie well apart. Tied knots give steps and
     constant columns, which only scikit-learn's own arithmetic reproduces."""
     transform = term.transform
-    if not (transform and transform.spline) or len(rows) * len(term.outputs) <= _STORED_CELLS:
+    if not (transform and transform.spline) or len(rows) * len(term.outputs) <= _SMALL_CELLS:
         return False
 
     def check() -> bool:
@@ -76,6 +78,14 @@ def is_compact(columns: Columns, rows: Rows, term: Term) -> bool:
         return _are_apart(knots) and not transform.degenerates(values, count)
 
     return columns.cache.get(("is compact", term.first_key), check)
+
+
+def worth_storing(columns: Columns, rows: Rows, terms: Iterable[Term]) -> set[str]:
+    """The first keys of a design's compact splines, if there is room to store them all as well.
+    Stored columns make refits several times quicker."""
+    widths = {x.first_key: len(x.outputs) for x in terms if is_compact(columns, rows, x)}
+    room = min(_ROOM_CELLS, limits.current().design_cells // 4)
+    return set(widths) if sum(widths.values()) * len(rows) * len(rows.splits) <= room else set()
 
 
 def compact_block(term: Term, values: np.ndarray, taught: list[Learned]) -> Splined | None:

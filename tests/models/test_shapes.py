@@ -9,6 +9,7 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 import featlib as fl
+from featlib.engine import splines
 from featlib.engine.blocks import Coded, Dense
 from featlib.engine.splines import Splined
 from featlib.models.inference import leverage
@@ -62,10 +63,14 @@ def test_bins_are_kept_as_codes(transform, intercept):
     ("name", "knots", "kind"),
     [("gappy", 4, Splined), ("skewed", 9, Splined), ("tied", 4, Dense)],
 )
-def test_a_large_spline_is_worked_out_as_needed(name, knots, kind):
+def test_a_large_spline_is_worked_out_as_needed(name, knots, kind, monkeypatch):
     feature = fl.Feature(name, transform="spline", setting=knots, scaler="min_max")
     recipe = fl.Recipe("y", [feature, "a"], folds=3, model="ridge", alpha=0.5)
+    with_room = fl.Lab(TABLE).fit(recipe)
+    assert stored_as(with_room, name) is Dense
+    monkeypatch.setattr(splines, "_ROOM_CELLS", 0)
     fit = fl.Lab(TABLE).fit(recipe)
+    assert_allclose(with_room.cv_predictions, fit.cv_predictions, atol=1e-10)
     assert stored_as(fit, name) is kind
     assert_as_pipeline(fit, TABLE)
 
