@@ -11,7 +11,7 @@ OPEN_FILE, PROJECTS = "FEATLIB_OPEN", "FEATLIB_PROJECTS"
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 USAGE = """usage: featlib [FILE] [STREAMLIT FLAGS]
 
-Start Feature Lab, on FILE if one is given: CSV, TSV, Excel, OpenDocument or Parquet.
+Start Feature Lab, on FILE if one is given: text, a workbook, Parquet, SPSS or Stata.
 Flags such as --server.port 8600 go on to `streamlit run`."""
 
 
