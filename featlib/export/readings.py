@@ -171,7 +171,7 @@ class _Reader:
             return _multiplied(change, odds, "higher", "lower")
         if fit.rows.classes:
             return _multiplied(change, f"odds of {self._positive}", "higher", "lower")
-        if transform in _LOGS or not fit.family.least_squares:
+        if transform in _LOGS or fit.family.link_name == "log":
             return _multiplied(change, _plus_one(target, transform), "more", "less")
         outcome = f"{transform}({target})" if transform else target
         if change == 0:

@@ -259,7 +259,7 @@ def _scale(fit: FittedModel, average: float) -> Scale:
     if isinstance(family, Classification):
         odds = f"odds of {family.classes[family.positive]}" if family.binary else "odds"
         return Scale(f"log {odds}", odds, "multiplies")
-    if transform == "log" or not family.least_squares:
+    if transform == "log" or family.link_name == "log":
         return Scale(f"log({target})", target, "multiplies")
     if transform is None:
         return Scale(target, target, "adds")

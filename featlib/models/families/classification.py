@@ -24,6 +24,7 @@ _TINY = np.finfo(float).eps
 
 class Classification(LikelihoodFamily):
     name = "logistic"
+    link_name = "logit"
     label = "Logistic regression"
     target_description = "a category"
     loss = "log_loss"

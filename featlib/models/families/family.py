@@ -110,6 +110,7 @@ class Family(ABC):
     label: ClassVar[str]
     target_description: ClassVar[str]  # completes "the target is ..."
     least_squares: ClassVar[bool]  # whether cross-products alone give the fit, with no rows
+    link_name: ClassVar[str]  # "identity", "logit" or "log": how an effect reads
     metrics: ClassVar[dict[str, Metric]]
     loss: ClassVar[str]  # the metric that comparisons and searches go by
     headline: ClassVar[str]  # the metric that reads best alone

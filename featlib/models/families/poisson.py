@@ -27,6 +27,7 @@ _VARIANCE_SAMPLE = 5000
 
 class Poisson(LikelihoodFamily):
     name = "poisson"
+    link_name = "log"
     label = "Poisson regression"
     target_description = "fitted by Poisson regression"
     loss = "deviance"

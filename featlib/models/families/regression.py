@@ -30,6 +30,7 @@ _DESCENT_CONDITION = 2000  # of the cross-products: roughly the sweeps that each
 
 class Regression(Family):
     name = "linear"
+    link_name = "identity"
     label = "Linear regression"
     target_description = "a number"
     least_squares = True
