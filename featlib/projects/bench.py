@@ -9,6 +9,7 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from featlib import limits, running
 from featlib.engine.size import CELL_BYTES
 from featlib.errors import FeatlibError
 from featlib.features.columns import Columns
@@ -40,6 +41,7 @@ class Upload:
     def read(self, options: dict[str, Any]) -> "OwnFile":
         if self.source is None:
             raise FeatlibError(f"'{self.name}' is no longer on this server. Upload it again.")
+        _wait_for_room_to_read()
         source = BytesIO(self.source) if isinstance(self.source, bytes) else self.source
         reading = read_file(source, **options)
         return OwnFile(options, reading, Lab(reading.table))
@@ -118,6 +120,8 @@ class Bench:
     @property
     def file(self) -> OwnFile | None:
         """None for built-in data."""
+        if self.upload and not self.is_open:
+            _wait_for_room_to_read()  # and not while holding the lock
         with self._reading:
             if self._file is None and self.upload is not None:
                 self._file = self.upload.read(self.options)
@@ -256,6 +260,11 @@ class Bench:
         if file := self._file:
             self._file = None
             file.lab.columns.close()
+
+
+def _wait_for_room_to_read() -> None:
+    """What a file unpacks to is not known in advance, so two are read at a time."""
+    running.claim(limits.current().running_bytes // 2)
 
 
 @cache
