@@ -208,7 +208,6 @@ def test_derived_features_are_drawn_in_their_own_terms(lab, table):
 def test_a_large_table_is_averaged_over_a_sample(lab, table, monkeypatch):
     exact = lab.fit(RECIPES["product"]).effects
     monkeypatch.setattr(study, "MOST_ROWS", 300)
-    monkeypatch.setattr(study, "_FEWEST_ROWS", 1)
     sampled = lab.fit(RECIPES["product"]).effects
     assert sampled["year"].importance == pytest.approx(exact["year"].importance, rel=0.1)
     assert sampled["group"].curve["rows"].sum() == pytest.approx(len(table), abs=2)
