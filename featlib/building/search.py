@@ -137,7 +137,7 @@ class Search:
 
     def _helps(self, move: Move) -> bool:
         """The folds have the last word, since only they know of groups and of time."""
-        allowed = 0.0
+        allowed = -SMALLEST_GAIN / 2
         if _separates(move.fit) and not _separates(self.fit):
             allowed = -_LARGE_GAIN
         elif move.fit.design.width <= self.fit.design.width:

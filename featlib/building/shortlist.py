@@ -13,6 +13,7 @@ _RATIOS, _PAIRS = 4, (4, 10)  # how many are listed: of pairs, at least and at m
 _PROMISING_RATIO, _PROMISING_PAIR = 6, 0.5  # a χ² statistic, and evidence
 _SIDE_KNOTS = 4
 _MOST_BINS, _ROWS_PER_CELL = 20, 10
+_MOST_ZEROS = 0.01  # in a denominator. With more it is no amount, but an hour or the like.
 _ALIKE = 0.96  # a correlation
 _TAIL = 0.02  # clipped from each end of a ratio, whose outliers would otherwise decide
 _QUANTILE_ROWS = 500
@@ -34,7 +35,7 @@ class Shortlist:
         values = np.array([x.values(catalogue.columns)[catalogue.rows.positions] for x in terms])
         statistics: dict[tuple[str, str], float] = {}
         for place, bottom in enumerate(names):
-            if len(names) > 1 and np.mean(values[place] > 0) > 0.9:
+            if len(names) > 1 and np.mean(values[place] == 0) < _MOST_ZEROS:
                 found = screen.chi_squares(_tamed_ratios(values, values[place]))
                 statistics |= {(top, bottom): x for top, x in zip(names, found, strict=True)}
         statistics = {pair: value for pair, value in statistics.items() if pair[0] != pair[1]}
