@@ -67,7 +67,6 @@ class Design:
         self.rows = rows = choose_rows(columns, recipe) if rows is None else rows
         self.terms = settle_all(columns, rows, recipe, all_in_full=for_subsets)
         self.parts = self._lay_out()
-        self._stored_splines = splines.worth_storing(columns, rows, self.terms.values())
         self.size = self._checked_size()
 
         cache = columns.cache
@@ -280,6 +279,10 @@ class Design:
             parts.append(Part(" × ".join(names), names, slice(start, stop), sides, smooth))
             start = stop
         return parts
+
+    @cached_property
+    def _stored_splines(self) -> set[str]:
+        return splines.worth_storing(self.columns, self.rows, self.terms.values())
 
     def _checked_size(self) -> Size:
         limit, rows = limits.current(), self.rows

@@ -54,11 +54,12 @@ class Term:
     def name(self) -> str:
         return self.feature.name
 
-    @cached_property
+    # Entries are looked up and never kept: they hold functions, which cannot be pickled.
+    @property
     def transform(self) -> Transform | None:
         return registry.TRANSFORMS.get(self.feature.transform or "")
 
-    @cached_property
+    @property
     def entry(self) -> Transform | Encoding | None:
         return registry.ENCODINGS[self.encoding] if self.encoding else self.transform
 

@@ -11,7 +11,16 @@ from featlib.studies.comparison import Pin
 from tests.export.hostile import TEXTS, hostile_recipe, hostile_table
 
 TIPS = fl.Lab(fl.load_dataset("tips"))
-SECTIONS = ["Data", "Equation", "Metrics", "Comparison", "Surface", "Diagnostics", "Recipe"]
+SECTIONS = [
+    "Data",
+    "Effects",
+    "Equation",
+    "Metrics",
+    "Comparison",
+    "Surface",
+    "Diagnostics",
+    "Recipe",
+]
 
 
 class Page(HTMLParser):
@@ -75,7 +84,7 @@ def test_users_text_stays_text(target):
     assert all(" ".join(text.split()) in page.text for text in (target, *TEXTS[1:7]))
     assert TEXTS[3] not in html
     assert not any("onerror" in found for _, found in page.tags)
-    assert TEXTS[3] in str([chart["datasets"] for chart in page.charts()])
+    assert TEXTS[3] in str([chart.get("datasets") for chart in page.charts()])
 
 
 def test_the_report_opens_offline_in_chromium(tmp_path):

@@ -14,6 +14,7 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 import featlib as fl
 from featlib.features import registry
 from featlib.standalone.pieces import label
+from tests.generate import random_recipe, random_table
 
 ORDERABLE = [key for key in registry.ENCODINGS if key != "words"]
 RANDOM = np.random.default_rng(0)
@@ -174,6 +175,16 @@ def test_new_values_that_are_not_numbers_are_reported():
 def test_a_fit_can_be_sent_to_another_process():
     fit = fl.Lab(TABLE).fit(fl.Recipe("y", [fl.Feature("x", transform="spline"), "g"]))
     assert_allclose(pickle.loads(pickle.dumps(fit)).predict(TABLE), fit.predict(TABLE))
+
+
+@pytest.mark.parametrize("target", ["y", "two", "three"])
+@pytest.mark.parametrize("seed", range(4))
+def test_any_fit_can_be_pickled_after_it_was_read(seed, target):
+    table = random_table(seed)
+    fit = fl.Lab(table).fit(random_recipe(seed, target, most=3))
+    assert fit.diagnostics.checks
+    assert len(fit.effects) == len(fit.design.parts)
+    assert pickle.loads(pickle.dumps(fit)).metrics.equals(fit.metrics)
 
 
 def test_no_name_is_the_default_name():
