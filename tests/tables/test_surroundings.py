@@ -136,6 +136,7 @@ def test_the_long_run_is_the_table(read):
     [
         "Dear Ann,\n\nThe figures that you asked for are late, and I am sorry.\n"
         "We hope to have them by May, or in June at the latest.\n\nYours, Bo\n",
+        "Dear all,\nThanks, and see you soon.\nIt was a fine day, we think, for a walk.\nBest\n",
         "import sys\n\ndef main():\n    total = add(1, 2)\n    print(total)\n    x = 3\n",
         "# Notes\n\nThis folder holds the results of the 2024 survey.\nSee the paper for more.\n",
     ],

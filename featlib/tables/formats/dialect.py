@@ -16,6 +16,7 @@ from featlib.tables.report import SEPARATOR_NAMES, Options
 from featlib.tables.values.numbers import may_be_number
 
 NO_SEPARATOR = "\x1f"  # for a file of one column
+_SENTENCE_OR_CODE = re.compile(r"( [a-z]+){3}[.!?]$|[={};]|^#+ ")
 
 
 def records(data: bytes, separator: str) -> Iterator[tuple[int, Row]]:
@@ -120,7 +121,7 @@ def is_prose(data: bytes, run: Run, separator: str) -> bool:
 def is_running_text(run: Run) -> bool:
     """Whether the lines of a single column are sentences or code, and not values or labels."""
     lines = [row[0] for row in run.rows if row]
-    odd = [line for line in lines if len(line.split()) > 5 or re.search(r"[={};]|^#+ ", line)]
+    odd = [line for line in lines if len(line.split()) > 5 or _SENTENCE_OR_CODE.search(line)]
     return not run.value_columns and len(odd) > len(lines) / 4
 
 
