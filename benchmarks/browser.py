@@ -69,7 +69,8 @@ def measure(
     if len(table) > MOST_PLAIN_ROWS:
         return ours, np.full(2, np.nan)
     with driver.serve(*PLAIN_FLAGS, command=PLAIN, env={"PLAIN_TABLE": str(path)}) as (url, _):
-        return ours, time_clicks(driver.visit(browser, url), features)
+        # On a large table each of its clicks takes many seconds, so it gets half as many.
+        return ours, time_clicks(driver.visit(browser, url), features if is_tips else features[:1])
 
 
 if __name__ == "__main__":

@@ -98,8 +98,6 @@ if __name__ == "__main__":
         theirs, ours = pool.submit(pipeline_peak).result(), pool.submit(editing_peaks).result()
     print(f"{ROWS:,} rows, scikit-learn pipeline: {theirs:,.0f} MB")
     for done, peak in ours.items():
-        print(
-            f"{ROWS:,} rows, after {done} edits: {peak:,.0f} MB, {peak / theirs:.0%} (target 70%)"
-        )
+        print(f"{ROWS:,} rows, after {done} edits: {peak:,.0f} MB, {peak / theirs:.0%}")
     for what, peak in visitors_peaks().items():
-        print(f"{VISITORS} visitors on diamonds, {what}: {peak:,.0f} MB (target 690)")
+        print(f"{VISITORS} visitors on diamonds, {what}: {peak:,.0f} MB")
