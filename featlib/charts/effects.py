@@ -41,25 +41,29 @@ def describe(effects: TermEffects) -> str:
         narrow = ", and too narrow, since a search chose the terms" if effects.selected else ""
         sentences.append(f"Bands are 95%{narrow}.")
     sentences.append("Grey bars show where the rows lie.")
-    if any(effect.is_pair for effect in effects.values()):
-        sentences.append("A heat map is what a pair adds to its two features' own effects.")
-    sentences.append(f"Importance is the effect's standard deviation, in {scale.name}.")
+    if any(effect.is_joint for effect in effects.plotted):
+        sentences.append("Two features marked 'together' are so related that only their sum tells.")
+    if any(effect.is_pair and not effect.is_joint for effect in effects.plotted):
+        sentences.append("A heat map with × is what a pair adds to its two features' own effects.")
+    sentences.append("Importance is the effect's typical size: its standard deviation.")
     if effects.sampled < effects.rows:
         sentences.append(f"Averages are over {effects.sampled:,} of the {effects.rows:,} rows.")
     return " ".join(sentences)
 
 
 def ranking(effects: TermEffects) -> Spec:
-    importance = effects.importance.iloc[:MOST_RANKED]
-    bars = importance.reset_index().assign(label=[number(x, 3) for x in importance])
-    room = {"domain": [0, 1.5 * importance.max() or 1]}
+    bars = pd.DataFrame(
+        [(each.name, each.importance, _size(each)) for each in effects.plotted[:MOST_RANKED]],
+        columns=["term", "importance", "label"],
+    )
+    room = {"domain": [0, 1.8 * bars["importance"].max() or 1]}
     names = {"title": None, "ticks": False, "domain": False, "labelLimit": 130}
     ranked = {
         "data": _data(bars),
         "encoding": {
             "y": {"field": "term", "type": "nominal", "sort": None, "axis": names},
             "x": {"field": "importance", "type": "quantitative", "axis": None, "scale": room},
-            "tooltip": [{"field": "term", "title": "Term"}, _tip("importance", "Importance")],
+            "tooltip": [{"field": "term", "title": "Term"}, {"field": "label", "title": "Size"}],
         },
         "layer": [
             {"mark": {"type": "bar", "color": BLUE, "height": {"band": 0.7}}},
@@ -71,6 +75,14 @@ def ranking(effects: TermEffects) -> Spec:
     }
     key_height = 22 * math.ceil(len(effects.classes) / 2) + (16 if effects.classes else 0)
     return {"height": 24 * len(bars) + 20 + key_height, "layer": [ranked, *class_key(effects)]}
+
+
+def _size(effect: Effect) -> str:
+    """The importance, in the terms of the effect's plot."""
+    move = effect.scale.typical_move(effect.importance)
+    if effect.scale.kind == "multiplies":
+        return f"×{move:.2f}" if move < 10 else f"×{move:.3g}"
+    return number(move, 3)
 
 
 def class_key(effects: TermEffects) -> list[Spec]:
@@ -109,7 +121,10 @@ def plots(effects: list[Effect], same_scale: bool | None = None) -> list[Spec]:
 def remark(effect: Effect) -> str:
     """What a plot leaves out, if anything."""
     if effect.is_pair:
-        return f"for {shown_class(effect)}" if "class" in effect.curve else ""
+        remarks = ["together"] if effect.is_joint else []
+        if "class" in effect.curve:
+            remarks.append(f"for {shown_class(effect)}")
+        return ", ".join(remarks)
     if len(_drawn(effect)) < len(effect.curve):
         return "strongest words" if effect.axes[0].kind == "words" else "commonest levels"
     return ""
@@ -186,22 +201,27 @@ def _plot(effect: Effect, extent: tuple[float, float]) -> Spec:
     layers = [{"mark": mark | {"clip": True}, "encoding": encoding} for mark, encoding in marks]
     # Some hosts lift the outermost data out of the specification, and retype its columns.
     drawn = {"data": _data(curve.assign(**heights)), "layer": layers}
-    return {"height": HEIGHT, "layer": [_density(axis, curve, along), no_effect, drawn]}
+    return {"height": HEIGHT, "layer": [_density(axis, curve, along, y, ends), no_effect, drawn]}
 
 
-def _density(axis: Axis, curve: pd.DataFrame, x: Spec) -> Spec:
-    """Bars along the foot of a plot, placed in pixels so that they need no scale of their own."""
+def _density(axis: Axis, curve: pd.DataFrame, x: Spec, y: Spec, ends: np.ndarray) -> Spec:
+    """Bars along the foot of a plot, placed on the effect's scale so that they need no other."""
     bars = curve.drop_duplicates("value")[["value", "rows"]]
     if axis.edges is not None:
         starts = np.arange(0, len(bars), math.ceil(len(bars) / _MOST_BARS))
         edges, rows = axis.edges[[*starts, -1]], np.add.reduceat(bars["rows"].to_numpy(), starts)
         bars = pd.DataFrame({"value": edges[:-1], "end": edges[1:], "rows": rows})
-    bars = bars.assign(share=bars["rows"] / max(bars["rows"].max(), 1))
-    top = {"expr": "height - (datum.rows > 0 ? 1.5 + 0.15 * height * datum.share : 0)"}
-    mark = {"type": "rect", "color": GREY, "opacity": 0.4, "clip": True, "y": top, "y2": "height"}
+    bars = bars[bars["rows"] > 0]
+    share = 0.01 + 0.15 * bars["rows"] / bars["rows"].max()  # of the plot's height
+    low, high = ends
+    is_log = y["scale"].get("type") == "log"
+    top = low * (high / low) ** share if is_log else low + (high - low) * share
+    data = _data(bars.assign(top=top, foot=low))
+    mark = {"type": "rect", "color": GREY, "opacity": 0.4, "clip": True}
+    encoding = {"x": x, "y": y | {"field": "top"}, "y2": {"field": "foot"}}
     if axis.edges is None:
-        return {"data": _data(bars), "mark": mark | {"width": {"band": 0.7}}, "encoding": {"x": x}}
-    return {"data": _data(bars), "mark": mark, "encoding": {"x": x, "x2": {"field": "end"}}}
+        return {"data": data, "mark": mark | {"width": {"band": 0.7}}, "encoding": encoding}
+    return {"data": data, "mark": mark, "encoding": encoding | {"x2": {"field": "end"}}}
 
 
 def _heat_map(effect: Effect) -> Spec:

@@ -25,7 +25,7 @@ class Effects(Displayed, TermEffects):
             raise FeatlibError(f"The model has no term {listed(unknown)}. It has {listed(self)}.")
         if not len(self):
             raise FeatlibError("The constant model has no terms, and so no effects to draw.")
-        effects = [self[name] for name in names or list(self)[:_MOST_PLOTS]]
+        effects = [self[name] for name in names] or self.plotted[:_MOST_PLOTS]
         panels = []
         for effect, plot in zip(effects, plots(effects, same_scale), strict=True):
             title = {"text": titled(effect.name), "subtitle": titled(remark(effect))}

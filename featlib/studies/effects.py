@@ -28,6 +28,7 @@ MOST_ROWS, MOST_LEVELS = 100_000, 300
 _MOST_CELLS = 6_000_000
 _POINTS, _PAIR_POINTS = 81, 24
 _LEVEL = 0.95
+_CANCELLING = 0.75  # two effects cancel if their sum varies less than this share of the larger
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,11 @@ class Scale:
         assert inverse is not None
         return self.factor * (inverse(self.average + effects) - inverse(np.array([self.average])))
 
+    def typical_move(self, deviation: float) -> float:
+        """A standard deviation in the terms of the plots: an amount, or a factor."""
+        down, up = self.in_own_terms(np.array([-deviation, deviation]))
+        return float(up if self.kind == "multiplies" else (up - down) / 2)
+
 
 @dataclass(frozen=True, eq=False)
 class Effect:
@@ -62,6 +68,7 @@ class Effect:
     degrees_of_freedom: float
     part: Part = field(repr=False)
     decomposition: "Decomposition" = field(repr=False)
+    is_joint: bool = False  # a pair's effect with its two features' own added
 
     @property
     def is_pair(self) -> bool:
@@ -79,7 +86,10 @@ class Effect:
     def curve(self) -> pd.DataFrame:
         """A row for each `value` (for a pair, with each `other`; past two classes, for each
         `class`): the `effect`, its 95% band from `low` to `high`, and the `rows` near there."""
-        return self.decomposition.curve(self.part, self.axes)
+        curve = self.decomposition.curve(self.part, self.axes)
+        if not self.is_joint:
+            return curve
+        return curve.assign(effect=self.with_its_features().ravel(), low=np.nan, high=np.nan)
 
     def with_its_features(self) -> np.ndarray:
         """A pair's effect and its two features' own, added up, as (outputs, values, others)."""
@@ -98,6 +108,7 @@ class TermEffects(Mapping[str, Effect]):
         ]
         found.sort(key=lambda effect: -effect.importance)
         self._effects = {effect.name: effect for effect in found}
+        self.plotted = _with_cancelling_pairs_joined(found, whole)
         self.scale, self.classes = whole.scale, whole.classes
         self.sampled, self.rows = len(whole.shares), len(fit.rows)
         self.has_bands, self.selected = fit.uncertainty is not None, fit.recipe.selected
@@ -122,6 +133,20 @@ class TermEffects(Mapping[str, Effect]):
         return self.table["importance"]
 
 
+def _with_cancelling_pairs_joined(effects: list[Effect], whole: "Decomposition") -> list[Effect]:
+    """Each of latitude and longitude is averaged over places with no rows, so its own effect is
+    large and unsure. Only their sum with the pair's is known, and it takes the three's place."""
+    left = {effect.name: effect for effect in effects}
+    joined = []
+    for pair in effects:
+        names = [pair.name, *pair.part.features]
+        if pair.name in whole.joint_importance and all(name in left for name in names):
+            degrees = sum(left.pop(name).degrees_of_freedom for name in names)
+            title, importance = " and ".join(pair.part.features), whole.joint_importance[pair.name]
+            joined.append(Effect(title, importance, degrees, pair.part, whole, is_joint=True))
+    return sorted([*joined, *left.values()], key=lambda effect: -effect.importance)
+
+
 class Decomposition:
     """A fit's linear outputs shared out among its terms. Weights are (outputs, columns)."""
 
@@ -143,12 +168,13 @@ class Decomposition:
 
         self.means: dict[str, np.ndarray] = {}  # of each side's columns
         self.covariances: dict[str, np.ndarray] = {}  # between the two sides of each pair
+        self.joint_importance: dict[str, float] = {}  # of pairs whose features' effects cancel
         self.importance = self._measure()
         totals = design.products[0][ALL][0, : design.width]
         self.scale = _scale(fit, float(self.weights[0] @ totals / totals[0]))
 
     def _measure(self) -> dict[str, float]:
-        """Fills in the means and the covariances on the way."""
+        """Fills in the means, the covariances and the joint importance on the way."""
         by_feature, importance = {}, {}
         for part in self.design.parts:
             weights = self.weights[:, part.at]
@@ -161,8 +187,19 @@ class Decomposition:
             by_feature[part.features[0]] += (weights @ right_mean) @ left
             by_feature[part.features[1]] += (left_mean @ weights) @ right
             self.covariances[part.name] = (left * self.shares) @ right.T
-            importance[part.name] = self._spread(np.einsum("oir,ir->or", weights @ right, left))
-        return importance | {name: self._spread(values) for name, values in by_feature.items()}
+            importance[part.name] = self._spread(self._pair_by_row(part, left, right))
+        importance |= {name: self._spread(values) for name, values in by_feature.items()}
+        for pair in (part for part in self.design.parts if len(part.sides) > 1):
+            first, second = pair.features
+            both = by_feature[first] + by_feature[second]
+            if self._spread(both) < _CANCELLING * max(importance[first], importance[second]):
+                own = self._pair_by_row(pair, *map(self._centred, pair.sides))
+                self.joint_importance[pair.name] = self._spread(both + own)
+        return importance
+
+    def _pair_by_row(self, part: Part, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        weights = self.weights[:, part.at].reshape(len(self.weights), len(left), len(right))
+        return np.einsum("oir,ir->or", weights @ right, left)
 
     def _centred(self, side: Term) -> np.ndarray:
         columns = side_columns(self.design, side, self.sample)

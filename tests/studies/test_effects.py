@@ -223,6 +223,41 @@ def test_every_effect_can_be_drawn(lab, recipe):
         assert np.isfinite(pair_surface(pair, True).data[0].z).all()
 
 
+def test_a_pair_whose_features_cancel_is_plotted_as_their_sum():
+    rng = np.random.default_rng(0)
+    north, other = rng.normal(size=(2, 500))
+    east = north + 0.2 * rng.normal(size=500)
+    y = 5 * (north - east) + north * east + 2 * other + rng.normal(size=500)
+    places = pd.DataFrame({"north": north, "east": east, "other": other, "y": y})
+    pairs = [("north", "east")]
+    fit = fl.Lab(places).fit(fl.Recipe("y", ["north", "east", "other"], pairs))
+    by_name = {effect.name: effect for effect in fit.effects.plotted}
+    assert set(by_name) == {"north and east", "other"}
+    joint, level = by_name["north and east"], fit.predict(places.assign(other=0))
+    assert joint.importance == pytest.approx(level.std(ddof=0))
+    grid = joint.curve.rename(columns={"value": "north", "other": "east"}).assign(other=0)
+    assert grid["effect"].to_numpy() == pytest.approx(fit.predict(grid).to_numpy() - level.mean())
+    assert len(fit.effects) == 4
+
+
+def test_features_that_do_not_cancel_keep_their_own_plots(lab):
+    effects = lab.fit(RECIPES["product"]).effects
+    assert effects.plotted == list(effects.values())
+
+
+@pytest.mark.parametrize("transform", [None, "sqrt", "log1p", "log"])
+def test_the_ranking_is_in_the_units_of_the_plots(lab, transform):
+    fit = lab.fit(fl.Recipe("y", ["year"], target_transform=transform))
+    (bar,) = charts.ranking(fit.effects)["layer"][0]["data"]["values"]
+    predictions = fit.train_predictions
+    expected = np.exp(np.log(predictions).std()) if transform == "log" else predictions.std()
+    assert float(bar["label"].lstrip("×")) == pytest.approx(expected, rel=0.01)
+
+
+def test_plots_side_by_side_use_no_height_of_the_whole_chart(lab):
+    assert '"expr"' not in lab.fit(RECIPES["root target"]).effects.chart().to_json(validate=False)
+
+
 def test_effects_show_themselves(lab):
     effects = lab.fit(RECIPES["root target"]).effects
     assert "sqrt(y)" in repr(effects)

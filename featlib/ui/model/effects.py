@@ -26,7 +26,7 @@ def draw(bench: Bench, fit: Fit) -> None:
     if not effects:
         st.caption("The constant model has no terms. Add a feature, or press **Build**.")
         return
-    shown = list(effects.values())[: bench.view.get("effects shown", _AT_FIRST)]
+    shown = effects.plotted[: bench.view.get("effects shown", _AT_FIRST)]
     st.html(_WRAPPING)
     ranked, drawn = st.container(key="effects").columns([1, 3], gap="medium")
     with ranked, st.container(gap="xsmall"):
@@ -43,7 +43,7 @@ def draw(bench: Bench, fit: Fit) -> None:
             with grid.cell(), st.container(gap="xxsmall"):
                 _heading(bench, place + 1, effect, charts.remark(effect))
                 st.vega_lite_chart(plot, alt=f"The effect of {effect.name}")
-        _more_or_fewer(bench, len(shown), len(effects))
+        _more_or_fewer(bench, len(shown), len(effects.plotted))
 
 
 def _heading(bench: Bench, rank: int, effect: Effect, remark: str) -> None:
@@ -54,7 +54,7 @@ def _heading(bench: Bench, rank: int, effect: Effect, remark: str) -> None:
             return
         key = bench.key(f"open pair {rank}")
         if st.button(":primary[3D]", key=key, type="tertiary", size="small"):
-            _surface(bench, effect.name)
+            _surface(bench, effect.part.name)
 
 
 @st.dialog("A pair's surface", width="large")
