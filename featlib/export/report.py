@@ -7,7 +7,6 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from featlib.building.honest import HonestBuild
 from featlib.charts import effects as effect_charts
 from featlib.charts import tables, typeset
 from featlib.charts.diagnostics import report_charts
@@ -35,10 +34,11 @@ def write_report(
     name: str = "the table",
     pins: Sequence[Pin] = (),
     surface: Surface | None = None,
-    honest: HonestBuild | None = None,
+    honest: pd.DataFrame | None = None,
 ) -> str:
-    """`name` is the table's, and `pins` are models to compare with. The template escapes all
-    text; Vega, the 3D figure and the regression table go in as they are, already escaped."""
+    """`name` is the table's, `pins` are models to compare with, and `honest` is the table of a
+    build's honest scores. The template escapes all text; Vega, the 3D figure and the regression
+    table go in as they are, already escaped."""
     fit.design.size.make_room(_PAGE_CELLS)
     surface = surface or surface_of(fit, *default_view(inputs_of(fit.design)))
     charts, figure = report_charts(fit), None
@@ -58,7 +58,7 @@ def write_report(
         name=name,
         model=describe(fit.recipe),
         metrics=tables.metrics_table(fit),
-        honest=honest and tables.scores_table(fit.family, dict(honest.table.T)),
+        honest=None if honest is None else tables.scores_table(fit.family, dict(honest.T)),
         equations=typeset.sides(fit, latex=False),
         most_terms=_MOST_TERMS,
         coefficients=tables.headed(tables.coefficient_table(fit), tables.coefficient_headings(fit)),
@@ -109,11 +109,11 @@ def _effects(fit: FittedModel) -> dict[str, Any] | None:
     effects = TermEffects(fit)
     if not effects:
         return None
-    shown = list(effects.values())[:_MOST_TERMS]
+    shown = effects.plotted[:_MOST_TERMS]
     plots = map(vega.specification, effect_charts.plots(shown))
     return {
         "about": effect_charts.describe(effects),
-        "count": len(effects),
+        "count": len(effects.plotted),
         "ranking": vega.specification(effect_charts.ranking(effects)),
         "plots": [
             (effect.name, effect_charts.remark(effect), plot)

@@ -19,6 +19,7 @@ from featlib.lab import Lab
 from featlib.models.scorecard import Scorecard
 from featlib.projects import in_hand
 from featlib.projects.carry import scored
+from featlib.projects.kept_build import KeptBuild
 from featlib.projects.work import Layout, Work, check_pin_count
 from featlib.studies.comparison import Pin, describe
 from featlib.tables.datasets import DATASETS, load_dataset
@@ -93,6 +94,7 @@ class Bench:
         self.close()
         self.recipe, self.pins = work.recipe, work.pins
         self.options, self.layout = work.options, work.layout
+        self.build, self.left_out = work.build, work.left_out
         self.token = uuid.uuid4().hex[:8]
         self.view: dict[str, Any] = {}  # choices that are not part of the model
         self.drafts: dict[str, Any] = {}  # edits begun, and not yet in the recipe
@@ -102,7 +104,7 @@ class Bench:
 
     @property
     def work(self) -> Work:
-        return Work(self.recipe, self.pins, self.options, self.layout)
+        return Work(self.recipe, self.pins, self.options, self.layout, self.build, self.left_out)
 
     @property
     def is_open(self) -> bool:
@@ -169,6 +171,14 @@ class Bench:
 
     def update(self, **changes: Any) -> None:
         self.edit(self.recipe.update(**changes))
+
+    def keep_build(self, build: KeptBuild) -> None:
+        self.build = build
+        self.on_change(self)
+
+    def leave_out_of_builds(self, columns: Iterable[str]) -> None:
+        self.left_out = tuple(columns)
+        self.on_change(self)
 
     def undo(self) -> None:
         if self.history:

@@ -19,13 +19,11 @@ from featlib.studies.comparison import Pin
 Part = tuple[str, Any]  # a recipe's field, and its value or one of its items
 _BY_ITEM = ("filters", "features", "interactions")
 _DEFINITIONS = ("target", "family", "kinds", "missing_codes", "formulas")
+_PINS_SHARE = 1 / 3  # of the time that one click may take
 
 
 def has_target(work: Work, layout: Layout) -> bool:
     return all(name in layout.kinds for name in work.recipe.reads(work.recipe.target))
-
-
-_PINS_SHARE = 1 / 3  # of the time that one click may take
 
 
 def resembles(work: Work, layout: Layout) -> bool:
@@ -63,6 +61,9 @@ def fitted_to(lab: Lab, work: Work) -> tuple[Work, list[str]]:
     pins = scored(lab, work.pins)
     if unfit := [pin.name for pin in pins if pin.scores is None]:
         faults.append(f"Still pinned, but without scores on this table: {listed(unfit)}.")
+    if work.build and not work.build.holds_for(lab):
+        work = replace(work, build=None)
+        faults.append("The build's honest score was for other data. Press Build for a new one.")
     return replace(work, recipe=recipe, pins=pins), notes + faults
 
 

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from featlib.errors import FeatlibError
 from featlib.features.recipe import Recipe
+from featlib.projects.kept_build import KeptBuild
 from featlib.studies.comparison import Pin
 
 FORMAT_VERSION = 1
@@ -42,6 +43,8 @@ class Work:
     pins: tuple[Pin, ...] = ()
     options: dict[str, Any] = field(default_factory=dict)  # the reading options that were set
     layout: Layout = field(default_factory=Layout)
+    build: KeptBuild | None = None
+    left_out: tuple[str, ...] = ()  # the columns that Build may not use
 
     def to_fields(self) -> dict[str, Any]:
         return {
@@ -51,6 +54,8 @@ class Work:
             "columns": self.layout.kinds,
             "recipe": json.loads(self.recipe.to_json()),
             "pins": pins_to_fields(self.pins),
+            "build": self.build and self.build.to_fields(),
+            "left_out": self.left_out,
         }
 
     @classmethod
@@ -60,6 +65,8 @@ class Work:
             pins_from_fields(fields["pins"]),
             dict(fields["options"]),
             Layout(dict(fields["columns"]), int(fields["rows"]), fields["sheet"]),
+            KeptBuild.from_fields(fields["build"]) if fields.get("build") else None,
+            tuple(map(str, fields.get("left_out", ()))),
         )
 
 

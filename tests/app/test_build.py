@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 
 import featlib as fl
-from featlib.charts.style import score
+from featlib.charts.style import number, score
 from featlib.export.report import write_report
+from featlib.projects import archive
 from featlib.ui.model import build_job
 from featlib.ui.navigation import PAGES
 from tests.app.harness import bench_of, open_app, run, widget
@@ -82,6 +83,40 @@ def test_a_column_can_be_left_out(table):
     build_in(app)
     assert "z" in bench_of(app).recipe.inputs
     assert "x" not in bench_of(app).recipe.inputs
+
+
+def test_the_honest_score_and_the_columns_left_out_stay_with_the_project(table):
+    app = built(table)
+    run(widget(app, "multiselect", "Columns to leave out").set_value(["noise"]))
+    bench = bench_of(app)
+    opened = open_app(data=archive.write("own", bench.lab.table, bench.work))
+    assert labels(opened) == labels(app)
+    assert widget(opened, "multiselect", "Columns to leave out").value == ["noise"]
+    assert build_job.honest_score(bench_of(opened)).equals(bench.build.scores.rename_axis(None))
+
+    run(widget(opened, "multiselect", "Features").set_value(["z"]))
+    assert "R², optimistic" in labels(opened)
+    assert build_job.honest_score(bench_of(opened)) is None
+    assert labels(run(widget(opened, "button", ":primary[Use it]").click())) == labels(app)
+
+
+def test_the_honest_score_outlasts_only_a_correction_that_leaves_the_model_as_it_was(table):
+    space = built(table).session_state["workspace"]
+    kept = space.bench.build
+    space.open_file("own.csv", table.assign(waiter="Ann").to_parquet())
+    assert space.bench.build is kept
+    space.open_file("own.csv", table.head(250).to_parquet())
+    assert space.bench.build is None
+    assert "honest score was for other data" in space.messages_on("model")[-1][1]
+
+
+def test_a_build_that_chooses_poisson_regression_names_its_loss(table):
+    counts = np.random.default_rng(0).poisson(np.exp(table.z))
+    app = open_app(data=table[["z"]].assign(y=counts), recipe=fl.Recipe("y", ["z"]))
+    bench = bench_of(build_in(app))
+    assert bench.recipe.family == "poisson"
+    label = bench.fit().family.metrics["deviance"].label
+    assert app.metric[0].delta == f"{label} {number(bench.build.scores['deviance'].iloc[0])}"
 
 
 @pytest.fixture

@@ -1,35 +1,33 @@
 """Build on the Model page: the search as it goes, its honest score, and the choice of a step."""
 
 import time
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import streamlit as st
 
 from featlib import running
 from featlib.charts.build import PICKED, path_chart
-from featlib.charts.style import format_for, number
-from featlib.errors import counted
+from featlib.charts.style import number
+from featlib.errors import counted, listed
+from featlib.features.recipe import Recipe
+from featlib.models.families import family_for
+from featlib.models.families.family import Family
+from featlib.projects.kept_build import KeptBuild
 from featlib.ui.jobs import WAITING
-from featlib.ui.model import build_job
+from featlib.ui.model import build_job, build_scores
 from featlib.ui.model.build_job import BuildJob
 from featlib.ui.text import plain
-from featlib.ui.widgets import bound, guarded, setting
+from featlib.ui.widgets import bound, guarded
 from featlib.ui.workspace import Bench
 
 _HEIGHT = 240
-_LEFT_OUT = "left out of builds"
 _ABOUT_CHART = "The error at each step, against the number of terms"
 _ABOUT_BUTTON = (
     "Search every usable column for a model that is accurate and still readable: curves, logs, "
     "ratios, date parts and pairs. It keeps your target, rows and folds, and can be undone."
 )
-_ABOUT_SCORES = {
-    "Built model": "The whole build is repeated inside each fold, and scored on rows that it "
-    "never saw. This is the score to quote.",
-    "Plain model": "Every column as it stands, with no curves or pairs, on the same folds.",
-    "Gradient boosting": "scikit-learn's histogram gradient boosting with its defaults, on the "
-    "same folds. It is hard to beat, and cannot be read.",
-}
 
 
 def button(bench: Bench) -> None:
@@ -40,7 +38,7 @@ def button(bench: Bench) -> None:
         type="primary",
         size="small",
         key="build",
-        on_click=guarded(lambda: build_job.start(bench, bench.view.get(_LEFT_OUT, ()))),
+        on_click=guarded(build_job.start, bench),
         disabled=job is not None and job.is_searching,
         help=_ABOUT_BUTTON,
     )
@@ -51,7 +49,7 @@ def draw(bench: Bench) -> bool:
     with st.container():  # always there, so that what follows keeps its place
         job = build_job.current(bench)
         if job is None:
-            return False
+            return _kept(bench)
         if job.is_searching:
             place = st.empty()
             with place.container():
@@ -64,7 +62,7 @@ def draw(bench: Bench) -> bool:
         if job.best is None:
             if job.problem and bench.recipe == job.before:
                 st.error(plain(f"Nothing was built. {job.problem}"), icon=":material/error:")
-            return False
+            return _kept(bench)
         if not job.offered:
             job.offered = True
             if bench.recipe == job.before:  # or the user has moved on, and their edit stays
@@ -74,25 +72,59 @@ def draw(bench: Bench) -> bool:
 
 
 def _result(bench: Bench, job: BuildJob) -> bool:
+    assert job.best is not None
     step, is_running = job.step_of(bench.recipe), job.is_alive()
     if step is None or job.closed:
-        _reminder(bench, job, step)
+        label = "Use it" if step is None else "Show the build"
+        take = partial(_take, bench, job.best if step is None else step)
+        _reminder(bench, job.steps[job.best].recipe, job.honest, label, take)
         if is_running:
             _watch_scoring(bench)
         return False
-    _scores(job, is_running)
+    build_scores.cards(_family(bench, job), job.honest, is_running)
     if is_running:
         _watch_scoring(bench)
     else:
-        st.markdown(_verdict(job, step))
+        st.markdown(_verdict(bench, job, step))
     _steps(bench, job, step)
-    _footer(bench, job, step)
+    why = ", the smallest within noise of the best" if step == job.best else ""
+    in_use = f"In use: step {step}, with {counted(job.steps[step].terms, 'term')}{why}."
+    notes = [*job.notes, *(job.honest.notes if job.honest else ())]
+    with _footer(bench, [in_use, "Click any step to take its model.", *notes]):
+        st.button(
+            "Hide",
+            icon=":material/close:",
+            type="tertiary",
+            size="small",
+            on_click=_hide,
+            args=[bench],
+        )
     return True
+
+
+def _kept(bench: Bench) -> bool:
+    """A build from before a restart, or from a project file: its scores, without its steps."""
+    kept = bench.build
+    if kept is None or kept.recipe.target != bench.recipe.target:
+        return False
+    if kept.recipe != bench.recipe:
+        _reminder(bench, kept.recipe, kept, "Use it", partial(bench.edit, kept.recipe))
+        return False
+    family = family_for(bench.columns, kept.recipe)
+    build_scores.cards(family, kept)
+    st.markdown(build_scores.verdict(family, kept))
+    _footer(bench, ["This model was built earlier. Press Build to see its steps.", *kept.notes])
+    return True
+
+
+def _family(bench: Bench, job: BuildJob) -> type[Family]:
+    """A build may choose Poisson regression, and does so before its first step."""
+    return family_for(bench.columns, job.steps[0].recipe if job.steps else job.before)
 
 
 def _watch_search(bench: Bench, job: BuildJob) -> None:
     """The rest of the page waits, faded. Each update of the bar lets a click end this run."""
-    _scores(job, is_running=True)
+    build_scores.cards(_family(bench, job), None, is_running=True)
     bar = _bar_and_stop(bench, job)
     chart, words = (column.empty() for column in st.columns(2, gap="medium"))
     shown = 0
@@ -101,7 +133,8 @@ def _watch_search(bench: Bench, job: BuildJob) -> None:
         steps = job.steps[:]
         if len(steps) > shown:
             shown = len(steps)
-            path = path_chart(steps, _loss_label(job), shown - 1, _HEIGHT)
+            loss = build_scores.loss_label(_family(bench, job))
+            path = path_chart(steps, loss, shown - 1, _HEIGHT)
             chart.vega_lite_chart(path, alt=_ABOUT_CHART)
             words.markdown("  \n".join(_in_words(job, step.number) for step in steps[-8:]))
         _show_progress(bar, job, "Trying curves, logs, ratios and pairs…")
@@ -143,53 +176,13 @@ def _show_progress(bar: Any, job: BuildJob, text: str) -> None:
     bar.progress(min(job.share, 1.0), text)
 
 
-def _scores(job: BuildJob, is_running: bool) -> None:
-    family = job.family
-    headline = family.metrics[family.headline].label
-    with st.grid(3, min_column_width=170):
-        for name, about in _ABOUT_SCORES.items():
-            value, loss = "…" if is_running else "–", "–"
-            if job.honest:
-                scores = job.honest.table.loc[name]
-                value = format_for(headline)(scores[family.headline])
-                loss = number(scores[family.loss])
-            honest = "honest " if name == "Built model" else ""
-            st.metric(
-                f"{name}: {honest}{_in_a_sentence(headline)}",
-                value,
-                delta=f"{_loss_label(job)} {loss}",
-                delta_color="off",
-                delta_arrow="off",
-                help=about,
-                border=True,
-            )
-
-
-def _verdict(job: BuildJob, step: int) -> str:
+def _verdict(bench: Bench, job: BuildJob, step: int) -> str:
     if job.honest is None:
         why = job.problem or "It was stopped. Press Build to run it to the end."
         return f"There is no honest score. {plain(why)}"
     if step != job.best:
         return f"These scores are for the build's own choice, step {job.best}, and not step {step}."
-    own, plain_model, boosting = job.honest.table.loc[list(_ABOUT_SCORES), job.family.loss]
-    rivals = {"the plain model's": plain_model, "gradient boosting's": boosting}
-    gaps = [f"{_gap(own / loss)} {name}" for name, loss in rivals.items() if loss > 0]
-    if not gaps:
-        return "These scores are on rows that the models never saw."
-    loss_name = _in_a_sentence(_loss_label(job))
-    return f"On rows it never saw, the built model's {loss_name} is {' and '.join(gaps)}."
-
-
-def _gap(ratio: float) -> str:
-    """
-    >>> [_gap(ratio) for ratio in (0.62, 1.003, 1.05, 3)]
-    ['**38% below**', '**level with**', '**5% above**', '**3 times**']
-    """
-    if abs(ratio - 1) <= 0.005:
-        return "**level with**"
-    if ratio >= 1.995:
-        return f"**{number(ratio, 2)} times**"
-    return f"**{min(abs(ratio - 1), 0.99):.0%} {'below' if ratio < 1 else 'above'}**"
+    return build_scores.verdict(_family(bench, job), job.honest)
 
 
 def _steps(bench: Bench, job: BuildJob, step: int) -> None:
@@ -201,7 +194,7 @@ def _steps(bench: Bench, job: BuildJob, step: int) -> None:
             _take(bench, point["step"])
 
     chart.vega_lite_chart(
-        path_chart(job.steps, _loss_label(job), step, _HEIGHT),
+        path_chart(job.steps, build_scores.loss_label(_family(bench, job)), step, _HEIGHT),
         key=key,
         on_select=take_picked,
         alt=_ABOUT_CHART,
@@ -227,71 +220,42 @@ def _in_words(job: BuildJob, at: int) -> str:
     return f":gray[{at}.] {plain(step.edit, 100)} :gray[{score}]{chosen}"
 
 
-def _footer(bench: Bench, job: BuildJob, step: int) -> None:
-    why = ", the smallest within noise of the best" if step == job.best else ""
-    notes = [*job.notes, *(job.honest.notes if job.honest else ())]
-    with st.container(horizontal=True, vertical_alignment="center", gap="small", wrap=False):
-        st.caption(
-            f"In use: step {step}, with {counted(job.steps[step].terms, 'term')}{why}. Click any "
-            f"step to take its model. {plain(' '.join(notes), 900)}",
-            width="stretch",
-            wrap=True,
-        )
-        with st.popover("Columns", icon=":material/view_column:", type="tertiary", size="small"):
-            _pick_columns(bench)
-        st.button(
-            "Hide",
-            icon=":material/close:",
-            type="tertiary",
-            size="small",
-            on_click=_hide,
-            args=[bench],
-        )
-
-
-def _pick_columns(bench: Bench) -> None:
+def _footer(bench: Bench, sentences: list[str]) -> Any:
+    """Gives the row, for more buttons."""
     offered = build_job.columns_on_offer(bench.columns, bench.recipe)
-    setting(
-        bench,
-        st.multiselect,
-        _LEFT_OUT,
-        "Columns to leave out",
-        [name for name in bench.view.get(_LEFT_OUT, []) if name in offered],
-        options=offered,
-        max_selections=max(len(offered) - 1, 1),
-        select_all=False,
-        placeholder="None",
-        width=300,
-    )
-    st.caption("Leave out what will not be known when you predict, and press **Build** again.")
+    left_out = [name for name in bench.left_out if name in offered]
+    if left_out:
+        sentences = [*sentences, f"Builds leave out {listed(left_out)}."]
+    row = st.container(horizontal=True, vertical_alignment="center", gap="small", wrap=False)
+    row.caption(plain(" ".join(sentences), 1000), width="stretch", wrap=True)
+    with row.popover("Columns", icon=":material/view_column:", type="tertiary", size="small"):
+        bound(
+            st.multiselect,
+            "Columns to leave out",
+            offered,
+            key=bench.key("left out of builds"),
+            value=left_out,
+            on_edit=bench.leave_out_of_builds,
+            max_selections=max(len(offered) - 1, len(left_out), 1),
+            select_all=False,
+            placeholder="None",
+            width=300,
+        )
+        st.caption("Leave out what will not be known when you predict, and press **Build** again.")
+    return row
 
 
-def _reminder(bench: Bench, job: BuildJob, step: int | None) -> None:
+def _reminder(
+    bench: Bench, recipe: Recipe, honest: KeptBuild | None, label: str, act: Callable[[], None]
+) -> None:
     """One line in place of the panel."""
-    assert job.best is not None
-    text = f"The built model has {counted(job.steps[job.best].terms, 'term')}"
-    if job.honest:
-        label = job.family.metrics[job.family.headline].label
-        score = format_for(label)(job.honest.metrics[job.family.headline])
-        text += f", and an honest {_in_a_sentence(label)} of **{score}**"
+    terms = len(recipe.features) + len(recipe.interactions)
+    text = f"The built model has {counted(terms, 'term')}"
+    if honest:
+        text += f", and {build_scores.in_brief(family_for(bench.columns, recipe), honest)}"
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         st.caption(f":material/auto_awesome: {text}.", width="content")
-        st.button(
-            ":primary[Use it]" if step is None else ":primary[Show the build]",
-            type="tertiary",
-            size="small",
-            on_click=_take,
-            args=[bench, job.best if step is None else step],
-        )
-
-
-def _loss_label(job: BuildJob) -> str:
-    return job.family.metrics[job.family.loss].label
-
-
-def _in_a_sentence(label: str) -> str:
-    """Log loss loses its capital, and RMSE keeps all four."""
-    return label.lower() if label[1:].islower() else label
+        st.button(f":primary[{label}]", type="tertiary", size="small", on_click=act)
 
 
 def _take(bench: Bench, step: int) -> None:

@@ -1,15 +1,14 @@
 """A build and then its honest score, on a thread that outlasts clicks and reloads."""
 
-from collections.abc import Sequence
+import pandas as pd
 
 from featlib.budget import Progress
 from featlib.building import starter
-from featlib.building.honest import HonestBuild
 from featlib.building.run import Step
 from featlib.errors import FeatlibError
 from featlib.features.columns import Columns
 from featlib.features.recipe import Feature, Recipe
-from featlib.models.families import family_for
+from featlib.projects.kept_build import KeptBuild
 from featlib.running import Overdue
 from featlib.ui.jobs import Job
 from featlib.ui.workspace import Bench
@@ -20,14 +19,13 @@ class BuildJob(Job):
 
     unwatched_seconds = 60  # time for a look at another page
 
-    def __init__(self, bench: Bench, left_out: Sequence[str]) -> None:
+    def __init__(self, bench: Bench) -> None:
         super().__init__(bench.token, self._build)
-        self._bench, self._left_out = bench, set(left_out)
+        self._bench, self._left_out = bench, set(bench.left_out)
         self.before = bench.recipe
-        self.family = family_for(bench.columns, bench.recipe)
         self.steps: list[Step] = []
         self.best: int | None = None  # until the search ends
-        self.honest: HonestBuild | None = None
+        self.honest: KeptBuild | None = None
         self.notes: list[str] = []
         self.problem: str | None = None
         self.offered = False  # its model has been taken, or else left for the user to take
@@ -47,7 +45,10 @@ class BuildJob(Job):
             built = lab.build(start, progress=progress, on_step=self.steps.append)
             self.notes, self.share, self.best = built.notes, 0.0, built.best
             if not built.cancelled:
-                self.honest = built.honest(progress)
+                honest = built.honest(progress)
+                self.honest = KeptBuild.of(lab.fit(built.recipe), honest)
+                if not self._is_orphaned:
+                    self._bench.keep_build(self.honest)
         except (FeatlibError, Overdue) as error:
             self.problem = None if self.stopped or self.abandoned else str(error)
         except MemoryError:
@@ -92,15 +93,14 @@ def current(bench: Bench) -> BuildJob | None:
     return job
 
 
-def start(bench: Bench, left_out: Sequence[str] = ()) -> None:
+def start(bench: Bench) -> None:
     """A second click, while it searches, starts nothing."""
     job = current(bench)
     if job is None or not job.is_searching or job.stopped:
-        job = bench.view["build"] = BuildJob(bench, left_out)
+        job = bench.view["build"] = BuildJob(bench)
         job.start()
 
 
-def honest_score(bench: Bench) -> HonestBuild | None:
+def honest_score(bench: Bench) -> pd.DataFrame | None:
     """If the model in use is the one that a build chose."""
-    job = current(bench)
-    return job.honest if job and job.step_of(bench.recipe) == job.best else None
+    return bench.build.scores if bench.build and bench.build.recipe == bench.recipe else None

@@ -30,7 +30,7 @@ def _draw(space: Workspace) -> None:
     download_button(space.bench, "Download this project")
     st.caption(plain(space.terms_of_keeping))
     built_in = [bench for bench in list(space.shelf.benches.values()) if not bench.upload]
-    edited = [x for x in built_in if x.pins or x.recipe != opening_recipe(x.id)]
+    edited = [x for x in built_in if x.pins or x.build or x.recipe != opening_recipe(x.id)]
     for bench in [*space.shelf.uploads, *edited]:
         _entry(space, bench)
 

@@ -1,0 +1,57 @@
+"""What a project keeps of its last build. The honest score takes too long to work out again."""
+
+import json
+import math
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from featlib.building.honest import HonestBuild
+from featlib.errors import FeatlibError
+from featlib.features.recipe import Recipe
+from featlib.lab import Lab
+from featlib.models.fitted import FittedModel
+
+
+@dataclass(frozen=True, eq=False)
+class KeptBuild:
+    recipe: Recipe
+    scores: pd.DataFrame  # as HonestBuild.table
+    notes: tuple[str, ...]
+    loss: float  # the model's own, cross-validated, by which its rows are known again
+
+    @classmethod
+    def of(cls, fit: FittedModel, honest: HonestBuild) -> Self:
+        return cls(fit.recipe, honest.table, tuple(honest.notes), _loss(fit))
+
+    def holds_for(self, lab: Lab) -> bool:
+        """Whether this table gives the model that was scored."""
+        try:
+            fit = lab.fit(self.recipe)
+        except FeatlibError:
+            return False
+        return math.isclose(_loss(fit), self.loss, rel_tol=1e-6)
+
+    def to_fields(self) -> dict[str, Any]:
+        known = self.scores.astype(object).where(np.isfinite(self.scores), None)  # JSON has no NaN
+        return {
+            "recipe": json.loads(self.recipe.to_json()),
+            "scores": known.to_dict("index"),
+            "notes": self.notes,
+            "loss": self.loss,
+        }
+
+    @classmethod
+    def from_fields(cls, fields: dict[str, Any]) -> Self:
+        return cls(
+            Recipe.from_json(json.dumps(fields["recipe"])),
+            pd.DataFrame(dict(fields["scores"]), dtype=float).T,
+            tuple(map(str, fields["notes"])),
+            float(fields["loss"]),
+        )
+
+
+def _loss(fit: FittedModel) -> float:
+    return float(fit.metrics.at["cv", fit.family.loss])
