@@ -78,7 +78,6 @@ def columns(bench: Bench, rows: Rows | None) -> None:
             "Kind": st.column_config.Column(width=75),
             "Missing": st.column_config.TextColumn(alignment="right", width=65),
             "Distinct": st.column_config.Column(width=65),
-            "Remark": st.column_config.Column(width=340),
             "Values": st.column_config.Column(width=160),
             "Distribution": st.column_config.BarChartColumn(
                 y_min=0, y_max=1, color=BLUE, width=100
@@ -96,6 +95,8 @@ def columns(bench: Bench, rows: Rows | None) -> None:
         name = pick(
             bench, "column", "Column", list(summary.index), first, help="Or click its row above."
         )
+        if remark := summary.at[name, "remark"]:  # a narrow window hides the table's last column
+            st.caption(plain(f"{remark}."))
         cleaning.column_controls(bench, name)
     with chart:
         _against(bench, rows, name)

@@ -14,15 +14,7 @@ from featlib.features import registry
 from featlib.ui.diagnostics import residuals, row_lists
 from featlib.ui.navigation import open_page
 from featlib.ui.text import plain
-from featlib.ui.widgets import (
-    choose,
-    guarded,
-    lazy_tabs,
-    pick,
-    require_fit,
-    show_table,
-    undo_button,
-)
+from featlib.ui.widgets import choose, guarded, lazy_tabs, pick, require_fit, show_table
 from featlib.ui.workspace import Bench
 
 _ERRORS = (
@@ -54,11 +46,6 @@ def main() -> None:
     bench = open_page("diagnostics")
     row_lists.excluded(bench)
     found = require_fit(bench).diagnostics
-
-    _tabs(bench, found)
-
-
-def _tabs(bench: Bench, found: Diagnostics) -> None:
     own: dict[str, Callable[..., None]]
     own = {"Classes": _classes} if found.rows.classes else {"Residuals": residuals.draw}
     views = {"Checks": _checks, **own, "Coefficients": _coefficients, "Error by group": _groups}
@@ -92,8 +79,6 @@ def _checks(bench: Bench, found: Diagnostics) -> None:
                 size="small",
                 on_click=guarded(bench.edit, remedy.recipe),
             )
-    with left:
-        undo_button(bench, type="tertiary")
 
 
 def _statistics(found: Diagnostics) -> None:

@@ -128,7 +128,7 @@ def _load(bench: Bench) -> None:
         st.error(bullets(faults), title="The recipe was not loaded, and nothing has changed")
         return
     bench.edit(loaded)
-    space.say("success", f"Loaded {file.name}. Undo on the Model page brings the last model back.")
+    space.say("success", f"Loaded {file.name}. Undo brings the last model back.")
     space.uploads += 1
     st.rerun()
 

@@ -90,11 +90,10 @@ def degrees(bench: Bench, fit: Fit) -> None:
         f"up, they are fitting noise. The dashed line is the current degree.{sample}"
     )
     with facts:
-        simpler = f" Degree **{curve.best}** is within fold-to-fold noise of that, and simpler."
-        st.markdown(
-            f"{metric.label}, cross-validated, is lowest at degree **{curve.least}**."
-            + simpler * (curve.best != curve.least)
-        )
+        verdict = f"{metric.label}, cross-validated, is lowest at degree **{curve.least}**."
+        if curve.best != curve.least:
+            verdict += f" Degree **{curve.best}** is within noise of that, and simpler."
+        st.markdown(verdict)
         if curve.best != feature.degree:
             chosen = fit.recipe.with_feature(feature.update(degree=curve.best))
             st.button(f"Use degree {curve.best}", on_click=guarded(bench.edit, chosen))

@@ -39,7 +39,7 @@ def why_unusable(columns: Columns, recipe: Recipe, column: str) -> str | None:
     if kind == "identifier":
         return "an identifier says nothing of new rows"
     if kind == "text":
-        return "free text is hardly ever the same twice (pick it to use its words)"
+        return "free text (pick it to use its words)"
     source = columns.source(column, recipe)
     if kind == "nominal" and (content := unread_content(columns, source)):
         return f"text that looks like {content} is no category"

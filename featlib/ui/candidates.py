@@ -93,7 +93,7 @@ def offer(bench: Bench, recipe: Recipe, name: str, key: str, primary: bool = Tru
             key=f"apply {key}",
             on_click=apply,
             disabled=current,
-            help="Make these the model's features. Undo is on the Model page.",
+            help="Make these the model's features.",
         )
         st.button(
             "Pinned" if pinned else "Pin",

@@ -12,7 +12,7 @@ from featlib.ui import sharing
 from featlib.ui.launcher import app_folder
 from featlib.ui.sidebar import panel
 from featlib.ui.text import plain
-from featlib.ui.widgets import undo_button
+from featlib.ui.widgets import undo_and_redo, undo_button
 from featlib.ui.workspace import Bench, tell_browser, workspace
 
 PAGES = {
@@ -71,9 +71,11 @@ def open_page(name: str, heading: bool = True) -> Bench:
     with st.sidebar:
         panel.draw(space)
     if heading:
-        with st.container(horizontal=True, vertical_alignment="bottom"):
+        with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
             st.title(title, anchor=False, width="content")
             st.caption(about)
+            with st.container(horizontal=True, width="content", gap="xsmall"):
+                undo_and_redo(space.bench)
     # One container, so that what follows keeps its place, and a chart its camera.
     with st.container():
         for level, message in space.messages_on(name):

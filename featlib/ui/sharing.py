@@ -73,7 +73,5 @@ def _follow(space: Workspace, name: str, found: dict[str, str]) -> None:
         had_own_model = bench.recipe not in (recipe, opening_recipe(name))
         bench.take_in(recipe, pins_from_fields(pins))
         if had_own_model:
-            space.say(
-                "info", "This is the link's model. Undo, on the Model page, returns to yours."
-            )
+            space.say("info", "This is the link's model. Undo returns to yours.")
     space.switch(name)

@@ -105,7 +105,23 @@ def setting(
     return value
 
 
+def undo_and_redo(bench: Bench) -> None:
+    for name, action, steps in (
+        ("undo", bench.undo, bench.history),
+        ("redo", bench.redo, bench.undone),
+    ):
+        st.button(
+            name.capitalize(),
+            icon=f":material/{name}:",
+            size="small",
+            key=name,
+            on_click=action,
+            disabled=not steps,
+        )
+
+
 def undo_button(bench: Bench, **options: Any) -> None:
+    """The way back, beside an error."""
     if bench.history:
         st.button("Undo the last change", icon=":material/undo:", on_click=bench.undo, **options)
 

@@ -46,7 +46,7 @@ def test_a_remedy_is_applied_with_a_click_and_can_be_undone():
     run(widget(app, "button", "Use HC3 standard errors").click())
     assert bench_of(app).recipe.standard_errors == "hc3"
     assert "which the chosen standard errors allow for" in text(app)
-    run(widget(app, "button", "Undo the last change").click())
+    run(widget(app, "button", "Undo").click())
     assert bench_of(app).recipe == BILL
 
 

@@ -37,7 +37,7 @@ def test_a_suggestion_is_applied_with_a_click_and_undone():
     press(app, "Suggestions", "Apply")
     assert bench_of(app).recipe.feature("horsepower").transform == "smooth"
     assert not any("a smooth curve" in each.value for each in app.markdown)
-    assert bench_of(press(app, "Suggestions", "Undo the last change")).recipe == opening
+    assert bench_of(press(app, "Suggestions", "Undo")).recipe == opening
 
 
 def test_the_best_degree_is_a_click_away():

@@ -1,4 +1,7 @@
+import pytest
+
 import featlib as fl
+from featlib.ui.navigation import PAGES
 from tests.app.harness import bench_of, open_app, run, widget
 
 
@@ -15,6 +18,15 @@ def test_undo_after_ordinal_takes_back_that_choice_and_redo_repeats_it():
     assert bench_of(app).recipe == recipe
     assert widget(app, "selectbox", "Encoding").value == "one_hot"
     assert widget(press(app, "Redo"), "selectbox", "Encoding").value == "ordinal"
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_an_edit_is_undone_on_the_page_where_it_was_made(page):
+    app = open_app(page, fl.load_dataset("tips")[["size", "tip"]].head(20))
+    recipe = bench_of(app).recipe
+    run(widget(app, "toggle", "Intercept").set_value(False))
+    assert bench_of(press(app, "Undo")).recipe == recipe
+    assert not bench_of(press(app, "Redo")).recipe.intercept
 
 
 def test_a_new_edit_leaves_nothing_to_redo():

@@ -31,9 +31,8 @@ def draw(bench: Bench, fit: Fit) -> None:
     if "Row" not in preview:
         preview.insert(0, "Row", preview.index.map(str))
     show_table(preview.reset_index(drop=True), "The design matrix's first rows", most_rows=16)
+    extent = f"The first {counted(len(preview), 'row')}. " if len(preview) < len(fit.rows) else ""
     st.caption(
-        f"The first {counted(len(preview), 'row')}. "
-        * (len(preview) < len(fit.rows))
-        + "Fill values, scalers and encodings were learned from all the rows, so a score "
+        f"{extent}Fill values, scalers and encodings were learned from all the rows, so a score "
         "cross-validated on this file may be optimistic. The Export page's script avoids that."
     )

@@ -8,7 +8,7 @@ from featlib.features.recipe import Recipe
 from featlib.fit import Fit
 from featlib.studies.suggestions import Suggestion, Suggestions, suggest
 from featlib.ui.text import plain
-from featlib.ui.widgets import guarded, progress_bar, undo_button
+from featlib.ui.widgets import guarded, progress_bar
 from featlib.ui.workspace import Bench
 
 _SHOWN = 8
@@ -24,13 +24,11 @@ def draw(bench: Bench, fit: Fit) -> None:
     if not fit.recipe.features:
         st.info("The model has no features to improve yet. Add some in the sidebar.")
         return
-    with st.container(horizontal=True, vertical_alignment="center"):
-        scores = [
-            f"{metric.label} **{format_for(metric.label)(fit.metrics.at['cv', key])}**"
-            for key, metric in fit.family.metrics.items()
-        ]
-        st.markdown(f"The model now, cross-validated: {' · '.join(scores)}")
-        undo_button(bench, type="tertiary")
+    scores = [
+        f"{metric.label} **{format_for(metric.label)(fit.metrics.at['cv', key])}**"
+        for key, metric in fit.family.metrics.items()
+    ]
+    st.markdown(f"The model now, cross-validated: {' · '.join(scores)}")
     # A slot of its own, so that the last list's buttons are gone while the next is worked out.
     slot = st.empty()
     if (result := bench.recall("suggestions", fit.recipe)) is None:

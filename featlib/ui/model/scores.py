@@ -104,10 +104,11 @@ def cautions(bench: Bench, fit: Fit) -> None:
             )
         )
     if len(worst := fit.worst_rows):
+        verb = "causes" if len(worst) == 1 else "cause"
         st.warning(
             plain(
                 f"{counted(len(worst), 'row')} ({', '.join(map(str, worst.index))}) "
-                f"cause{'s' * (len(worst) == 1)} {worst.sum():.0%} of the cross-validated error. "
+                f"{verb} {worst.sum():.0%} of the cross-validated error. "
                 "See the Diagnostics page."
             )
         )

@@ -7,7 +7,7 @@ from featlib.studies.comparison import Pin
 from featlib.studies.examples import EXAMPLES
 from featlib.ui.model import build
 from featlib.ui.text import plain
-from featlib.ui.widgets import bound, guarded
+from featlib.ui.widgets import bound, guarded, undo_and_redo
 from featlib.ui.workspace import Bench, workspace
 
 
@@ -26,22 +26,7 @@ def draw(bench: Bench) -> None:
                 key="example",
                 on_click=lambda: open_example(st.session_state["example"]),
             )
-            st.button(
-                "Undo",
-                icon=":material/undo:",
-                size="small",
-                key="undo",
-                on_click=bench.undo,
-                disabled=not bench.history,
-            )
-            st.button(
-                "Redo",
-                icon=":material/redo:",
-                size="small",
-                key="redo",
-                on_click=bench.redo,
-                disabled=not bench.undone,
-            )
+            undo_and_redo(bench)
             pinned = any(pin.recipe == bench.recipe for pin in bench.pins)
             st.button(
                 "Pinned" if pinned else "Pin",
