@@ -73,7 +73,7 @@ class Lab:
         self, recipe: Recipe, *, seconds: float | None = None, progress: Progress | None = None
     ) -> PenaltyPath:
         """A penalised recipe's coefficients and errors at each alpha, and the best of them."""
-        return penalty_path(Design(self.columns, _checked(recipe)), progress, seconds)
+        return penalty_path(self.columns, _checked(recipe), progress, seconds)
 
     def rank(self, recipe: Recipe, method: str = "correlation") -> pd.Series:
         """A filter's score for each of the recipe's features, best first."""

@@ -17,25 +17,27 @@ from featlib.selection.plan import Plan, best_step, run_search
 from featlib.selection.scorers.learners import scorer_for
 from featlib.selection.scorers.scorer import Subset
 
+Names = tuple[str, ...]
+
 
 @dataclass(frozen=True, eq=False)
 class Honest:
     metrics: pd.Series  # pooled over rows that took no part in choosing their model's features
     optimistic: pd.Series  # the same for the subset chosen on all rows, on the same folds
     frequency: pd.Series  # the share of outer folds that chose each feature, highest first
-    subsets: list[tuple[str, ...]]  # each outer fold's choice
+    subsets: list[Names]  # each outer fold's choice
     finished: bool  # no fold's search ran out of time
 
 
 def cross_validate(
-    design: Design, choices: Sequence[tuple[Plan, Subset]], progress: Progress | None
+    design: Design, choices: Sequence[tuple[Plan, Names]], progress: Progress | None
 ) -> list[Honest]:
     """For each plan, given with what it chose on all the rows. The plans have one learner, and
     share the work of laying out each training set."""
     rows, recipe = design.rows, design.recipe
     design.size.make_room(2 * design.size.cells)  # a training set's design, and the one before it
     outer = scorer_for(design, choices[0][0].learner, "cv", Budget.unlimited())
-    picks: list[list[tuple[str, ...]]] = [[] for _ in choices]
+    picks: list[list[Names]] = [[] for _ in choices]
     finished = [True] * len(choices)
 
     def report(share: float) -> object:
@@ -59,12 +61,15 @@ def cross_validate(
 
     pooled = cache(outer.pooled)  # methods often agree
 
-    def summary(choice: Subset, subsets: list[tuple[str, ...]], whole: bool) -> Honest:
+    def places(names: Names) -> Subset:
+        return frozenset(map(outer.names.index, names))
+
+    def summary(choice: Names, subsets: list[Names], whole: bool) -> Honest:
         times = Counter(name for subset in subsets for name in subset)
         frequency = pd.Series({name: times[name] / rows.folds for name in recipe.names})
         return Honest(
-            pd.Series(pooled(tuple(frozenset(map(outer.names.index, s)) for s in subsets))),
-            pd.Series(pooled((choice,) * rows.folds)),
+            pd.Series(pooled(tuple(map(places, subsets)))),
+            pd.Series(pooled((places(choice),) * rows.folds)),
             frequency.sort_values(ascending=False, kind="stable"),
             subsets,
             whole,

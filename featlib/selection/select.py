@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from featlib.budget import Budget, Progress
+from featlib.budget import Budget, Progress, Stopped
 from featlib.display import Block, Displayed
 from featlib.engine.design import Design
 from featlib.engine.threads import one_thread
@@ -18,9 +18,9 @@ from featlib.selection.candidates import check_recipe, lay_out
 from featlib.selection.filters import FILTERS
 from featlib.selection.honest import Honest, cross_validate
 from featlib.selection.plan import ROWS_PER_COLUMN, Plan, best_step, checked, run_search
-from featlib.selection.scorers.learners import most_rows
+from featlib.selection.scorers.learners import most_rows, scorer_for
 from featlib.selection.scorers.scorer import CRITERIA, Subset
-from featlib.selection.searches import improves
+from featlib.selection.searches import Step, improves
 
 
 class Selection(Displayed):
@@ -35,12 +35,20 @@ class Selection(Displayed):
         budget = Budget(plan.seconds, progress)
         self._columns, self._candidates = columns, recipe
         self._most_rows = most_rows(columns, recipe, plan.learner, plan.criterion)
-        design, self.notes = lay_out(columns, recipe, self._most_rows)
-        scorer, space, self._steps, self.finished = run_search(design, plan, budget)
+        try:
+            with budget.enforced():
+                design, self.notes = lay_out(columns, recipe, self._most_rows)
+                scorer, space, self._steps, self.finished = run_search(design, plan, budget)
+            self.max_features = space.most
+        except Stopped:  # before any model was scored, so only the kept features are chosen
+            design, self.notes = lay_out(columns, recipe.subset(tuple(plan.keep)), self._most_rows)
+            scorer = scorer_for(design, plan.learner, plan.criterion, budget)
+            kept = frozenset(range(len(scorer.names)))
+            self._steps, self.finished = [Step(kept, scorer.loss(kept))], False
+            self.max_features = plan.max_features or len(recipe.names)
 
         self._names = scorer.names
         self._honest: Honest | None = None
-        self.max_features = space.most
         self.path = pd.DataFrame(
             {
                 "size": [len(step.subset) for step in self._steps],
@@ -60,7 +68,7 @@ class Selection(Displayed):
         self.notes += self._describe(design, budget)
 
     def __repr__(self) -> str:
-        chosen = f"{len(self.features)} of {counted(len(self._names), 'feature')}"
+        chosen = f"{len(self.features)} of {counted(len(self._candidates.names), 'feature')}"
         score = f"{self.plan.criterion} {self.score:.4f}"
         return f"<Selection of {chosen} by {self.plan.method}: {score}>"
 
@@ -137,7 +145,6 @@ def honest_scores(selections: Sequence[Selection], progress: Progress | None) ->
     first = selections[0]
     design = lay_out(first._columns, first._candidates, first._most_rows)[0]
     choices = [
-        (replace(each.plan, max_features=each.max_features), each._steps[each.best].subset)
-        for each in selections
+        (replace(each.plan, max_features=each.max_features), each.features) for each in selections
     ]
     return cross_validate(design, choices, progress)

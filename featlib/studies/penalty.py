@@ -12,6 +12,8 @@ from featlib.engine.design import Design
 from featlib.engine.ridge import Ridges
 from featlib.engine.threads import one_thread
 from featlib.errors import FeatlibError, counted
+from featlib.features.columns import Columns
+from featlib.features.recipe import Recipe
 from featlib.features.rows import ALL
 from featlib.models.families import family_for
 from featlib.models.fitted import FittedModel
@@ -75,19 +77,23 @@ def _prepare_ridges(design: Design) -> None:
 
 
 def penalty_path(
-    design: Design, progress: Progress | None = None, seconds: float | None = None
+    columns: Columns, recipe: Recipe, progress: Progress | None = None, seconds: float | None = None
 ) -> PenaltyPath:
     """Coefficients and errors at each alpha. Only least squares uses all of a large table.
     Where time is short the alphas are spaced more widely, so that they still span the range."""
     budget = Budget(seconds, progress)
-    recipe, rows = design.recipe, design.rows
     if recipe.model == "ols":
         raise FeatlibError("A penalty path needs the model ridge, lasso or elastic_net.")
-    grid = alpha_grid(design)
-    least_squares = family_for(design.columns, recipe).least_squares
+    least_squares = family_for(columns, recipe).least_squares
     most = None if least_squares else _MOST_NEWTON_ROWS
-    trial = sampled_design(design.columns, recipe, rows, most)
-    share = penalty_share(design.columns, recipe, rows, len(trial.rows))
+    try:
+        with budget.enforced():
+            design = Design(columns, recipe)
+            grid = alpha_grid(design)
+            trial = sampled_design(columns, recipe, design.rows, most)
+    except Stopped:
+        raise _too_few(budget, 0) from None
+    share = penalty_share(columns, recipe, design.rows, len(trial.rows))
     coefficients, losses = {}, {}
 
     def add(alpha: float) -> None:
@@ -111,11 +117,15 @@ def penalty_path(
             if len(losses) > 1:  # the first fit also paid for the cross-products
                 seconds_each = budget.elapsed - began
     if len(losses) < min(_FEWEST_ALPHAS, len(grid)):
-        raise FeatlibError(
-            f"The penalty path {budget.reason} after {counted(len(losses), 'fit')}, which is too "
-            "few to choose from. Use fewer folds or features."
-        )
+        raise _too_few(budget, len(losses))
     by_alpha = (
         pd.DataFrame(each).T.sort_index().rename_axis("alpha") for each in (coefficients, losses)
     )
     return PenaltyPath(next(by_alpha), next(by_alpha), len(trial.rows), len(losses) == len(grid))
+
+
+def _too_few(budget: Budget, fits: int) -> FeatlibError:
+    return FeatlibError(
+        f"The penalty path {budget.reason} after {counted(fits, 'fit')}, which is too few to "
+        "choose from. Use fewer folds or features."
+    )

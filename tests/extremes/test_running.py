@@ -148,6 +148,31 @@ def test_a_search_stops_inside_a_slow_fit(ticking):
     assert found.seconds < 0.5
 
 
+SLOW_TO_LAY_OUT = RECIPE.with_feature(fl.Feature("total_bill", transform="clip")).update(folds=200)
+
+
+@pytest.mark.parametrize("learner", ["linear", "tree"])
+@pytest.mark.parametrize("keep", [(), ("day",)])
+def test_a_search_stops_while_it_lays_out_the_recipe(ticking, learner, keep):
+    lab = fl.Lab(TIPS)
+    found = lab.select(SLOW_TO_LAY_OUT, keep=keep, learner=learner, seconds=0.05)
+    assert found.seconds < 0.5
+    assert (found.features, found.finished) == (keep, False)
+    assert "used up its 0.05 seconds" in found.notes[-1]
+    if learner == "linear":
+        assert found.score == pytest.approx(lab.fit(found.recipe).metrics.at["cv", "rmse"])
+
+
+def test_relevance_and_the_penalty_path_stop_while_they_lay_it_out(ticking):
+    assert set(fl.Lab(TIPS).relevance(SLOW_TO_LAY_OUT, exact=False, seconds=0.05).relevance) == {
+        "undecided"
+    }
+    ticking.clear()
+    with pytest.raises(fl.FeatlibError, match="after 0 fits"):
+        fl.Lab(TIPS).penalty_path(SLOW_TO_LAY_OUT.update(model="ridge"), seconds=0.05)
+    assert len(ticking) < 50
+
+
 def test_a_penalty_path_short_of_time_still_spans_its_range(ticking):
     lab, ridge = fl.Lab(TIPS), RECIPE.update(model="ridge")
     whole = lab.penalty_path(ridge, seconds=600)

@@ -89,7 +89,7 @@ def test_the_four_r_squareds_agree_only_for_least_squares_on_its_own_rows():
 
 def test_the_lasso_path_runs_from_least_squares_to_nothing():
     fit = LAB.fit(fl.Recipe("tip", ["total_bill", "size"], model="lasso"))
-    path = penalty.penalty_path(fit.design).coefficients
+    path = penalty.penalty_path(fit.design.columns, fit.recipe).coefficients
     assert (path.iloc[-1] == 0).all()
     assert_allclose(path.iloc[0], [0.0927, 0.1926], atol=1e-3)
     for alpha, row in path.iloc[::4].iterrows():

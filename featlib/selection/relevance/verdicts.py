@@ -43,19 +43,7 @@ def relevance(
         verdicts = truth_tables.verdicts(design)
         names, usefulness = recipe.names, _usefulness_on_whole(design)
     else:
-        sample, notes = lay_out(columns, recipe.update(interactions=()), MOST_ROWS)
-        if len(sample.rows) < _FEWEST_ROWS:
-            raise FeatlibError(
-                f"Estimating relevance takes at least {_FEWEST_ROWS} rows, and there are "
-                f"{len(sample.rows)}. Use more rows, or enter them as a truth table (exact=True)."
-            )
-        estimate = Estimate(sample, budget)
-        # Small fits gain nothing from threads, and crawl when those must share a core.
-        with suppress(Stopped), budget.enforced(), threadpool_limits(1, "openmp"):
-            estimate.run()
-        names, verdicts = sample.recipe.names, estimate.verdicts
-        if len(verdicts) < len(names):
-            notes.append(f"The estimate {budget.reason}, so some features are undecided.")
+        names, verdicts, notes = _estimated(columns, recipe, budget)
         # Logistic models of many features can take a minute, so this too must hear a stop.
         left = 1 if budget.cancelled else max(budget.seconds - budget.elapsed, 1)
         rest = Budget(left, None if budget.cancelled else progress and (lambda _: progress(1)))
@@ -73,6 +61,29 @@ def relevance(
     return table
 
 
+def _estimated(
+    columns: Columns, recipe: Recipe, budget: Budget
+) -> tuple[tuple[str, ...], dict[int, Verdict], list[str]]:
+    """The features that a sample can judge, the verdicts reached in time, and notes."""
+    names = recipe.names
+    notes: list[str] = []
+    verdicts: dict[int, Verdict] = {}
+    # Small fits gain nothing from threads, and crawl when those must share a core.
+    with suppress(Stopped), budget.enforced(), threadpool_limits(1, "openmp"):
+        sample, notes = lay_out(columns, recipe.update(interactions=()), MOST_ROWS)
+        if len(sample.rows) < _FEWEST_ROWS:
+            raise FeatlibError(
+                f"Estimating relevance takes at least {_FEWEST_ROWS} rows, and there are "
+                f"{len(sample.rows)}. Use more rows, or enter them as a truth table (exact=True)."
+            )
+        estimate = Estimate(sample, budget)
+        names, verdicts = sample.recipe.names, estimate.verdicts
+        estimate.run()
+    if len(verdicts) < len(names):
+        notes.append(f"The estimate {budget.reason}, so some features are undecided.")
+    return names, verdicts, notes
+
+
 def _usefulness_on_whole(design: Design) -> pd.Series:
     """A truth table is the whole population, so its training loss is the true loss."""
     scorer = SubsetScorer(design, "cv", Budget.unlimited())
@@ -84,13 +95,13 @@ def _usefulness_on_whole(design: Design) -> pd.Series:
 
 
 def _usefulness_held_out(columns: Columns, recipe: Recipe, budget: Budget) -> pd.Series:
-    design = lay_out(columns, recipe, most_rows(columns, recipe, "linear", "cv"))[0]
-    scorer = scorer_for(design, "linear", "cv", budget)
-    every = frozenset(range(len(scorer.names)))
     try:
         with budget.enforced():
+            design = lay_out(columns, recipe, most_rows(columns, recipe, "linear", "cv"))[0]
+            scorer = scorer_for(design, "linear", "cv", budget)
+            every = frozenset(range(len(scorer.names)))
             losses = np.array(scorer.losses(every, [(index,) for index in sorted(every)]))
             rises = losses - scorer.loss(every)
     except Stopped:
-        return pd.Series(np.nan, scorer.names)
+        return pd.Series(np.nan, recipe.names)
     return pd.Series(rises * (np.abs(rises) > 1e-9 * losses), scorer.names)

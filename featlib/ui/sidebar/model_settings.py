@@ -8,7 +8,7 @@ from featlib.errors import FeatlibError
 from featlib.features import edits, registry
 from featlib.features.recipe import Recipe
 from featlib.features.rows import Rows, choose_rows
-from featlib.studies.penalty import PenaltyPath, alpha_grid, penalty_path
+from featlib.studies.penalty import PenaltyPath, alpha_grid
 from featlib.ui.widgets import bound, choose, guarded, progress_bar
 from featlib.ui.workspace import Bench, workspace
 
@@ -36,7 +36,7 @@ def current_path(bench: Bench) -> PenaltyPath:
 
     def trace() -> PenaltyPath:
         with progress_bar("Trying each α…") as progress:
-            return penalty_path(Design(bench.columns, bench.recipe), progress)
+            return bench.lab.penalty_path(bench.recipe, progress=progress)
 
     return bench.remember("penalty path", bench.recipe.update(alpha=1), trace)
 
