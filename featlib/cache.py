@@ -5,6 +5,8 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
+import pandas as pd
+
 T = TypeVar("T")
 
 _ENTRY_OVERHEAD = 2000  # so that many small entries also meet the budget
@@ -37,7 +39,7 @@ class Cache:
             return entry[0]
 
     def put(self, key: Hashable, value: T) -> T:
-        size = _nbytes(value) + _ENTRY_OVERHEAD
+        size = nbytes_of(value) + _ENTRY_OVERHEAD
         with self._lock:
             self.nbytes += size - self._entries.pop(key, (None, 0))[1]
             self._entries[key] = value, size
@@ -58,5 +60,11 @@ class Cache:
             self.nbytes -= self._entries.popitem(last=False)[1][1]
 
 
-def _nbytes(value: object) -> int:
-    return sum(map(_nbytes, value)) if isinstance(value, list) else getattr(value, "nbytes", 0)
+def nbytes_of(value: object) -> int:
+    if isinstance(value, list):
+        return sum(map(nbytes_of, value))
+    return getattr(value, "nbytes", 0)
+
+
+def table_bytes(table: pd.DataFrame) -> int:
+    return int(table.memory_usage(deep=True).sum()) + _ENTRY_OVERHEAD * table.shape[1]

@@ -67,7 +67,7 @@ class Lab:
         self, recipe: Recipe, *, seconds: float | None = None, progress: Progress | None = None
     ) -> Suggestions:
         """Edits of the recipe whose cross-validated gain stands clear of noise, best first."""
-        return suggest(self.fit(recipe), seconds=seconds, progress=progress)
+        return suggest(self.columns, _checked(recipe), seconds=seconds, progress=progress)
 
     def penalty_path(
         self, recipe: Recipe, *, seconds: float | None = None, progress: Progress | None = None

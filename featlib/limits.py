@@ -23,7 +23,7 @@ class Limits:
     running_bytes: int  # of the jobs that run at once
     resting_bytes: int  # of the fits and caches kept between clicks
     job_seconds: float  # of the processor's time, for one click
-    # Uploads that a server keeps in memory, where it saves none:
+    # Uploads that a server keeps in memory, where it saves none, each with its table:
     kept_hours: float  # after their visitor's last click
     kept_bytes: int  # for all visitors together
     visitor_bytes: int
@@ -43,8 +43,8 @@ LOCAL = Limits(
     resting_bytes=8000 * MB,
     job_seconds=math.inf,
     kept_hours=24,
-    kept_bytes=4000 * MB,
-    visitor_bytes=2000 * MB,
+    kept_bytes=8000 * MB,
+    visitor_bytes=4000 * MB,
 )
 HOSTED = Limits(
     file_bytes=10 * MB,
@@ -61,7 +61,7 @@ HOSTED = Limits(
     job_seconds=30,
     kept_hours=2,
     kept_bytes=100 * MB,
-    visitor_bytes=30 * MB,
+    visitor_bytes=40 * MB,
 )
 
 

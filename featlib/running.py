@@ -4,26 +4,21 @@ The engine calls `checkpoint` in its long loops, and `claim` before it spends me
 `job`, as in a notebook, neither waits for anything.
 """
 
-import ctypes
-import gc
 import math
-import mmap
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from pathlib import Path
 
-from featlib import limits
+from featlib import allocator, limits
 
 # Called at checkpoints. It ends the work by raising an exception.
 Listener = Callable[[], object]
 
 _LISTEN_SECONDS = 0.05
 _SLOW_SECONDS = 1
-_UNTIDY_BYTES = 25 * limits.MB  # that the process may grow by before it tidies up
 MOST_SLOW_JOBS = 3  # at once; quick ones pass them
 
 
@@ -52,7 +47,6 @@ _LISTENING: ContextVar[_Listening | None] = ContextVar("listening", default=None
 _JOB: ContextVar[Job | None] = ContextVar("job", default=None)
 _room = threading.Condition()
 _holders: set[Job] = set()
-_tidy_size = 0
 
 
 def checkpoint() -> None:
@@ -110,9 +104,10 @@ def claim(nbytes: int) -> None:
 def let_go() -> None:
     """Give up this job's claim, as it must before it waits for another job."""
     if current := _JOB.get():
-        _tidy_up()
+        allocator.tidy_up()
         with _room:
-            _give_up(current)
+            current.nbytes, current.is_slow = 0, False
+            _holders.discard(current)
             _room.notify_all()
 
 
@@ -123,56 +118,42 @@ def clock() -> float:
 
 
 def _wait(current: Job, take: Callable[[], bool]) -> None:
-    began = time.perf_counter()
+    """Listeners hear throughout a wait, and once more when it is over."""
     try:
         while True:
-            with _room:
-                if take():
-                    _holders.add(current)
-                    return
-                current.is_waiting = True
-                _room.wait(_LISTEN_SECONDS)
-            current.waited += time.perf_counter() - began
             began = time.perf_counter()
-            if listening := _LISTENING.get():
+            with _room:
+                was_waiting, current.is_waiting = current.is_waiting, not take()
+                if current.is_waiting:
+                    _room.wait(_LISTEN_SECONDS)
+                    current.waited += time.perf_counter() - began
+                else:
+                    _holders.add(current)
+            listening = _LISTENING.get()
+            if listening and (was_waiting or current.is_waiting):
                 _listen(listening)
+            if not current.is_waiting:
+                return
     finally:
         current.is_waiting = False
 
 
 def _take_memory(current: Job, nbytes: int, shared: int) -> bool:
-    if sum(other.nbytes for other in _holders - {current}) + nbytes > shared:
-        _give_up(current)  # or two jobs that both need more would wait for each other
-        return False
-    current.nbytes = nbytes
-    return True
+    """A job that waits for more keeps what it has claimed, since it still holds that memory.
+    When all of them wait for each other, one goes ahead."""
+    others = [other for other in _holders - {current} if other.nbytes]
+    has_room = sum(other.nbytes for other in others) + nbytes <= shared
+    is_stuck = current.nbytes > 0 and all(other.is_waiting for other in others)
+    if has_room or is_stuck:
+        current.nbytes = nbytes
+        return True
+    current.is_slow = False  # or those who have the memory might be waiting for its place
+    return False
 
 
 def _take_slow_place(current: Job) -> bool:
     current.is_slow = sum(other.is_slow for other in _holders) < MOST_SLOW_JOBS
     return current.is_slow
-
-
-def _give_up(current: Job) -> None:
-    current.nbytes, current.is_slow = 0, False
-    _holders.discard(current)
-
-
-def _tidy_up() -> None:
-    """Hand freed memory back to a shared host. Streamlit is told not to collect after each run,
-    and glibc keeps what a thread frees in that thread's arena."""
-    global _tidy_size
-    with suppress(OSError, AttributeError):  # not Linux, or not glibc
-        if limits.is_hosted() and _resident_bytes() > _tidy_size + _UNTIDY_BYTES:
-            gc.collect()
-            ctypes.CDLL(None).malloc_trim(0)
-            _tidy_size = _resident_bytes()
-        elif _tidy_size:
-            _tidy_size = min(_tidy_size, _resident_bytes())
-
-
-def _resident_bytes() -> int:
-    return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
 
 
 def _listen(listening: _Listening) -> None:

@@ -37,8 +37,7 @@ def script(bench: Bench) -> None:
         )
     with st.container(horizontal=True, vertical_alignment="center"):
         _download("model.py", lambda: source, "text/x-python", type="primary")
-        data = partial(spreadsheet.to_parquet, bench.lab.table)
-        _download("data.parquet", data, "application/vnd.apache.parquet")
+        _download("data.parquet", partial(_table_file, bench), "application/vnd.apache.parquet")
         st.markdown("Save both, then run `python model.py data.parquet`", width="content")
     st.caption(
         "It prints the Model page's metrics, and needs only the packages that its second line "
@@ -50,22 +49,26 @@ def script(bench: Bench) -> None:
     _code(source, "python", line_numbers=True)
 
 
+def _table_file(bench: Bench) -> bytes:
+    return spreadsheet.to_parquet(bench.lab.table)
+
+
 def report(bench: Bench) -> None:
     fit = require_fit(bench)
     # A download runs in a thread of its own, where the visitor's state cannot be read.
-    name, pins, surface = bench.name, bench.pins, surface_panel.current_surface(bench, fit)
+    recipe, surface = fit.recipe, surface_panel.current_surface(bench, fit)
     honest = build_job.honest_score(bench)
 
     def write() -> str:
         from featlib.export.report import write_report
 
-        return write_report(fit, name, pins, surface, honest)
+        return write_report(bench.fit_of(recipe), bench.name, bench.scored_pins(), surface, honest)
 
     _download("report.html", write, "text/html", type="primary")
     st.markdown(
         "One file that opens in any browser, offline. It holds:\n"
         "- the metrics, the effects, the equation, the coefficients and the notes on the fit\n"
-        f"- the comparison with your pinned models{'' if pins else ' (none are pinned yet)'}\n"
+        f"- the comparison with your pinned models{'' if bench.pins else ' (none yet)'}\n"
         "- the surface, as you set it up on the Model page\n"
         "- the diagnostics, with their checks and charts\n"
         "- a summary of the data, and the recipe"

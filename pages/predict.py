@@ -28,7 +28,7 @@ def main() -> None:
 
     bench = open_page("predict")
     fit = require_fit(bench)
-    scorer = bench.remember("scorer", fit.recipe, lambda: Scorer(fit))
+    scorer = Scorer(fit)
 
     level = 0.95
     if not scorer.why_no_intervals:

@@ -20,6 +20,11 @@ class ScoredFile:
     written: Written
     scored: Scored
 
+    @property
+    def nbytes(self) -> int:
+        """Beside the file's own cells: the predictions, and their copy in `results`."""
+        return 2 * self.scored.nbytes
+
     @cached_property
     def results(self) -> pd.DataFrame:
         """For each row of `written.cells` that has a prediction, or a flag on why it has none."""

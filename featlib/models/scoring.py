@@ -1,12 +1,13 @@
 """Predictions for new rows, with their intervals and what should be known about each row."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from featlib.cache import table_bytes
 from featlib.engine.threads import one_thread
 from featlib.errors import FeatlibError
 from featlib.features.columns import Columns
@@ -27,6 +28,11 @@ class Scored:
     flags: Flags
     evaluation: Evaluation | None  # if the rows hold the target
     notes: list[str]  # of converted units and time zones, and of the evaluation
+
+    @cached_property
+    def nbytes(self) -> int:
+        """Beside the rows themselves. The flags and the evaluation take about as much again."""
+        return 2 * table_bytes(self.results)
 
     @property
     def coverage(self) -> float | None:

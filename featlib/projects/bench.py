@@ -3,14 +3,15 @@
 import threading
 import uuid
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from io import BytesIO
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from featlib import limits, running
-from featlib.engine.size import CELL_BYTES
+from featlib.cache import nbytes_of, table_bytes
+from featlib.engine.size import CELL_BYTES, Size
 from featlib.errors import FeatlibError
 from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
@@ -39,10 +40,14 @@ class Upload:
     digest: str
     source: bytes | Path | None  # None once a host has let it go
 
+    @property
+    def nbytes(self) -> int:
+        return len(self.source) if isinstance(self.source, bytes) else 0
+
     def read(self, options: dict[str, Any]) -> "OwnFile":
         if self.source is None:
             raise FeatlibError(f"'{self.name}' is no longer on this server. Upload it again.")
-        _wait_for_room_to_read()
+        wait_for_room_to_read()
         source = BytesIO(self.source) if isinstance(self.source, bytes) else self.source
         reading = read_file(source, **options)
         return OwnFile(options, reading, Lab(reading.table))
@@ -63,6 +68,19 @@ class OwnFile:
         kinds = {str(name): str(stored_kind(column)) for name, column in table.items()}
         return Layout(kinds, len(table), self.reading.options.sheet or self.options.get("sheet"))
 
+    @cached_property
+    def nbytes(self) -> int:
+        return table_bytes(self.reading.table)
+
+
+@dataclass(frozen=True, eq=False)
+class NewFile:
+    """Rows to be scored. A project has one such file at a time."""
+
+    name: str
+    data: bytes
+    options: dict[str, Any] = field(default_factory=dict)
+
 
 class Step(NamedTuple):
     """What Undo and Redo bring back."""
@@ -80,6 +98,8 @@ class Bench:
         self.upload = upload  # None for built-in data
         self.set_aside: tuple[Work, ...] = ()  # on other sheets or header rows, the latest first
         self.on_change: Callable[[Bench], None] = lambda bench: None
+        self.check_room: Callable[[int], None] = lambda nbytes: None  # before keeping so much more
+        self.new_file: NewFile | None = None
         self.focus: str | None = None  # the feature being edited
         self.example: str | None = None
         self.previous: Scorecard | None = None  # of the last other recipe that fitted
@@ -101,6 +121,7 @@ class Bench:
         self.history: list[Step] = []
         self.undone: list[Step] = []
         self._file, self._pins_scored = file, False
+        self.table_bytes = file.nbytes if file else 0
 
     @property
     def work(self) -> Work:
@@ -120,10 +141,17 @@ class Bench:
         return self.upload is not None and self.upload.source is None
 
     @property
+    def upload_bytes(self) -> int:
+        """Its files, and its table even while that is closed, since any tab may open it."""
+        own = self.upload.nbytes + self.table_bytes if self.upload and not self.is_gone else 0
+        new_file = self.new_file
+        return own + (len(new_file.data) if new_file else 0)
+
+    @property
     def file(self) -> OwnFile | None:
         """None for built-in data."""
         if self.upload and not self.is_open:
-            _wait_for_room_to_read()  # and not while holding the lock
+            wait_for_room_to_read()  # and not while holding the lock
         with self._reading:
             if self._file is None and self.upload is not None:
                 self._file = self.upload.read(self.options)
@@ -141,11 +169,21 @@ class Bench:
 
     def open(self) -> None:
         """Read the table, and score the pins that were saved without their scores."""
-        lab, pins = self.lab, self.pins
+        self.lab  # noqa: B018
         if not self._pins_scored:
-            found = iter(scored(lab, [pin for pin in pins if not pin.scores]))
-            self.pins = tuple(pin if pin.scores else next(found) for pin in pins)
+            self.scored_pins()
             self._pins_scored = True
+
+    def scored_pins(self) -> tuple[Pin, ...]:
+        """The pins, with the scores of all that can be fitted in the time."""
+        waiting = tuple(pin for pin in self.pins if not pin.scores)
+        if waiting:
+            found = self.remember("pins", waiting, lambda: scored(self.lab, waiting))
+            scores = {pin.recipe: pin.scores for pin in found}
+            self.pins = tuple(
+                replace(pin, scores=pin.scores or scores.get(pin.recipe)) for pin in self.pins
+            )
+        return self.pins
 
     def key(self, name: str) -> str:
         """A widget key that no other table shares."""
@@ -200,26 +238,37 @@ class Bench:
 
     def fit(self) -> Fit:
         """The current recipe's fit. Raises FeatlibError if it has none."""
-        recipe, last = self.recipe, self._fit
-        if last is not None and last.recipe == recipe:
-            last.design.size.claim()
-            return last
-        token = self.token
-        fit = self.lab.fit(recipe)
+        recipe, token = self.recipe, self.token
+        fit = self.fit_of(recipe)
         # A click in the middle of a fit starts another run, whose recipe this one must not undo.
-        if recipe == self.recipe and last is self._fit and token == self.token:
+        if recipe == self.recipe and token == self.token and not self._fit_in_hand(recipe):
+            last = self._fit
             self._fit, self.previous = fit, last.scorecard if last else None
             self.keep_in_hand()
         return fit
 
+    def fit_of(self, recipe: Recipe) -> Fit:
+        """The fit in hand if it is this recipe's, and otherwise a new one, which is not kept."""
+        # No fit is held while this waits its turn, so that others can make it let go.
+        if size := self._size_in_hand(recipe):
+            size.claim()
+        return self._fit_in_hand(recipe) or self.lab.fit(recipe)
+
+    def _fit_in_hand(self, recipe: Recipe) -> Fit | None:
+        fit = self._fit
+        return fit if fit is not None and fit.recipe == recipe else None
+
+    def _size_in_hand(self, recipe: Recipe) -> Size | None:
+        fit = self._fit_in_hand(recipe)
+        return fit.design.size if fit else None
+
     @property
     def nbytes(self) -> int:
-        """What the fit holds beside the table's cache, which may have let its blocks go."""
+        """What `clear` would free. A fit's blocks count here even if the table's cache has them
+        too, since the cache may be another visitor's to fill by now."""
         fit = self._fit
-        if fit is None:
-            return 0
-        size, cached = fit.design.size, fit.design.columns.cache.nbytes
-        return CELL_BYTES * size.kept + max(CELL_BYTES * size.blocks - cached, 0)
+        size = CELL_BYTES * (fit.design.size.kept + fit.design.size.blocks) if fit else 0
+        return size + sum(nbytes_of(value) for _, value in list(self._remembered.values()))
 
     def keep_in_hand(self) -> None:
         """Mark the fit and the cache as just used, at the cost of other projects' if need be."""
@@ -227,10 +276,12 @@ class Bench:
             in_hand.keep(self, self.columns.cache)
 
     def pin(self, recipe: Recipe | None = None, name: str | None = None) -> None:
-        fit = self.fit() if recipe is None else self.lab.fit(recipe)
-        if any(pin.recipe == fit.recipe for pin in self.pins):
+        """It fits nothing, so that no newer click can come between. `scored_pins` does."""
+        recipe = recipe or self.recipe
+        if any(pin.recipe == recipe for pin in self.pins):
             return
-        pin = Pin(name or describe(fit.recipe, most=3), fit.recipe, fit.scorecard)
+        fit = self._fit_in_hand(recipe)
+        pin = Pin(name or describe(recipe, most=3), recipe, fit.scorecard if fit else None)
         self.edit(pins=(*self.pins, pin))
 
     def take_in(self, recipe: Recipe, pins: Iterable[Pin]) -> None:
@@ -267,12 +318,13 @@ class Bench:
     def close(self) -> None:
         """Let go of the table too. Streamlit keeps old widgets' callbacks, and so its columns."""
         self.release()
+        self.new_file = None
         if file := self._file:
             self._file = None
             file.lab.columns.close()
 
 
-def _wait_for_room_to_read() -> None:
+def wait_for_room_to_read() -> None:
     """What a file unpacks to is not known in advance, so two are read at a time."""
     running.claim(limits.current().running_bytes // 2)
 

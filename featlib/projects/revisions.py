@@ -34,6 +34,7 @@ def read_again(bench: Bench, **changes: Any) -> list[str]:
     options = next((work.options for work in earlier if work.layout.sheet == sheet), {})
     options = {name: value for name, value in (options | changes).items() if value is not None}
     file = upload.read(options)
+    bench.check_room(file.nbytes - bench.table_bytes)
     layout = file.layout
 
     fitting = [x for x in earlier if carry.has_target(x, layout) and carry.resembles(x, layout)]

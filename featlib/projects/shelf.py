@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from featlib import limits
+from featlib import limits, running
 from featlib.errors import FeatlibError
 from featlib.projects import archive, revisions
 from featlib.projects.bench import Bench, OwnFile, Upload, opening_recipe
@@ -29,7 +29,7 @@ class Shelf:
         self.last_used = time.monotonic()
         self.unsaved: dict[str, str] = {}  # for each project that could not be saved, why
         self._held: WeakKeyDictionary[object, str] = WeakKeyDictionary()
-        self._lock = threading.RLock()
+        self._adding, self._holding = threading.Lock(), threading.Lock()
 
     @property
     def uploads(self) -> list[Bench]:
@@ -66,7 +66,8 @@ class Shelf:
         It takes over the work of a project that it looks like a correction of: one with its name,
         or else the one given as `beside`. That project stays as it was.
         """
-        with self._lock:
+        running.let_go()  # whoever has the lock may be waiting for memory
+        with self._adding:
             gc.collect()  # what earlier files and visitors left behind, before taking more
             if archive.is_project(data):
                 return self._add_project_file(data), []
@@ -76,14 +77,12 @@ class Shelf:
             for bench in namesakes:
                 if bench.upload and bench.upload.digest == upload.digest and not options:
                     return self._bring_back(bench, upload), []
-            self._check_room(upload)
+            self._check_room_for(upload)
             old = next(iter(namesakes or [x for x in self.uploads if x.id == beside]), None)
-            if old is None:
-                file = upload.read(options)
-            else:
-                file = revisions.read_like(old, upload, options)
-                if revisions.is_correction(old, upload, file):
-                    return self._add_correction(old, upload, file)
+            file = revisions.read_like(old, upload, options) if old else upload.read(options)
+            self._check_room_for(upload, file.nbytes)
+            if old and revisions.is_correction(old, upload, file):
+                return self._add_correction(old, upload, file)
             return self._add_new(upload, file, revisions.first_work(file)), []
 
     def delete(self, id: str) -> None:
@@ -109,40 +108,41 @@ class Shelf:
 
     def hold(self, tab: object, bench: Bench) -> None:
         """Keep this table in memory for as long as the tab lasts, or until it holds another."""
-        with self._lock:
+        with self._holding:
             self._held[tab] = bench.id
-            self.close_unused()
+        self.close_unused()
 
     def close_unused(self) -> None:
-        if self._lock.acquire(blocking=False):  # or a file is being read, and will be held next
-            try:
-                held = set(self._held.values())
-                for bench in self.uploads:
-                    if bench.is_open and bench.id not in held:
-                        bench.close()
-            finally:
-                self._lock.release()
+        if self._adding.locked():  # a file is being read, and will be held next
+            return
+        with self._holding:
+            held = set(self._held.values())
+            for bench in self.uploads:
+                if bench.is_open and bench.id not in held:
+                    bench.close()
 
     @property
-    def file_bytes(self) -> int:
-        """Of the uploads that are in memory."""
-        sources = [bench.upload.source for bench in self.uploads if bench.upload]
-        return sum(len(source) for source in sources if isinstance(source, bytes))
+    def upload_bytes(self) -> int:
+        return sum(bench.upload_bytes for bench in list(self.benches.values()))
 
-    def _check_room(self, upload: Upload) -> None:
-        if self.folder or not isinstance(upload.source, bytes):
+    def _check_room_for(self, upload: Upload, table_bytes: int = 0) -> None:
+        self._check_room(upload.nbytes + table_bytes, files=1)
+
+    def _check_room(self, nbytes: int, files: int = 0) -> None:
+        if self.folder:
             return
         most = limits.current().visitor_bytes
-        tables = sum(not bench.is_gone for bench in self.uploads)
-        if self.file_bytes + len(upload.source) > most or tables >= _MOST_UNSAVED:
+        files += sum(not bench.is_gone for bench in self.uploads)
+        if self.upload_bytes + nbytes > most or files > _MOST_UNSAVED:
             raise FeatlibError(
-                f"This server keeps up to {_MOST_UNSAVED} files and {most / limits.MB:,g} MB for "
-                "each visitor. Under Projects, download one that you are done with and delete it."
+                f"This server keeps up to {_MOST_UNSAVED} files for each visitor, in "
+                f"{most / limits.MB:,g} MB with their tables. Under Projects, download one that "
+                "you are done with and delete it."
             )
 
     def _bring_back(self, bench: Bench, upload: Upload) -> Bench:
         if bench.is_gone:
-            self._check_room(upload)
+            self._check_room_for(upload, bench.table_bytes)
             bench.upload = upload
             self._save(bench)
         return bench
@@ -150,11 +150,11 @@ class Shelf:
     def _add_project_file(self, data: bytes) -> Bench:
         name, table, work = archive.read(data)
         upload = Upload(name, hashlib.sha256(table).hexdigest(), table)
-        self._check_room(upload)
         # Parquet needs no options, but a corrected file is to be read as the first one was.
         options = work.options | work.layout.sheet_option
         with well_formed("project"):
             file = upload.read(options)
+        self._check_room_for(upload, file.nbytes)
         work = replace(work, options=options, layout=file.layout)
         return self._add_new(upload, file, work)
 
@@ -184,7 +184,7 @@ class Shelf:
         return bench
 
     def _add(self, bench: Bench) -> None:
-        bench.on_change = self._save
+        bench.on_change, bench.check_room = self._save, self._check_room
         self.benches.setdefault(bench.id, bench)
 
     def _save(self, bench: Bench) -> None:

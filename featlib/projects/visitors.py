@@ -31,16 +31,16 @@ class Visitors:
         most, now = limits.current(), time.monotonic()
         with self._lock:
             by_use = sorted(self._shelves.items(), key=lambda item: item[1].last_used)
-            excess = sum(shelf.file_bytes for _, shelf in by_use) - most.kept_bytes
+            excess = sum(shelf.upload_bytes for _, shelf in by_use) - most.kept_bytes
             for secret, shelf in by_use:
                 hours = (now - shelf.last_used) / 3600
                 forget = hours > _FORGOTTEN_AFTER_HOURS or len(self._shelves) > _MOST_VISITORS
                 shelf.close_unused()
-                for bench in reversed(shelf.uploads):
-                    if forget or hours > most.kept_hours or excess > 0:
-                        before = shelf.file_bytes
+                for bench in list(shelf.benches.values()):  # the oldest first
+                    is_due = forget or hours > most.kept_hours or excess > 0
+                    if is_due and bench.upload_bytes:
+                        excess -= bench.upload_bytes
                         shelf.let_go(bench)
-                        excess -= before - shelf.file_bytes
                 if forget:
                     del self._shelves[secret]
 

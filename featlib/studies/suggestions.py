@@ -15,7 +15,9 @@ from featlib.display import Block, Displayed
 from featlib.engine.design import Design
 from featlib.engine.threads import one_thread
 from featlib.errors import FeatlibError, counted
+from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
+from featlib.features.rows import choose_rows
 from featlib.models.fitted import FittedModel
 
 DEFAULT_SECONDS = 20
@@ -64,38 +66,44 @@ class Suggestions(Displayed):
 
 @one_thread
 def suggest(
-    fit: FittedModel, *, seconds: float | None = None, progress: Progress | None = None
+    columns: Columns,
+    recipe: Recipe,
+    *,
+    seconds: float | None = None,
+    progress: Progress | None = None,
 ) -> Suggestions:
-    """Each suggestion is one edit of the fit's recipe. Their gains overlap, so apply one and ask
-    again. docs/build.md gives the method."""
+    """Each suggestion is one edit of the recipe. Their gains overlap, so apply one and ask again.
+    docs/build.md gives the method."""
     budget = Budget(DEFAULT_SECONDS if seconds is None else seconds, progress)
-    trial = Trial(fit.design.columns, fit.recipe, fit.rows)
+    rows = choose_rows(columns, recipe)
     try:
         with budget.enforced():
+            Design(columns, recipe, rows)  # a sample could miss what makes the recipe fail
+            trial = Trial(columns, recipe, rows)
             current = trial.fit(trial.recipe)
     except Stopped:
         note = f"The search {budget.reason} on the model's own fit, so nothing was tried."
-        return Suggestions((), 0, 0, len(trial.rows), trial.rows.folds, False, (note,))
+        return Suggestions((), 0, 0, len(rows), rows.folds, False, (note,))
     catalogue = Catalogue(current.design, trial.whole, trial.recipe.features)
     search = Search(trial, catalogue, current, budget)
     found: dict[tuple[str, ...], Suggestion] = {}
     finished = False
     with contextlib.suppress(Stopped), budget.enforced():
         offers = []
-        if fit.recipe.features and not search.is_exact:
-            offers = [Offer(0, edit) for edit in scale_edits(fit.rows, fit.recipe)]
+        if recipe.features and not search.is_exact:
+            offers = [Offer(0, edit) for edit in scale_edits(rows, recipe)]
             offers += search.choices()[:_MOST_REFITS]
         for number, offer in enumerate(offers):
             budget.done = _SCREENING + (1 - _SCREENING) * number / len(offers)
             move = _refit(search, offer)
-            if move and _is_useful(search, *move) and _applies(fit, move.edit):
-                new, rival = _suggestion(fit, current, *move), found.get(move.edit.about)
+            if move and _is_useful(search, *move) and _applies(columns, recipe, move.edit):
+                new, rival = _suggestion(recipe, current, *move), found.get(move.edit.about)
                 found[move.edit.about] = rival if rival and rival.gain >= new.gain else new
         finished = True
 
     notes = []
     if trial.is_sample:
-        notes.append(f"Tried on a random sample of {len(trial.rows):,} of {len(fit.rows):,} rows.")
+        notes.append(f"Tried on a random sample of {len(trial.rows):,} of {len(rows):,} rows.")
     if loss_of(current) > search.constant_loss * (1 + SMALLEST_GAIN):
         notes.append("On held-out rows this model does worse than one with no features at all.")
     if not finished:
@@ -134,21 +142,21 @@ def _is_useful(search: Search, edit: Edit, changed: FittedModel) -> bool:
     return over_constant > np.log(search.offers.tried + 1) or loss < search.loss * (1 - _RESCUE)
 
 
-def _applies(fit: FittedModel, edit: Edit) -> bool:
+def _applies(columns: Columns, recipe: Recipe, edit: Edit) -> bool:
     """Where missing values cost their rows, a removal brings rows back, and those must suit."""
-    if edit.kind == "removal" and fit.recipe.missing == "drop":
+    if edit.kind == "removal" and recipe.missing == "drop":
         try:
-            Design(fit.design.columns, edit.apply(fit.recipe))
+            Design(columns, edit.apply(recipe))
         except FeatlibError:
             return False
     return True
 
 
 def _suggestion(
-    fit: FittedModel, current: FittedModel, edit: Edit, changed: FittedModel
+    recipe: Recipe, current: FittedModel, edit: Edit, changed: FittedModel
 ) -> Suggestion:
-    loss = fit.family.loss
+    loss = current.family.loss
     before, after = current.metrics.loc["cv"], changed.metrics.loc["cv"]
     better = int((changed.fold_metrics[loss] < current.fold_metrics[loss]).sum())
     gain = float(1 - after[loss] / before[loss])
-    return Suggestion(edit, edit.apply(fit.recipe), before, after, gain, better)
+    return Suggestion(edit, edit.apply(recipe), before, after, gain, better)

@@ -27,12 +27,18 @@ class _Input:
     edited: bool = False
 
 
+def end_if_superseded() -> object:
+    """A click starts a new run at once, and Streamlit ends the old one when it next reads state."""
+    return st.session_state.get("page")
+
+
 def guarded(action: Callable[..., object], *arguments: Any) -> Callable[[], None]:
-    """A callback that turns bad input into a message and leaves the recipe as it was."""
+    """A callback that turns bad input into a message and leaves the recipe as it was. A newer
+    click ends it only once it is slow, so that of two quick clicks both count."""
 
     def run() -> None:
         try:
-            with running.job():
+            with running.job() as job, running.heeding(lambda: job.is_slow and end_if_superseded()):
                 action(*arguments)
         except (FeatlibError, running.Overdue) as error:
             workspace().say("error", str(error))

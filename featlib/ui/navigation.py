@@ -1,14 +1,18 @@
 """The pages, and what happens before each one runs."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import streamlit as st
 from streamlit.navigation.page import Page
 
-from featlib import limits, running
+from featlib import allocator, limits, running
 from featlib.errors import FeatlibError
 from featlib.ui import sharing
+from featlib.ui.binding import end_if_superseded
+from featlib.ui.jobs import WAITING
 from featlib.ui.launcher import app_folder
 from featlib.ui.sidebar import panel
 from featlib.ui.text import plain
@@ -27,6 +31,7 @@ PAGES = {
     "relevance": ("Relevance", "hub", "Strongly relevant, weakly relevant or irrelevant."),
 }
 LESSONS = ("scaling", "relevance")
+_UNNOTICED_SECONDS = 1
 
 
 def page_file(name: str) -> Path:
@@ -36,9 +41,11 @@ def page_file(name: str) -> Path:
 def route() -> None:
     # Visitors' threads can leave the warning filters empty, which scikit-learn takes for misuse.
     warnings.filterwarnings("ignore", "`sklearn.utils.parallel.delayed` should be used")
+    allocator.share_one_heap()
+    page = _register()
     try:
-        with running.job(), running.heeding(_end_if_superseded):
-            _register().run()
+        with running.job() as job, running.heeding(end_if_superseded), _saying_when_it_waits(job):
+            page.run()
     except running.Overdue as error:
         st.error(plain(str(error)))
         undo_button(workspace().bench, key="undo overdue")
@@ -48,9 +55,22 @@ def route() -> None:
         st.error("There is not enough memory for that. Use fewer rows or features.")
 
 
-def _end_if_superseded() -> None:
-    """A click starts a new run at once, and Streamlit ends the old one when it next reads state."""
-    st.session_state.get("page")
+@contextmanager
+def _saying_when_it_waits(job: running.Job) -> Iterator[None]:
+    """At the top of the page, whatever it is that waits."""
+    place, is_shown = st.empty(), False
+
+    def update() -> None:
+        nonlocal is_shown
+        is_waiting = job.is_waiting and job.waited > _UNNOTICED_SECONDS
+        if is_waiting and not is_shown:
+            place.info(WAITING, icon=":material/hourglass_top:")
+        elif is_shown and not is_waiting:
+            place.empty()
+        is_shown = is_waiting
+
+    with running.heeding(update):
+        yield
 
 
 def open_page(name: str, heading: bool = True) -> Bench:

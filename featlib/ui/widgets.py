@@ -1,7 +1,8 @@
 """Widgets and displays that the pages share.
 
 The recipe is the only truth: a widget is set from it on every run, and edits it in a callback.
-Streamlit keeps old callbacks for ever, so none may close over a Fit, a Design or Rows.
+Streamlit keeps old callbacks for ever, and downloads for as long as their page is open, so none may
+close over a Fit, a Design or Rows.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence

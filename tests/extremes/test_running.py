@@ -98,6 +98,18 @@ def test_two_jobs_that_both_need_more_do_not_wait_for_each_other(limit):
     first.finish()
 
 
+def test_a_job_that_waits_for_more_still_counts_for_what_it_holds(limit):
+    limit(running_bytes=100)
+    first, second, third = Worker(claim(50), claim(90)), Worker(claim(40)), Worker(claim(40))
+    assert first.step()
+    assert second.step()
+    assert first.step_must_wait()
+    assert third.step_must_wait()
+    second.finish()
+    first.finish(), third.finish()
+    assert not any(worker.is_alive() for worker in (first, second, third))
+
+
 def test_only_so_many_slow_jobs_run_at_once(limit, monkeypatch):
     monkeypatch.setattr(running, "_SLOW_SECONDS", -1)
     *early, last = (Worker(running.checkpoint) for _ in range(running.MOST_SLOW_JOBS + 1))
@@ -163,13 +175,16 @@ def test_a_search_stops_while_it_lays_out_the_recipe(ticking, learner, keep):
         assert found.score == pytest.approx(lab.fit(found.recipe).metrics.at["cv", "rmse"])
 
 
-def test_relevance_and_the_penalty_path_stop_while_they_lay_it_out(ticking):
+def test_the_other_searches_stop_while_they_lay_it_out(ticking):
     assert set(fl.Lab(TIPS).relevance(SLOW_TO_LAY_OUT, exact=False, seconds=0.05).relevance) == {
         "undecided"
     }
     ticking.clear()
     with pytest.raises(fl.FeatlibError, match="after 0 fits"):
         fl.Lab(TIPS).penalty_path(SLOW_TO_LAY_OUT.update(model="ridge"), seconds=0.05)
+    assert len(ticking) < 50
+    ticking.clear()
+    assert not fl.Lab(TIPS).suggest(SLOW_TO_LAY_OUT, seconds=0.05).finished
     assert len(ticking) < 50
 
 
@@ -200,6 +215,25 @@ def test_the_idlest_projects_let_go_of_their_fits(limit):
     assert benches[2].fit() is fits[2]
     assert benches[1].fit() is fits[1]
     assert benches[0].fit() is not fits[0]
+
+
+def test_a_fit_counts_for_its_blocks_when_the_cache_is_full_of_another_visitors():
+    first, second = (Bench("tips", "tips", Work(SLOW_TO_LAY_OUT.update(seed=n))) for n in (1, 2))
+    blocks = sum(built.nbytes for built in first.fit().design.built.values())
+    second.fit()
+    assert first.nbytes > 8 * first.fit().design.size.kept + blocks / 2
+
+
+def test_a_pin_fits_nothing_until_its_scores_are_wanted():
+    bench, heard = Bench("tips", "tips", Work(RECIPE.update(seed=11))), []
+    with running.heeding(lambda: heard.append(1)):
+        bench.pin()
+    bench.update(seed=12)
+    assert not heard
+    expected = fl.Lab(TIPS).fit(RECIPE.update(seed=11)).metrics
+    assert bench.scored_pins()[0].scores.metrics.equals(expected)
+    bench.undo()
+    assert bench.scored_pins()[0].scores.metrics.equals(expected)
 
 
 def test_pinned_models_that_do_not_fit_side_by_side_are_left_out(limit):

@@ -31,7 +31,6 @@ from featlib.projects.work import pins_to_fields
 from featlib.selection.filters import FILTERS
 from featlib.selection.plan import WRAPPERS
 from featlib.studies.comparison import Pin
-from featlib.studies.suggestions import suggest
 from featlib.tables.datasets import DATASETS
 from featlib.ui.navigation import PAGES
 from featlib.ui.workspace import Workspace
@@ -73,8 +72,7 @@ def requests(bench, draw):
         f"timed {method} {learner}": lambda: lab.select(recipe, method, learner=learner, **timed),
         "honest": lambda: lab.select(recipe, seconds=0.2).honest(),
         "timed relevance": lambda: lab.relevance(recipe, **timed),
-        # As on the Features page, the budget starts once the model has been fitted.
-        "timed suggestions": lambda: bench.nbytes and suggest(bench.fit(), **timed),
+        "timed suggestions": lambda: lab.suggest(recipe, **timed),
         "timed build": lambda: lab.build(draw.pick(recipe, recipe.subset(())), **timed),
         "honest build": lambda: lab.build(recipe, seconds=0.2).honest(),
     }

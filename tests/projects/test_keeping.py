@@ -15,6 +15,7 @@ import pytest
 import featlib as fl
 from featlib import limits
 from featlib.projects import archive
+from featlib.projects.bench import NewFile
 from featlib.projects.folder import Folder
 from featlib.projects.revisions import read_again
 from featlib.projects.shelf import Shelf
@@ -146,7 +147,7 @@ def test_a_bad_project_file_is_refused(make, message, monkeypatch):
 
 
 def test_a_host_lets_the_idlest_uploads_go_and_their_work_comes_back(monkeypatch):
-    size = len(csv(TIPS))
+    size = Shelf().add_file("tips.csv", csv(TIPS))[0].upload_bytes
     small = replace(limits.HOSTED, kept_bytes=2 * size, visitor_bytes=size)
     monkeypatch.setattr(limits, "current", lambda: small)
     visitors = Visitors()
@@ -162,3 +163,35 @@ def test_a_host_lets_the_idlest_uploads_go_and_their_work_comes_back(monkeypatch
     visitors.shelf("b").delete(benches[1].id)
     visitors.sweep()
     assert [bench.is_gone for bench in benches] == [False, True, True]
+
+
+def test_a_visitors_room_counts_tables_however_small_their_files(monkeypatch):
+    monkeypatch.setattr(limits, "current", lambda: replace(limits.HOSTED, visitor_bytes=limits.MB))
+    table = pd.DataFrame({"x": [0.5, 1.5] * 20_000, "y": [0.5, 1.5, 2.5, 4.5] * 10_000})
+    shelf, data = Shelf(), table.to_parquet()
+    bench, _ = shelf.add_file("a", data)
+    bench.close()
+    assert len(data) < 50_000
+    for name, more in (("b", data), ("a.zip", project_file(bench))):
+        with pytest.raises(fl.FeatlibError, match="1 MB with their tables"):
+            shelf.add_file(name, more)
+    assert shelf.uploads == [bench]
+
+
+def test_another_sheet_or_a_file_to_score_takes_room_too(monkeypatch):
+    visitors = Visitors()
+    shelf = visitors.shelf("a")
+    bench, _ = shelf.add_file("a.xlsx", workbook(few=TIPS[:20], all=TIPS), sheet="few")
+    full = replace(limits.HOSTED, visitor_bytes=shelf.upload_bytes + 100)
+    monkeypatch.setattr(limits, "current", lambda: full)
+    with pytest.raises(fl.FeatlibError, match="for each visitor"):
+        read_again(bench, sheet="all")
+    assert len(bench.lab.table) == 20
+
+    tips = shelf.bench("tips")
+    tips.new_file = NewFile("new.csv", bytes(100))
+    with pytest.raises(fl.FeatlibError, match="for each visitor"):
+        bench.check_room(1)
+    shelf.last_used = time.monotonic() - 3601 * full.kept_hours
+    visitors.sweep()
+    assert (tips.new_file, shelf.upload_bytes) == (None, 0)

@@ -6,7 +6,6 @@ import featlib as fl
 from featlib import limits
 from featlib.building import trials
 from featlib.features import choices
-from featlib.studies.suggestions import suggest
 from tests.generate import random_recipe, random_table
 
 
@@ -25,7 +24,7 @@ def noise(seed, rows=200):
 
 
 def titles(table, recipe):
-    return [each.title for each in suggest(fl.Lab(table).fit(recipe)).found]
+    return [each.title for each in fl.Lab(table).suggest(recipe).found]
 
 
 def everything(path, target):
@@ -41,7 +40,7 @@ def test_cars_get_a_curve_for_horsepower(features):
 
 def test_the_hour_is_better_as_a_curve(reference_data):
     lab, recipe = everything(reference_data / "tables/SeoulBikeData.csv", "Rented Bike Count")
-    found = {each.edit.about: each for each in suggest(lab.fit(recipe)).found}
+    found = {each.edit.about: each for each in lab.suggest(recipe).found}
     assert found["Hour",].recipe.feature("Hour").transform == "smooth"
     assert found["Hour",].gain > 0.1
 
@@ -49,7 +48,7 @@ def test_the_hour_is_better_as_a_curve(reference_data):
 def test_ratios_lift_housing(reference_data):
     lab, recipe = everything(reference_data / "tables/housing.csv", "median_house_value")
     assert lab.fit(recipe).metrics.at["cv", "r2"] == pytest.approx(0.644, abs=5e-4)
-    suggestions = suggest(lab.fit(recipe), seconds=120).found
+    suggestions = lab.suggest(recipe, seconds=120).found
     assert suggestions[0].title == "Add 'longitude' × 'latitude' as a smooth pair"
 
     by_hand = recipe
@@ -101,7 +100,7 @@ def test_gaps_date_parts_and_harmful_features_are_found():
 def test_an_exact_fit_and_a_constant_model_get_nothing():
     table = noise(0).assign(y=lambda t: 3 * t.a + t.b)
     assert titles(table, fl.Recipe("y", ["a", "b", "c"])) == []
-    assert suggest(fl.Lab(table).fit(fl.Recipe("y"))).table.empty
+    assert fl.Lab(table).suggest(fl.Recipe("y")).table.empty
 
 
 @pytest.mark.parametrize("seed", range(18))
@@ -112,7 +111,7 @@ def test_every_suggestion_scores_as_promised(seed):
     recipe = random_recipe(seed, ["y", "y", "y", "y", "two", "three"][seed % 6], model=model)
     lab = fl.Lab(table)
     fit = lab.fit(recipe)
-    for each in suggest(fit).found:
+    for each in lab.suggest(fit.recipe).found:
         changed = lab.fit(each.recipe)
         if changed.rows.fingerprint == fit.rows.fingerprint:
             np.testing.assert_allclose(changed.metrics.loc["cv"], each.after, rtol=1e-5)
@@ -124,7 +123,7 @@ def test_trials_leave_the_table_cache_alone():
     fit = lab.fit(fl.Recipe("mpg", ["horsepower", "weight"]))
     assert fit.baseline
     before = lab.columns.cache.nbytes
-    assert suggest(fit).found
+    assert lab.suggest(fit.recipe).found
     assert lab.columns.cache.nbytes == before
 
 
@@ -134,22 +133,23 @@ def test_a_sample_is_stated_and_a_suggestion_past_the_limits_is_not_made(monkeyp
     table = noise(0, 5000).assign(y=lambda t: t.y + 3 * np.sin(t.b))
     lab = fl.Lab(table)
     fit = lab.fit(fl.Recipe("y", ["b"]))
-    roomy = suggest(fit)
+    roomy = lab.suggest(fit.recipe)
     assert roomy.notes == ("Tried on a random sample of 500 of 5,000 rows.",)
     assert roomy.found[0].recipe.feature("b").transform == "smooth"
     room = fit.design.size.cells + 50_000
     tight = limits.Limits(**vars(limits.LOCAL) | {"design_cells": room})
     monkeypatch.setattr(limits, "current", lambda: tight)
-    assert all(lab.fit(each.recipe).design.width < 13 for each in suggest(fit).found)
+    assert all(lab.fit(each.recipe).design.width < 13 for each in lab.suggest(fit.recipe).found)
 
 
 def test_progress_rises_and_can_stop_the_search():
-    fit = fl.Lab(fl.load_dataset("cars")).fit(fl.Recipe("mpg", ["horsepower", "weight"]))
+    lab = fl.Lab(fl.load_dataset("cars"))
+    fit = lab.fit(fl.Recipe("mpg", ["horsepower", "weight"]))
     shares = []
-    assert suggest(fit, progress=shares.append).finished
+    assert lab.suggest(fit.recipe, progress=shares.append).finished
     assert shares == sorted(shares)
-    stopped = suggest(fit, progress=lambda share: True)
+    stopped = lab.suggest(fit.recipe, progress=lambda share: True)
     assert not stopped.finished
     assert "was stopped" in stopped.notes[-1]
     with pytest.raises(fl.FeatlibError, match="time budget"):
-        suggest(fit, seconds=-1)
+        lab.suggest(fit.recipe, seconds=-1)

@@ -22,9 +22,9 @@ def draw(bench: Bench, fit: Fit) -> None:
             help="The design matrix Φ has a row for each case and a column for each coefficient. "
             "It is all that the model sees.",
         )
-        shape = len(fit.rows), preview.shape[1]
+        recipe, shape = fit.recipe, (len(fit.rows), preview.shape[1])
         refusal = table_downloads(
-            "design_matrix", lambda: design_matrix(fit), shape, why_too_large(fit)
+            "design_matrix", lambda: design_matrix(bench.fit_of(recipe)), shape, why_too_large(fit)
         )
     if refusal:
         st.caption(plain(refusal))

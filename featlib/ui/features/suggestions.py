@@ -6,7 +6,7 @@ from featlib.charts.style import format_for
 from featlib.errors import counted
 from featlib.features.recipe import Recipe
 from featlib.fit import Fit
-from featlib.studies.suggestions import Suggestion, Suggestions, suggest
+from featlib.studies.suggestions import Suggestion, Suggestions
 from featlib.ui.text import plain
 from featlib.ui.widgets import guarded, progress_bar
 from featlib.ui.workspace import Bench
@@ -35,7 +35,7 @@ def draw(bench: Bench, fit: Fit) -> None:
         with slot.container(), progress_bar("Trying edits…") as progress:
             progress(0)
             result = bench.remember(
-                "suggestions", fit.recipe, lambda: suggest(fit, progress=progress)
+                "suggestions", fit.recipe, lambda: bench.lab.suggest(fit.recipe, progress=progress)
             )
 
     with slot.container():

@@ -19,8 +19,10 @@ _ABOUT_TESTS = (
 
 
 def draw(bench: Bench, fit: Fit) -> None:
-    pinned = any(pin.recipe == fit.recipe for pin in bench.pins)
-    pins = [*bench.pins] if pinned else [*bench.pins, Pin("(current)", fit.recipe, fit.scorecard)]
+    with st.spinner("Scoring the pinned models…", show_time=True):
+        pins = list(bench.scored_pins())
+    if all(pin.recipe != fit.recipe for pin in pins):
+        pins.append(Pin("(current)", fit.recipe, fit.scorecard))
     if bench.pins:
         _scores(pins, fit)
         _manage(bench)

@@ -24,7 +24,7 @@ def draw(bench: Bench) -> None:
                 icon=":material/school:",
                 size="small",
                 key="example",
-                on_click=lambda: open_example(st.session_state["example"]),
+                on_click=guarded(lambda: open_example(st.session_state["example"])),
             )
             undo_and_redo(bench)
             pinned = any(pin.recipe == bench.recipe for pin in bench.pins)

@@ -1,21 +1,24 @@
 """Scoring many rows: an uploaded table, or the rows whose target is blank."""
 
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from io import BytesIO
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import pandas as pd
 import streamlit as st
 
+from featlib.cache import table_bytes
 from featlib.charts import tables
 from featlib.errors import FeatlibError, counted, listed
 from featlib.export.scored_file import ScoredFile
+from featlib.features.recipe import Recipe
 from featlib.models.fitted import FittedModel
 from featlib.models.inputs import inputs_of
 from featlib.models.new_rows import read_new_file
 from featlib.models.scoring import Scored, Scorer, rows_without_target
+from featlib.projects.bench import NewFile, wait_for_room_to_read
 from featlib.tables.reader import Written
 from featlib.tables.report import Reading
 from featlib.ui import reading as reading_controls
@@ -27,19 +30,14 @@ from featlib.ui.widgets import pick, show_table
 from featlib.ui.workspace import Bench, workspace
 
 T = TypeVar("T")
-_FILE = "file to score"
 _PREVIEW_ROWS, _PREVIEW_CELLS = 200, 10_000
 _NOTES_SHOWN = 5
 
 
-@dataclass(frozen=True, eq=False)
-class NewFile:
-    """A visitor has one at a time. It outlasts a visit to another page or tab."""
-
-    bench_token: str
-    name: str
-    data: bytes
-    options: dict[str, Any] = field(default_factory=dict)
+class _Read(NamedTuple):
+    reading: Reading
+    written: Written
+    nbytes: int
 
 
 def draw(bench: Bench, scorer: Scorer, level: float) -> None:
@@ -49,43 +47,71 @@ def draw(bench: Bench, scorer: Scorer, level: float) -> None:
         sources = {"file": "Another file", "blank": f"{counted(len(blank), 'row')} with no target"}
         source = pick(bench, "rows to score", "Rows", sources, widget=st.segmented_control)
     if source == "blank":
-        _score_blank(bench, scorer, bench.columns.table.iloc[blank], level)
-    elif (file := _choose_file(bench, fit)) and (read := _read(bench, fit, file)):
-        _score_file(bench, scorer, file, *read, level)
+        _score_blank(bench, scorer, level)
+    elif (file := _choose_file(bench, fit)) and (reading := _read(bench, fit, file)):
+        _score_file(bench, scorer, file, reading, level)
 
 
-def _score_blank(bench: Bench, scorer: Scorer, rows: pd.DataFrame, level: float) -> None:
-    scored = _remembered(bench, (scorer.fit.recipe, level), lambda: scorer.score(rows, level), rows)
+def _scored_blank(bench: Bench, recipe: Recipe, level: float) -> Scored:
+    def score() -> Scored:
+        fit = bench.fit_of(recipe)
+        return Scorer(fit).score(bench.columns.table.iloc[rows_without_target(fit)], level)
+
+    return bench.remember("scored", (recipe, level), score)
+
+
+def _scored_file(bench: Bench, recipe: Recipe, file: NewFile, level: float) -> ScoredFile:
+    def score() -> ScoredFile:
+        fit = bench.fit_of(recipe)
+        reading, written, _ = _cells_of(bench, fit, file)
+        return ScoredFile(reading, written, Scorer(fit).score(reading.table, level))
+
+    return bench.remember("scored", (recipe, file, level), score)
+
+
+def _cells_of(bench: Bench, fit: FittedModel, file: NewFile) -> _Read:
+    training = bench.file.reading.settled if bench.file else None
+    levelled = frozenset(name for name, each in inputs_of(fit.design).items() if each.levels)
+    columns = (*fit.recipe.inputs, fit.recipe.target, fit.recipe.kinds)
+
+    def read() -> _Read:
+        wait_for_room_to_read()
+        reading, written = read_new_file(BytesIO(file.data), fit, training, **file.options)
+        return _Read(reading, written, table_bytes(reading.table) + table_bytes(written.cells))
+
+    return bench.remember("new rows", (file, levelled, columns), read)
+
+
+def _score_blank(bench: Bench, scorer: Scorer, level: float) -> None:
+    score = partial(_scored_blank, bench, scorer.fit.recipe, level)
+    scored = _or_why_not(score, bench.columns.table)
     if scored is not None:
         table = scored.table()
-        downloads = partial(table_downloads, "predictions", lambda: table, table.shape)
+        downloads = partial(table_downloads, "predictions", lambda: score().table(), table.shape)
         _results(scorer, scored, table, scored.flags.counts, downloads, level)
 
 
 def _score_file(
-    bench: Bench, scorer: Scorer, file: NewFile, reading: Reading, written: Written, level: float
+    bench: Bench, scorer: Scorer, file: NewFile, reading: Reading, level: float
 ) -> None:
-    def score() -> ScoredFile:
-        return ScoredFile(reading, written, scorer.score(reading.table, level))
-
-    done = _remembered(bench, (scorer.fit.recipe, file, level), score, reading.table)
+    score = partial(_scored_file, bench, scorer.fit.recipe, file, level)
+    done = _or_why_not(score, reading.table)
     if done is None:
         return
     # On screen, the model's own columns show what was made of their cells.
     table = done.table()
-    as_read = reading.table.set_axis(written.rows).reindex(done.results.index)
+    as_read = reading.table.set_axis(done.written.rows).reindex(done.results.index)
     for name in set(scorer.fit.recipe.inputs) & set(as_read):
         table[name] = as_read[name].array
-    downloads = partial(file_downloads, "predictions", done.to_csv, done.to_xlsx, done.shape)
+    to_csv, to_xlsx = lambda: score().to_csv(), lambda: score().to_xlsx()
+    downloads = partial(file_downloads, "predictions", to_csv, to_xlsx, done.shape)
     _results(scorer, done.scored, table, done.flag_counts, downloads, level)
 
 
-def _remembered(
-    bench: Bench, key: Hashable, score: Callable[[], T], rows: pd.DataFrame
-) -> T | None:
+def _or_why_not(score: Callable[[], T], rows: pd.DataFrame) -> T | None:
     try:
         with st.spinner("Predicting…", show_time=True):
-            return bench.remember("scored", key, score)
+            return score()
     except FeatlibError as error:
         st.error(plain(f"{error} The file has {listed(rows.columns, 10)}."))
         return None
@@ -93,17 +119,19 @@ def _remembered(
 
 def _choose_file(bench: Bench, fit: FittedModel) -> NewFile | None:
     space = workspace()
-    file = st.session_state.get(_FILE)
-    if file and file.bench_token == bench.token:
+    if file := bench.new_file:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(f":material/draft: {plain(file.name, 60)}", width="content")
-            st.button("Use another file", size="small", on_click=_forget)
+            st.button("Use another file", size="small", on_click=_forget, args=(bench,))
         return file
-    _forget()
     needed = inputs_of(fit.design)
     about = f"A table with {plain(listed(needed, 8))}" if needed else "A table"
     if uploaded := upload.file_uploader(about, f"new rows {space.uploads}"):
-        st.session_state[_FILE] = NewFile(bench.token, uploaded.name, uploaded.getvalue())
+        try:
+            bench.check_room(uploaded.size)
+            bench.new_file = NewFile(uploaded.name, uploaded.getvalue())
+        except FeatlibError as error:
+            space.say("error", f"{uploaded.name} was not loaded. {error}")
         space.uploads += 1  # a new key empties the widget, so Streamlit drops its copy
         st.rerun()
     st.caption(
@@ -113,27 +141,24 @@ def _choose_file(bench: Bench, fit: FittedModel) -> NewFile | None:
     return None
 
 
-def _forget() -> None:
-    st.session_state.pop(_FILE, None)
+def _forget(bench: Bench) -> None:
+    bench.new_file = None
 
 
 def _change_options(**changes: Any) -> None:
-    if file := st.session_state.get(_FILE):
+    bench = workspace().bench
+    if file := bench.new_file:
         # What was set for one sheet need not suit another.
         options = changes if "sheet" in changes else file.options | changes
         given = {name: value for name, value in options.items() if value is not None}
-        st.session_state[_FILE] = replace(file, options=given)
+        bench.new_file = replace(file, options=given)
 
 
-def _read(bench: Bench, fit: FittedModel, file: NewFile) -> tuple[Reading, Written] | None:
-    training = bench.file.reading.settled if bench.file else None
-    levelled = frozenset(name for name, each in inputs_of(fit.design).items() if each.levels)
-    columns = (*fit.recipe.inputs, fit.recipe.target, fit.recipe.kinds)
-    read = partial(read_new_file, BytesIO(file.data), fit, training, **file.options)
+def _read(bench: Bench, fit: FittedModel, file: NewFile) -> Reading | None:
     key = bench.key("new rows")
     try:
         with st.spinner("Reading the file…", show_time=True):
-            reading, written = bench.remember("new rows", (file, levelled, columns), read)
+            reading = _cells_of(bench, fit, file).reading
     except FeatlibError as error:
         st.error(plain(f"{file.name} was not read. {error}"))
         reading_controls.options_of_refused(file.options, f"{key} refused", _change_options)
@@ -153,7 +178,7 @@ def _read(bench: Bench, fit: FittedModel, file: NewFile) -> tuple[Reading, Writt
     if shown:
         with st.container(border=True):
             reading_controls.options_and_account(reading, file.options, key, _change_options)
-    return reading, written
+    return reading
 
 
 def _against_the_target(fit: FittedModel, scored: Scored, level: float) -> None:

@@ -1,0 +1,56 @@
+"""Handing freed memory back to a shared host, which counts it for as long as the process keeps it.
+
+Each click runs on a new thread, and left alone both glibc and Arrow keep a store for each thread.
+"""
+
+import ctypes
+import gc
+import mmap
+import platform
+from functools import cache
+from pathlib import Path
+
+import pyarrow as pa
+
+from featlib import limits
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # see `man mallopt`
+_LARGE_BYTES = 4 * limits.MB  # so much goes back to the system as soon as it is freed
+_UNTIDY_BYTES = 25 * limits.MB  # that the process may grow by before it tidies up
+
+_tidy_size = 0
+
+
+def share_one_heap() -> None:
+    """So that any thread, and Arrow too, can use what another has freed."""
+    if glibc := _hosts_glibc():
+        pa.set_memory_pool(pa.system_memory_pool())
+        glibc.mallopt(_M_ARENA_MAX, 1)
+        glibc.mallopt(_M_MMAP_THRESHOLD, _LARGE_BYTES)
+        glibc.mallopt(_M_TRIM_THRESHOLD, 2 * _LARGE_BYTES)
+
+
+def tidy_up() -> None:
+    """Streamlit is told not to collect after each run, so collect once the process has grown."""
+    global _tidy_size
+    if glibc := _hosts_glibc():
+        size = _resident_bytes()
+        if size > _tidy_size + _UNTIDY_BYTES:
+            gc.collect()
+            glibc.malloc_trim(0)
+            _tidy_size = _resident_bytes()
+        else:
+            _tidy_size = min(_tidy_size, size)
+
+
+def _hosts_glibc() -> ctypes.CDLL | None:
+    return _glibc() if limits.is_hosted() else None
+
+
+@cache
+def _glibc() -> ctypes.CDLL | None:
+    return ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+
+
+def _resident_bytes() -> int:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
