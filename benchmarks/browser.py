@@ -17,6 +17,8 @@ from tests.browser import driver
 PLAIN = (sys.executable, "-m", "streamlit", "run", "benchmarks/plain_page.py")
 PLAIN_FLAGS = ("--server.address=127.0.0.1", "--server.fileWatcherType=none")
 MOST_PLAIN_ROWS = 100_000
+# For both sides. Beside a browser on two cores, scikit-learn's own threads slow it down greatly.
+ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 
 # Timed inside the page, so that Playwright's own round trips do not count.
 CLICK_AND_TIME = """async () => {
@@ -63,12 +65,13 @@ def measure(
 ) -> tuple[np.ndarray, np.ndarray]:
     path, features = folder / "table.parquet", list(table.select_dtypes("number"))[:2]
     table.to_parquet(path)
-    with driver.serve(*[path] * (not is_tips)) as (url, _):
+    with driver.serve(*[path] * (not is_tips), env=ONE_THREAD) as (url, _):
         page = driver.visit(browser, url)
         ours = time_clicks(page if is_tips else driver.click(page, "Add all"), features)
     if len(table) > MOST_PLAIN_ROWS:
         return ours, np.full(2, np.nan)
-    with driver.serve(*PLAIN_FLAGS, command=PLAIN, env={"PLAIN_TABLE": str(path)}) as (url, _):
+    settings = ONE_THREAD | {"PLAIN_TABLE": str(path)}
+    with driver.serve(*PLAIN_FLAGS, command=PLAIN, env=settings) as (url, _):
         # On a large table each of its clicks takes many seconds, so it gets half as many.
         return ours, time_clicks(driver.visit(browser, url), features if is_tips else features[:1])
 

@@ -57,6 +57,8 @@ def main() -> None:
 
     st.html(_SMALL_WINDOWS)
     chart, facts = st.container(key="overview").columns([3, 2], gap="medium")
+    with chart:
+        surface_panel.draw(bench, fit)
     with facts:
         scores.metrics_table(fit)
         _mistakes(fit)
@@ -64,8 +66,6 @@ def main() -> None:
         scores.equations(fit)
         scores.notes(bench, fit)
         scores.pinned(bench)
-    with chart:
-        surface_panel.draw(bench, fit)
 
     _tabs(bench, fit)
 

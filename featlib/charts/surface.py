@@ -18,6 +18,8 @@ PLOTLY_CONFIG = {
     "plotGlPixelRatio": 1.5,  # plotly's own 2 is hardly sharper, with nearly twice the pixels
 }
 _HELD_STATED = 4
+_MANY_POINTS = 600
+_NEUTRAL = "#8C96A0"
 _CLOSE = 0.2  # of the chart's height
 GRID_LINE = "rgba(45, 45, 45, 0.32)"  # WebGL adds this to the page, so it shows in both themes
 
@@ -51,24 +53,26 @@ def surface_figure(surface: Surface, height: int = 480) -> go.Figure:
         f"{plotly_text(name)}: %{{{axis}:{FIGURE}}}"
         for name, axis in zip(names, "xyz", strict=True)
     )
-    # Whole sheets that lie close would blend into one of another colour.
-    turns = len(surface.levels) if _lie_close(surface) else 1
+    # Sheets that lie close would blend into one of another colour, so their lines carry it.
+    is_crowded = _lie_close(surface)
+    # A dot is dozens of triangles, and a diamond two. At this size they look alike.
+    marker = {"size": 3} if surface.sampled < _MANY_POINTS else {"size": 1.5, "symbol": "diamond"}
     traces: list[dict[str, Any]] = []
     for index, (level, heights) in enumerate(zip(surface.levels, surface.heights, strict=True)):
         colour = PALETTE[index]
         points, name = surface.points[surface.points["level"] == level], plotly_text(level)
         grid = np.stack([*np.meshgrid(*surface.grids, indexing="ij"), heights])
-        sheet = _triangles(grid, index, turns) | {
+        sheet = _triangles(grid) | {
             "type": "mesh3d",
-            "color": colour,
-            "opacity": 0.45 if turns > 1 else 0.5 / len(surface.levels) ** 0.7,
+            "color": _NEUTRAL if is_crowded else colour,
+            "opacity": (0.15 if is_crowded else 0.5) / len(surface.levels) ** 0.7,
             "lighting": {"ambient": 0.85, "diffuse": 0.4, "specular": 0},
             "hovertemplate": f"{hover}<extra>predicted {name}</extra>",
         }
         lines = _lines(grid, index, len(surface.levels)) | {
             "type": "scatter3d",
             "mode": "lines",
-            "line": {"color": colour, "width": 2},
+            "line": {"color": colour, "width": 3},
             "hoverinfo": "skip",
             "showlegend": False,
         }
@@ -76,7 +80,7 @@ def surface_figure(surface: Surface, height: int = 480) -> go.Figure:
             "type": "scatter3d",
             "mode": "markers",
             "text": [plotly_text(row) for row in points["row"]],
-            "marker": {"size": 3 if surface.sampled < 600 else 2, "color": colour},
+            "marker": marker | {"color": colour},
             "hovertemplate": f"{hover}<extra>row %{{text}}</extra>",
         }
         traces += [trace | {"name": name, "legendgroup": name} for trace in (sheet, lines, dots)]
@@ -196,16 +200,14 @@ def _xyz(coordinates: np.ndarray) -> dict[str, Any]:
     return {axis: values.ravel() for axis, values in zip("xyz", coordinates, strict=True)}
 
 
-def _triangles(grid: np.ndarray, level: int, turns: int) -> dict[str, Any]:
-    """Two for each square with a prediction at every corner, in one strip of every `turns`.
+def _triangles(grid: np.ndarray) -> dict[str, Any]:
+    """Two for each square with a prediction at every corner.
 
     Plotly's own surface trace refines any grid to 120 points a side, and draws half as fast.
     """
     known = np.isfinite(grid[2])
     at = np.arange(known.size).reshape(known.shape)
-    squares = np.stack([at[:-1, :-1], at[1:, :-1], at[1:, 1:], at[:-1, 1:]])
-    strips = np.arange(squares.shape[2]) // max(1, 6 // turns)
-    squares = squares[:, :, strips % turns == level % turns].reshape(4, -1)
+    squares = np.stack([at[:-1, :-1], at[1:, :-1], at[1:, 1:], at[:-1, 1:]]).reshape(4, -1)
     squares = squares[:, known.ravel()[squares].all(axis=0)]
     corners = np.hstack([squares[[0, 1, 2]], squares[[0, 2, 3]]])
     return _xyz(np.where(np.isfinite(grid), grid, 0)) | dict(zip("ijk", corners, strict=True))

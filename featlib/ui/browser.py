@@ -14,7 +14,7 @@ _SECRET = re.compile(r"[\w-]{32}")
 _script = st.components.v2.component(
     "featlib_browser",
     js=Path(__file__).with_suffix(".js").read_text(encoding="utf-8"),
-    css=".st-key-recall,\n.st-key-remember { display: none; }",
+    css=Path(__file__).with_suffix(".css").read_text(encoding="utf-8"),
     isolate_styles=False,
 )
 

@@ -92,11 +92,12 @@ def test_logs_on_both_sides_are_drawn_straight_on_log_axes():
     assert not any(surface_of(fit, ["total_bill"], log_axes=False).logged)
 
 
-def test_planes_that_lie_close_do_not_cover_each_other():
+def test_planes_that_lie_close_do_not_blend_their_colours():
     fit = TIPS.fit(fl.Recipe("tip", ["total_bill", "size", "smoker"]))
-    one, other = surface_figure(surface_of(fit, ["total_bill", "size"], "smoker")).data[::3]
-    assert not set(one.i) & set(other.i)
-    assert len(one.i) + len(other.i) == 2 * 29 * 29
+    traces = surface_figure(surface_of(fit, ["total_bill", "size"], "smoker")).data
+    sheets, nets = traces[::3], traces[1::3]
+    assert sheets[0].color == sheets[1].color
+    assert nets[0].line.color != nets[1].line.color
 
 
 def test_compare_models_has_the_regression_table_and_so_has_the_report():
