@@ -76,10 +76,11 @@ def measure(
         return ours, time_clicks(driver.visit(browser, url), features if is_tips else features[:1])
 
 
-if __name__ == "__main__":
+def report(sizes: list[int], emulate_gpu: bool) -> None:
+    print("With an emulated GPU" if emulate_gpu else "With no GPU")
     print(f"{'rows':>10} {'seconds until':<14}{'Feature Lab':>12}{'plain page':>12}{'ratio':>8}")
-    with driver.chromium() as chromium, tempfile.TemporaryDirectory() as scratch:
-        for rows in map(int, sys.argv[1:] or [244, 100_000, 1_000_000]):
+    with driver.chromium(emulate_gpu) as chromium, tempfile.TemporaryDirectory() as scratch:
+        for rows in sizes:
             if rows == 244:
                 tips = fl.load_dataset("tips").rename(columns={"tip": "y"})
                 data = tips[["total_bill", "size", "smoker", "y"]]
@@ -91,3 +92,8 @@ if __name__ == "__main__":
                     f"{rows:>10,} {what:<14}{ours:12.3f}{plain:12.3f}{plain / ours:8.1f}",
                     flush=True,
                 )
+
+
+if __name__ == "__main__":
+    for emulated in (False, True):
+        report([int(rows) for rows in sys.argv[1:]] or [244, 100_000, 1_000_000], emulated)

@@ -50,8 +50,11 @@ def serve(*arguments, command=LAUNCHER, cwd=ROOT, env=None, projects="off", port
 
 
 @contextmanager
-def chromium():
-    flags = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader", "--disable-quic"]
+def chromium(emulate_gpu=False):
+    """As on a computer with no GPU, where only WebGL is emulated; or with the whole page painted
+    through an emulated one."""
+    painting = "--use-angle=swiftshader" if emulate_gpu else "--disable-gpu"
+    flags = [painting, "--enable-unsafe-swiftshader", "--disable-quic"]
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
         yield browser
