@@ -21,7 +21,7 @@ from featlib.ui.navigation import PAGES
 from tests.browser import driver
 
 ROWS = 1_000_000
-VISITORS = 10
+VISITORS, TABS = 10, 15
 LARGE = fl.Recipe(
     "price", [fl.Feature(name, transform="clip") for name in ("carat", "depth", "table")], folds=50
 )
@@ -82,13 +82,47 @@ def visitors_peaks() -> dict[str, float]:
                 driver.click(driver.upload(driver.go_to(page, "Model"), path), "Add all")
                 assert driver.metrics(page)
             peaks["and each with the largest upload"] = peak_mb(server.pid)
-        for seed, page in enumerate(pages):
-            address = f"{url}/?data=diamonds&recipe={link.encode(LARGE.update(seed=seed))}"
-            page.goto(address, wait_until="commit")
-        for page in pages:
-            page.get_by_test_id("stMetricValue").first.wait_for(timeout=600_000)
+        open_large_models(pages, url)
         peaks["and all opening a model near the memory limit"] = peak_mb(server.pid)
     return peaks
+
+
+def tabs_peaks() -> dict[str, float]:
+    """One visitor uploads a table in every tab, each small as a file and as large as is allowed."""
+    table, peaks = make_table(limits.HOSTED.table_cells // 28).round(), {}
+    with (
+        driver.serve(env={"FEATLIB_HOSTED": "1"}) as (url, server),
+        driver.chromium() as browser,
+        tempfile.TemporaryDirectory() as folder,
+    ):
+        context, accepted = driver.visit(browser, url).context, 0
+        context.set_default_timeout(600_000)
+        pages = [context.new_page() for _ in range(TABS)]
+        for tab, page in enumerate(pages):
+            path = Path(folder) / f"{tab}.parquet"
+            table.to_parquet(path)
+            page.goto(url)
+            page.get_by_test_id("stMetricValue").first.wait_for()
+            driver.upload(driver.settle(page), path)
+            accepted += not page.get_by_text("was not loaded").count()
+        peaks[f"with a table in each, {accepted} of them accepted"] = peak_mb(server.pid)
+        for page in pages:
+            page.reload(wait_until="commit")
+        for page in pages:
+            page.get_by_test_id("stMetricValue").first.wait_for()
+            assert not driver.faults(driver.settle(page))
+        peaks["and all reloading at once"] = peak_mb(server.pid)
+        open_large_models(pages, url)
+        peaks["and all opening a model near the memory limit"] = peak_mb(server.pid)
+    return peaks
+
+
+def open_large_models(pages: list, url: str) -> None:
+    for seed, page in enumerate(pages):
+        address = f"{url}/?data=diamonds&recipe={link.encode(LARGE.update(seed=seed))}"
+        page.goto(address, wait_until="commit")
+    for page in pages:
+        page.get_by_test_id("stMetricValue").first.wait_for(timeout=600_000)
 
 
 if __name__ == "__main__":
@@ -101,3 +135,5 @@ if __name__ == "__main__":
         print(f"{ROWS:,} rows, after {done} edits: {peak:,.0f} MB, {peak / theirs:.0%}")
     for what, peak in visitors_peaks().items():
         print(f"{VISITORS} visitors on diamonds, {what}: {peak:,.0f} MB")
+    for what, peak in tabs_peaks().items():
+        print(f"One visitor in {TABS} tabs, {what}: {peak:,.0f} MB")
