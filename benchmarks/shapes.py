@@ -9,7 +9,7 @@ import multiprocessing
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -50,6 +50,7 @@ class Shape:
     form: dict[str, Any] = field(default_factory=dict)  # of every feature
     folds: int = 5
     path: bool = False  # a ridge path, in place of one least-squares fit
+    diagnostics: bool = False  # the fit's too, which scikit-learn has none of to compare
 
 
 def binned(rows: int, columns: int, strategy: str) -> Shape:
@@ -58,6 +59,9 @@ def binned(rows: int, columns: int, strategy: str) -> Shape:
     return Shape(lambda: numbers(rows, columns), [step], {"transform": transform, "setting": 10})
 
 
+LEVELS = Shape(
+    lambda: levels(100_000, 1000), [OneHotEncoder(drop="first")], {"encoding": "one_hot"}
+)
 SHAPES = {
     "wide": Shape(lambda: numbers(200, 1500), []),
     "wide-path": Shape(lambda: numbers(200, 1500), [], path=True),
@@ -73,12 +77,9 @@ SHAPES = {
     "leave-one-out": Shape(
         lambda: numbers(1000, 10, missing=0.05), [SimpleImputer(strategy="median")], folds=1000
     ),
-    "levels-path": Shape(
-        lambda: levels(100_000, 1000),
-        [OneHotEncoder(drop="first")],
-        {"encoding": "one_hot"},
-        path=True,
-    ),
+    "levels": LEVELS,
+    "levels-path": replace(LEVELS, path=True),
+    "levels-diagnostics": replace(LEVELS, diagnostics=True),
 }
 
 
@@ -90,6 +91,9 @@ def ours(shape: Shape, table: pd.DataFrame) -> list[float]:
         return lab.penalty_path(recipe.update(model="ridge"), seconds=600).losses.index.tolist()
     fit = lab.fit(recipe)
     fit.metrics, fit.coefficients  # noqa: B018 - they are worked out when first read
+    if shape.diagnostics:
+        found = fit.diagnostics
+        found.summary, found.checks, found.vif, found.feature_tests, found.row_details()
     return []
 
 
@@ -120,9 +124,11 @@ def compare(name: str) -> None:
     spawn = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(1, spawn, max_tasks_per_child=1) as pool:
         seconds, peak, alphas = pool.submit(measure, ours, name).result()
-        their_seconds, their_peak, _ = pool.submit(measure, theirs, name, alphas).result()
-    figures = f"{seconds:7.2f} s {peak:6,.0f} MB {their_seconds:9.2f} s {their_peak:6,.0f} MB"
-    print(f"{name:<16}{figures} {their_seconds / seconds:7.2f}×", flush=True)
+        line = f"{name:<20}{seconds:7.2f} s {peak:6,.0f} MB"
+        if not SHAPES[name].diagnostics:
+            their_seconds, their_peak, _ = pool.submit(measure, theirs, name, alphas).result()
+            line += f" {their_seconds:9.2f} s {their_peak:6,.0f} MB {their_seconds / seconds:7.2f}×"
+    print(line, flush=True)
 
 
 if __name__ == "__main__":
@@ -131,6 +137,6 @@ if __name__ == "__main__":
     names = parser.parse_args().shapes or list(SHAPES)
     if unknown := set(names) - set(SHAPES):
         parser.error(f"there is no shape called {', '.join(sorted(unknown))}")
-    print(f"{'':<16}{'featlib':>19} {'scikit-learn':>21}")
+    print(f"{'':<20}{'featlib':>19} {'scikit-learn':>21}")
     for name in names:
         compare(name)

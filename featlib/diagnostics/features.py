@@ -77,9 +77,10 @@ def own_directions(span: Span) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     columns = _unit(columns)
     inverse = invert_upper(columns[:, kept])
     identities = inverse @ columns[:, ~kept]
+    interactions = design.parts[len(design.terms) :]
     for part in design.parts:
         gone = np.zeros(design.width, dtype=bool)
-        for other in design.parts:
+        for other in (part, *interactions):
             gone[other.at] = set(part.features) <= set(other.features)
         lost = inverse[gone[kept]].T
         # A redundant column of another feature steps in for some of what was removed.

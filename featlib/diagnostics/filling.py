@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from featlib.engine.basis import Basis
 from featlib.engine.blocks import Block, Coded
 from featlib.engine.design import Design, Target
 from featlib.engine.stack import Stack
@@ -115,5 +116,5 @@ class _CompleteRows(Design):
             ]
         )
 
-    def basis(self, split: int, scaled: bool = True) -> np.ndarray:
+    def basis(self, split: int, scaled: bool = True) -> Basis:
         return self._whole.basis(ALL, scaled)

@@ -121,7 +121,11 @@ class RegressionDiagnostics(ResidualDiagnostics):
         size = directions.shape[1] - held_back
         assert span is not None
         assert uncertainty is not None
-        statistic = features.wald(directions, span.target, uncertainty.covariance) / (size or 1)
+        if self.recipe.standard_errors == "classical" and directions.size:
+            wald = np.square(span.target @ directions).sum() / uncertainty.dispersion
+        else:
+            wald = features.wald(directions, span.target, uncertainty.covariance)
+        statistic = wald / (size or 1)
         return size, statistic, special.fdtrc(size, uncertainty.degrees_of_freedom, statistic)
 
     def _measure(self) -> dict[str, float | str]:

@@ -8,6 +8,7 @@ Arrays are (columns, rows), which keeps each column contiguous.
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, Protocol
 
 import numpy as np
@@ -25,8 +26,16 @@ from featlib.standalone.smooth import quantile_knots
 DENSE_CELLS = 50_000  # a smaller one-hot block is quicker as plain columns
 _NARROW = 16
 
-# The few cells of each row that are not zero: their columns, where `width` means none, and values.
-Entries = list[tuple[np.ndarray, np.ndarray | float]]
+# The few cells of each row that are not zero: their columns, where `width` means none, and their
+# values, where None means ones.
+Entries = list[tuple[np.ndarray, np.ndarray | None]]
+
+
+def times(first: np.ndarray | None, second: np.ndarray | None) -> np.ndarray | None:
+    """A product in which None stands for ones."""
+    if first is None or second is None:
+        return second if first is None else first
+    return first * second
 
 
 class Block(Protocol):
@@ -44,7 +53,7 @@ class Dense:
 
     def __init__(self, *versions: np.ndarray) -> None:
         self.versions = versions
-        self.width = len(versions[0])
+        self.width, self.length = versions[0].shape
         self.varies = len(versions) > 1
         self.nbytes = sum(version.nbytes for version in versions)
 
@@ -82,7 +91,7 @@ class Coded:
         return (self.codes(split, rows) == np.arange(self.width)[:, None]).astype(float)
 
     def entries(self, split: int, rows: slice) -> Entries:
-        return [(self.codes(split, rows).astype(np.intp), 1.0)]
+        return [(self.codes(split, rows).astype(np.intp), None)]
 
 
 class Packed:
@@ -180,17 +189,14 @@ class Grid(Product):
     left: Coded | Interpolated
     right: Coded | Interpolated
 
-    def combine(self, weights: np.ndarray, split: int, rows: slice) -> np.ndarray:
-        """`weights @ take(...)`, by looking up the corners around each row."""
-        table = np.zeros((len(weights), self.left.width + 1, self.right.width + 1))
-        table[:, :-1, :-1] = weights.reshape(len(weights), self.left.width, self.right.width)
-        cells, across = table.reshape(len(weights), -1), self.right.entries(split, rows)
-        total = np.zeros((len(weights), rows.stop - rows.start))
-        for places, shares in self.left.entries(split, rows):
-            starts = places * (self.right.width + 1)
-            for others, other_shares in across:
-                total += cells.take(starts + others, axis=1) * (shares * other_shares)
-        return total
+    def entries(self, split: int, rows: slice) -> Entries:
+        left, right = self.left, self.right
+        return [
+            (_crossed(down, left.width, across, right.width), times(shares, other_shares))
+            for (down, shares), (across, other_shares) in product(
+                left.entries(split, rows), right.entries(split, rows)
+            )
+        ]
 
 
 class Crossed(Coded):
@@ -203,9 +209,16 @@ class Crossed(Coded):
 
     def codes(self, split: int, rows: slice | np.ndarray = slice(None)) -> np.ndarray:
         left, right = self.left.codes(split, rows), self.right.codes(split, rows)
-        both = (left < self.left.width) & (right < self.right.width)
-        codes = np.where(both, left.astype(np.intp) * self.right.width + right, self.width)
+        codes = _crossed(left.astype(np.intp), self.left.width, right, self.right.width)
         return codes.astype(np.min_scalar_type(self.width))
+
+
+Sparse = Coded | Interpolated | Grid  # the blocks that have entries
+
+
+def _crossed(down: np.ndarray, height: int, across: np.ndarray, width: int) -> np.ndarray:
+    """The column of a product, from those of its sides. It has none if either has none."""
+    return np.where((down < height) & (across < width), down * width + across, height * width)
 
 
 def interact(left: Block, right: Block) -> Block:

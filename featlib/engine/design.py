@@ -17,10 +17,11 @@ import pandas as pd
 
 from featlib import limits, running
 from featlib.engine import blocks, factor, splines
+from featlib.engine.basis import Basis
 from featlib.engine.blocks import Block, Built, Dense, Powers
 from featlib.engine.factor import Factor, Triangles
 from featlib.engine.products import cross_products
-from featlib.engine.ridge import Ridges
+from featlib.engine.ridge import LevelRidges, Ridges
 from featlib.engine.size import Size, size_of
 from featlib.engine.stack import Stack
 from featlib.errors import FeatlibError, listed
@@ -77,8 +78,8 @@ class Design:
         self.keys = ["ones", *keys]
         self.stack = self._stack(self._own_block, len(rows))
         self._factors: dict[int, Factor] = {}
-        self._bases: dict[tuple[int, bool], np.ndarray] = {}
-        self.ridges: dict[int, Ridges] = {}  # by split, where a path has prepared them
+        self._bases: dict[tuple[int, bool], Basis] = {}
+        self.ridges: dict[int, Ridges | LevelRidges] = {}  # by split, if a path has prepared them
 
     def with_alpha(self, alpha: float) -> "Design":
         """The same columns under another penalty, sharing what either has worked out."""
@@ -106,6 +107,12 @@ class Design:
     def scalers(self) -> tuple[str | None, ...]:
         """What `keys` leaves out: with them, it decides the resulting columns."""
         return tuple(term.scaler for term in self.terms.values())
+
+    @cached_property
+    def mixes(self) -> bool:
+        """Whether it has powers or plain interactions, which hold shares of their lower terms."""
+        has_powers = any(term.feature.degree > 1 for term in self.terms.values())
+        return has_powers or any(not part.smooth for part in self.parts[len(self.terms) :])
 
     @property
     def encodes_target(self) -> bool:
@@ -182,35 +189,20 @@ class Design:
             self._factors[split] = found or factor.from_rows(self._triangles_of(split))
         return self._factors[split]
 
-    def basis(self, split: int, scaled: bool = True) -> np.ndarray:
+    def basis(self, split: int, scaled: bool = True) -> Basis:
         """The map from base columns to resulting columns, as one training set learns it."""
-        is_learned = self.stack.varies or (scaled and any(self.scalers))
+        scaled = scaled and any(self.scalers)
+        is_learned = self.stack.varies or scaled
         split = split % len(self.rows.splits) if is_learned else self.rows.folds
         if (split, scaled) in self._bases:
             return self._bases[split, scaled]
-        basis = np.eye(self.width)
-        own: dict[str, np.ndarray] = {}
+        basis = Basis(self.width, self.mixes)
         with np.errstate(all="ignore"):
-            for part in self.parts:
-                if part.smooth:
-                    continue
-                if len(part.features) == 1:
-                    local = self._term_basis(self.terms[part.name], part.at, split, scaled)
-                    own[part.name] = local
-                    basis[0, part.at], basis[part.at, part.at] = local[0], local[1:]
-                    continue
-                left_at, right_at = map(self.multiplied, part.features)
-                left, right = (
-                    np.eye(len(side.outputs) + 1, len(side.outputs), -1)
-                    if side.is_indicator
-                    else own[side.name]
-                    for side in part.sides
-                )
-                basis[0, part.at] = np.kron(left[0], right[0])
-                basis[left_at, part.at] = np.kron(left[1:], right[:1])
-                basis[right_at, part.at] = np.kron(left[:1], right[1:])
-                basis[part.at, part.at] = np.kron(left[1:], right[1:])
-        usable = (np.abs(basis) < 1e150).all(axis=0) & (np.abs(basis.diagonal()) > 1e-150)
+            self._write_features(basis, split)
+            if scaled:
+                self._write_scalers(basis, split)
+            self._write_interactions(basis)
+        usable = basis.is_usable()
         if not usable.all():
             raise FeatlibError(
                 f"{listed(np.array(self.names)[~usable])} is too large or too small to compute "
@@ -231,7 +223,7 @@ class Design:
     def matrix(self, indexes: slice | np.ndarray = slice(None)) -> pd.DataFrame:
         """The resulting columns of the model fitted on all rows, for some rows in fold order."""
         positions = self.rows.positions[indexes]
-        values = self.stack.matrix(ALL, indexes).T @ self.basis(ALL)[:, 1:]
+        values = (self.stack.matrix(ALL, indexes).T @ self.basis(ALL))[:, 1:]
         order = np.argsort(positions)
         return pd.DataFrame(
             values[order], self.columns.table.index[positions[order]], self.names[1:]
@@ -350,44 +342,66 @@ class Design:
             triangles.append(penalty_rows(np.pad(self.penalty, (0, 1))))
         return triangles
 
-    def _term_basis(self, term: Term, at: slice, split: int, scaled: bool) -> np.ndarray:
-        """A term's resulting columns from a one and its own base columns."""
-        learned, width = self.built[term.name].learned[split], at.stop - at.start
-        local = np.eye(width + 1, width, -1)
-        if term.is_indicator:
-            return local
-        if term.feature.degree == 1:
-            local *= learned.scale.T
-            local[0] = learned.centre.T
-        else:
-            centre, scale = learned.centre[0, 0], learned.scale[0, 0]
-            for power in range(1, width + 1):
-                for k in range(power + 1):
-                    local[k, power - 1] = comb(power, k) * centre ** (power - k) * scale**k
-        if scaled and term.scaler:
-            statistics = _Statistics(self, term, at, split, local)
-            centre, scale = registry.SCALERS[term.scaler].centre_and_scale(statistics)
-            local[0] -= centre
-            local /= scale
-        return local
+    def _write_features(self, basis: Basis, split: int) -> None:
+        """Undo the centring and scaling of each feature's base columns."""
+        scales = np.ones(self.width)
+        for name, term in self.terms.items():
+            if not term.is_indicator:
+                learned, at = self.built[name].learned[split], self.places[name]
+                basis.shifts[at], scales[at] = learned.centre.T, learned.scale.T
+        basis.body *= scales
+        for name, term in self.terms.items():
+            if term.feature.degree == 1 or term.is_indicator:
+                continue
+            first = self.places[name].start
+            centre, scale = basis.shifts[first], scales[first]
+            for power in range(2, term.feature.degree + 1):  # of centre + scale × base
+                column = first + power - 1
+                basis.shifts[column] = centre**power
+                for k in range(1, power + 1):
+                    share = comb(power, k) * centre ** (power - k) * scale**k
+                    basis.body[first + k - 1, column] = share
+
+    def _write_scalers(self, basis: Basis, split: int) -> None:
+        for scaler in filter(None, set(self.scalers)):
+            terms = [term for term in self.terms.values() if term.scaler == scaler]
+            places = (self.places[term.name] for term in terms)
+            at = np.array([column for own in places for column in range(own.start, own.stop)], int)
+            statistics = _Statistics(self, terms, at, split, basis)
+            centre, scale = registry.SCALERS[scaler].centre_and_scale(statistics)
+            basis.shifts[at] = (basis.shifts[at] - centre) / scale
+            basis.body[..., at] /= scale
+
+    def _write_interactions(self, basis: Basis) -> None:
+        """A product of two shifted columns has a share of each in it."""
+        for part in self.parts[len(self.terms) :]:
+            if part.smooth:
+                continue
+            left_at, right_at = map(self.multiplied, part.features)
+            left_shifts, right_shifts = basis.shifts[left_at], basis.shifts[right_at]
+            left, right = basis.among(left_at), basis.among(right_at)
+            basis.shifts[part.at] = np.kron(left_shifts, right_shifts)
+            basis.body[left_at, part.at] = np.kron(left, right_shifts[None])
+            basis.body[right_at, part.at] = np.kron(left_shifts[None], right)
+            basis.body[part.at, part.at] = np.kron(left, right)
 
 
 @dataclass(frozen=True, eq=False)
 class _Statistics:
-    """What scalers ask of a term's unscaled columns on one training set."""
+    """What a scaler asks of its terms' unscaled columns on one training set."""
 
     design: Design
-    term: Term
-    at: slice
+    terms: list[Term]
+    at: np.ndarray
     split: int
-    local: np.ndarray
+    basis: Basis  # with those columns not scaled yet
 
     def moments(self) -> Sequence[np.ndarray]:
         triangle = self.design.factor(self.split).columns
-        scaled = triangle[:, self.at] @ self.local[1:] / triangle[0, 0]
+        scaled = self.basis.unshifted(triangle, self.at) / triangle[0, 0]
         deviation = np.linalg.norm(scaled[1:], axis=0)
         is_rounding = deviation <= 1e-12 * np.abs(scaled[0])
-        return scaled[0] + self.local[0], np.where(is_rounding, 0.0, deviation)
+        return scaled[0] + self.basis.shifts[self.at], np.where(is_rounding, 0.0, deviation)
 
     def extremes(self) -> Sequence[np.ndarray]:
         return self._cached("extremes", lambda values: (values.min(axis=1), values.max(axis=1)))
@@ -406,9 +420,14 @@ class _Statistics:
     def _cached(
         self, name: str, measure: Callable[[np.ndarray], Sequence[np.ndarray]]
     ) -> Sequence[np.ndarray]:
-        def compute() -> Sequence[np.ndarray]:
-            built, parts = self.design.built[self.term.name], self.design.rows.training(self.split)
-            base = np.hstack([built.block.take(self.split, part) for part in parts])
-            return measure(built.learned[self.split].unscaled(base, self.term.feature.degree))
+        design, split = self.design, self.split
 
-        return self.design.columns.cache.get((name, self.term.key, self.split), compute)
+        def of_term(term: Term) -> Sequence[np.ndarray]:
+            def compute() -> Sequence[np.ndarray]:
+                built, parts = design.built[term.name], design.rows.training(split)
+                base = np.hstack([built.block.take(split, part) for part in parts])
+                return measure(built.learned[split].unscaled(base, term.feature.degree))
+
+            return design.columns.cache.get((name, term.key, split), compute)
+
+        return [np.concatenate(each) for each in zip(*map(of_term, self.terms), strict=True)]

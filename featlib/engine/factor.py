@@ -64,7 +64,7 @@ def from_products(products: np.ndarray, stack: Stack, rows: Rows, split: int) ->
 
 def from_rows(triangles: list[np.ndarray]) -> Factor:
     """By QR, from rows that stand for a training set and for any penalty."""
-    triangle = upper_triangle(np.vstack(triangles))
+    triangle = _shortened(np.vstack(triangles))
     basis, kept = independent_columns(triangle[:, :-1], np.zeros(triangle.shape[1]))
     projected = basis @ triangle
     columns = projected[:, :-1]
@@ -80,7 +80,7 @@ class Triangles:
 
     def of(self, split: int) -> list[np.ndarray]:
         rows = self.rows
-        if self.stack.varies:
+        if self.stack.varies or len(rows) <= self.stack.width:
             return [self._from_rows(split, part) for part in rows.training(split)]
         before, after = self._running
         held = split + rows.is_timed
@@ -92,7 +92,7 @@ class Triangles:
 
         def joined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
             running.checkpoint()
-            return upper_triangle(np.vstack([first, second]))
+            return _shortened(np.vstack([first, second]))
 
         own = [self._from_rows(ALL, segment) for segment in self.rows.segments]
         before = [np.empty((0, self.stack.width)), *accumulate(own, joined)]
@@ -103,7 +103,7 @@ class Triangles:
         triangle = np.empty((0, self.stack.width))
         for chunk in self.stack.chunks(part, self.stack.width):
             columns = self.rows.root_weighted(self.stack.matrix(split, chunk), chunk)
-            triangle = upper_triangle(np.hstack([triangle.T, columns]).T)
+            triangle = _shortened(np.hstack([triangle.T, columns]).T)
         return triangle
 
 
@@ -123,6 +123,11 @@ def cholesky(products: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     triangle[: len(top), :half], triangle[: len(top), half:] = top, side
     triangle[len(top) :, half:] = bottom
     return triangle, np.concatenate([kept_top, kept_bottom])
+
+
+def _shortened(matrix: np.ndarray) -> np.ndarray:
+    """Rows with the same cross-products, and no more of them than columns."""
+    return upper_triangle(matrix) if len(matrix) > matrix.shape[1] else matrix
 
 
 def _hold(identities: np.ndarray, norms: np.ndarray, stack: Stack, rows: Rows, split: int) -> bool:

@@ -6,25 +6,34 @@ from math import prod
 
 import numpy as np
 
-from featlib.engine.blocks import Coded
+from featlib.engine.blocks import Coded, Entries, Sparse
 
-Placed = tuple[Coded, slice]
+Placed = tuple[Sparse, slice]
 
 
 class JointCodes:
+    """Or a lone smooth term, whose rows are each shared among a few codes."""
+
     def __init__(self, placed: list[Placed]) -> None:
         self.placed = placed
         self.shape = tuple(block.width + 1 for block, _ in placed)
         self.cells = prod(self.shape)
+        self._coded = [block for block, _ in placed if isinstance(block, Coded)]
+        self.is_coded = bool(self._coded)
         self.columns = np.concatenate([np.arange(at.start, at.stop) for _, at in placed])
 
     def codes(self, split: int, rows: slice) -> np.ndarray:
-        (first, _), *others = self.placed
+        first, *others = self._coded
         codes = first.codes(split, rows).astype(np.min_scalar_type(self.cells))
-        for block, _ in others:
+        for block in others:
             codes *= block.width + 1
             codes += block.codes(split, rows)
         return codes.astype(np.intp)
+
+    def entries(self, split: int, rows: slice) -> Entries:
+        if self.is_coded:
+            return [(self.codes(split, rows), None)]
+        return self.placed[0][0].entries(split, rows)
 
     def table(self, weights: np.ndarray) -> np.ndarray:
         """For each row of weights on a stack's columns, the sum that goes with each code."""
@@ -55,13 +64,14 @@ def _indicators(shape: tuple[int, ...]) -> np.ndarray:
 
 
 def join(placed: Iterable[Placed], most_cells: int) -> list[JointCodes]:
-    """Neighbours share a code for as long as it has at most so many values."""
+    """One-hot neighbours share a code for as long as it has at most so many values."""
     groups: list[list[Placed]] = []
     cells = most_cells
     for block, at in placed:
-        cells *= block.width + 1
+        own = block.width + 1 if isinstance(block, Coded) else most_cells + 1
+        cells *= own
         if cells > most_cells or not groups:
             groups.append([])
-            cells = block.width + 1
+            cells = own
         groups[-1].append((block, at))
     return [JointCodes(group) for group in groups]

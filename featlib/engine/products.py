@@ -1,6 +1,6 @@
 """Cached cross-products. A new set of blocks reuses the most that any recent set worked out."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -63,39 +63,37 @@ def _extend(rows: Rows, blocks: Mapping[str, Block], known: _Products | None) ->
         source[products.index(old)] = known.index(old)
         known.sums.take(source, axis=1).take(source, axis=2, out=products.sums, mode="clip")
 
-    def fill(leading: list[str], others: list[str], by_split: bool) -> None:
+    def fill(leading: list[str], others: list[str]) -> None:
         if not leading:
             return
         both = Stack([blocks[key] for key in leading + others])
         down, across = products.index(leading), products.index(leading + others)
-        sums = (_split_by_split if by_split else _from_segments)(rows, both, len(down))
-        products.sums[:, down[:, None], across] = sums
-        products.sums[:, across[len(down) :, None], down] = sums[:, :, len(down) :].swapaxes(1, 2)
+        found = leading_products(rows, both, len(down))
+        for total, sums in zip(np.split(products.sums, [len(rows.splits)]), found, strict=True):
+            total[:, down[:, None], across] = sums
+            total[:, across[len(down) :, None], down] = sums[:, :, len(down) :].swapaxes(1, 2)
 
     def having(keys: list[str], varies: bool) -> list[str]:
         return [key for key in keys if blocks[key].varies == varies]
 
     new = [key for key in blocks if not (known and key in known.places)]
-    fill(having(new, False), having(old, False), by_split=False)
-    fill(having(new, True), having(new, False) + old, by_split=True)
+    fill(having(new, False), having(old, False))
+    fill(having(new, True), having(new, False) + old)
     if having(old, True):
-        fill(having(new, False), having(old, True), by_split=True)
+        fill(having(new, False), having(old, True))
     return products
 
 
-def _from_segments(rows: Rows, stack: Stack, leading: int) -> np.ndarray:
-    """One pass serves every split, where the columns are the same for them all."""
-    weights = [rows.weights_of(segment) for segment in rows.segments]
-    by_segment = stack.products(leading, ALL, rows.segments, weights)
-    held_out = by_segment[len(by_segment) - rows.folds :]
-    return np.concatenate([rows.training_totals(by_segment), held_out])
+def leading_products(rows: Rows, stack: Stack, leading: int) -> tuple[np.ndarray, np.ndarray]:
+    """Of the first `leading` columns with all: on each split's training rows, and on each one's
+    held-out rows."""
 
+    def by_part(split: int, parts: Sequence[slice]) -> np.ndarray:
+        return stack.products(leading, split, parts, [rows.weights_of(part) for part in parts])
 
-def _split_by_split(rows: Rows, stack: Stack, leading: int) -> np.ndarray:
-    def added_up(split: int, parts: list[slice]) -> np.ndarray:
-        weights = [rows.weights_of(part) for part in parts]
-        return stack.products(leading, split, parts, weights).sum(axis=0)
-
-    training = [added_up(split, rows.training(split)) for split in rows.splits]
-    held_out = [added_up(split, [rows.held(split)]) for split in range(rows.folds)]
-    return np.array(training + held_out)
+    if not stack.varies:  # one pass serves every split
+        by_segment = by_part(ALL, rows.segments)
+        return rows.training_totals(by_segment), by_segment[len(by_segment) - rows.folds :]
+    training = [by_part(split, rows.training(split)).sum(axis=0) for split in rows.splits]
+    held_out = [by_part(split, [rows.held(split)])[0] for split in range(rows.folds)]
+    return np.array(training), np.array(held_out).reshape(rows.folds, leading, stack.width)

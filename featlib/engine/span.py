@@ -37,7 +37,7 @@ class Span:
         """Of the resulting columns, from weights on the base ones. Both are (columns, any)."""
         if self.inverse is not None:
             return self.inverse @ (self.columns @ weights)
-        return solve_upper(self.design.basis(self.split), weights) * self.kept[:, None]
+        return self.design.basis(self.split).solve(weights) * self.kept[:, None]
 
 
 def span_of(design: Design, split: int) -> Span:
@@ -47,7 +47,7 @@ def span_of(design: Design, split: int) -> Span:
         basis = design.basis(split)
         resulting = design.resulting(split)
         resulting[:, 0] = 0
-        noise = 1e-14 * np.linalg.norm(np.abs(factor.columns) @ np.abs(basis), axis=0)
+        noise = 1e-14 * np.linalg.norm(np.abs(factor.columns) @ np.abs(basis.matrix), axis=0)
         rotation, kept = independent_columns(resulting, noise)
         inverse = np.zeros((design.width, len(rotation)))
         inverse[kept] = invert_upper(np.triu(rotation @ resulting[:, kept]))
@@ -57,12 +57,11 @@ def span_of(design: Design, split: int) -> Span:
     kept = factor.kept
     whitener = np.zeros(factor.columns.shape[::-1])
     whitener[kept] = invert_upper(factor.columns[:, kept])
-    mixes = design.recipe.interactions or any(f.degree > 1 for f in design.recipe.features)
-    if mixes and not kept.all():
+    if design.mixes and not kept.all():
         # A centred product or power has a share of its lower terms in it. Where one of those is
         # redundant, move along its identity until that resulting column has no weight.
         identities = np.eye(design.width)[:, ~kept] - whitener @ factor.columns[:, ~kept]
         identities[np.abs(identities) < 1e-11] = 0
-        both = solve_upper(design.basis(split), np.hstack([identities, whitener]))[~kept]
+        both = design.basis(split).solve(np.hstack([identities, whitener]))[~kept]
         whitener -= identities @ solve_upper(both[:, : len(both)], both[:, len(both) :])
     return Span(design, split, whitener, factor.columns, target, kept)

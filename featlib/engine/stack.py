@@ -2,28 +2,34 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate, combinations
+from itertools import accumulate, combinations_with_replacement, product
 
 import numpy as np
 
 from featlib import running
-from featlib.engine.blocks import Block, Coded, Grid
-from featlib.engine.joint_codes import JointCodes, join
+from featlib.engine.blocks import Block, Coded, Dense, Entries, Sparse, times
+from featlib.engine.joint_codes import JointCodes, Placed, join
 
 CHUNK_CELLS = 2**17
 FEWEST_CHUNK_ROWS = 1024
 _JOINT_CELLS = 128  # two joint codes are counted in a table of this size squared
-_FEW_WEIGHTS = 6  # with more sets of them, multiplying a pair out beats looking it up
+# With more sets of weights, or fewer rows, multiplying a smooth term out beats looking it up.
+_FEW_WEIGHTS, _MANY_ROWS = 6, 2048
 
 
 class Stack:
-    def __init__(self, blocks: Sequence[Block]) -> None:
+    def __init__(self, blocks: Sequence[Block], smooth_as_codes: bool = False) -> None:
         self.blocks = blocks
         *starts, self.width = accumulate((block.width for block in blocks), initial=0)
         self.placed = [(b, slice(s, s + b.width)) for b, s in zip(blocks, starts, strict=True)]
         self.varies = any(block.varies for block in blocks)
-        self._coded = [(block, at) for block, at in self.placed if isinstance(block, Coded)]
-        self._dense = [block for block in blocks if not isinstance(block, Coded)]
+        self._coded: list[Placed] = []
+        self._dense: list[Block] = []
+        for block, at in self.placed:
+            if isinstance(block, Sparse) and (smooth_as_codes or isinstance(block, Coded)):
+                self._coded.append((block, at))
+            else:
+                self._dense.append(block)
         is_dense = np.ones(self.width, dtype=bool)
         for _, at in self._coded:
             is_dense[at] = False
@@ -37,12 +43,14 @@ class Stack:
 
     def matrix(self, split: int, rows: slice | np.ndarray) -> np.ndarray:
         """Every column on some rows, as (columns, rows)."""
+        if self._joined is not None and not self._coded:
+            return self._joined[:, rows].copy()
         return np.concatenate([block.take(split, rows) for block in self.blocks])
 
     def combine(self, weights: np.ndarray, split: int, rows: slice) -> np.ndarray:
         """`weights @ matrix`, without making the matrix."""
-        if len(weights) <= _FEW_WEIGHTS and self._has_grid:
-            return self._combine_grids(weights, split, rows)
+        if len(weights) <= _FEW_WEIGHTS and self._sparser:
+            return self._sparser.combine(weights, split, rows)
         result = np.empty((len(weights), rows.stop - rows.start))
         dense_weights = weights[:, self._dense_at]
         tables = [(joint, joint.table(weights)) for joint in self._joints]
@@ -50,7 +58,9 @@ class Stack:
             total = result[:, chunk.start - rows.start : chunk.stop - rows.start]
             np.matmul(dense_weights, self._dense_rows(split, chunk), out=total)
             for joint, table in tables:
-                total += table.take(joint.codes(split, chunk), axis=1, mode="clip")
+                for codes, shares in joint.entries(split, chunk):
+                    found = table.take(codes, axis=1, mode="clip")
+                    total += found if shares is None else found * shares
         return result
 
     def products(
@@ -62,6 +72,8 @@ class Stack:
     ) -> np.ndarray:
         """Each segment's cross-products of the first `leading` columns with all columns.
         `weights` holds each segment's row weights, if they have any."""
+        if self._sparser and any(each.stop - each.start >= _MANY_ROWS for each in segments):
+            return self._sparser.products(leading, split, segments, weights)
         result = np.zeros((len(segments), leading, self.width))
         for index, (total, segment) in enumerate(zip(result, segments, strict=True)):
             own_weights = None if weights is None else weights[index]
@@ -70,8 +82,20 @@ class Stack:
         return result
 
     @cached_property
-    def _has_grid(self) -> bool:
-        return any(isinstance(block, Grid) for block in self._dense)
+    def _joined(self) -> np.ndarray | None:
+        """The dense columns as one array, if they are so short that gathering them is the cost."""
+        short = [
+            block.versions[0]
+            for block in self._dense
+            if isinstance(block, Dense) and not block.varies and block.length <= FEWEST_CHUNK_ROWS
+        ]
+        return np.concatenate(short) if len(short) == len(self._dense) > 1 else None
+
+    @cached_property
+    def _sparser(self) -> "Stack | None":
+        """The same with its smooth terms read as codes, if that is yet to do."""
+        has_smooth = any(isinstance(block, Sparse) for block in self._dense)
+        return Stack(self.blocks, smooth_as_codes=True) if has_smooth else None
 
     @cached_property
     def _joints(self) -> list[JointCodes]:
@@ -95,7 +119,7 @@ class Stack:
                 weighted = (dense if codes_lead else dense[:lead]) * _own(weights, segment, chunk)
             among_dense += weighted[:lead] @ dense.T
             for sums, joint in zip(by_code, self._joints, strict=True):
-                _add_level_sums(sums, joint.codes(split, chunk), weighted[: len(sums)])
+                _add_level_sums(sums, joint.entries(split, chunk), weighted[: len(sums)])
         total[dense_at[:lead, None], dense_at] = among_dense
         for sums, joint in zip(by_code, self._joints, strict=True):
             by_column = joint.by_column(sums)
@@ -104,43 +128,40 @@ class Stack:
     def _write_counts(
         self, total: np.ndarray, split: int, segment: slice, weights: np.ndarray | None
     ) -> None:
-        """Two one-hot blocks' products are a table of counts."""
-        joints = self._joints
-        own = [np.zeros(joint.cells) for joint in joints if _leads(joint, len(total))]
-        if not own:
+        """Two coded blocks' products are a table of counts, or of a smooth term's shares."""
+        pairs = combinations_with_replacement(self._joints, 2)
+        tables = {
+            (left, right): np.zeros(left.cells * (1 if _is_diagonal(left, right) else right.cells))
+            for left, right in pairs
+            if _leads(left, len(total))
+        }
+        if not tables:
             return
-        pairs = [pair for pair in combinations(range(len(joints)), 2) if pair[0] < len(own)]
-        tables = [np.zeros(joints[left].cells * joints[right].cells) for left, right in pairs]
-        for chunk in self.chunks(segment, 8):
-            codes = [joint.codes(split, chunk) for joint in joints]
+        for chunk in self.chunks(segment, len(self._joints)):
+            entries = {joint: joint.entries(split, chunk) for joint in self._joints}
             row_weights = None if weights is None else _own(weights, segment, chunk)
-            for counts, own_codes in zip(own, codes, strict=False):
-                counts += np.bincount(own_codes, row_weights, len(counts))
-            for table, (left, right) in zip(tables, pairs, strict=True):
-                cells = codes[left] * joints[right].cells
-                cells += codes[right]
-                table += np.bincount(cells, row_weights, len(table))
-        for counts, joint in zip(own, joints, strict=False):
-            _write(total, joint.columns, joint.columns, joint.own_products(counts))
-        for table, (left, right) in zip(tables, pairs, strict=True):
-            across = joints[right].by_column(table.reshape(joints[left].cells, -1))
-            products = joints[left].by_column(across.T).T
-            _write(total, joints[left].columns, joints[right].columns, products)
-
-    def _combine_grids(self, weights: np.ndarray, split: int, rows: slice) -> np.ndarray:
-        others = [(block, at) for block, at in self.placed if not isinstance(block, Grid)]
-        other_weights = np.hstack([weights[:, :0], *(weights[:, at] for _, at in others)])
-        result = Stack([block for block, _ in others]).combine(other_weights, split, rows)
-        for block, at in self.placed:
-            if isinstance(block, Grid):
-                for chunk in self.chunks(rows, 8 * len(weights)):
-                    own = slice(chunk.start - rows.start, chunk.stop - rows.start)
-                    result[:, own] += block.combine(weights[:, at], split, chunk)
-        return result
+            for (left, right), table in tables.items():
+                for codes, shares in entries[left]:
+                    amounts = times(shares, row_weights)
+                    if _is_diagonal(left, right):
+                        table += np.bincount(codes, amounts, len(table))
+                        continue
+                    starts = codes * right.cells
+                    for others, other_shares in entries[right]:
+                        both = times(amounts, other_shares)
+                        table += np.bincount(starts + others, both, len(table))
+        for (left, right), table in tables.items():
+            if _is_diagonal(left, right):
+                products = left.own_products(table)
+            else:
+                products = left.by_column(right.by_column(table.reshape(left.cells, -1)).T).T
+            _write(total, left.columns, right.columns, products)
 
     def _dense_rows(self, split: int, chunk: slice) -> np.ndarray:
         if not self._dense:
             return np.empty((0, chunk.stop - chunk.start))
+        if self._joined is not None:
+            return self._joined[:, chunk]
         if len(self._dense) == 1:
             return self._dense[0].take(split, chunk)
         return np.concatenate([block.take(split, chunk) for block in self._dense])
@@ -148,6 +169,11 @@ class Stack:
 
 def _leads(joint: JointCodes, leading: int) -> bool:
     return any(at.start < leading for _, at in joint.placed)
+
+
+def _is_diagonal(left: JointCodes, right: JointCodes) -> bool:
+    """Whether a row's two codes are always the same."""
+    return left is right and left.is_coded
 
 
 def _own(weights: np.ndarray, segment: slice, chunk: slice) -> np.ndarray:
@@ -164,11 +190,14 @@ def _write(total: np.ndarray, down: np.ndarray, across: np.ndarray, products: np
         total[across[:rows, None], down] = products.T[:rows]
 
 
-def _add_level_sums(sums: np.ndarray, codes: np.ndarray, dense: np.ndarray) -> None:
+def _add_level_sums(sums: np.ndarray, entries: Entries, dense: np.ndarray) -> None:
     """Add up each dense column by level. For few levels, one matrix product beats many counts."""
-    levels = sums.shape[1]
-    if levels < min(3 * len(dense), 64):
-        sums += dense @ (codes == np.arange(levels)[:, None]).astype(float).T
+    levels, count = sums.shape[1], dense.shape[1]
+    if levels < len(entries) * min(3 * len(dense), 64):
+        columns = np.zeros(levels * count)
+        for codes, shares in entries:
+            columns[codes * count + np.arange(count)] = 1 if shares is None else shares
+        sums += dense @ columns.reshape(levels, count).T
     else:
-        for row, weights in zip(sums, dense, strict=True):
-            row += np.bincount(codes, weights, levels)
+        for (codes, shares), (row, values) in product(entries, zip(sums, dense, strict=True)):
+            row += np.bincount(codes, times(values, shares), levels)

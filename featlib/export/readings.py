@@ -136,7 +136,7 @@ class _Reader:
         if values[ends[0]] == values[ends[1]]:
             ends = order[[0, -1]]
         base = self.design.stack.matrix(ALL, self.sample[ends])
-        moved = (base[:, 1] - base[:, 0]) @ self.design.basis(ALL)[:, part.at]
+        moved = ((base[:, 1] - base[:, 0]) @ self.design.basis(ALL))[part.at]
         effect = self._effect(level, moved @ np.nan_to_num(self.estimates[level][part.at]))
         shown = values[ends].tolist()
         if term.start:
@@ -183,7 +183,7 @@ class _Reader:
         at = self.design.places[factor.feature]
         place = at.start + self.design.terms[factor.feature].outputs.index(factor)
         base = self.design.stack.matrix(ALL, self.fit.rows.sample(500))
-        return self.design.basis(ALL, scaled=False)[:, place] @ base
+        return self.design.basis(ALL, scaled=False).matrix[:, place] @ base
 
     def _where(self, index: int) -> str:
         condition = self.conditions.get(self.design.names[index])

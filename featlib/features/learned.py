@@ -49,7 +49,7 @@ class Learned:
     def measure(self, transformed: np.ndarray) -> None:
         """Centre on a value that occurs and scale by a power of two: neither rounds anything."""
         self.centre, sample = middle_sample(transformed)
-        spread = np.abs(sample - self.centre).mean(axis=1, keepdims=True)
+        spread = np.abs(sample - self.centre).sum(axis=1, keepdims=True) / sample.shape[1]
         rounding = 1e-14 * np.abs(self.centre)
         if (spread <= rounding).any():
             spread = np.abs(transformed - self.centre).max(axis=1, keepdims=True)

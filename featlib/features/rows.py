@@ -132,9 +132,14 @@ class Rows:
         """For each split, the sum over its training segments. They are added up, not found as the
         total less one fold: one huge held-out value would cancel away every digit of the rest."""
         totals = np.zeros((len(self.splits), *by_segment.shape[1:]), dtype=by_segment.dtype)
-        np.cumsum(by_segment, axis=0, out=totals[0 if self.is_timed else 1 :])
+        before, after = np.zeros_like(totals[0]), np.zeros_like(totals[0])
+        for split, own in enumerate(by_segment, 0 if self.is_timed else 1):
+            before += own
+            totals[split] = before
         if not self.is_timed:
-            totals[: self.folds - 1] += np.cumsum(by_segment[:0:-1], axis=0)[::-1]
+            for split in reversed(range(self.folds - 1)):
+                after += by_segment[split + 1]
+                totals[split] += after
         return totals
 
     def unseen_count(self, codes: np.ndarray, among: np.ndarray | bool = True) -> int:

@@ -28,6 +28,7 @@ from featlib.tables.kinds import natural_order
 
 MAX_DEFAULT_ONE_HOT_LEVELS = 100
 MAX_SHRUNK_COLUMNS = 300  # past this, the levels' shrunk means make a single column
+MOST_ROWS_TO_LEARN_KNOTS = 20_000
 _FEWEST_SEEN = 0.1  # of held-out rows: those whose level a target encoding can know
 
 
@@ -427,7 +428,7 @@ def _settle(
         unlearnable=unlearnable,
     )
     if feature.transform == "smooth":
-        term = replace(term, context=_with_knots(columns, rows, term))
+        term = replace(term, context=_with_knots(columns, rows, recipe, term))
     if feature.degree > 1 and not (term.takes_powers or unlearnable):
         raise FeatlibError(
             f"Powers need a single numeric column, which '{feature.name}' does not give. "
@@ -484,7 +485,7 @@ def _always_new(levels: Levels, rows: Rows) -> bool:
     return bool(total - rows.unseen_count(codes, known) < _FEWEST_SEEN * total)
 
 
-def _with_knots(columns: Columns, rows: Rows, term: Term) -> Context:
+def _with_knots(columns: Columns, rows: Rows, recipe: Recipe, term: Term) -> Context:
     if term.feature.knots:
         return term.context._replace(knots=tuple(term.feature.knots))
 
@@ -495,7 +496,9 @@ def _with_knots(columns: Columns, rows: Rows, term: Term) -> Context:
         return tuple(smooth.quantile_knots(values, term.context.setting).tolist())
 
     found = columns.cache.get(("knots", term.first_key), knots)
-    return term.context._replace(knots=found, learns_knots=True)
+    # Large shuffled training sets would find all but the same knots, at a pass over the rows each.
+    is_settled = recipe.split == "shuffle" and len(rows) > MOST_ROWS_TO_LEARN_KNOTS
+    return term.context._replace(knots=found, learns_knots=not is_settled)
 
 
 def empty_column(name: str) -> FeatlibError:

@@ -93,7 +93,7 @@ def _linear_scales(
 
 def _weights_by_part(design: Design, weights: np.ndarray) -> np.ndarray:
     """The weights shared out, as (parts, base columns)."""
-    basis, left = design.basis(ALL), weights.copy()
+    basis, left = design.basis(ALL).matrix, weights.copy()
     by_part = np.zeros((len(design.parts), design.width))
     # Interactions come last. Each takes back the share of its features that centring moved.
     for own, part in zip(by_part[::-1], reversed(design.parts), strict=True):

@@ -25,7 +25,7 @@ _MATRIX_SHARE = 8  # a download holds the matrix, its text and a copy of that
 def resulting_columns(design: Design, name: str, indexes: np.ndarray) -> pd.DataFrame:
     """One feature's columns of `design.matrix`, in the order of `indexes`."""
     at = design.places[name]
-    basis, base = design.basis(ALL), design.built[name].block.take(ALL, indexes)
+    basis, base = design.basis(ALL).matrix, design.built[name].block.take(ALL, indexes)
     return pd.DataFrame(base.T @ basis[at, at] + basis[0, at], columns=design.names[at])
 
 
@@ -191,8 +191,8 @@ def scaler_numbers(design: Design, name: str) -> tuple[np.ndarray, np.ndarray]:
     at = design.places[name]
     plain, scaled = design.basis(ALL, scaled=False), design.basis(ALL)
     scale = plain.diagonal()[at] / scaled.diagonal()[at]
-    centre = plain[0, at] - scaled[0, at] * scale
-    return np.where(np.abs(centre) > 1e-12 * np.abs(plain[0, at]), centre, 0.0), scale
+    centre = plain.shifts[at] - scaled.shifts[at] * scale
+    return np.where(np.abs(centre) > 1e-12 * np.abs(plain.shifts[at]), centre, 0.0), scale
 
 
 def design_matrix(fit: FittedModel, most_rows: int | None = None) -> pd.DataFrame:

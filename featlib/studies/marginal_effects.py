@@ -158,7 +158,8 @@ def _count_slopes(means: np.ndarray, index: int) -> np.ndarray:
 
 def _by_column(sample: _Sample) -> Iterator[_Change]:
     design = sample.fit.design
-    for name, move in zip(design.names[1:], invert_upper(design.basis(ALL))[1:], strict=True):
+    moves = invert_upper(design.basis(ALL).matrix)
+    for name, move in zip(design.names[1:], moves[1:], strict=True):
         if name not in sample.fit.redundant:
             at, step = np.flatnonzero(move), _STEP / np.abs(move).max()
             shift = np.broadcast_to(step * move[at, None], (len(at), len(sample.table)))

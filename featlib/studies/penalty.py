@@ -8,8 +8,11 @@ import numpy as np
 import pandas as pd
 
 from featlib.budget import Budget, Progress, Stopped
+from featlib.engine.blocks import Coded
 from featlib.engine.design import Design
-from featlib.engine.ridge import Ridges
+from featlib.engine.products import leading_products
+from featlib.engine.ridge import LevelRidges, Ridges
+from featlib.engine.stack import Stack
 from featlib.engine.threads import one_thread
 from featlib.errors import FeatlibError, counted
 from featlib.features.columns import Columns
@@ -22,6 +25,7 @@ from featlib.models.sampling import penalty_share, sampled_design
 _STEPS = (1, 2, 5)
 _FEWEST_ALPHAS = 3
 _MOST_NEWTON_ROWS = 5000
+_FEWEST_LEVELS = 100  # that are worth solving for apart from the other columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,21 +46,24 @@ def alpha_grid(design: Design) -> list[float]:
     """Round values from "next to no penalty" to "next to nothing left"."""
     recipe, count = design.recipe, design.rows.training_weights[ALL]
     first = int(recipe.intercept)
-    columns, target = design.resulting(ALL)[first:, 1:], design.resulting_target(ALL)[first:]
-    sizes = np.square(columns).sum(axis=0)
+    if isinstance(whole := design.ridges.get(design.rows.folds), LevelRidges):
+        sizes = whole.sizes
+    else:
+        sizes = np.square(design.resulting(ALL)[first:, 1:]).sum(axis=0)
     if not (sizes > 0).any():
         return [1.0]
     sizes = sizes[sizes > 1e-24 * sizes.max()]
     family = family_for(design.columns, recipe)
     per = family.penalty_scale(recipe, count)
     if recipe.family == "poisson":  # a count holds as much information as its mean
-        mean = np.average(design.rows.target, weights=design.rows.weights)
-        per /= mean
-        target = target / np.average(design.target.values, weights=design.rows.weights)
+        per /= np.average(design.rows.target, weights=design.rows.weights)
     if recipe.l1_share == 0:
         low, high = sizes.min() / per * 1e-5, sizes.max() / per * 100
     else:
+        columns, target = design.resulting(ALL)[first:, 1:], design.resulting_target(ALL)[first:]
         gradient = np.abs(target @ columns).max()
+        if recipe.family == "poisson":
+            gradient /= np.average(design.target.values, weights=design.rows.weights)
         if design.rows.classes:
             gradient = np.sqrt(sizes.max() * count) / 2
         high = (gradient or 1) / per / max(recipe.l1_share, 1e-3)  # zeroes every coefficient
@@ -76,6 +83,21 @@ def _prepare_ridges(design: Design) -> None:
         design.ridges[split] = Ridges(resulting, target, design.recipe.intercept)
 
 
+@one_thread
+def _prepare_level_ridges(design: Design) -> None:
+    """If one category's levels are most of the columns. Then no interaction multiplies them."""
+    levels, at = max(design.stack.placed, key=lambda placed: placed[0].width)
+    few = design.width - levels.width
+    if not isinstance(levels, Coded) or levels.width < max(_FEWEST_LEVELS, 5 * few):
+        return
+    if design.penalties or not design.recipe.intercept:
+        return
+    others = [block for block in design.stack.blocks if block is not levels]
+    stack = Stack([*others, design.target.block, levels])
+    for split, products in enumerate(leading_products(design.rows, stack, few + 1)[0]):
+        design.ridges[split] = LevelRidges(products, at, design.basis(split), design.target.centre)
+
+
 def penalty_path(
     columns: Columns, recipe: Recipe, progress: Progress | None = None, seconds: float | None = None
 ) -> PenaltyPath:
@@ -85,12 +107,15 @@ def penalty_path(
     if recipe.model == "ols":
         raise FeatlibError("A penalty path needs the model ridge, lasso or elastic_net.")
     least_squares = family_for(columns, recipe).least_squares
-    most = None if least_squares else _MOST_NEWTON_ROWS
+    is_ridge = least_squares and recipe.l1_share == 0
     try:
         with budget.enforced():
-            design = Design(columns, recipe)
+            trial = design = Design(columns, recipe)
+            if is_ridge:
+                _prepare_level_ridges(design)
             grid = alpha_grid(design)
-            trial = sampled_design(columns, recipe, design.rows, most)
+            if not least_squares:
+                trial = sampled_design(columns, recipe, design.rows, _MOST_NEWTON_ROWS)
     except Stopped:
         raise _too_few(budget, 0) from None
     share = penalty_share(columns, recipe, design.rows, len(trial.rows))
@@ -105,7 +130,7 @@ def penalty_path(
 
     place, seconds_each = len(grid), 0.0
     with suppress(Stopped), budget.enforced():
-        if least_squares and recipe.l1_share == 0:
+        if is_ridge and not design.ridges:
             _prepare_ridges(trial)
         while place:
             budget.done = 1 - place / len(grid)

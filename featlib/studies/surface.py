@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from featlib.engine.factor import solve_upper
 from featlib.errors import FeatlibError, listed
 from featlib.features.columns import Columns
 from featlib.features.design_columns import CONSTANT, DesignColumn, whole_smooth
@@ -186,7 +185,7 @@ def _equations(
         return []
     sign = -1 if isinstance(fit.family, Classification) and fit.family.positive == 0 else 1
     basis = design.basis(ALL, scaled=False)
-    coefficients = sign * solve_upper(basis, weights[0])
+    coefficients = sign * basis.solve(weights[0])
     sizes = np.abs(coefficients) * np.linalg.norm(design.factor(ALL).columns @ basis, axis=0)
     coefficients[sizes <= 1e-13 * sizes.max()] = 0
     with np.errstate(invalid="ignore"):

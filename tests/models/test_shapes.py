@@ -1,5 +1,7 @@
 """The compact ways to hold and solve large models give what plain columns give."""
 
+from itertools import cycle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,8 +13,10 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 import featlib as fl
 from featlib.engine import splines
 from featlib.engine.blocks import Coded, Dense
+from featlib.engine.design import Design
 from featlib.engine.splines import Splined
 from featlib.models.inference import leverage
+from featlib.studies import penalty
 
 
 def make_table(rows):
@@ -97,6 +101,50 @@ def test_a_ridge_path_equals_separate_fits(rows, width, spread, intercept):
         if not spread:
             expected = Ridge(alpha, fit_intercept=intercept).fit(inputs, target).coef_
         assert_allclose(path.coefficients.loc[alpha], expected, rtol=1e-6, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("others", "options"),
+    [
+        ([], {}),
+        (["a", "kind", "by_shop", "vast"], {"weights": "size"}),
+        ([fl.Feature("gappy", degree=2, scaler="robust"), "kind"], {"target_transform": "log"}),
+        (["a", "skewed"], {"interactions": [("a", "skewed")], "split": "time", "split_by": "b"}),
+    ],
+)
+def test_a_ridge_path_beside_many_levels_equals_separate_fits(others, options, monkeypatch):
+    random = np.random.default_rng(2)
+    shops = random.integers(150, size=900)
+    table = TABLE.head(900).assign(
+        y=lambda rows: rows.y + 20 + np.sin(shops),
+        shop=[f"s{code}" for code in shops],
+        kind=random.choice(list("uvw"), 900),
+        by_shop=np.cos(shops),
+        vast=1e9 + 1e6 * random.normal(size=900),
+    )
+    features = [*others[:1], fl.Feature("shop", encoding="one_hot"), *others[1:]]
+    lab, recipe = fl.Lab(table), fl.Recipe("y", features, model="ridge", folds=3, **options)
+    monkeypatch.delattr(penalty, "Ridges")  # which would square the levels
+    path = lab.penalty_path(recipe)
+    assert path.losses.index.tolist() == penalty.alpha_grid(Design(lab.columns, recipe))
+    for alpha in path.losses.index[::5]:
+        fit = lab.fit(recipe.update(alpha=alpha))
+        assert_allclose(path.losses.loc[alpha], fit.metrics["rmse"], rtol=1e-8)
+        expected = fit.coefficients["estimate"].iloc[1:]
+        assert_allclose(path.coefficients.loc[alpha], expected, rtol=1e-6, atol=1e-8)
+    if not others:
+        columns, alpha = fit.design.matrix(), path.best_alpha
+        assert_allclose(path.coefficients.loc[alpha], Ridge(alpha).fit(columns, table.y).coef_)
+
+
+@pytest.mark.parametrize("model", ["ols", "ridge"])
+def test_more_columns_than_rows(model):
+    random = np.random.default_rng(3)
+    table = pd.DataFrame(random.normal(5, size=(20, 51))).add_prefix("x")
+    table = table.assign(x1=2 * table.x0).rename(columns={"x50": "y"})
+    scalers = cycle([None, "standard", "min_max", "robust", "max_abs"])
+    features = [fl.Feature(name, scaler=next(scalers)) for name in table if name != "y"]
+    assert_as_pipeline(fl.Lab(table).fit(fl.Recipe("y", features, model=model)), table)
 
 
 @pytest.mark.parametrize("weights", [None, "size"])

@@ -9,6 +9,8 @@ from scipy import stats
 from sklearn.linear_model import Ridge
 
 import featlib as fl
+from featlib.engine.design import Design
+from featlib.features.terms import MOST_ROWS_TO_LEARN_KNOTS
 from tests.generate import random_table, sklearn_out_of_fold
 
 CURVE = fl.Feature("plain", transform="smooth")
@@ -69,6 +71,32 @@ def test_compact_pairs_give_the_numbers_of_plain_columns():
     fit = fl.Lab(table).fit(fl.Recipe("y", FEATURES, PAIRS, folds=2))
     assert_allclose(fit.cv_predictions, sklearn_out_of_fold(fit, table), rtol=1e-6)
     assert_allclose(fit.predict(table.loc[fit.index]), fit.train_predictions)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_counting_smooth_terms_gives_the_products_of_their_columns(weighted):
+    design = Design(fl.Lab(random_table(2, 4500)).columns, fl.Recipe("y", FEATURES, PAIRS, folds=2))
+    stack, every = design.stack, slice(0, len(design.rows))
+    weights = np.random.default_rng(0).uniform(0, 2, every.stop) if weighted else None
+    columns = stack.matrix(0, every)
+    expected = (columns * weights if weighted else columns) @ columns.T
+    for leading in (1, design.parts[0].at.stop, design.parts[-2].at.stop, design.width):
+        found = stack.products(leading, 0, [every], [weights])[0]
+        assert_allclose(found, expected[:leading], atol=1e-8)
+
+
+@pytest.mark.parametrize(("split", "learns"), [("shuffle", False), ("time", True)])
+def test_a_large_shuffled_table_settles_its_knots_once(split, learns):
+    table = wave(MOST_ROWS_TO_LEARN_KNOTS + 1)
+    options = {"folds": 2, "split": split, "split_by": "z"}
+    recipe = fl.Recipe("y", [CURVE, "z"], [fl.Pair("plain", "z", knots=3)], **options)
+    fit = fl.Lab(table).fit(recipe)
+    assert fit.design.stack.varies == learns == ("QuantileKnots" in fit.to_script())
+    assert_allclose(fit.cv_predictions, sklearn_out_of_fold(fit, table), atol=1e-8)
+    # A fold's own targets have no say in its predictions.
+    held = fit.folds == 1
+    other = fl.Lab(table.assign(y=table.y.mask(held, 99.0))).fit(recipe)
+    assert_allclose(other.cv_predictions[held], fit.cv_predictions[held], atol=1e-8)
 
 
 def test_shrunk_levels_are_ridge_regression():

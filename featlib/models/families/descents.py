@@ -128,7 +128,7 @@ class Descents:
 
     def _centred(self, split: int) -> tuple[np.ndarray, np.ndarray]:
         """The resulting columns less any constant that the intercept can take up; their sizes."""
-        centred = self.design.basis(split).copy()
+        centred = self.design.basis(split).matrix.copy()
         if self.intercept:
             centred[0, 1:] = 0
         else:
@@ -213,7 +213,7 @@ class Descents:
         outputs = descent.loss.outputs
         found = own_outputs(outputs @ descent.trial.reshape(outputs.shape[1], -1) / sizes)
         coefficients = found.copy()
-        coefficients[:, 0] -= found @ (self.design.basis(own.split) - centred)[0]
+        coefficients[:, 0] -= found @ (self.design.basis(own.split).matrix[0] - centred[0])
         return Solution(found @ centred.T, None, coefficients, descent.converged)
 
 

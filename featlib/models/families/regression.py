@@ -215,9 +215,8 @@ class Regression(Family):
     def _penalised(self, split: int, start: np.ndarray) -> Solution:
         lasso, ridge = self._penalties(split)
         ridges = self.design.ridges.get(split)
-        if ridges and not lasso and ridges.is_exact_at(ridge):
-            coefficients = ridges.coefficients(ridge)
-        else:
+        coefficients = ridges.coefficients(ridge) if ridges and not lasso else None
+        if coefficients is None:
             coefficients = self._penalised_coefficients(split, start)
         return Solution((self.design.basis(split) @ coefficients)[None], None, coefficients[None])
 

@@ -105,7 +105,7 @@ class Gram:
     def _map(self, split: int) -> np.ndarray:
         """From base columns to resulting ones, which penalties and a lone origin act on."""
         mapping = np.eye(self.design.width + 1)
-        mapping[:-1, :-1] = self.design.basis(split)
+        mapping[:-1, :-1] = self.design.basis(split).matrix
         if self.design.recipe.intercept:
             mapping[0, 1:] = 0  # the intercept absorbs any shift
         else:

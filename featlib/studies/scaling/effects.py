@@ -146,7 +146,7 @@ class ScalingStudy:
     def _columns(self, split: int) -> np.ndarray:
         """(rows, columns), as this split's training set learns them."""
         own = slice(1, 1 + len(self._scalable))
-        basis = self.design.basis(split, scaled=False)
+        basis = self.design.basis(split, scaled=False).matrix
         return self.design.stack.matrix(split, slice(None)).T @ basis[:, own]
 
     def _held_out(
