@@ -15,6 +15,7 @@ FEWEST_CHUNK_ROWS = 1024
 _JOINT_CELLS = 128  # two joint codes are counted in a table of this size squared
 # With more sets of weights, or fewer rows, multiplying a smooth term out beats looking it up.
 _FEW_WEIGHTS, _MANY_ROWS = 6, 2048
+_CELLS_AN_ENTRY = 4  # so it does with this few columns for each that a row touches
 
 
 class Stack:
@@ -93,9 +94,12 @@ class Stack:
 
     @cached_property
     def _sparser(self) -> "Stack | None":
-        """The same with its smooth terms read as codes, if that is yet to do."""
-        has_smooth = any(isinstance(block, Sparse) for block in self._dense)
-        return Stack(self.blocks, smooth_as_codes=True) if has_smooth else None
+        """The same with its smooth terms read as codes, if most of their cells are zero."""
+        smooth = [block for block in self._dense if isinstance(block, Sparse)]
+        entries = sum(len(block.entries(0, slice(0))) for block in smooth)
+        if sum(block.width for block in smooth) <= _CELLS_AN_ENTRY * entries:
+            return None
+        return Stack(self.blocks, smooth_as_codes=True)
 
     @cached_property
     def _joints(self) -> list[JointCodes]:

@@ -75,10 +75,15 @@ def test_compact_pairs_give_the_numbers_of_plain_columns():
 
 @pytest.mark.parametrize("weighted", [False, True])
 def test_counting_smooth_terms_gives_the_products_of_their_columns(weighted):
-    design = Design(fl.Lab(random_table(2, 4500)).columns, fl.Recipe("y", FEATURES, PAIRS, folds=2))
+    recipe = fl.Recipe("y", FEATURES, [fl.Pair("plain", "gappy", knots=9), *PAIRS], folds=2)
+    design = Design(fl.Lab(random_table(2, 4500)).columns, recipe)
     stack, every = design.stack, slice(0, len(design.rows))
     weights = np.random.default_rng(0).uniform(0, 2, every.stop) if weighted else None
+    assert stack._sparser is not None
     columns = stack.matrix(0, every)
+    assert_allclose(
+        stack.combine(columns[:, :2].T, 0, every), columns[:, :2].T @ columns, atol=1e-8
+    )
     expected = (columns * weights if weighted else columns) @ columns.T
     for leading in (1, design.parts[0].at.stop, design.parts[-2].at.stop, design.width):
         found = stack.products(leading, 0, [every], [weights])[0]
