@@ -79,19 +79,18 @@ def report(bench: Bench) -> None:
 def recipe(bench: Bench) -> None:
     """Needs no fit, so that a recipe can be saved or replaced even when it fails."""
     text = bench.recipe.to_json()
-    saving, loading = st.columns(2, gap="medium")
-    with loading:
+    own, whole = st.columns(2, gap="medium")
+    with own:
+        st.subheader("Recipe", anchor=False)
+        st.caption("Every setting of the model. It opens on any table with the same columns.")
+        _download("recipe.json", lambda: text, "application/json", type="primary")
+        _load(bench)
+        _code(text, "json")
+    with whole:
         st.subheader("Project", anchor=False)
         st.caption("The table, the model and the pins in one file. Upload opens it anywhere.")
         projects.download_button(bench, "Project file")
         _link(bench)
-        st.subheader("Load", anchor=False)
-        _load(bench)
-    with saving:
-        st.subheader("Save", anchor=False)
-        st.caption("Every setting of the model. It opens on any table with the same columns.")
-        _download("recipe.json", lambda: text, "application/json", type="primary")
-        _code(text, "json")
 
 
 def _link(bench: Bench) -> None:
@@ -111,7 +110,7 @@ def _link(bench: Bench) -> None:
 def _load(bench: Bench) -> None:
     space = workspace()
     file = st.file_uploader(
-        "A saved recipe",
+        "Load a saved recipe",
         key=f"recipe {space.uploads}",
         max_upload_size=recipe_file.MOST_BYTES // limits.MB,
     )

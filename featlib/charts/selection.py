@@ -144,7 +144,7 @@ def relevance_chart(table: pd.DataFrame, column: str, title: str) -> alt.Chart:
     bars = table[[column, "relevance"]].head(MOST_BARS).set_axis(["value", "relevance"], axis=1)
     bars["relevance"] = bars["relevance"].str.capitalize()
     return (
-        alt.Chart(bars.rename_axis("name").reset_index(), height=_height(len(bars)) + 40)
+        alt.Chart(bars.rename_axis("name").reset_index(), height=_height(len(bars)) + 80)
         .mark_bar()
         .encode(
             x=alt.X("value:Q", title=title, axis=alt.Axis(tickCount=5)),

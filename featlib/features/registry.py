@@ -174,7 +174,6 @@ TRANSFORMS = {
             lambda step: {"knots": step.bsplines_[0].t[step.degree : -step.degree]},
         ),
         learned=True,
-        common=True,
         setting=Setting("Knots", lambda values: 4, 2, 20, whole=True),
         spline=lambda step: step.bsplines_[0],
         degenerates=lambda x, knots: distinct(x) < knots + 3 or _tied_quantiles(x, knots),

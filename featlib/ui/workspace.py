@@ -59,8 +59,15 @@ class Workspace:
     def open_file(self, name: str, data: bytes, **options: Any) -> None:
         """Make a project of a table or a project file. If it cannot be read, nothing changes."""
         with running.uninterrupted():
+            before = self.bench
             bench, notes = self.shelf.add_file(name, data, self.current, **options)
             self._say_all("warning" if len(notes) > 1 else "info", notes)
+            if _could_be_scored(bench, before):
+                self.say(
+                    "info",
+                    "This file is now the table that models are fitted to. To predict its rows "
+                    f"instead, choose '{before.name}' under Data set, and upload it on Predict.",
+                )
             self.switch(bench.id)
         if self.visitor:
             _visitors().sweep()
@@ -130,6 +137,13 @@ class Workspace:
     def drop_shown_messages(self) -> None:
         if self._shown_with is not None:
             self._messages, self._shown_with = [], None
+
+
+def _could_be_scored(new: Bench, old: Bench) -> bool:
+    """Whether a file under another name has the columns that the last table's model needs."""
+    if not (old.upload and new.upload) or old.upload.name == new.upload.name:
+        return False
+    return bool(old.recipe.inputs) and set(old.recipe.inputs) <= set(new.layout.kinds)
 
 
 def workspace() -> Workspace:

@@ -224,3 +224,19 @@ def test_a_3d_axis_title_has_no_entities_or_tags():
 def test_choosing_the_same_alpha_again_says_so():
     app = click(select(open_app(), "Penalty", "ridge"), "Choose α by cross-validation")
     assert "already has the lowest" in click(app, "Choose α by cross-validation").info[0].value
+
+
+@pytest.mark.parametrize(
+    ("name", "without", "is_told"),
+    [
+        ("test.csv", [], True),
+        ("test.csv", "tip", True),
+        ("own.csv", [], False),
+        ("b.csv", "size", False),
+    ],
+)
+def test_a_test_file_uploaded_in_the_sidebar_is_pointed_to_predict(name, without, is_told):
+    tips = fl.load_dataset("tips")
+    app = open_app(data=tips, recipe=fl.Recipe("tip", ["size"]))
+    app.session_state["workspace"].open_file(name, tips.head(50).drop(columns=without).to_parquet())
+    assert any("upload it on Predict" in each.value for each in run(app).info) == is_told
