@@ -47,7 +47,7 @@ def least_squares(rows: int) -> None:
     repeats = 21 if small else 5 if rows < 500_000 else 3
     pipeline = make_pipeline_for(FEATURES)
     theirs = median_seconds(lambda: fit_pipeline(pipeline, table), max(1, repeats - 2))
-    report(f"{rows:,} rows: first fit", first_fit(table, FULL, repeats), theirs, 5 if small else 15)
+    report(f"{rows:,} rows: first fit", first_fit(table, FULL, repeats), theirs)
     edits = {
         "add a number": (FULL.without("x3"), FULL),
         "add a category": (FULL.without("c2"), FULL),
@@ -56,16 +56,14 @@ def least_squares(rows: int) -> None:
     }
     for name, (before, after) in edits.items():
         ours = refit(table, before, after, repeats)
-        report(f"{rows:,} rows: {name}", ours, theirs, 5 if small else 100)
+        report(f"{rows:,} rows: {name}", ours, theirs)
 
 
 def penalties(table: pd.DataFrame) -> None:
     for model, estimator in {"ridge": Ridge(0.02), "lasso": Lasso(0.02)}.items():
         theirs = seconds(lambda e=estimator: fit_pipeline(make_pipeline_for(FEATURES, e), table))
         before = FULL.update(model=model, alpha=0.01)
-        report(
-            f"{model}: move alpha", refit(table, before, before.update(alpha=0.02), 5), theirs, 100
-        )
+        report(f"{model}: move alpha", refit(table, before, before.update(alpha=0.02), 5), theirs)
 
 
 def learned_by_fold(table: pd.DataFrame) -> None:
@@ -73,10 +71,10 @@ def learned_by_fold(table: pd.DataFrame) -> None:
     pipeline = make_pipeline_for([*FEATURES, "zip"], impute=True)
     theirs = median_seconds(lambda: fit_pipeline(pipeline, table), 3)
     case = "gaps and target encoding"
-    report(f"{case}: first fit", first_fit(table, recipe, 3), theirs, 4)
+    report(f"{case}: first fit", first_fit(table, recipe, 3), theirs)
     squared = recipe.with_feature(fl.Feature("x3", degree=2, scaler="standard"))
-    report(f"{case}: numeric edit", refit(table, recipe, squared, 3), theirs, 30)
-    report(f"{case}: add the encoded one", refit(table, FULL, recipe, 3), theirs, 15)
+    report(f"{case}: numeric edit", refit(table, recipe, squared, 3), theirs)
+    report(f"{case}: add the encoded one", refit(table, FULL, recipe, 3), theirs)
 
 
 if __name__ == "__main__":

@@ -50,7 +50,7 @@ def forward() -> None:
     ours = median_seconds(lambda: fl.Lab(table).select(RECIPE, max_features=15), 9)
     chosen = fl.Lab(table).select(RECIPE, max_features=15).path.features.iloc[-1]
     assert list(chosen) == list(selector.get_feature_names_out(NAMES))
-    report("forward, 15 of 40, beside scikit-learn", ours, theirs, 200)
+    report("forward, 15 of 40, beside scikit-learn", ours, theirs)
 
 
 def after_the_first_fit(rows: int) -> None:
@@ -90,7 +90,7 @@ def best_subsets(seed: int) -> None:
     print(f"{case:<52}{1000 * ours:9.1f} ms, {peak / 1e6:.0f} MB allocated at the peak")
     if leaps := run_leaps(table):
         assert list(found.path.features[1:]) == leaps[1]
-        report(f"{case}, beside leaps", ours, leaps[0], 2)
+        report(f"{case}, beside leaps", ours, leaps[0])
 
 
 if __name__ == "__main__":

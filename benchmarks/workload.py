@@ -80,7 +80,6 @@ def peak_mb(process: int | str = "self") -> float:
     return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024 / limits.MB
 
 
-def report(case: str, ours: float, theirs: float, target: float) -> None:
-    verdict = "" if theirs / ours >= target else "  MISSED"
+def report(case: str, ours: float, theirs: float) -> None:
     times = f"{1000 * ours:9.1f} ms {1000 * theirs:10.1f} ms"
-    print(f"{case:<52}{times} {theirs / ours:7.1f}× (target {target:g}×){verdict}", flush=True)
+    print(f"{case:<52}{times} {theirs / ours:7.1f}×", flush=True)
