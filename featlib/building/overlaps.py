@@ -1,82 +1,67 @@
-"""The columns of a search's models, and their cross-products with the terms that it tries."""
+"""The cross-products of a search's models with the terms that it tries."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
 
+from featlib.engine.blocks import Block, Dense, Sparse
 from featlib.engine.design import Design
+from featlib.engine.stack import Stack
 from featlib.features.rows import ALL
 
-_SPARE = 1.4  # room for the columns of terms that have gone, before all is laid out afresh
-
-
-@dataclass
-class _Known:
-    own: np.ndarray  # a candidate's columns with themselves
-    overlap: np.ndarray  # and with the first so many stored columns
+_FEW_ROWS = 5000  # with these, plain columns are quicker than codes
 
 
 class ModelColumns:
-    """A step changes one term, so its columns are written after those already stored. While the
-    rows' weights stay the same, a candidate then needs its products with the new columns alone."""
+    """A step changes one term. While the rows' weights stay the same, a candidate then needs its
+    products with that term alone."""
 
     def __init__(self, rows: int) -> None:
-        self._stored = np.empty((0, rows))
-        self._places: dict[str, np.ndarray] = {}
-        self._used = 0
-        self._index = np.arange(0)  # of the design's columns among those stored
-        self._known: dict[str, _Known] = {}
-        self._row_weights: np.ndarray | None = None
+        self._rows = slice(0, rows)
+        self._blocks: dict[str, Block] = {}
+        self._known: dict[str, dict[str, np.ndarray]] = {}  # by candidate, then by block
+        self._row_weights = np.ones(rows)
 
     def lay_out(self, design: Design, row_weights: np.ndarray) -> None:
-        blocks = dict(zip(design.keys, design.stack.blocks, strict=True))
-        needed = self._used + sum(x.width for key, x in blocks.items() if key not in self._places)
-        if needed > _SPARE * design.width + 32:
-            self._places, self._used, self._known, needed = {}, 0, {}, design.width
-        if needed > len(self._stored):
-            stored, self._stored = (
-                self._stored,
-                np.empty((int(_SPARE * needed), self._stored.shape[1])),
-            )
-            self._stored[: self._used] = stored[: self._used]
-        for key, block in blocks.items():
-            if key not in self._places:
-                start, self._used = self._used, self._used + block.width
-                self._stored[start : self._used] = block.take(ALL, slice(None))
-                self._places[key] = np.arange(start, self._used)
-        self._index = np.concatenate([self._places[key] for key in design.keys])
-
-        weights = None if (row_weights == 1).all() else row_weights
-        if weights is not self._row_weights and not np.array_equal(weights, self._row_weights):  # type: ignore[arg-type]
+        self._keys = design.keys
+        self._blocks = {
+            key: self._blocks.get(key) or self.ready(block)
+            for key, block in zip(design.keys, design.stack.blocks, strict=True)
+        }
+        self._stack = Stack([self._blocks[key] for key in design.keys])
+        if not np.array_equal(row_weights, self._row_weights):
             self._known = {}
-        self._row_weights = weights
+        self._row_weights = row_weights
+        self._weights = None if (row_weights == 1).all() else [row_weights]
 
-    def weighted(self, columns: np.ndarray) -> np.ndarray:
-        return columns if self._row_weights is None else columns * self._row_weights
+    def ready(self, block: Block) -> Block:
+        """In the form that is quickest to read many times."""
+        if isinstance(block, Sparse) and self._rows.stop > _FEW_ROWS:
+            return block
+        return Dense(block.take(ALL, self._rows))
 
-    def times(self, values: np.ndarray) -> np.ndarray:
-        """The design's columns times each row of `values`, as (columns, any)."""
-        return (self._stored[: self._used] @ values.T)[self._index]
+    def times(self, values: np.ndarray, block: Block | None = None) -> np.ndarray:
+        """The design's columns, or a block's, times each row of `values`, as (columns, any)."""
+        stack = Stack([Dense(values), *([block] if block else self._stack.blocks)])
+        return stack.products(len(values), ALL, [self._rows])[0, :, len(values) :].T
 
     def combine(self, weights: np.ndarray) -> np.ndarray:
-        spread = np.zeros((len(weights), self._used))
-        for total, own in zip(spread, weights, strict=True):
-            np.add.at(total, self._index, own)
-        return spread @ self._stored[: self._used]
+        return self._stack.combine(weights, ALL, self._rows)
 
     def products(self) -> np.ndarray:
         """Of the design's columns with themselves."""
-        rooted = self._stored[self._index]
-        rooted *= 1 if self._row_weights is None else np.sqrt(self._row_weights)
-        return rooted @ rooted.T
+        return self._stack.products(self._stack.width, ALL, [self._rows], self._weights)[0]
 
-    def with_candidate(self, key: str, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def with_candidate(self, key: str, candidate: Block) -> tuple[np.ndarray, np.ndarray]:
         """A candidate's products with itself, and the design's columns' products with it."""
-        weighted = self.weighted(columns)
-        if key not in self._known:
-            self._known[key] = _Known(weighted @ columns.T, np.empty((0, len(columns))))
-        known = self._known[key]
-        if len(known.overlap) < self._used:
-            new = self._stored[len(known.overlap) : self._used] @ weighted.T
-            known.overlap = np.concatenate([known.overlap, new])
-        return known.own, known.overlap[self._index]
+        known = self._known.setdefault(key, {})
+        new = {name: x for name, x in self._blocks.items() if name not in known and name != key}
+        if new or key not in known:
+            found = self._products_of_first([candidate, *new.values()])
+            known |= zip([key, *new], found, strict=True)
+        return known[key], np.concatenate([known[name] for name in self._keys])
+
+    def _products_of_first(self, blocks: Sequence[Block]) -> list[np.ndarray]:
+        stack = Stack(blocks)
+        products = stack.products(blocks[0].width, ALL, [self._rows], self._weights)[0].T
+        return [products[at] for _, at in stack.placed]

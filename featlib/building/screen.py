@@ -106,11 +106,12 @@ class Screen:
         old = self.part(edit.about)
         if not 0 < block.width <= room + (old.at.stop - old.at.start if old else 0):
             return Worth(-np.inf)
-        columns = block.take(ALL, slice(None))
         key = " × ".join(side.key for side in sides)
-        own, overlap = self._columns.with_candidate(key, columns)
+        block = self._columns.ready(block)
+        own, overlap = self._columns.with_candidate(key, block)
         multiples = self._covariance @ overlap
-        information, scores = own - overlap.T @ multiples, self.gradient @ columns.T
+        information = own - overlap.T @ multiples
+        scores = self._columns.times(self.gradient, block).T
         if old:
             precision = self._precision(old)
             information += multiples[old.at].T @ precision @ multiples[old.at]
@@ -118,12 +119,14 @@ class Screen:
             scores += old_scores @ multiples[old.at]
             freed = float(np.vdot(old_scores, self._weights[:, old.at]))
             return self._worth(information, scores, own.diagonal(), smooth, freed)
-        steady = None if self._steady_gradient is None else self._steady_gradient @ columns.T
+        steady = None
+        if self._steady_gradient is not None:
+            steady = self._columns.times(self._steady_gradient, block).T
         return self._worth(information, scores, own.diagonal(), smooth, 0, steady)
 
     def chi_squares(self, columns: np.ndarray) -> np.ndarray:
         """The score statistic of each of many columns, added alone."""
-        weighted = self._columns.weighted(columns)
+        weighted = columns * self.row_weights
         overlap = self._columns.times(weighted)
         sizes = np.einsum("ij,ij->i", weighted, columns)
         left = sizes - np.einsum("ij,ij->j", overlap, self._covariance @ overlap)

@@ -190,12 +190,13 @@ class Grid(Product):
     right: Coded | Interpolated
 
     def entries(self, split: int, rows: slice) -> Entries:
-        left, right = self.left, self.right
+        left, right = self.left.entries(split, rows), self.right.entries(split, rows)
+        downs, acrosses = _offsets(self.left.width, self.right.width)
+        left = [(downs.take(codes), shares) for codes, shares in left]
+        right = [(acrosses.take(codes), shares) for codes, shares in right]
         return [
-            (_crossed(down, left.width, across, right.width), times(shares, other_shares))
-            for (down, shares), (across, other_shares) in product(
-                left.entries(split, rows), right.entries(split, rows)
-            )
+            (np.minimum(down + across, self.width), times(shares, other_shares))
+            for (down, shares), (across, other_shares) in product(left, right)
         ]
 
 
@@ -209,16 +210,18 @@ class Crossed(Coded):
 
     def codes(self, split: int, rows: slice | np.ndarray = slice(None)) -> np.ndarray:
         left, right = self.left.codes(split, rows), self.right.codes(split, rows)
-        codes = _crossed(left.astype(np.intp), self.left.width, right, self.right.width)
+        downs, acrosses = _offsets(self.left.width, self.right.width)
+        codes = np.minimum(downs.take(left) + acrosses.take(right), self.width)
         return codes.astype(np.min_scalar_type(self.width))
 
 
 Sparse = Coded | Interpolated | Grid  # the blocks that have entries
 
 
-def _crossed(down: np.ndarray, height: int, across: np.ndarray, width: int) -> np.ndarray:
-    """The column of a product, from those of its sides. It has none if either has none."""
-    return np.where((down < height) & (across < width), down * width + across, height * width)
+def _offsets(height: int, width: int) -> tuple[np.ndarray, np.ndarray]:
+    """What each code of either side adds to the column of a product. The code for no column adds
+    enough to pass the last."""
+    return np.arange(height + 1) * width, np.append(np.arange(width), height * width)
 
 
 def interact(left: Block, right: Block) -> Block:
