@@ -7,21 +7,26 @@ watches. Work that nobody watches gives up by itself.
 import threading
 import time
 from collections.abc import Callable, Hashable, Iterator
+from copy import copy
 from typing import Any, TypeVar
 
 import streamlit as st
 
 from featlib import limits, running
 from featlib.budget import Progress
+from featlib.errors import FeatlibError
 from featlib.ui.workspace import Bench
 
 T = TypeVar("T")
-_CLICKS_OF_TIME = 10  # these jobs are many searches long, and each search has its own budget
+CLICKS_OF_TIME = 10  # these jobs are many searches long, and each search has its own budget
 WAITING = "Waiting for other work on this server to finish…"
 
 
 class _Abandoned(Exception):
     """Nobody wants even the best so far."""
+
+
+_ENDINGS = _Abandoned, FeatlibError, running.Overdue, MemoryError
 
 
 class Job(threading.Thread):
@@ -39,7 +44,7 @@ class Job(threading.Thread):
 
     def run(self) -> None:
         try:
-            seconds = _CLICKS_OF_TIME * limits.current().job_seconds
+            seconds = CLICKS_OF_TIME * limits.current().job_seconds
             with running.job(seconds) as self.turn, running.heeding(self._end_if_abandoned):
                 result = self.work(self._report)
                 if isinstance(result, Iterator):
@@ -47,8 +52,10 @@ class Job(threading.Thread):
                         self.parts.append(part)
                     result = self.parts
             self.result = result
+        except _ENDINGS as error:
+            self.error = copy(error)  # without its traceback, which holds all that the work held
         except Exception as error:  # raised again in the page's own thread
-            self.error = error.with_traceback(None) if self.abandoned else error
+            self.error = error
 
     @property
     def is_waiting(self) -> bool:
@@ -118,7 +125,7 @@ def watch(
         st.info("This was stopped by newer work on the same project.")
         st.stop()
     if job.error:
-        raise job.error
+        raise copy(job.error) if isinstance(job.error, _ENDINGS) else job.error
     return job.result
 
 

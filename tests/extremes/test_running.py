@@ -1,6 +1,8 @@
 """Jobs take turns, and end when they are no longer wanted."""
 
+import gc
 import threading
+import weakref
 from contextlib import ExitStack
 from dataclasses import replace
 
@@ -13,6 +15,7 @@ from featlib.projects.bench import Bench, opening_recipe
 from featlib.projects.carry import scored
 from featlib.projects.work import Work
 from featlib.studies.comparison import Pin
+from featlib.ui.jobs import Job
 
 TIPS = fl.load_dataset("tips")
 RECIPE = fl.Recipe("tip", ["total_bill", "size", "day", "smoker"])
@@ -151,6 +154,20 @@ def test_a_job_past_the_hosts_time_ends_with_a_message(limit):
         stack.enter_context(running.job())
         stack.enter_context(running.uninterrupted())
         assert fl.Lab(TIPS).fit(RECIPE).design.width == 7
+
+
+def test_background_work_that_ran_out_of_time_keeps_none_of_its_fits():
+    fits = weakref.WeakSet()
+
+    def work(progress):
+        fit = fl.Lab(TIPS).fit(RECIPE)
+        fits.add(fit)
+        raise running.Overdue("Too slow.")
+
+    job = Job("key", work)
+    job.run()
+    gc.collect()
+    assert (str(job.error), len(fits)) == ("Too slow.", 0)
 
 
 def test_a_search_stops_inside_a_slow_fit(ticking):

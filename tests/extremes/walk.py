@@ -32,6 +32,7 @@ from featlib.selection.filters import FILTERS
 from featlib.selection.plan import WRAPPERS
 from featlib.studies.comparison import Pin
 from featlib.tables.datasets import DATASETS
+from featlib.ui import jobs
 from featlib.ui.navigation import PAGES
 from featlib.ui.workspace import Workspace
 from tests.app import harness
@@ -156,6 +157,7 @@ class Walk:
 def main(first, count, is_timed):
     os.environ["FEATLIB_HOSTED"] = "1"
     limits.HOSTED = replace(limits.HOSTED, job_seconds=JOB_SECONDS, search_seconds=SEARCH_SECONDS)
+    jobs.CLICKS_OF_TIME = 1
     resource.setrlimit(resource.RLIMIT_DATA, (CAP_MB * limits.MB, CAP_MB * limits.MB))
     warnings.simplefilter("ignore")
     walk = Walk(is_timed)
