@@ -178,7 +178,7 @@ class Design:
         """Of a training set's rows, and of further rows that stand for `penalty`."""
         split %= len(self.rows.splits)
         running.checkpoint()
-        if split not in self._factors and self._is_wide:
+        if split not in self._factors and self.is_wide:
             self._factors[split] = factor.from_rows(self._triangles_of(split))
         if split not in self._factors:
             products = self.products[0][split]
@@ -219,6 +219,9 @@ class Design:
         """The target, not centred, on the rows of `resulting`."""
         found = self.factor(split)
         return found.target + self.target.centre * found.columns[:, 0]
+
+    def ridges_of(self, split: int) -> Ridges:
+        return Ridges(self.resulting(split), self.resulting_target(split), self.recipe.intercept)
 
     def matrix(self, indexes: slice | np.ndarray = slice(None)) -> pd.DataFrame:
         """The resulting columns of the model fitted on all rows, for some rows in fold order."""
@@ -328,7 +331,7 @@ class Design:
         return Stack([ones, *(reduce(blocks.interact, each) for each in own)])
 
     @property
-    def _is_wide(self) -> bool:
+    def is_wide(self) -> bool:
         """Whether the rows themselves are far smaller than their cross-products."""
         return 2 * len(self.rows) < self.width and not self.penalties
 

@@ -11,7 +11,7 @@ from featlib.budget import Budget, Progress, Stopped
 from featlib.engine.blocks import Coded
 from featlib.engine.design import Design
 from featlib.engine.products import leading_products
-from featlib.engine.ridge import LevelRidges, Ridges
+from featlib.engine.ridge import LevelRidges
 from featlib.engine.stack import Stack
 from featlib.engine.threads import one_thread
 from featlib.errors import FeatlibError, counted
@@ -79,8 +79,7 @@ def alpha_grid(design: Design) -> list[float]:
 @one_thread
 def _prepare_ridges(design: Design) -> None:
     for split in design.rows.splits:
-        resulting, target = design.resulting(split), design.resulting_target(split)
-        design.ridges[split] = Ridges(resulting, target, design.recipe.intercept)
+        design.ridges[split] = design.ridges_of(split)
 
 
 @one_thread

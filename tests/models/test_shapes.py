@@ -124,7 +124,7 @@ def test_a_ridge_path_beside_many_levels_equals_separate_fits(others, options, m
     )
     features = [*others[:1], fl.Feature("shop", encoding="one_hot"), *others[1:]]
     lab, recipe = fl.Lab(table), fl.Recipe("y", features, model="ridge", folds=3, **options)
-    monkeypatch.delattr(penalty, "Ridges")  # which would square the levels
+    monkeypatch.delattr(Design, "ridges_of")  # which would square the levels
     path = lab.penalty_path(recipe)
     assert path.losses.index.tolist() == penalty.alpha_grid(Design(lab.columns, recipe))
     for alpha in path.losses.index[::5]:

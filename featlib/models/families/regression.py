@@ -214,11 +214,13 @@ class Regression(Family):
 
     def _penalised(self, split: int, start: np.ndarray) -> Solution:
         lasso, ridge = self._penalties(split)
-        ridges = self.design.ridges.get(split)
+        design, ridges = self.design, self.design.ridges.get(split)
+        if ridges is None and design.is_wide and not lasso:
+            ridges = design.ridges_of(split)
         coefficients = ridges.coefficients(ridge) if ridges and not lasso else None
         if coefficients is None:
             coefficients = self._penalised_coefficients(split, start)
-        return Solution((self.design.basis(split) @ coefficients)[None], None, coefficients[None])
+        return Solution((design.basis(split) @ coefficients)[None], None, coefficients[None])
 
     def _penalised_coefficients(self, split: int, start: np.ndarray) -> np.ndarray:
         design, first = self.design, int(self.recipe.intercept)
