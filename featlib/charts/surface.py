@@ -68,6 +68,7 @@ def surface_figure(surface: Surface, height: int = 480) -> go.Figure:
             "opacity": (0.15 if is_crowded else 0.5) / len(surface.levels) ** 0.7,
             "lighting": {"ambient": 0.85, "diffuse": 0.4, "specular": 0},
             "hovertemplate": f"{hover}<extra>predicted {name}</extra>",
+            "hoverlabel": {"bgcolor": colour},
         }
         lines = _lines(grid, index, len(surface.levels)) | {
             "type": "scatter3d",

@@ -20,6 +20,8 @@ export default function ({ data, parentElement, setTriggerValue }) {
 
 function newChart() {
   const live = { chart: Object.assign(document.createElement("div"), { role: "figure" }) };
+  // Without a GPU, Chromium leaves blank the part of an opaque canvas that is scrolled into view.
+  live.chart.style.opacity = 0.999;
   new ResizeObserver(() => draw(live)).observe(live.chart);
   return live;
 }
