@@ -13,7 +13,7 @@ def training_factors(family: Family, weights: np.ndarray, split: int) -> np.ndar
     stack, rows = family.design.stack, family.design.rows
     actual, predicted = 0.0, np.zeros(len(weights))
     for part in rows.training(split):
-        for chunk in stack.chunks(part):
+        for chunk in stack.chunks(part, len(weights)):
             actual += rows.weighted(rows.target[chunk], chunk).sum()
             responses = family.respond(stack.combine(weights, split, chunk)[None])
             predicted += rows.weighted(responses, chunk).sum(axis=1)

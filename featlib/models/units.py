@@ -72,7 +72,7 @@ def in_training_units(trained: Columns, rows: pd.DataFrame, names: Iterable[str]
     changed = {}
     for name in names:
         if name in new.table and name in trained.table:
-            given = rows.iloc[:, list(new.table.columns).index(name)]
+            given = rows.iloc[:, new.table.columns.get_loc(name)]
             values = _in_zone(trained, new, given, name, converted)
             values = _in_unit(trained, new, name, converted) if values is None else values
             if values is not None:

@@ -96,7 +96,7 @@ class LeastSquaresScorer(SubsetScorer):
         stack, rows = self.design.stack, self.design.rows
         base, total = self.gram.base_weights(split, weights), np.zeros(len(weights))
         factors = training_factors(self.family, base, split)[:, None]
-        for chunk in stack.chunks(rows.held(split)):
+        for chunk in stack.chunks(rows.held(split), len(weights)):
             responses = factors * self.family.respond(stack.combine(base, split, chunk)[None])
             losses = self.family.losses(rows.target[chunk], responses)
             total += rows.weighted(losses, chunk).sum(axis=1)
