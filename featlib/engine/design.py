@@ -15,14 +15,14 @@ from math import comb, prod
 import numpy as np
 import pandas as pd
 
-from featlib import limits, running
+from featlib import running
 from featlib.engine import blocks, factor, splines
 from featlib.engine.basis import Basis
 from featlib.engine.blocks import Block, Built, Dense, Powers
 from featlib.engine.factor import Factor, Triangles
 from featlib.engine.products import cross_products
 from featlib.engine.ridge import LevelRidges, Ridges
-from featlib.engine.size import Size, size_of
+from featlib.engine.size import Size, check_width, size_of
 from featlib.engine.stack import Stack
 from featlib.errors import FeatlibError, listed
 from featlib.features import registry
@@ -280,15 +280,8 @@ class Design:
         return splines.worth_storing(self.columns, self.rows, self.terms.values())
 
     def _checked_size(self) -> Size:
-        limit, rows = limits.current(), self.rows
-        if self.width - 1 > limit.design_columns:
-            widest = max(self.parts, key=lambda part: part.at.stop - part.at.start)
-            raise FeatlibError(
-                f"The model would have {self.width - 1:,} columns, and the limit is "
-                f"{limit.design_columns:,}. '{widest.name}' makes "
-                f"{widest.at.stop - widest.at.start:,}: remove it, pool its rare levels, or "
-                "target-encode it."
-            )
+        rows = self.rows
+        check_width({part.name: part.at.stop - part.at.start for part in self.parts})
         sides = [*self.terms.values(), *(side for part in self.parts for side in part.sides)]
         size = size_of(self.columns, rows, self.width, sides, self._stored_splines)
         size.claim()

@@ -3,7 +3,7 @@
 Sizes are in cells of 8 bytes. `python -m tests.extremes.walk` compares them with what is used.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil
 
@@ -24,6 +24,7 @@ _SPLIT_SQUARES = 7
 _SPARE_SQUARES = 8  # while solving, and for covariances
 _SPLIT_CELLS, _LEARNED_CELLS = 500, 500  # Python's own objects
 _RUN_ROWS, _RUN_COPIES = 1024, 4  # a pass over the rows copies a run of them a few times
+_WIDE_SHARE = 0.1  # of the limit on columns: a term with fewer is not to blame for passing it
 
 
 @dataclass(frozen=True)
@@ -105,6 +106,23 @@ class Size:
             f"It has {self.width:,} columns on {self.count:,} rows, in {self.folds:,} folds"
             f"{classes}. Use fewer features, folds or rows."
         )
+
+
+def check_width(widths: Mapping[str, int]) -> None:
+    """`widths` has the number of columns that each term makes."""
+    total, most = sum(widths.values()), limits.current().design_columns
+    if total <= most:
+        return
+    widest = max(widths, key=widths.__getitem__)
+    way_out = f"They come from {len(widths):,} features and interactions: use fewer."
+    if widths[widest] > _WIDE_SHARE * most:
+        way_out = (
+            f"'{widest}' makes {widths[widest]:,}: remove it, pool its rare levels, or "
+            "target-encode it."
+        )
+    raise FeatlibError(
+        f"The model would have {total:,} columns, and the limit is {most:,}. {way_out}"
+    )
 
 
 def size_of(

@@ -275,6 +275,9 @@ def test_too_wide_a_design_is_refused_before_it_is_built(monkeypatch):
     with pytest.raises(fl.FeatlibError, match=r"2,999 columns, and the limit is 2,000\. 'id'"):
         fit(table, [fl.Feature("id", encoding="one_hot")], "y")
     monkeypatch.setenv("FEATLIB_HOSTED", "1")
+    wide = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 402))).add_prefix("x")
+    with pytest.raises(fl.FeatlibError, match=r"is 400\. They come from 401 features"):
+        fit(wide, list(wide)[1:], "x0")
     with pytest.raises(fl.FeatlibError, match=r"the limit is 96 MB\. Most is for 244 folds"):
         fit(BAD, [fl.Feature("code", encoding="one_hot")], folds=244)
 
