@@ -7,11 +7,12 @@ column may be called `class` or `Sepal.Length`, and every node keeps its place i
 import ast
 import math
 import re
+import threading
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from graphlib import CycleError, TopologicalSorter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from featlib.errors import FeatlibError, listed
 
@@ -97,6 +98,15 @@ def quoted(column: str) -> str:
     return "`" + column.replace("`", "``") + "`"
 
 
+_parsing = threading.Lock()
+
+
+def python_tree(source: str, mode: str = "exec") -> Any:
+    """Early releases of Python 3.11 raise SystemError when two threads parse at once."""
+    with _parsing:
+        return ast.parse(source, mode=mode)
+
+
 @lru_cache(maxsize=256)
 def parse(name: str, text: str) -> Syntax:
     """
@@ -112,7 +122,7 @@ def parse(name: str, text: str) -> Syntax:
         )
     masked, atoms = _masked(name, text)
     try:
-        tree = ast.parse(masked, mode="eval").body
+        tree = python_tree(masked, "eval").body
     except SyntaxError as error:
         raise _unreadable(name, text, error) from None
     except (RecursionError, MemoryError):
