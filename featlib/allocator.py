@@ -15,27 +15,31 @@ import pyarrow as pa
 from featlib import limits
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # see `man mallopt`
-_LARGE_BYTES = 4 * limits.MB  # so much goes back to the system as soon as it is freed
+_LARGE_BYTES = limits.MB  # so much goes back to the system as soon as it is freed
 _UNTIDY_BYTES = 25 * limits.MB  # that the process may grow by before it tidies up
 
 _tidy_size = 0
 
 
-def share_one_heap() -> None:
-    """So that any thread, and Arrow too, can use what another has freed."""
+@cache
+def prepare() -> None:
+    """Let any thread, and Arrow too, use what another has freed."""
     if glibc := _hosts_glibc():
+        gc.collect()
+        gc.freeze()  # or every collection would go through all that is imported
         pa.set_memory_pool(pa.system_memory_pool())
         glibc.mallopt(_M_ARENA_MAX, 1)
         glibc.mallopt(_M_MMAP_THRESHOLD, _LARGE_BYTES)
-        glibc.mallopt(_M_TRIM_THRESHOLD, 2 * _LARGE_BYTES)
+        glibc.mallopt(_M_TRIM_THRESHOLD, 4 * _LARGE_BYTES)
 
 
-def tidy_up() -> None:
-    """Streamlit is told not to collect after each run, so collect once the process has grown."""
+def tidy_up(coming: int = 0) -> None:
+    """Collect once the process has grown, or is about to by `coming` bytes. Streamlit is told not
+    to after each run, and a fit that is let go stays until then."""
     global _tidy_size
     if glibc := _hosts_glibc():
         size = _resident_bytes()
-        if size > _tidy_size + _UNTIDY_BYTES:
+        if size + coming > _tidy_size + _UNTIDY_BYTES:
             gc.collect()
             glibc.malloc_trim(0)
             _tidy_size = _resident_bytes()

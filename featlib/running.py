@@ -98,7 +98,9 @@ def claim(nbytes: int) -> None:
     current, shared = _JOB.get(), limits.current().running_bytes
     nbytes = min(nbytes, shared)
     if current is not None and nbytes > current.nbytes:
+        more = nbytes - current.nbytes
         _wait(current, lambda: _take_memory(current, nbytes, shared))
+        allocator.tidy_up(more)
 
 
 def let_go() -> None:

@@ -14,7 +14,7 @@ from featlib.projects.wanted_table import wanted_table
 from featlib.ui import sharing
 from featlib.ui.model import build_job, surface_panel
 from featlib.ui.navigation import open_page
-from featlib.ui.sidebar import projects
+from featlib.ui.sidebar import projects, upload
 from featlib.ui.text import bullets
 from featlib.ui.widgets import download, lazy_tabs, require_fit, show_table
 from featlib.ui.workspace import Bench, workspace
@@ -131,7 +131,7 @@ def _load(bench: Bench) -> None:
         return
     bench.edit(loaded)
     space.say("success", f"Loaded {file.name}. Undo brings the last model back.")
-    space.uploads += 1
+    upload.empty_uploaders(space)
     st.rerun()
 
 

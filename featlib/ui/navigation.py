@@ -41,7 +41,6 @@ def page_file(name: str) -> Path:
 def route() -> None:
     # Visitors' threads can leave the warning filters empty, which scikit-learn takes for misuse.
     warnings.filterwarnings("ignore", "`sklearn.utils.parallel.delayed` should be used")
-    allocator.share_one_heap()
     page = _register()
     try:
         with running.job() as job, running.heeding(end_if_superseded), _saying_when_it_waits(job):
@@ -105,8 +104,9 @@ def open_page(name: str, heading: bool = True) -> Bench:
 
 def _register() -> Page:
     st.session_state["routed"] = True
-    if limits.is_hosted():  # Community Cloud overrides the config file
-        st.set_option("client.showErrorDetails", "none")
+    if limits.is_hosted():
+        allocator.prepare()
+        st.set_option("client.showErrorDetails", "none")  # Community Cloud overrides the config
     # Set first, or the browser fetches each page's own icon from Google's font server.
     st.set_page_config(page_icon="🧪", layout="wide", initial_sidebar_state=340)
     sections: dict[str, list[Page]] = {"": [], "Learn": []}

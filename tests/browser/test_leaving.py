@@ -26,6 +26,7 @@ def test_caches_go_with_their_visitor_and_the_table_follows(browser, tmp_path):
     with driver.serve(tmp_path / "held.json", brief, command=WATCHED) as (url, _):
         leaving = visit_with(500)
         assert held_until(lambda held: held.get("500"))["500"] > 0
+        assert "UploadedFileManager" not in leaving.request.get(f"{url}/_stcore/metrics").text()
         leaving.context.close()
         assert held_until(lambda held: not held.get("500")).get("500", 0) == 0
 

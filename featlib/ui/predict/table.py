@@ -132,7 +132,7 @@ def _choose_file(bench: Bench, fit: FittedModel) -> NewFile | None:
             bench.new_file = NewFile(uploaded.name, uploaded.getvalue())
         except FeatlibError as error:
             space.say("error", f"{uploaded.name} was not loaded. {error}")
-        space.uploads += 1  # a new key empties the widget, so Streamlit drops its copy
+        upload.empty_uploaders(space)
         st.rerun()
     st.caption(
         "It is read with this table's column kinds. Every row and cell comes back as you wrote it, "

@@ -1,6 +1,7 @@
 """Choosing a built-in data set, or bringing one's own."""
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from featlib import limits
 from featlib.errors import FeatlibError
@@ -49,8 +50,15 @@ def file_uploader(label: str, key: str) -> st.typing.UploadedFile | None:
     )
 
 
+def empty_uploaders(space: Workspace) -> None:
+    """After each try. New keys empty the widgets, but Streamlit would keep their files, even
+    refused ones, for as long as the tab is open."""
+    space.uploads += 1
+    if context := get_script_run_ctx():
+        context.uploaded_file_mgr.remove_session_files(context.session_id)
+
+
 def _uploader(space: Workspace) -> None:
-    # New keys after each try empty the widgets, so Streamlit drops its copy of the file.
     file = file_uploader(
         "A table with a row for each case, or a project file", f"file {space.uploads}"
     )
@@ -66,5 +74,5 @@ def _uploader(space: Workspace) -> None:
             space.open_file(name, data, **options)
     except FeatlibError as error:
         space.say("error", f"{name} was not loaded. {error}")
-    space.uploads += 1
+    empty_uploaders(space)
     st.rerun()
