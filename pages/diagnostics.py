@@ -132,7 +132,7 @@ def _classes(bench: Bench, found: ClassificationDiagnostics) -> None:
 
 
 def _coefficients(bench: Bench, found: Diagnostics) -> None:
-    if not len(found.slopes()):
+    if not found.fit.coefficients["estimate"].iloc[int(found.recipe.intercept) :].count():
         st.info("The model has no features with an estimate. Add some in the sidebar.")
         return
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -142,7 +142,8 @@ def _coefficients(bench: Bench, found: Diagnostics) -> None:
             "Show estimates",
             {"deviation": "Per std. deviation", "unit": "Per unit"},
             widget=st.segmented_control,
-            help="Per standard deviation of each column, their sizes can be compared.",
+            help="Per standard deviation, columns in any units fit on one axis. To see which "
+            "features matter most, read Effects on the Model page.",
         )
         _standard_errors(bench)
     if not found.why_no_tests and 0 < found.clusters < _FEW_CLUSTERS:
@@ -152,16 +153,23 @@ def _coefficients(bench: Bench, found: Diagnostics) -> None:
         )
     left, right = st.columns(2, gap="medium")
     with left:
-        chart = charts.coefficient_chart(found, per_deviation == "deviation")
-        st.altair_chart(chart, alt="Coefficients with 95% intervals")
-        reading = "Lines are 95% intervals. One that crosses zero leaves the sign in doubt."
-        if found.why_no_tests:
-            reading = f"There are no intervals or tests. {found.why_no_tests}"
-        if (count := len(found.slopes())) > charts.MOST_COEFFICIENTS:
-            reading += f" Shown: the strongest {charts.MOST_COEFFICIENTS} of {count:,}."
-        st.caption(reading)
+        if len(found.slopes()):
+            _estimates(found, per_deviation == "deviation")
+        if any(part.smooth for part in found.design.parts):
+            st.caption("A smooth term has no one estimate: see **Effects** on the Model page.")
     with right:
         _feature_tables(found)
+
+
+def _estimates(found: Diagnostics, per_deviation: bool) -> None:
+    chart = charts.coefficient_chart(found, per_deviation)
+    st.altair_chart(chart, alt="Coefficients with 95% intervals")
+    reading = "Lines are 95% intervals. One that crosses zero leaves the sign in doubt."
+    if found.why_no_tests:
+        reading = f"There are no intervals or tests. {found.why_no_tests}"
+    if (count := len(found.slopes())) > charts.MOST_COEFFICIENTS:
+        reading += f" Shown: the strongest {charts.MOST_COEFFICIENTS} of {count:,}."
+    st.caption(reading)
 
 
 def _standard_errors(bench: Bench) -> None:
@@ -205,14 +213,14 @@ def _standard_errors(bench: Bench) -> None:
 
 
 def _feature_tables(found: Diagnostics) -> None:
-    tests = found.feature_tests.rename(columns={"df": "Columns", "statistic": found.test_name})
+    tests = found.feature_tests.rename(columns={"statistic": found.test_name})
     table = tests.assign(VIF=found.feature_vif).dropna(axis=1, how="all")
     st.markdown("**Each whole feature**")
     show_table(
         table.reset_index(names="Feature"),
         "A test and the variance inflation of each feature",
         help={
-            "Columns": "Degrees of freedom: the coefficients that go with the feature.",
+            "df": "Degrees of freedom: the coefficients that go with the feature.",
             found.test_name: "Tests all of a feature's columns at once, with its interactions.",
             "p": "The chance of so large a statistic if the model did not need the feature.",
             "VIF": f"{_VIF} For several columns it is the generalised factor, per column.",

@@ -70,7 +70,10 @@ def degrees(bench: Bench, fit: Fit) -> None:
     if (name := _chosen_feature(bench, fit)) is None:
         return
     if not fit.design.terms[name].takes_powers:
-        st.info(f"Powers need a single numeric column, which '{plain(name)}' does not give.")
+        st.info(
+            f"Powers need a single numeric column, which '{plain(name)}' does not give. Pick "
+            "another feature, or change this one's transform or encoding in the sidebar."
+        )
         return
     feature, metric = fit.recipe.feature(name), fit.family.metrics[fit.family.loss]
     key = fit.recipe.with_feature(feature.update(degree=max(feature.degree, 8))), name
@@ -167,7 +170,9 @@ def _distributions(view: FeatureView, engineered: pd.Series | None) -> None:
     with after:
         title("After", engineered)
         if engineered is None:
-            chart = charts.distribution_chart(view.indicator_counts(), "Column that is 1")
+            is_curve = view.term.feature.transform == "smooth"
+            about = "Knot, with the rows near it" if is_curve else "Column that is 1"
+            chart = charts.distribution_chart(view.indicator_counts(), about)
         else:
             chart = charts.distribution_chart(distribution(engineered), str(engineered.name))
         st.altair_chart(chart, alt="The distribution after engineering")

@@ -35,7 +35,7 @@ _SMALL_WINDOWS = """<style>
 _R_SQUARED = {
     "variance_ratio": ("Variance ratio", r"\operatorname{var}(\hat y) / \operatorname{var}(y)"),
     "squared_correlation": ("Squared correlation", r"\operatorname{corr}(y, \hat y)^2"),
-    "score": ("scikit-learn's score", r"1 - \sum (y - \hat y)^2 / \sum (y - \bar y)^2"),
+    "score": ("scikit-learn's score", r"1 - \frac{\sum (y - \hat y)^2}{\sum (y - \bar y)^2}"),
     "from_rmse": ("From the RMSE", r"1 - \text{RMSE}^2 / \operatorname{var}(y)"),
 }
 

@@ -64,12 +64,12 @@ def _one_case(bench: Bench, scorer: Scorer, level: float) -> None:
         st.caption("With no features, every case gets this prediction. Add some in the sidebar.")
         return
 
-    found = contributions(fit, case)
+    found = contributions(fit, case, centred=True)
     st.subheader(
         "Contributions",
         anchor=False,
-        help="A feature's coefficients times how far its columns are from their training means. "
-        "They describe the model, and are not causes.",
+        help="What each term adds, because this case differs from the average one. They describe "
+        "the model, and are not causes.",
     )
     st.caption(
         f"How {plain(found.scale, 60)} gets from the average ({number(found.average)}, dashed) to "

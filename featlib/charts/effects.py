@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from featlib.charts.parts import titled
-from featlib.charts.style import BLUE, FIGURE, GREY, ORANGE, PALETTE, number
+from featlib.charts.style import BLUE, FIGURE, GREY, NUMBER_LABEL, ORANGE, PALETTE, number
 from featlib.studies.effect_axes import Axis
 from featlib.studies.effects import Effect, Scale, TermEffects
 
@@ -24,8 +24,6 @@ _MOST_NAMED = 12  # levels that have no order
 _TYPES = {"number": "quantitative", "date": "temporal", "levels": "nominal", "words": "nominal"}
 _RATIOS = [1.01, 1.02, 1.05, 1.1, 1.25, 1.5, 2, 3, 5, 10]
 DIVERGING = [BLUE, "#E4E4E4", ORANGE]
-# So that a year has no comma, and a million is short.
-_NUMBER_LABEL = "format(datum.value, abs(datum.value) < 1e4 ? '~g' : '.4~s')"
 
 
 def describe(effects: TermEffects) -> str:
@@ -290,7 +288,7 @@ def _position(
             scale["type"] = "utc"
         else:
             scale["zero"] = False
-            look["labelExpr"] = _NUMBER_LABEL
+            look["labelExpr"] = NUMBER_LABEL
     return {"field": field, "type": _TYPES[axis.kind], "scale": scale, "axis": look}
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from featlib.charts.parts import dashed_rule, layered, tip, titled
-from featlib.charts.style import BLUE, GREY, ORANGE, number
+from featlib.charts.style import BLUE, GREY, NUMBER_LABEL, ORANGE, number
 from featlib.models.scoring_case import Contributions, Profile
 
 _MOST_BARS = 10
@@ -71,7 +71,10 @@ def _profile_chart(profile: Profile, vertical: alt.Scale) -> alt.LayerChart:
         x = alt.X(field, title=title, sort=None, axis=axis)
         band, model = base.mark_rule(color=BLUE), base.mark_circle(color=BLUE, size=60, opacity=1)
     else:
-        x = alt.X(field, title=title, scale=alt.Scale(zero=False, nice=False))
+        axis = alt.Axis(tickCount=4)
+        if kind == "number":
+            axis = alt.Axis(tickCount=4, labelExpr=NUMBER_LABEL)
+        x = alt.X(field, title=title, scale=alt.Scale(zero=False, nice=False), axis=axis)
         band, model = base.mark_area(color=BLUE, opacity=0.2), base.mark_line(color=BLUE)
     y = alt.Y("height:Q", title=heights, scale=vertical)
     tooltip = [alt.Tooltip(field, title="Value"), tip("height", "Predicted")]

@@ -11,6 +11,8 @@ import pandas as pd
 PALETTE = ("#2A85C4", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#B5A800", "#8C8C8C")
 BLUE, ORANGE, GREEN, RED, *_, GREY = PALETTE
 SIDE_COLOURS = {"Train": GREY, "Cross-validated": BLUE}
+# So that a year has no comma, and a million is short.
+NUMBER_LABEL = "format(datum.value, abs(datum.value) < 1e4 ? '~g' : '.4~s')"
 FIGURE = ",.4~r"  # `number`, for tooltips
 _SCORES = "R²|AUC|[Aa]ccuracy|^(Precision|Recall|F1|Gain|Noise|Alone)$"
 

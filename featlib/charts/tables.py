@@ -75,11 +75,15 @@ def marginal_table(effects: pd.DataFrame) -> pd.DataFrame:
     return table.rename(columns={"Estimate": "Effect", "t": "z"}).reset_index(names="Input")
 
 
+def held_out_heading(fit: FittedModel) -> str:
+    """The rows that a search chose the model on flatter it."""
+    return "CV, optimistic" if fit.recipe.selected else "Cross-validated"
+
+
 def metrics_table(fit: FittedModel) -> pd.DataFrame:
-    held_out = "CV, optimistic" if fit.recipe.selected else "Cross-validated"
     sides = {
         "Train": fit.metrics.loc["train"],
-        held_out: fit.metrics.loc["cv"],
+        held_out_heading(fit): fit.metrics.loc["cv"],
         f"{fit.family.baseline_name} (CV)": fit.baseline.metrics.loc["cv"],
     }
     if fit.test is not None:

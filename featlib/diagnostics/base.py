@@ -96,8 +96,8 @@ class Diagnostics(ABC):
         return self._test(directions, held_back=0)
 
     def slopes(self, per_deviation: bool = False) -> pd.DataFrame:
-        """The estimates with their intervals, intercepts and redundant columns aside: per unit
-        of each column, or per standard deviation, which makes their sizes comparable."""
+        """The estimates with their intervals, per unit of each column or per standard deviation.
+        Intercepts, redundant columns and the knots and levels of smooth terms are left out."""
         design, table = self.design, self.fit.coefficients[["estimate", "ci_low", "ci_high", "t"]]
         # Past two classes, the table runs through the design's columns once for each class.
         column = np.resize(np.arange(0 if self.recipe.intercept else 1, design.width), len(table))
@@ -105,7 +105,10 @@ class Diagnostics(ABC):
             centred = design.resulting(ALL)[1:]
             deviations = np.linalg.norm(centred, axis=0) / np.sqrt(self.rows.training_weights[ALL])
             table = table.mul(deviations[column], axis=0).assign(t=table["t"])
-        return table[(column > 0) & table["estimate"].notna()]
+        is_slope = np.arange(design.width) > 0
+        for part in design.parts:
+            is_slope[part.at] = not part.smooth
+        return table[is_slope[column] & table["estimate"].notna()]
 
     @property
     def by_fold(self) -> pd.DataFrame:

@@ -41,15 +41,19 @@ class Profile:
     curve: pd.DataFrame  # columns value, height, low, high, and chosen for the case itself
 
 
-def contributions(fit: FittedModel, case: pd.DataFrame) -> Contributions:
+def contributions(fit: FittedModel, case: pd.DataFrame, centred: bool = False) -> Contributions:
     """For the first row of `case`: each coefficient times how far its column is from the training
-    mean, added up by feature. With classes, in log odds; past two, of the likeliest two."""
-    row = contribution_table(fit, case[:1]).iloc[0]
+    mean, added up by feature. With classes, in log odds; past two, of the likeliest two.
+
+    `centred` measures a product's numbers from their middles. From zero, year × origin and origin
+    would get huge amounts that cancel.
+    """
+    row = contribution_table(fit, case[:1], centred).iloc[0]
     return Contributions(row.iloc[2:].astype(float).rename(None), row.iloc[1], row.iloc[0])
 
 
 @one_thread
-def contribution_table(fit: FittedModel, rows: pd.DataFrame) -> pd.DataFrame:
+def contribution_table(fit: FittedModel, rows: pd.DataFrame, centred: bool = False) -> pd.DataFrame:
     """A row's scale and average, and then its amount for each feature and interaction."""
     design, columns = fit.design, fit.read_and_warn(rows)
     stack, count = design.stack_for(columns), len(columns.table)
@@ -58,7 +62,7 @@ def contribution_table(fit: FittedModel, rows: pd.DataFrame) -> pd.DataFrame:
     amounts = np.empty((len(design.parts), count))
     for scale, weights, members in _linear_scales(fit, columns):
         scales[members], averages[members] = scale, weights @ means
-        by_part = _weights_by_part(design, weights)
+        by_part = _weights_by_part(design, weights, centred)
         for chunk in stack.chunks(slice(0, len(members)), stack.width):
             gaps = stack.matrix(ALL, members[chunk]) - means[:, None]
             for place, own in enumerate(by_part):
@@ -91,7 +95,7 @@ def _linear_scales(
         yield scale, outputs[first] - outputs[second], every[(pairs == (first, second)).all(axis=1)]
 
 
-def _weights_by_part(design: Design, weights: np.ndarray) -> np.ndarray:
+def _weights_by_part(design: Design, weights: np.ndarray, centred: bool) -> np.ndarray:
     """The weights shared out, as (parts, base columns)."""
     basis, left = design.basis(ALL).matrix, weights.copy()
     by_part = np.zeros((len(design.parts), design.width))
@@ -99,7 +103,7 @@ def _weights_by_part(design: Design, weights: np.ndarray) -> np.ndarray:
     for own, part in zip(by_part[::-1], reversed(design.parts), strict=True):
         at, earlier = part.at, slice(1, part.at.start)
         own[at] = left[at]
-        if len(part.features) > 1 and at.stop > at.start:
+        if len(part.features) > 1 and at.stop > at.start and not centred:
             own[earlier] = basis[earlier, at] @ solve_upper(basis[at, at], left[at])
             left[earlier] -= own[earlier]
     return by_part

@@ -14,6 +14,8 @@ from featlib.features.recipe import Recipe
 from featlib.lab import Lab
 from featlib.models.fitted import FittedModel
 
+_MODELS = ("Built model", "Plain model", "Gradient boosting", "Constant model")
+
 
 @dataclass(frozen=True, eq=False)
 class KeptBuild:
@@ -45,9 +47,10 @@ class KeptBuild:
 
     @classmethod
     def from_fields(cls, fields: dict[str, Any]) -> Self:
+        scores = pd.DataFrame({name: dict(fields["scores"][name]) for name in _MODELS}, dtype=float)
         return cls(
             Recipe.from_json(json.dumps(fields["recipe"])),
-            pd.DataFrame(dict(fields["scores"]), dtype=float).T,
+            scores.T,
             tuple(map(str, fields["notes"])),
             float(fields["loss"]),
         )

@@ -35,7 +35,7 @@ def why_they_differ(fit: FittedModel) -> list[str]:
     causes = {
         "it has no intercept": not recipe.intercept,
         "it is not fitted by least squares": not fit.family.least_squares,
-        "a penalty shrinks it": recipe.penalised,
+        "a penalty shrinks it": recipe.penalised or bool(fit.design.penalties),
         "it is fitted to a transformed target": recipe.target_transform is not None,
     }
     return [cause for cause, applies in causes.items() if applies]

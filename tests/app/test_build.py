@@ -13,6 +13,7 @@ from featlib.projects import archive
 from featlib.ui.model import build_job
 from featlib.ui.navigation import PAGES
 from tests.app.harness import bench_of, open_app, run, widget
+from tests.app.test_predict_page import score as score_file
 
 SMOOTH = fl.Recipe(
     "y",
@@ -108,6 +109,22 @@ def test_the_honest_score_outlasts_only_a_correction_that_leaves_the_model_as_it
     space.open_file("own.csv", table.head(250).to_parquet())
     assert space.bench.build is None
     assert "honest score was for other data" in space.messages_on("model")[-1][1]
+
+
+def test_a_test_file_is_set_beside_the_honest_score(table):
+    app = built(table)
+    score_file(run(app.switch_page("pages/predict.py")), table.head(50).to_csv(index=False))
+    scores = app.dataframe[0].value.set_index("")["R²"]
+    assert list(scores.index) == ["These 50 rows", "The build's honest score", "CV, optimistic"]
+    assert scores.iloc[1] == bench_of(app).build.scores.at["Built model", "r2"]
+
+
+@pytest.mark.parametrize(("names", "slopes"), [(["x", "z", "g"], ["z"]), (["x"], [])])
+def test_diagnostics_draw_no_knots_and_still_test_each_smooth_term(table, names, slopes):
+    app = open_app("diagnostics", table, SMOOTH.subset(names))
+    app.session_state["diagnostics tab"] = "Coefficients"
+    assert set(names) <= set(run(app).dataframe[0].value["Feature"])
+    assert list(bench_of(app).fit().diagnostics.slopes().index) == slopes
 
 
 def test_a_build_that_chooses_poisson_regression_names_its_loss(table):

@@ -187,6 +187,20 @@ def test_scores_contributions_and_profiles_agree_with_predict(seed):
         assert profile.curve.height[profile.curve.chosen].tolist() == [pytest.approx(height)]
 
 
+def test_centred_contributions_do_not_depend_on_where_a_columns_zero_lies():
+    cars, recipe = (
+        fl.load_dataset("cars"),
+        fl.Recipe("mpg", ["year", "origin"], [("year", "origin")]),
+    )
+    found = []
+    for table in (cars, cars.assign(year=cars.year - 1970)):
+        fit = fl.Lab(table).fit(recipe)
+        found.append(contributions(fit, table, centred=True))
+        assert found[-1].total == pytest.approx(fit.predict(table[:1]).iloc[0])
+    pd.testing.assert_series_equal(found[0].amounts, found[1].amounts)
+    assert found[0].amounts.abs().max() < cars.mpg.std()
+
+
 def test_a_contribution_is_the_coefficients_times_the_distance_from_the_mean():
     features = [fl.Feature("total_bill", degree=2), "size", "day"]
     pairs = [("total_bill", "day"), ("size", "total_bill")]

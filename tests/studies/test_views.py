@@ -77,6 +77,16 @@ def test_the_grid_spans_the_bulk_and_points_are_a_sample(reference_data):
     assert len(surface.points) <= surface.sampled == 1500
 
 
+@pytest.mark.parametrize(
+    "feature",
+    ["size", fl.Feature("size", transform="smooth"), fl.Feature("day", encoding="shrunk")],
+)
+def test_the_four_r_squareds_are_said_to_agree_exactly_when_they_do(feature):
+    fit = LAB.fit(fl.Recipe("tip", ["total_bill", feature]))
+    agree = np.ptp(r_squared.four_ways(fit)["train"]) < 1e-9
+    assert agree == (not r_squared.why_they_differ(fit))
+
+
 def test_the_four_r_squareds_agree_only_for_least_squares_on_its_own_rows():
     recipe = fl.Recipe("tip", ["total_bill", "size"])
     table = r_squared.four_ways(LAB.fit(recipe))

@@ -28,7 +28,8 @@ def draw(bench: Bench, fit: Fit) -> None:
         f"{metric.label} **{format_for(metric.label)(fit.metrics.at['cv', key])}**"
         for key, metric in fit.family.metrics.items()
     ]
-    st.markdown(f"The model now, cross-validated: {' · '.join(scores)}")
+    kind = "optimistic" if fit.recipe.selected else "cross-validated"
+    st.markdown(f"The model now, {kind}: {' · '.join(scores)}")
     # A slot of its own, so that the last list's buttons are gone while the next is worked out.
     slot = st.empty()
     if (result := bench.recall("suggestions", fit.recipe)) is None:

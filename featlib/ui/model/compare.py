@@ -43,6 +43,8 @@ def _scores(pins: list[Pin], fit: Fit) -> None:
             "Group": "Only models in one group share their rows, folds and target.",
         },
     )
+    if any(pin.recipe.selected for pin in pins):
+        st.caption("Where a search chose the model, its CV scores and its rank are optimistic.")
     if "Group" in table:
         st.caption("These models differ in rows, folds or target, so each group is ranked apart.")
 

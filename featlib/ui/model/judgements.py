@@ -37,6 +37,8 @@ def _unseen_levels(bench: Bench, fit: Fit) -> None:
     key, name = fit.family.headline, plain(found.column, 30)
     label = fit.family.metrics[key].label
     known, new = (format_for(label)(each.metrics.at["cv", key]) for each in (fit, found.scorecard))
+    if fit.recipe.selected:
+        label = f"{label}, optimistic,"
     text = (
         f"{label} is {known} for a '{name}' that the model has seen, and **{new}** for a new one."
     )

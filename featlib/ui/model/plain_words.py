@@ -18,6 +18,11 @@ def draw(bench: Bench, fit: Fit) -> None:
     with st.container(height=380 if len(sentences) > _IN_VIEW else "content", border=False):
         st.markdown(bullets(sentences))
     st.caption(CAUTION)
+    if fit.recipe.interactions and any(" = 0" in sentence for sentence in sentences):
+        st.caption(
+            "With an interaction, a feature is read where its partner is 0, which may be far from "
+            "the data. To read it at the average, set **Scaler for all** to Standard."
+        )
     if fit.family.least_squares or not fit.recipe.features:
         return
     st.subheader("Average marginal effects", anchor=False)

@@ -23,6 +23,7 @@ from featlib.tables.reader import Written
 from featlib.tables.report import Reading
 from featlib.ui import reading as reading_controls
 from featlib.ui.downloads import file_downloads, table_downloads
+from featlib.ui.model.build_job import honest_score
 from featlib.ui.predict.intervals import CONFIDENCE, PREDICTION, PROBABILITY
 from featlib.ui.sidebar import upload
 from featlib.ui.text import bullets, plain
@@ -88,7 +89,7 @@ def _score_blank(bench: Bench, scorer: Scorer, level: float) -> None:
     if scored is not None:
         table = scored.table()
         downloads = partial(table_downloads, "predictions", lambda: score().table(), table.shape)
-        _results(scorer, scored, table, scored.flags.counts, downloads, level)
+        _results(bench, scorer, scored, table, scored.flags.counts, downloads, level)
 
 
 def _score_file(
@@ -105,7 +106,7 @@ def _score_file(
         table[name] = as_read[name].array
     to_csv, to_xlsx = lambda: score().to_csv(), lambda: score().to_xlsx()
     downloads = partial(file_downloads, "predictions", to_csv, to_xlsx, done.shape)
-    _results(scorer, done.scored, table, done.flag_counts, downloads, level)
+    _results(bench, scorer, done.scored, table, done.flag_counts, downloads, level)
 
 
 def _or_why_not(score: Callable[[], T], rows: pd.DataFrame) -> T | None:
@@ -181,10 +182,13 @@ def _read(bench: Bench, fit: FittedModel, file: NewFile) -> Reading | None:
     return reading
 
 
-def _against_the_target(fit: FittedModel, scored: Scored, level: float) -> None:
+def _against_the_target(bench: Bench, fit: FittedModel, scored: Scored, level: float) -> None:
     if (evaluation := scored.evaluation) is not None:
         sides = {f"These {counted(evaluation.rows, 'row')}": evaluation.metrics}
-        table = tables.scores_table(fit.family, sides | {"Cross-validated": fit.metrics.loc["cv"]})
+        if (honest := honest_score(bench)) is not None:
+            sides["The build's honest score"] = honest.loc["Built model"]
+        sides[tables.held_out_heading(fit)] = fit.metrics.loc["cv"]
+        table = tables.scores_table(fit.family, sides)
         about = "The metrics on these rows beside the cross-validated ones"
         show_table(table, about, tables.metric_help(fit.family, table.columns), width="content")
         if (coverage := scored.coverage) is not None:
@@ -197,6 +201,7 @@ def _against_the_target(fit: FittedModel, scored: Scored, level: float) -> None:
 
 
 def _results(
+    bench: Bench,
     scorer: Scorer,
     scored: Scored,
     table: pd.DataFrame,
@@ -216,7 +221,7 @@ def _results(
             "range, an impossible prediction, or none.",
             border=True,
         )
-    _against_the_target(scorer.fit, scored, level)
+    _against_the_target(bench, scorer.fit, scored, level)
     with st.container(horizontal=True, vertical_alignment="center"):
         refusal = downloads()
         only_flagged = flagged.any() and st.toggle("Show only flagged rows")
@@ -237,13 +242,14 @@ def _results(
     }
     names = zip(added, scored.results.columns, strict=False)
     explained = {shown: meanings[name[:2]] for shown, name in names if name[:2] in meanings}
+    flags_width = 280 if flagged[places[:most]].any() else None
     show_table(
         preview,
         "The rows with their predictions",
         explained,
         most_rows=10,
         hide_index=False,
-        column_config={added[-1]: st.column_config.Column(width=280 if flagged.any() else None)},
+        column_config={added[-1]: st.column_config.Column(width=flags_width)},
     )
     cut = f"The first {most:,} of {len(places):,}; the downloads hold every row."
     intervals = scorer.why_no_intervals
