@@ -1,15 +1,13 @@
 """The upper triangular map from a design's base columns to the columns that users see."""
 
-from functools import cached_property
-
 import numpy as np
 
 from featlib.engine.factor import solve_upper
 
 
 class Basis:
-    """It multiplies like its `matrix`, which a wide design cannot afford. Each resulting column is
-    some of the column of ones (its shift), plus what `body` takes from the other base columns.
+    """It multiplies like its `matrix`, which a wide design cannot afford. Each resulting column
+    is some of the column of ones (its shift), plus what `body` takes from the other base columns.
     Unless powers or interactions mix columns, the body is diagonal, and is kept as a vector."""
 
     __array_ufunc__ = None  # so that numpy leaves `array @ basis` to this class
@@ -19,8 +17,9 @@ class Basis:
         self.body = np.eye(width) if mixes else np.ones(width)
         self.mixes = mixes
 
-    @cached_property
+    @property
     def matrix(self) -> np.ndarray:
+        """Made anew each time, or a fit would hold two squares for each split."""
         matrix = self.body.copy() if self.mixes else np.diag(self.body)
         matrix[0] += self.shifts
         return matrix

@@ -183,7 +183,8 @@ class _Reader:
         at = self.design.places[factor.feature]
         place = at.start + self.design.terms[factor.feature].outputs.index(factor)
         base = self.design.stack.matrix(ALL, self.fit.rows.sample(500))
-        return self.design.basis(ALL, scaled=False).matrix[:, place] @ base
+        basis = self.design.basis(ALL, scaled=False)
+        return basis.unshifted(base.T, np.array([place]))[:, 0] + basis.shifts[place]
 
     def _where(self, index: int) -> str:
         condition = self.conditions.get(self.design.names[index])
