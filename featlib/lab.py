@@ -18,7 +18,7 @@ from featlib.selection.plan import Plan
 from featlib.selection.relevance.verdicts import relevance
 from featlib.selection.select import Selection
 from featlib.studies.penalty import PenaltyPath, penalty_path
-from featlib.studies.suggestions import Suggestions, suggest
+from featlib.studies.suggestions import Suggestions, suggestions_for
 
 
 class Lab:
@@ -67,7 +67,7 @@ class Lab:
         self, recipe: Recipe, *, seconds: float | None = None, progress: Progress | None = None
     ) -> Suggestions:
         """Edits of the recipe whose cross-validated gain stands clear of noise, best first."""
-        return suggest(self.columns, _checked(recipe), seconds=seconds, progress=progress)
+        return suggestions_for(self.columns, _checked(recipe), seconds=seconds, progress=progress)
 
     def penalty_path(
         self, recipe: Recipe, *, seconds: float | None = None, progress: Progress | None = None

@@ -64,8 +64,15 @@ class Suggestions(Displayed):
         return [title, self.table, *self.notes] if self.found else [title, *self.notes]
 
 
-@one_thread
 def suggest(
+    fit: FittedModel, *, seconds: float | None = None, progress: Progress | None = None
+) -> Suggestions:
+    """`Lab.suggest`, for a model that is already fitted."""
+    return suggestions_for(fit.design.columns, fit.recipe, seconds=seconds, progress=progress)
+
+
+@one_thread
+def suggestions_for(
     columns: Columns,
     recipe: Recipe,
     *,
