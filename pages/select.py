@@ -50,12 +50,12 @@ def main() -> None:
     }
 
     bench = open_page("select")
-    family = require_fit(bench).family
+    family = type(require_fit(bench).family)  # so that no fit is held while a search waits
     recipe = candidates.candidates(bench)
     lazy_tabs(views, "select tab", bench, recipe, family)
 
 
-def filters(bench: Bench, recipe: Recipe, family: Family) -> None:
+def filters(bench: Bench, recipe: Recipe, family: type[Family]) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         labels = {key: each.label for key, each in FILTERS.items()}
         about = "A filter ranks the features without fitting the model to subsets of them."
@@ -110,7 +110,7 @@ def filters(bench: Bench, recipe: Recipe, family: Family) -> None:
         st.caption(f"The charts show the top {len(leading)} of {len(table):,} features.")
 
 
-def comparison(bench: Bench, recipe: Recipe, family: Family) -> None:
+def comparison(bench: Bench, recipe: Recipe, family: type[Family]) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         size = top_k(bench, recipe, "Features to keep")
         st.caption(
@@ -153,7 +153,7 @@ def comparison(bench: Bench, recipe: Recipe, family: Family) -> None:
         offer(bench, results[name], name, "compared")
 
 
-def _comparison_table(entries: list[Entry], family: Family) -> None:
+def _comparison_table(entries: list[Entry], family: type[Family]) -> None:
     titles = {key: f"{family.metrics[key].label}, honest" for key in (family.loss, family.headline)}
     rows = []
     for entry in entries:
@@ -178,7 +178,7 @@ def _comparison_table(entries: list[Entry], family: Family) -> None:
     )
 
 
-def curse(bench: Bench, recipe: Recipe, family: Family) -> None:
+def curse(bench: Bench, recipe: Recipe, family: type[Family]) -> None:
     st.subheader("Subsets multiply", anchor=False)
     count, size = len(recipe.names), top_k(bench, recipe, "Features to keep")
     sizes = search_sizes(count, size)

@@ -240,7 +240,8 @@ class Built:
 
     @property
     def nbytes(self) -> int:
-        return self.block.nbytes
+        distinct = {id(each): each for each in self.learned}.values()
+        return self.block.nbytes + sum(each.nbytes for each in distinct)
 
 
 def build(columns: Columns, rows: Rows, term: Term, target: np.ndarray) -> Built:

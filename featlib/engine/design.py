@@ -285,7 +285,8 @@ class Design:
         sides = [*self.terms.values(), *(side for part in self.parts for side in part.sides)]
         size = size_of(self.columns, rows, self.width, sides, self._stored_splines)
         size.claim()
-        self.columns.cache.reserve(9 * (size.blocks + 2 * size.squares) + 60 * len(rows))
+        cached = size.blocks + 2 * size.squares + len(rows.splits) * size.learned
+        self.columns.cache.reserve(9 * cached + 60 * len(rows))
         return size
 
     def _build_target(self) -> Target:

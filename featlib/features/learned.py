@@ -5,8 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from featlib.cache import nbytes_of
 from featlib.features.terms import Term
 from featlib.standalone.quiet import quietly
+
+_OBJECT_BYTES = 1000  # of Python's own, for the record and for each step
 
 
 def middle_sample(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -24,6 +27,11 @@ class Learned:
     steps: list[Any] = field(default_factory=list)
     centre: Any = 0.0  # as (columns, 1), before powers
     scale: Any = 1.0
+
+    @property
+    def nbytes(self) -> int:
+        fitted = [value for step in self.steps for value in vars(step).values()]
+        return _OBJECT_BYTES * (1 + len(self.steps)) + nbytes_of(fitted)
 
     def fit(self, term: Term, values: np.ndarray, target: np.ndarray | None = None) -> np.ndarray:
         """Fit the term's own steps as a pipeline would, and give the training rows' result."""

@@ -35,7 +35,7 @@ def cross_validate(
     """For each plan, given with what it chose on all the rows. The plans have one learner, and
     share the work of laying out each training set."""
     rows, recipe = design.rows, design.recipe
-    design.size.make_room(2 * design.size.cells)  # a training set's design, and the one before it
+    design.size.claim(design.size.cells, "The honest score")  # for a training set's design
     outer = scorer_for(design, choices[0][0].learner, "cv", Budget.unlimited())
     picks: list[list[Names]] = [[] for _ in choices]
     finished = [True] * len(choices)
@@ -43,7 +43,7 @@ def cross_validate(
     def report(share: float) -> object:
         return progress and progress((sum(map(len, picks)) + share) / rows.folds / len(choices))
 
-    for split in range(rows.folds):
+    def select_within(split: int) -> None:
         training = np.flatnonzero(rows.training_mask(split))
         try:
             inner = design_within(design.columns, recipe, rows, training)
@@ -59,6 +59,8 @@ def cross_validate(
             picks[index].append(scorer.named(steps[best_step(steps)].subset))
             finished[index] &= whole
 
+    for split in range(rows.folds):
+        select_within(split)
     pooled = cache(outer.pooled)  # methods often agree
 
     def places(names: Names) -> Subset:

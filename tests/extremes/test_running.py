@@ -2,6 +2,7 @@
 
 import gc
 import threading
+import tracemalloc
 import weakref
 from contextlib import ExitStack
 from dataclasses import replace
@@ -108,8 +109,8 @@ def test_a_job_that_waits_for_more_still_counts_for_what_it_holds(limit):
     assert second.step()
     assert first.step_must_wait()
     assert third.step_must_wait()
-    second.finish()
-    first.finish(), third.finish()
+    first.go.release(), third.go.release()  # either may get its turn next
+    second.finish(), first.finish(), third.finish()
     assert not any(worker.is_alive() for worker in (first, second, third))
 
 
@@ -239,6 +240,26 @@ def test_a_fit_counts_for_its_blocks_when_the_cache_is_full_of_another_visitors(
     blocks = sum(built.nbytes for built in first.fit().design.built.values())
     second.fit()
     assert first.nbytes > 8 * first.fit().design.size.kept + blocks / 2
+
+
+def test_the_cache_counts_what_each_fold_has_learned():
+    lab, clipped = fl.Lab(TIPS[:40]), fl.Feature("total_bill", transform="clip")
+    lab.fit(fl.Recipe("tip", [clipped], folds=5))
+    tracemalloc.start()
+    before = lab.columns.cache.nbytes
+    lab.fit(fl.Recipe("tip", [clipped], folds=40))
+    gc.collect()
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert held < 1.2 * (lab.columns.cache.nbytes - before)
+
+
+def test_an_honest_score_needs_room_for_two_designs(limit):
+    lab = fl.Lab(TIPS)
+    limit(design_cells=int(1.5 * lab.fit(RECIPE).design.size.cells))
+    found = lab.select(RECIPE)
+    with pytest.raises(fl.FeatlibError, match="The honest score would take"):
+        found.honest()
 
 
 def test_a_pin_fits_nothing_until_its_scores_are_wanted():

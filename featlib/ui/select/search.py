@@ -34,7 +34,7 @@ _OPTIMISTIC = (
 )
 
 
-def draw(bench: Bench, recipe: Recipe, family: Family) -> None:
+def draw(bench: Bench, recipe: Recipe, family: type[Family]) -> None:
     plan = _controls(bench, recipe)
     found = watch(
         bench,
