@@ -237,7 +237,7 @@ def test_the_idlest_projects_let_go_of_their_fits(limit):
 
 def test_a_fit_counts_for_its_blocks_when_the_cache_is_full_of_another_visitors():
     first, second = (Bench("tips", "tips", Work(SLOW_TO_LAY_OUT.update(seed=n))) for n in (1, 2))
-    blocks = sum(built.nbytes for built in first.fit().design.built.values())
+    blocks = sum(built.block.nbytes for built in first.fit().design.built.values())
     second.fit()
     assert first.nbytes > 8 * first.fit().design.size.kept + blocks / 2
 
