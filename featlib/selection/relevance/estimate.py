@@ -19,6 +19,7 @@ _STANDARD_ERRORS = 2.33  # one-sided, at 1%
 _SMALLEST_GAIN = 0.002  # what a learner's own quirks can give a feature
 # The chance, over all features together, that the F test passes a useless one.
 _FALSE_TRENDS = 0.001
+_HISTOGRAM_CELLS = 15_000  # for each column: 256 bins of 20 bytes, at each of a tree's 23 nodes
 
 
 class _Gain(NamedTuple):
@@ -38,6 +39,7 @@ class Estimate:
     def __init__(self, design: Design, budget: Budget) -> None:
         copies = (design.rows.folds + 4) * len(design.rows) * design.width
         design.size.claim(copies, "The estimate")
+        design.size.make_room(copies + _HISTOGRAM_CELLS * design.width)
         self.design, self.budget = design, budget
         self.verdicts: dict[int, Verdict] = {}
         self.target = target_matrix(design)
