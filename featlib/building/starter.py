@@ -39,10 +39,20 @@ def first_recipe(columns: Columns, start: Recipe | str | None = None) -> Recipe:
     recipe = prepare(columns, start.subset(()))
     if (rows := rows_or_none(columns, recipe)) is None:  # the fit will say why
         return recipe
+    return _with_first_features(columns, rows, recipe)
+
+
+def _with_first_features(columns: Columns, rows: Rows, recipe: Recipe) -> Recipe:
     features = _first_features(columns, rows, recipe)
     if recipe.family == "poisson":
         features = [_logged_if_skewed(columns, rows, recipe, feature) for feature in features]
     return recipe.update(features=features)
+
+
+def _has_first_features(columns: Columns, recipe: Recipe) -> bool:
+    bare = recipe.subset(())
+    rows = rows_or_none(columns, bare)
+    return rows is not None and _with_first_features(columns, rows, bare) == recipe
 
 
 def prepare(columns: Columns, recipe: Recipe) -> Recipe:
@@ -65,12 +75,16 @@ def with_all_features(columns: Columns, recipe: Recipe) -> Recipe:
 
 
 def with_target(columns: Columns, recipe: Recipe, target: str) -> Recipe:
-    """Another target, with the family that suits it, and without the features that leak it."""
+    """Another target, with the family that suits it, and without the features that leak it. A
+    first model's features were picked for the old target, so they are picked again."""
+    is_first = bool(recipe.features) and _has_first_features(columns, recipe)
     if recipe.split_column == target:
         recipe = recipe.update(split="shuffle", split_by=None)
     recipe = _with_family(columns, edits.with_target(recipe, target))
     if (rows := rows_or_none(columns, recipe)) is None:
         return recipe
+    if is_first:
+        return _with_first_features(columns, rows, recipe.subset(()))
     leaks = likely_leaks(columns, rows, recipe).keys()
     return recipe.subset([each.name for each in recipe.features if leaks.isdisjoint(each.columns)])
 

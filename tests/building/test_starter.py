@@ -218,3 +218,11 @@ def test_a_first_column_that_counts_off_the_rows_is_an_id(name, run, kind, split
     table.insert(0, name, 1 + np.arange(len(table)) // run)
     recipe = fl.Lab(table).starter("wage")
     assert (dict(recipe.kinds).get(name), recipe.split) == (kind, split)
+
+
+def test_another_target_gets_its_own_first_features_unless_the_user_has_picked_some():
+    lab = fl.Lab(fl.load_dataset("cars"))
+    first = lab.starter("origin")
+    assert starter.with_target(lab.columns, first, "mpg").features == lab.starter("mpg").features
+    own = fl.Recipe("origin", ["acceleration"])
+    assert starter.with_target(lab.columns, own, "mpg").features == own.features
