@@ -85,7 +85,7 @@ def recipe(bench: Bench) -> None:
         st.caption("Every setting of the model. It opens on any table with the same columns.")
         _download("recipe.json", lambda: text, "application/json", type="primary")
         _load(bench)
-        _code(text, "json")
+        _code(text, "json", height=360)
     with whole:
         st.subheader("Project", anchor=False)
         st.caption("The table, the model and the pins in one file. Upload opens it anywhere.")

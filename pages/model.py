@@ -26,11 +26,10 @@ from featlib.ui.text import plain
 from featlib.ui.widgets import lazy_tabs, require_fit, setting, show_table
 from featlib.ui.workspace import Bench
 
-# In a small window Streamlit keeps wide margins and both columns, and cuts what is in them.
-_SMALL_WINDOWS = """<style>
+# The equation goes under the chart when it would be cut off beside it.
+_WRAPPING = """<style>
 .st-key-overview .stColumn { flex: 2 1 0; min-width: min(24rem, 100%); }
 .st-key-overview .stColumn:first-child { flex-grow: 3; }
-@media (max-width: 1280px) { .stMain .stMainBlockContainer { padding-inline: 1.5rem; } }
 </style>"""
 _R_SQUARED = {
     "variance_ratio": ("Variance ratio", r"\operatorname{var}(\hat y) / \operatorname{var}(y)"),
@@ -55,7 +54,7 @@ def main() -> None:
             effects.draw(bench, fit)
             st.subheader("Surface and equation", anchor=False)
 
-    st.html(_SMALL_WINDOWS)
+    st.html(_WRAPPING)
     chart, facts = st.container(key="overview").columns([3, 2], gap="medium")
     with chart:
         surface_panel.draw(bench, fit)
@@ -109,7 +108,7 @@ def _coefficients(bench: Bench, fit: Fit) -> None:
     every_column = bench.view.get("every column", False)
     if fit.design.penalties:
         setting(bench, st.toggle, "every column", "List each knot and shrunk level", every_column)
-    table = coefficient_table(fit, every_column)
+    table = coefficient_table(fit, every_column).dropna(axis=1, how="all")
     about = "Coefficients with standard errors and intervals"
     show_table(table, about, most_rows=16, headings=coefficient_headings(fit))
     if "complete_rows" in table:

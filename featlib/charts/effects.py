@@ -40,7 +40,7 @@ def describe(effects: TermEffects) -> str:
         sentences.append(f"Bands are 95%{narrow}.")
     sentences.append("Grey bars show where the rows lie.")
     if any(effect.is_joint for effect in effects.plotted):
-        sentences.append("Two features marked 'together' are so related that only their sum tells.")
+        sentences.append("Features joined by 'and' are so related that their effects are added up.")
     if any(effect.is_pair and not effect.is_joint for effect in effects.plotted):
         sentences.append("A heat map with × is what a pair adds to its two features' own effects.")
     sentences.append("Importance is the effect's typical size: its standard deviation.")
@@ -119,10 +119,7 @@ def plots(effects: list[Effect], same_scale: bool | None = None) -> list[Spec]:
 def remark(effect: Effect) -> str:
     """What a plot leaves out, if anything."""
     if effect.is_pair:
-        remarks = ["together"] if effect.is_joint else []
-        if "class" in effect.curve:
-            remarks.append(f"for {shown_class(effect)}")
-        return ", ".join(remarks)
+        return f"for {shown_class(effect)}" if "class" in effect.curve else ""
     if len(_drawn(effect)) < len(effect.curve):
         return "strongest words" if effect.axes[0].kind == "words" else "commonest levels"
     return ""

@@ -11,10 +11,11 @@ from featlib.ui.widgets import setting
 from featlib.ui.workspace import Bench
 
 _AT_FIRST, _AT_A_TIME = 9, 21
-# The ranking goes above the plots when it would leave them no room.
+# The ranking goes above plots that it would leave no room. A plot's toolbar would cover 3D.
 _WRAPPING = """<style>
 .st-key-effects .stColumn { flex: 3 1 0; min-width: min(30rem, 100%); }
 .st-key-effects .stColumn:first-child { flex-grow: 1; min-width: 14rem; }
+.st-key-effects .stElementToolbar { display: none; }
 </style>"""
 
 

@@ -23,7 +23,9 @@ _ABOUT = f"""\
 
 
 def draw(bench: Bench) -> None:
-    text_key, name_key, use_key = (bench.key(f"new {part}") for part in ("formula", "name", "use"))
+    # An input in a closed popover mounts late, and then shows its default, not the session's value.
+    use = bench.view.get("use of new column", _USES[0])
+    text_key, name_key, use_key = (bench.key(f"new {x}") for x in ("formula", "name", f"use {use}"))
 
     def submit() -> None:
         state = st.session_state
@@ -33,11 +35,12 @@ def draw(bench: Bench) -> None:
             bench.view["formula mistake"] = str(error)  # shown beside the text, which stays
         else:
             state[text_key] = state[name_key] = ""
+            bench.view.pop("use of new column", None)
 
     def load(name: str, text: str) -> None:
-        st.session_state.update({name_key: name, text_key: text, use_key: _USES[-1]})
+        st.session_state.update({name_key: name, text_key: text})
+        bench.view["use of new column"] = _USES[-1]
 
-    st.session_state.setdefault(use_key, _USES[0])
     with st.form(bench.key("new column"), border=False, width=380):
         st.text_input(
             "Formula", key=text_key, placeholder=_example(bench), help=_ABOUT, autocomplete="off"
@@ -48,7 +51,7 @@ def draw(bench: Bench) -> None:
             placeholder="The formula itself",
             autocomplete="off",
         )
-        st.segmented_control("Use as", _USES, key=use_key, required=True)
+        st.segmented_control("Use as", _USES, default=use, key=use_key, required=True)
         if mistake := bench.view.pop("formula mistake", None):
             st.error(plain(mistake))
         st.form_submit_button("Add the column", type="primary", on_click=submit)

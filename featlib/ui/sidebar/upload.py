@@ -73,6 +73,7 @@ def _uploader(space: Workspace) -> None:
         with st.spinner(f"Reading {plain(name, 40)}…", show_time=True):
             space.open_file(name, data, **options)
     except FeatlibError as error:
-        space.say("error", f"{name} was not loaded. {error}")
+        advice = " A saved recipe is loaded on the Export page." if name.endswith(".json") else ""
+        space.say("error", f"{name} was not loaded. {error}{advice}")
     empty_uploaders(space)
     st.rerun()
