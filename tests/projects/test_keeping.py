@@ -118,6 +118,15 @@ def test_a_project_file_of_format_1_opens_whole():
     pd.testing.assert_frame_equal(bench.pins[0].scores.metrics, expected)
 
 
+def test_a_project_file_of_format_1_keeps_its_build():
+    data = FORMAT_1.with_name("format_1_built.featlab.zip").read_bytes()
+    bench, _ = Shelf().add_file("any name", data)
+    assert bench.left_out == ("sex",)
+    assert bench.build.recipe == bench.recipe
+    assert bench.build.holds_for(bench.lab)
+    assert bench.build.scores.at["Built model", "rmse"] == pytest.approx(1.065076)
+
+
 def altered(table=None, **fields):
     file = BytesIO()
     with zipfile.ZipFile(FORMAT_1) as old, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as new:
