@@ -97,10 +97,12 @@ def claim(nbytes: int) -> None:
     """Wait until this job may hold so much. It keeps its largest claim until it ends."""
     current, shared = _JOB.get(), limits.current().running_bytes
     nbytes = min(nbytes, shared)
-    if current is not None and nbytes > current.nbytes:
-        more = nbytes - current.nbytes
+    if current is None:
+        return
+    more = max(nbytes - current.nbytes, 0)
+    if more:
         _wait(current, lambda: _take_memory(current, nbytes, shared))
-        allocator.tidy_up(more)
+    allocator.tidy_up(more)  # a job's own earlier fits too, as when it scores many pins
 
 
 def let_go() -> None:

@@ -25,6 +25,7 @@ def unseen_levels(fit: FittedModel) -> UnseenLevels | None:
         return None
     grouped = fit.recipe.update(split="group", split_by=column)
     try:
+        fit.design.size.make_room(fit.design.size.cells)  # for a second fit beside it
         scorecard = FittedModel(Design(fit.design.columns, grouped)).scorecard
     except FeatlibError:  # as when some class has all its rows in one level
         return None

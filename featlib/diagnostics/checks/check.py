@@ -38,6 +38,7 @@ def first_that_fits(
     helps: Callable[[FittedModel], bool] = lambda _: True,
 ) -> Remedy | None:
     for remedy in candidates:
+        fit.design.size.make_room(fit.design.size.cells)  # for a second fit beside it
         try:
             if remedy.recipe != fit.recipe and helps(
                 FittedModel(Design(fit.design.columns, remedy.recipe))
