@@ -10,6 +10,8 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
+import featlib as fl
+from featlib.export import link
 from featlib.ui.navigation import PAGES
 from tests.browser import driver
 from tests.browser.driver import choose, click, faults, go_to, metrics, settle, upload
@@ -79,6 +81,21 @@ def test_a_small_window_cuts_off_neither_the_equation_nor_the_metrics(visit):
         hidden = part.evaluate("part => part.scrollWidth - part.clientWidth")
         assert hidden <= 2  # KaTeX ends an aligned block with an empty strut of 2 pixels
         assert part.evaluate("part => part.getBoundingClientRect().right") <= 1024
+
+
+def test_a_small_window_stacks_a_table_that_would_be_cut_off_beside_its_chart(visit):
+    page = click(visit("/features", width=1024, height=700), "Error by degree", "tab")
+    table = page.locator(".dvn-scroller").first
+    assert table.evaluate("part => part.scrollWidth - part.clientWidth") <= 2
+
+
+def test_a_heat_map_under_the_mouse_leaves_its_3d_button_free(visit):
+    recipe = fl.Recipe("tip", ["total_bill", "smoker"], [("total_bill", "smoker")], selected=True)
+    page = visit(f"/?recipe={link.encode(recipe)}")
+    page.locator(".st-key-effects .vega-embed").last.hover()
+    expect(page.locator(".st-key-effects .stElementToolbar").first).to_be_attached()
+    expect(page.locator(".st-key-effects .stElementToolbar:visible")).to_have_count(0)
+    expect(click(page, "3D").get_by_role("dialog")).to_be_visible(**PATIENT)
 
 
 def test_another_target_gets_a_camera_of_its_own(visit):

@@ -1,6 +1,7 @@
 """No reload, restart or upload costs a table, a model or a pin."""
 
 import socket
+import sys
 
 import pytest
 from playwright.sync_api import expect
@@ -9,6 +10,8 @@ import featlib as fl
 from tests.browser import driver
 from tests.browser.driver import choose, click, go_to, metrics, settle, upload
 from tests.projects.test_revisions import TIPS, csv, workbook
+
+STALLING = (sys.executable, "-m", "tests.browser.stalling")
 
 
 def reloaded(page):
@@ -56,6 +59,29 @@ def test_a_workbook_is_corrected_reloaded_and_there_after_a_restart(browser, tmp
         click(click(click(page, "Projects"), "Delete"), "Delete it for good", "menuitem")
         assert page.locator("h1").inner_text() == "Predicting tip"
         assert len(list(saved.iterdir())) == 1
+        page.context.close()
+
+
+def test_a_server_killed_during_a_save_comes_back_with_the_last_good_project(browser, tmp_path):
+    file, saved, signal = tmp_path / "mine.csv", tmp_path / "projects", tmp_path / "signal"
+    file.write_bytes(csv(TIPS[["total_bill", "tip"]]))
+    with driver.serve(signal, command=STALLING, projects=saved) as (url, server):
+        page = upload(driver.visit(browser, f"{url}/export"), file)
+        page = go_to(page, "Model")
+        scores = metrics(click(page, "Pin"))
+        signal.touch()
+        page.get_by_role("button", name="Clear all").first.click()
+        for _ in range(600):
+            if signal.read_text():
+                break
+            page.wait_for_timeout(100)
+        assert signal.read_text() == "stalled"
+        server.kill()
+
+    with driver.serve(projects=saved, port=port_of(url)):
+        expect(reloaded(page).get_by_role("combobox", name="Data set")).to_have_value("mine.csv")
+        assert metrics(page) == scores
+        assert "1 model pinned" in page.inner_text("body")
         page.context.close()
 
 

@@ -28,6 +28,13 @@ def test_inputs_that_mount_late_edit_nothing(visit, browser, url):
     expect(page.get_by_role("button", name="Undo")).to_be_disabled()
 
 
+def test_a_new_column_becomes_a_feature_though_its_form_mounts_late(visit):
+    page = click(click(visit("/data"), "Preview", "tab"), "New column")
+    page.get_by_role("textbox", name="Formula").fill("total_bill / size")
+    click(page, "Add the column")
+    expect(page.get_by_test_id("stMultiSelect").first).to_contain_text("total_bill / size")
+
+
 def test_limits_last_while_out_of_sight_and_can_be_cleared(visit):
     page = visit("/select?data=cars")
     most = page.get_by_role("spinbutton", name="At most this many features")
