@@ -104,7 +104,7 @@ def walk(seed, steps):
         done.append(act(app, chance, files))
         try:
             run(app)
-        except AssertionError as error:
+        except (AssertionError, RuntimeError) as error:  # the second is a time-out
             bench = bench_of(app)
             error.add_note(f"Seed {seed}, {bench.name}: {done[-3:]}\n{bench.recipe.to_json(None)}")
             raise
