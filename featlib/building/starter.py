@@ -75,15 +75,17 @@ def with_all_features(columns: Columns, recipe: Recipe) -> Recipe:
 
 
 def with_target(columns: Columns, recipe: Recipe, target: str) -> Recipe:
-    """Another target, with the family that suits it, and without the features that leak it. A
-    first model's features were picked for the old target, so they are picked again."""
-    is_first = bool(recipe.features) and _has_first_features(columns, recipe)
+    """Another target, with the family that suits it, and without the features that leak it.
+    Features that a first model or a search picked for the old target are picked again."""
+    were_picked = bool(recipe.features) and (
+        recipe.selected or _has_first_features(columns, recipe)
+    )
     if recipe.split_column == target:
         recipe = recipe.update(split="shuffle", split_by=None)
     recipe = _with_family(columns, edits.with_target(recipe, target))
     if (rows := rows_or_none(columns, recipe)) is None:
         return recipe
-    if is_first:
+    if were_picked:
         return _with_first_features(columns, rows, recipe.subset(()))
     leaks = likely_leaks(columns, rows, recipe).keys()
     return recipe.subset([each.name for each in recipe.features if leaks.isdisjoint(each.columns)])

@@ -226,3 +226,11 @@ def test_another_target_gets_its_own_first_features_unless_the_user_has_picked_s
     assert starter.with_target(lab.columns, first, "mpg").features == lab.starter("mpg").features
     own = fl.Recipe("origin", ["acceleration"])
     assert starter.with_target(lab.columns, own, "mpg").features == own.features
+
+
+def test_a_built_models_terms_are_not_carried_over_to_another_target():
+    lab = fl.Lab(fl.load_dataset("cars"))
+    built = lab.build(fl.Recipe("mpg")).recipe
+    changed = starter.with_target(lab.columns, built, "origin")
+    assert changed.features == lab.starter("origin").features
+    assert not changed.interactions
