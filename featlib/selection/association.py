@@ -1,5 +1,7 @@
 """How strongly groups of columns go together, on a scale that gives width no advantage."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 from scipy import special
@@ -11,10 +13,12 @@ from featlib.features.rows import ALL
 from featlib.selection.candidates import target_weights
 
 
-def with_target(design: Design) -> pd.DataFrame:
+def with_target(design: Design, given: Iterable[str] = ()) -> pd.DataFrame:
     """Each feature's F test against the target, and what share of variance one column would have
     to explain to be as significant. For classes the test is Pillai's, which is the analysis of
-    variance for a number and close to chi-squared for a category."""
+    variance for a number and close to chi-squared for a category.
+
+    Beside `given` features, the test is of what they leave: `unexplained` is that share."""
     rows, sums = design.rows, _products(design)
     count, outputs = len(rows), rows.contrasts
     across, own = sums[-1:, :-1], sums[-1:, -1:]
@@ -22,21 +26,25 @@ def with_target(design: Design) -> pd.DataFrame:
         both = Stack([Coded(outputs, rows.target), *design.stack.blocks])
         products = both.products(outputs, ALL, [slice(0, count)], [rows.weights])[0]
         across, own = products[:, outputs:], products[:, :outputs]
-    totals, weight = across[:, :1], sums[0, 0]
-    across = _whitener(own, totals[:, 0], weight).T @ (across - totals * sums[0, :-1] / weight)
-    whiteners = _whiteners(design, sums)
+    known = np.r_[0, *(design.places[name] for name in given)]
+    axes = _whitener(sums[np.ix_(known, known)], np.empty((0, len(known)))).T
+    of_columns, of_target = axes @ sums[known, :-1], axes @ across[:, known].T
+    variance = own.trace() - np.square(across[:, 0]).sum() / sums[0, 0]
+    unexplained = (own.trace() - np.square(of_target).sum()) / variance
+    across = _whitener(own, of_target).T @ (across - of_target.T @ of_columns)
+    whiteners = _whiteners(design, sums, of_columns)
     trace = np.array([np.square(across[:, at] @ white).sum() for at, white in whiteners])
     ranks = np.array([white.shape[1] for _, white in whiteners])
 
     fewer = np.minimum(ranks, outputs)
     share = np.clip(trace / np.maximum(fewer, 1), 0, 1)
-    used, left = ranks * outputs, fewer * (count - 1 - ranks - outputs + fewer)
+    used, left = ranks * outputs, fewer * (count - len(axes) - ranks - outputs + fewer)
     testable = (used > 0) & (left > 0)
     log_p, single = np.zeros(len(ranks)), np.where(testable, share, 0)
     log_p[testable] = _log_tail(share[testable], used[testable], left[testable])
     spare = max(count - 1 - outputs, 1)
-    if (wide := testable & (ranks > 1)).any():
-        single[wide] = _share_with_tail(log_p[wide], outputs, spare)
+    if (unlike := testable & (ranks + len(axes) > 2)).any():
+        single[unlike] = _share_with_tail(log_p[unlike], outputs, spare)
     with np.errstate(all="ignore"):
         return pd.DataFrame(
             {
@@ -46,6 +54,7 @@ def with_target(design: Design) -> pd.DataFrame:
                 "p": np.exp(log_p),
                 "single_r2": single,
                 "single_f": single / np.maximum(1 - single, 1e-16) * spare / outputs,
+                "unexplained": unexplained,
             },
             design.recipe.names,
         )
@@ -62,8 +71,9 @@ def between_features(design: Design) -> np.ndarray:
     """From 0 to 1: |r| for two numbers, the correlation ratio for a number and a category, and
     Cramér's V for two categories, less what their extra columns would give by chance."""
     sums, count = design.products[0][ALL], len(design.rows)
-    centred = sums - np.outer(sums[0], sums[0]) / sums[0, 0]
-    whiteners = _whiteners(design, sums)
+    of_constant = sums[:1] / np.sqrt(sums[0, 0])
+    centred = sums - of_constant.T @ of_constant
+    whiteners = _whiteners(design, sums, of_constant)
     half = np.hstack([centred[:, at] @ white for at, white in whiteners])
     squares = np.square(np.vstack([white.T @ half[at] for at, white in whiteners]))
     ranks = np.array([white.shape[1] for _, white in whiteners])
@@ -84,17 +94,18 @@ def _products(design: Design) -> np.ndarray:
     return stack.products(stack.width, ALL, [every], [target_weights(design)])[0]
 
 
-def _whiteners(design: Design, sums: np.ndarray) -> list[tuple[slice, np.ndarray]]:
-    return [(at, _whitener(sums[at, at], sums[0, at], sums[0, 0])) for at in design.places.values()]
+def _whiteners(
+    design: Design, sums: np.ndarray, explained: np.ndarray
+) -> list[tuple[slice, np.ndarray]]:
+    return [(at, _whitener(sums[at, at], explained[:, at])) for at in design.places.values()]
 
 
-def _whitener(products: np.ndarray, totals: np.ndarray, weight: float) -> np.ndarray:
-    """Turns the centred columns into orthonormal ones, as many as are independent."""
+def _whitener(products: np.ndarray, explained: np.ndarray) -> np.ndarray:
+    """Turns what is left of some columns into orthonormal ones, as many as are independent.
+    `explained` is the part taken away, as coordinates along orthonormal axes."""
     norms = np.sqrt(products.diagonal())
     norms = np.where(norms > 0, norms, 1)[:, None]
-    values, vectors = np.linalg.eigh(
-        (products - np.outer(totals, totals) / weight) / norms / norms.T
-    )
+    values, vectors = np.linalg.eigh((products - explained.T @ explained) / norms / norms.T)
     real = values > 1e-11
     return vectors[:, real] / np.sqrt(values[real]) / norms
 

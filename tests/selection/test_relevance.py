@@ -1,8 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from statsmodels.formula.api import ols
 
 import featlib as fl
+from featlib.selection.association import with_target
 from featlib.selection.relevance.truth_tables import EXAMPLES
 
 ABC = ["a", "b", "c"]
@@ -58,6 +60,34 @@ def test_a_sample_of_a_truth_table_is_estimated():
     found = fl.Lab(table).relevance(fl.Recipe("y", [*ABC, "d"]))
     assert not found.exact.any()
     assert list(found.relevance) == ["strong", "weak", "weak", "irrelevant"]
+
+
+def test_a_feature_that_tells_only_beside_others_is_relevant():
+    # Each species is half female, but what a penguin's size says depends on its species.
+    recipe = fl.Recipe("sex", ["species", "bill_depth_mm", "body_mass_g", "year"])
+    found = fl.Lab(fl.load_dataset("penguins")).relevance(recipe)
+    assert list(found.index[found.relevance == "irrelevant"]) == ["year"]
+
+
+@pytest.mark.filterwarnings("ignore:The design matrix is rank-deficient")
+@pytest.mark.parametrize("given", [["a"], ["a", "copy"], ["a", "shop"]])
+def test_f_tests_beside_given_features_match_statsmodels(given):
+    random = np.random.default_rng(0)
+    a, b, noise = random.normal(size=(3, 80))
+    table = pd.DataFrame(
+        {"a": a, "copy": 2 * a, "b": a + b, "shop": random.choice(list("pqrs"), 80)}
+    )
+    table["y"] = a + b / 3 + noise
+    design = fl.Lab(table).fit(fl.Recipe("y", ["a", "copy", "b", "shop"])).design
+    tests = with_target(design, given)
+    smaller = ols(f"y ~ {' + '.join(given)}", table).fit()
+    assert tests["unexplained"].iloc[0] == pytest.approx(1 - smaller.rsquared)
+    assert not tests.loc[[*given, "copy"], "single_r2"].any()
+    for name in {"b", "shop"}.difference(given):
+        larger = ols(f"y ~ {' + '.join([*given, name])}", table).fit()
+        assert list(tests.loc[name, ["f", "p", "columns"]]) == pytest.approx(
+            larger.compare_f_test(smaller)
+        )
 
 
 def test_limits():

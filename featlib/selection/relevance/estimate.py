@@ -18,7 +18,7 @@ from featlib.selection.scorers.scorer import Subset
 _STANDARD_ERRORS = 2.33  # one-sided, at 1%
 _SMALLEST_GAIN = 0.002  # what a learner's own quirks can give a feature
 # The chance, over all features together, that the F test passes a useless one.
-_FALSE_TRENDS = 0.001
+_FALSE_TRENDS = 0.01
 _HISTOGRAM_CELLS = 15_000  # for each column: 256 bins of 20 bytes, at each of a tree's 23 nodes
 
 
@@ -93,18 +93,25 @@ class Estimate:
                 return Verdict(kind, given - {index}, *gain)
             gains.append(gain)
         # On a small sample, trees miss what a straight line shows plainly.
-        if (trend := self._trends[index]).clear:
-            return Verdict("weak", frozenset(), *trend)
-        return Verdict("irrelevant", (), *max(gains))
+        return self._trends.get(index) or Verdict("irrelevant", (), *max(gains))
 
     @cached_property
-    def _trends(self) -> list[_Gain]:
-        """What each feature alone explains in a linear model."""
-        design = self.design
-        outputs = design.rows.contrasts
-        luck = share_by_luck(design, _FALSE_TRENDS / len(self.every)) / outputs
-        shares = with_target(design)["single_r2"] / outputs
-        return [_Gain(share, max(luck, _SMALLEST_GAIN)) for share in shares]
+    def _trends(self) -> dict[int, Verdict]:
+        """The features that pass an F test: alone, or beside all that passed before."""
+        design, names = self.design, self.design.recipe.names
+        luck = share_by_luck(design, _FALSE_TRENDS / len(names))
+        found: dict[int, Verdict] = {}
+        while True:
+            self.budget.check()
+            given = frozenset(found)
+            tests = with_target(design, [names[index] for index in sorted(given)])
+            scale = tests["unexplained"].iloc[0] / design.rows.contrasts
+            for index, share in enumerate(tests["single_r2"]):
+                gain = _Gain(share * scale, max(luck * scale, _SMALLEST_GAIN))
+                if gain.clear:
+                    found.setdefault(index, Verdict("weak", given, *gain))
+            if len(found) == len(given):
+                return found
 
     @cached_property
     def _weights(self) -> np.ndarray | None:
