@@ -4,16 +4,20 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from featlib import running
 from featlib.engine.design import Design
+from featlib.engine.threads import one_openmp_thread
 from featlib.features import choices
 from featlib.features.recipe import Feature
 from featlib.models.fitted import FittedModel
 
 _LOSSES = {"linear": "squared_error", "poisson": "poisson"}
 _MOST_LEVELS = 250  # it refuses a category of over 255
-_EARLY_STOPPING_ROWS = 10_000  # its own default
+_EARLY_STOPPING_ROWS, _ROUNDS = 10_000, 100  # its own defaults
+_TREES_AT_ONCE = 200
 
 
+@one_openmp_thread()
 def boosted_responses(fit: FittedModel, features: Iterable[Feature], split: int) -> np.ndarray:
     """For one split's held-out rows, learned from its training rows."""
     from sklearn import ensemble  # slow to import, and seldom needed
@@ -36,8 +40,17 @@ def boosted_responses(fit: FittedModel, features: Iterable[Feature], split: int)
         return regressor.predict(table[held]) * exposure[held]
     # Its validation set is stratified, which takes two rows of each class.
     stops = len(target) > _EARLY_STOPPING_ROWS and np.bincount(target).min() > 1
-    classifier = ensemble.HistGradientBoostingClassifier(early_stopping=bool(stops), **options)
-    return classifier.fit(table[training], target, weights).predict_proba(table[held])
+    classifier = ensemble.HistGradientBoostingClassifier(
+        early_stopping=bool(stops), warm_start=True, **options
+    )
+    # A round grows a tree for each class, so many classes go in stages that can be interrupted.
+    stage = _TREES_AT_ONCE // len(rows.classes)
+    for rounds in [*range(stage, _ROUNDS, stage), _ROUNDS]:
+        running.checkpoint()
+        classifier.set_params(max_iter=rounds).fit(table[training], target, weights)
+        if classifier.n_iter_ < rounds:
+            break
+    return classifier.predict_proba(table[held])
 
 
 def _inputs(design: Design, feature: Feature) -> Iterator[tuple[np.ndarray, bool]]:

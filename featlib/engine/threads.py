@@ -1,15 +1,17 @@
-"""Keep BLAS to one thread while the engine works.
+"""Keep BLAS and OpenMP to one thread while the engine works.
 
 The engine makes many small calls, in turn to numpy's BLAS and to scipy's. Their two thread pools
 spin against each other, which doubles the time of a refit on two cores.
 """
 
 import threading
-from contextlib import ContextDecorator
+from collections.abc import Iterator
+from contextlib import ContextDecorator, contextmanager
 from typing import Any
 
 import scipy.linalg  # noqa: F401 - loads scipy's BLAS, so that the controller finds it
-from threadpoolctl import ThreadpoolController
+import sklearn  # noqa: F401 - and likewise its OpenMP
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 
 class _OneThread(ContextDecorator):
@@ -35,3 +37,10 @@ class _OneThread(ContextDecorator):
 
 
 one_thread = _OneThread()
+
+
+@contextmanager
+def one_openmp_thread() -> Iterator[None]:
+    """For boosted trees, whose threads make them up to ten times slower when a core is busy."""
+    with threadpool_limits(1, "openmp"):
+        yield

@@ -8,11 +8,10 @@ from contextlib import suppress
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from featlib.budget import Budget, Progress, Stopped
 from featlib.engine.design import Design
-from featlib.engine.threads import one_thread
+from featlib.engine.threads import one_openmp_thread, one_thread
 from featlib.errors import FeatlibError
 from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
@@ -68,8 +67,7 @@ def _estimated(
     names = recipe.names
     notes: list[str] = []
     verdicts: dict[int, Verdict] = {}
-    # Small fits gain nothing from threads, and crawl when those must share a core.
-    with suppress(Stopped), budget.enforced(), threadpool_limits(1, "openmp"):
+    with suppress(Stopped), budget.enforced(), one_openmp_thread():
         sample, notes = lay_out(columns, recipe.update(interactions=()), MOST_ROWS)
         if len(sample.rows) < _FEWEST_ROWS:
             raise FeatlibError(
