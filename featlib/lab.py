@@ -9,6 +9,7 @@ from featlib.building.built import Built
 from featlib.building.run import OnStep
 from featlib.building.starter import first_recipe
 from featlib.engine.design import Design
+from featlib.engine.threads import one_thread
 from featlib.errors import FeatlibError
 from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
@@ -48,6 +49,7 @@ class Lab:
         """The table, with a column for each of the recipe's formulas."""
         return self.columns.table_for(_checked(recipe))
 
+    @one_thread
     def fit(self, recipe: Recipe) -> Fit:
         return Fit(Design(self.columns, _checked(recipe)))
 

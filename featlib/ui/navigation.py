@@ -9,6 +9,7 @@ import streamlit as st
 from streamlit.navigation.page import Page
 
 from featlib import allocator, limits, running
+from featlib.engine.threads import one_thread
 from featlib.errors import FeatlibError
 from featlib.ui import sharing
 from featlib.ui.binding import end_if_superseded
@@ -38,6 +39,7 @@ def page_file(name: str) -> Path:
     return app_folder() / "pages" / f"{name}.py"
 
 
+@one_thread
 def route() -> None:
     # Visitors' threads can leave the warning filters empty, which scikit-learn takes for misuse.
     warnings.filterwarnings("ignore", "`sklearn.utils.parallel.delayed` should be used")
