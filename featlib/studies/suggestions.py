@@ -102,10 +102,9 @@ def suggestions_for(
             offers += search.choices()[:_MOST_REFITS]
         for number, offer in enumerate(offers):
             budget.done = _SCREENING + (1 - _SCREENING) * number / len(offers)
-            move = _refit(search, offer)
-            if move and _is_useful(search, *move) and _applies(columns, recipe, move.edit):
-                new, rival = _suggestion(recipe, current, *move), found.get(move.edit.about)
-                found[move.edit.about] = rival if rival and rival.gain >= new.gain else new
+            if new := _tried(search, offer, columns, recipe):
+                rival = found.get(new.edit.about)
+                found[new.edit.about] = rival if rival and rival.gain >= new.gain else new
         finished = True
 
     notes = []
@@ -122,12 +121,20 @@ def suggestions_for(
     return Suggestions(ranked, *counts, finished, tuple(notes))
 
 
+def _tried(search: Search, offer: Offer, columns: Columns, recipe: Recipe) -> Suggestion | None:
+    """Its fit is let go here, before the next one is made."""
+    move = _refit(search, offer)
+    if move and _is_useful(search, *move) and _applies(columns, recipe, move.edit):
+        return _suggestion(recipe, search.fit, *move)
+    return None
+
+
 def _refit(search: Search, offer: Offer) -> Move | None:
     """Beyond least squares the screen is rough, and credits a curve with the link's own bend. So
     there the plain rivals are refitted too, and the folds decide."""
     family, count = search.fit.family, len(search.fit.rows)
     edits = [offer.edit] if family.least_squares else [offer.edit, *offer.plainer]
-    moves = [search.refit(edit, search.fit.recipe) for edit in edits if edit]
+    moves = (search.refit(edit, search.fit.recipe) for edit in edits if edit)
 
     def merit(move: Move) -> float:
         gain = family.deviance_saved(search.loss, max(loss_of(move.fit), 1e-300), count) / 2

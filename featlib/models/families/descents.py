@@ -4,7 +4,7 @@ The fit on all rows comes first, from a fit on a sample if the rows are many. Th
 it, borrow its Hessian, and share each pass over the rows.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -70,12 +70,11 @@ class Descents:
             borrowed = rotation @ whole.hessian @ rotation.T if is_alike else None
             return Newton(fold_loss, start.ravel(), borrowed, self.tolerance)
 
-        solutions = {
-            own.split: self._solution(own.axes, finite_optimum(descent, self.intercept))
-            for own, descent in self._folds(map(self._orthonormal, spans[:ALL]), started)
-        }
-        last = replace(self._solution(axes, best), covariance_root=root)
-        return [*(solutions[split] for split in range(self.rows.folds)), last]
+        def finished(own: _Axes, descent: Newton) -> Solution:
+            return self._solution(own.axes, finite_optimum(descent, self.intercept))
+
+        folds = self._folds(map(self._orthonormal, spans[:ALL]), started, finished)
+        return [*folds, replace(self._solution(axes, best), covariance_root=root)]
 
     def penalised(self) -> list[Solution]:
         everything = self._scaled(self.rows.folds)
@@ -90,30 +89,27 @@ class Descents:
         def started(_: _Axes, fold_loss: Loss) -> Newton:
             return Newton(fold_loss, whole.trial, whole.hessian, self.tolerance)
 
-        solutions = {
-            own.split: self._shrunk(own, each) for own, each in self._folds(folds, started)
-        }
-        solutions[everything.split] = self._shrunk(everything, whole)
-        return [solutions[split] for split in self.rows.splits]
+        return [*self._folds(folds, started, self._shrunk), self._shrunk(everything, whole)]
 
     def _folds(
-        self, folds: Iterable[_Axes], started: Callable[[_Axes, Loss], Newton]
-    ) -> Iterator[tuple[_Axes, Newton]]:
-        """Finished descents. A fold with columns of its own goes alone, to spare the memory."""
-        together = []
+        self,
+        folds: Iterable[_Axes],
+        started: Callable[[_Axes, Loss], Newton],
+        finished: Callable[[_Axes, Newton], Solution],
+    ) -> list[Solution]:
+        """A fold with columns of its own is finished, and let go, before the next is begun."""
+        solutions: list[Solution] = []
+        axes: list[_Axes] = []
+        descents: list[Newton] = []
         for own in folds:
-            descent = started(own, self._loss(own))
-            if descent.loss.matrix is self._shared:
-                together.append((own, descent))
-            else:
-                descend([descent])
-                yield own, descent
-            if len(together) == FOLDS_TOGETHER:
-                descend([descent for _, descent in together])
-                yield from together
-                together = []
-        descend([descent for _, descent in together])
-        yield from together
+            axes.append(own)
+            descents.append(started(own, self._loss(own)))
+            is_full = len(axes) == FOLDS_TOGETHER or own.split == self.rows.folds - 1
+            if is_full or descents[-1].loss.matrix is not self._shared:
+                descend(descents)
+                solutions += map(finished, axes, descents)
+                axes, descents = [], []
+        return solutions
 
     def _unit(self, split: int) -> float:
         """The length of a column of ones on a training set."""
