@@ -12,7 +12,7 @@ from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
-from featlib import allocator, limits
+from featlib import allocator, in_hand, limits
 
 # Called at checkpoints. It ends the work by raising an exception.
 Listener = Callable[[], object]
@@ -94,14 +94,17 @@ def job(seconds: float | None = None) -> Iterator[Job]:
 
 
 def claim(nbytes: int) -> None:
-    """Wait until this job may hold so much. It keeps its largest claim until it ends."""
+    """Wait until this job may hold so much. It keeps its largest claim until it ends.
+    One that needs more than all jobs share runs alone, in the room of the kept fits too."""
     current, shared = _JOB.get(), limits.current().running_bytes
-    nbytes = min(nbytes, shared)
+    nbytes, overflow = min(nbytes, shared), max(nbytes - shared, 0)
     if current is None:
         return
     more = max(nbytes - current.nbytes, 0)
     if more:
         _wait(current, lambda: _take_memory(current, nbytes, shared))
+    if overflow:
+        more += in_hand.lend(overflow)
     allocator.tidy_up(more)  # a job's own earlier fits too, as when it scores many pins
 
 

@@ -11,8 +11,8 @@ import pytest
 import featlib
 
 PACKAGE = Path(featlib.__file__).parent
-LAYERS = """errors limits cache allocator running budget display standalone tables features engine
-models diagnostics selection building studies charts export fit lab projects ui""".split()  # noqa: SIM905
+LAYERS = """errors limits cache allocator in_hand running budget display standalone tables features
+engine models diagnostics selection building studies charts export fit lab projects ui""".split()  # noqa: SIM905
 MODULES = [path for path in PACKAGE.rglob("*.py") if path != PACKAGE / "__init__.py"]
 
 

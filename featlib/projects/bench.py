@@ -9,7 +9,7 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from featlib import limits, running
+from featlib import in_hand, limits, running
 from featlib.cache import nbytes_of, table_bytes
 from featlib.engine.size import CELL_BYTES, Size
 from featlib.errors import FeatlibError
@@ -18,7 +18,6 @@ from featlib.features.recipe import Recipe
 from featlib.fit import Fit
 from featlib.lab import Lab
 from featlib.models.scorecard import Scorecard
-from featlib.projects import in_hand
 from featlib.projects.carry import scored
 from featlib.projects.kept_build import KeptBuild
 from featlib.projects.work import Layout, Work, check_pin_count

@@ -235,6 +235,19 @@ def test_the_idlest_projects_let_go_of_their_fits(limit):
     assert benches[0].fit() is not fits[0]
 
 
+def test_a_job_past_the_shared_budget_takes_the_room_of_idle_fits(limit):
+    idle, in_use = (Bench("tips", "tips", Work(opening_recipe("tips"))) for _ in range(2))
+    limit(running_bytes=10**8, resting_bytes=10**8)
+    idle.fit()
+    in_use.fit()
+    with running.job():
+        running.claim(10**8)
+        assert idle.nbytes
+        running.claim(2 * 10**8)
+    assert not idle.nbytes
+    assert in_use.nbytes
+
+
 def test_a_fit_counts_for_its_blocks_when_the_cache_is_full_of_another_visitors():
     first, second = (Bench("tips", "tips", Work(SLOW_TO_LAY_OUT.update(seed=n))) for n in (1, 2))
     blocks = sum(built.block.nbytes for built in first.fit().design.built.values())
