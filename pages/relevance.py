@@ -151,21 +151,16 @@ def _reset(bench: Bench, name: str) -> None:
 
 def _verdicts(found: pd.DataFrame, alone: pd.Series | None = None) -> None:
     proofs = {"strong": "all the others", "irrelevant": None, "undecided": None}
-    table = pd.DataFrame(
-        {
-            "Relevance": found.relevance.str.capitalize(),
-            "Helps beside": [
-                proofs.get(kind, feature_list(given) if given else "on its own")
-                for kind, given in zip(found.relevance, found.given, strict=True)
-            ],
-            "Gain": found.gain,
-        }
-    )
+    table = pd.DataFrame({"Relevance": found.relevance.str.capitalize(), "Gain": found.gain})
     if not found.exact.all():
         table["Noise"] = found.threshold
     if alone is not None:
         table["Alone"] = alone
     table["Usefulness"] = found.usefulness
+    table["Helps beside"] = [  # last, since a long list would push the numbers out of view
+        proofs.get(kind, feature_list(given) if given else "on its own")
+        for kind, given in zip(found.relevance, found.given, strict=True)
+    ]
     show_table(
         table.rename_axis("Feature").reset_index(),
         "Each feature's relevance and usefulness",

@@ -30,7 +30,6 @@ def with_target(design: Design, given: Iterable[str] = ()) -> pd.DataFrame:
     axes = _whitener(sums[np.ix_(known, known)], np.empty((0, len(known)))).T
     of_columns, of_target = axes @ sums[known, :-1], axes @ across[:, known].T
     variance = own.trace() - np.square(across[:, 0]).sum() / sums[0, 0]
-    unexplained = (own.trace() - np.square(of_target).sum()) / variance
     across = _whitener(own, of_target).T @ (across - of_target.T @ of_columns)
     whiteners = _whiteners(design, sums, of_columns)
     trace = np.array([np.square(across[:, at] @ white).sum() for at, white in whiteners])
@@ -54,7 +53,7 @@ def with_target(design: Design, given: Iterable[str] = ()) -> pd.DataFrame:
                 "p": np.exp(log_p),
                 "single_r2": single,
                 "single_f": single / np.maximum(1 - single, 1e-16) * spare / outputs,
-                "unexplained": unexplained,
+                "unexplained": (own.trace() - np.square(of_target).sum()) / variance,
             },
             design.recipe.names,
         )
