@@ -13,10 +13,10 @@ import numpy as np
 import featlib as fl
 from benchmarks.fitting import FEATURES, FULL, read_fit
 from benchmarks.workload import NUMBERS, fit_pipeline, make_pipeline_for, make_table, peak_mb
-from featlib import limits
-from featlib.charts.style import number
+from featlib.display import number
 from featlib.export import link
 from featlib.features import registry
+from featlib.runtime import limits
 from featlib.ui.navigation import PAGES
 from tests.browser import driver
 

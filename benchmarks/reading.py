@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from featlib.limits import LOCAL, MB
+from featlib.runtime.limits import LOCAL, MB
 from featlib.tables.reader import read_table
 
 

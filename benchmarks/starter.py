@@ -27,7 +27,7 @@ def report(package: str, item: str) -> str:
     score = f"{fit.family.headline} {fit.metrics.at['cv', fit.family.headline]:.2f}"
     model = f"{recipe.target} ~ {' + '.join(recipe.names)}: {score}"
     lines = [heading, f"{model} ({time.process_time() - started:.1f} s)"]
-    lines += [f"* {each.sentence}" for each in decisions(lab.columns, fit.rows, recipe)]
+    lines += [f"* {each.reason}" for each in decisions(lab.columns, fit.rows, recipe)]
     return "\n  ".join(lines)
 
 

@@ -17,7 +17,7 @@ from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler, TargetEncoder
 
-from featlib import limits
+from featlib.runtime import limits
 
 NUMBERS = [f"x{index}" for index in range(20)]
 CATEGORIES = [f"c{index}" for index in range(5)]

@@ -5,6 +5,7 @@ from featlib.export.regression_table import compare
 from featlib.features.recipe import Feature, Filter, Pair, Recipe
 from featlib.fit import Fit
 from featlib.lab import Lab
+from featlib.models.model import Model
 from featlib.tables.datasets import load_dataset
 from featlib.tables.reader import read_file, read_table
 
@@ -14,6 +15,7 @@ __all__ = [
     "Filter",
     "Fit",
     "Lab",
+    "Model",
     "Pair",
     "Recipe",
     "compare",

@@ -1,8 +1,9 @@
 """Results that show themselves: as text at a prompt, and as HTML in a notebook."""
 
+import math
 from collections.abc import Iterable
 from html import escape
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -45,3 +46,35 @@ def _as_html(block: Block) -> str:
 
 def _figure(value: float) -> str:
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e10 else f"{value:.4g}"
+
+
+def number(value: Any, digits: int = 4) -> str:
+    """The one way that numbers are written.
+
+    >>> [number(x) for x in (0.70901, 1.0, 68911.4, -2.5e-7, 3.2e12, float("nan"))]
+    ['0.7090', '1', '68,911', '−2.5e−7', '3.2e12', '–']
+    """
+    if pd.isna(value):
+        return "–"
+    if math.isinf(value):
+        return "∞" if value > 0 else "−∞"
+    size = abs(value)
+    if size and not 1e-4 <= size < 1e10:
+        mantissa, exponent = f"{value:.{digits - 1}e}".split("e")
+        text = f"{float(mantissa):g}e{int(exponent)}"
+    elif size >= 10 ** (digits - 1):
+        text = f"{value:,.0f}"
+    else:
+        # Trailing zeros stay only where they stand for rounding.
+        exact = math.isclose(float(f"{value:.{digits}g}"), value, rel_tol=1e-12)
+        text = f"{value + 0:{'' if exact else '#'},.{digits}g}".rstrip(".")
+    return text.replace("-", "−")
+
+
+def written(value: Any) -> str:
+    """A number, a date or a level, as text."""
+    if isinstance(value, pd.Timestamp):
+        return f"{value:%Y-%m-%d %H:%M}".removesuffix(" 00:00")
+    if isinstance(value, float) and value.is_integer() and abs(value) < 10_000:
+        return str(int(value)).replace("-", "−")  # so that a year has no comma
+    return number(value) if isinstance(value, float) else str(value)

@@ -8,17 +8,15 @@ import pandas as pd
 
 from featlib.diagnostics import Diagnostics, diagnose
 from featlib.export.pipeline import table_estimator
-from featlib.export.readings import readings
 from featlib.export.scored_file import ScoredFile
 from featlib.export.script.writer import write_script
 from featlib.export.shown_effects import Effects
 from featlib.export.summary import Summary
-from featlib.features.columns import as_pandas
 from featlib.models.fitted import FittedModel
-from featlib.models.new_rows import read_new_file
-from featlib.models.scoring import Scorer
-from featlib.models.scoring_case import contribution_table
+from featlib.models.model import Model
+from featlib.models.scoring import read_new_file
 from featlib.studies.marginal_effects import marginal_effects
+from featlib.studies.readings import readings
 from featlib.studies.surface import chosen_surface
 from featlib.tables.formats.source import PathOrFile
 from featlib.tables.reader import insist
@@ -37,7 +35,7 @@ class Fit(FittedModel):
         """By term, the most important first: its `importance`, and its `curve` with a band."""
         return Effects(self)
 
-    @property
+    @cached_property
     def readings(self) -> pd.Series:
         """Each coefficient in plain words."""
         return readings(self)
@@ -51,25 +49,41 @@ class Fit(FittedModel):
         for each "input", or for each design "column"."""
         return marginal_effects(self, by)
 
+    def freeze(self) -> Model:
+        """The fitted function as a value, with no rows in it."""
+        return self.model
+
+    def predict(self, new_rows: pd.DataFrame) -> pd.Series:
+        """A value in the target's units, or a class, for each row; NaN where none is possible."""
+        return self.model.predict(new_rows)
+
+    def predict_proba(self, new_rows: pd.DataFrame) -> pd.DataFrame:
+        """A column of probabilities for each class."""
+        return self.model.predict_proba(new_rows)
+
+    def evaluate(self, new_rows: pd.DataFrame) -> pd.Series:
+        """The metrics on rows that hold the target, like `metrics.loc["cv"]`."""
+        return self.model.evaluate(new_rows)
+
     def intervals(self, new_rows: pd.DataFrame, level: float = 0.95) -> pd.DataFrame:
         """Each row's prediction, with its confidence and prediction intervals."""
-        return Scorer(self).predict(new_rows, level)
+        return self.model.intervals(new_rows, level)
 
     def scored(self, new_rows: pd.DataFrame, level: float = 0.95) -> pd.DataFrame:
         """The rows as they came, then their `intervals`, and flags on those to be wary of."""
-        return Scorer(self).score(as_pandas(new_rows), level).table()
+        return self.model.scored(new_rows, level)
 
     def score_file(self, source: PathOrFile, level: float = 0.95, **options: Any) -> ScoredFile:
         """A file with `scored`'s results added, and all else as it was written. It is read with
         the table's kinds, and takes the options of `read_file`."""
         reading, written = read_new_file(source, self, **options)
         insist(reading)
-        return ScoredFile(reading, written, Scorer(self).score(reading.table, level))
+        return ScoredFile(reading, written, self.model.score(reading.table, level))
 
     def contributions(self, new_rows: pd.DataFrame) -> pd.DataFrame:
         """For each row, the `average` and an amount for each term, which add up to its prediction
         on the `scale` named."""
-        return contribution_table(self, as_pandas(new_rows))
+        return self.model.contributions(new_rows)
 
     def surface(
         self,
@@ -99,7 +113,7 @@ class Fit(FittedModel):
 
     def to_sklearn(self) -> Any:
         """The same model as an unfitted scikit-learn estimator, to be fitted on the table."""
-        return table_estimator(self.family)
+        return table_estimator(self.fitter)
 
     def to_script(self) -> str:
         """The source of a pandas and scikit-learn script that fits and scores the same model."""

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from featlib.budget import Progress
 from featlib.building.built import Built
 from featlib.building.run import OnStep
 from featlib.building.starter import first_recipe
@@ -14,6 +13,7 @@ from featlib.errors import FeatlibError
 from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
 from featlib.fit import Fit
+from featlib.runtime.budget import Progress
 from featlib.selection import curse, filters
 from featlib.selection.plan import Plan
 from featlib.selection.relevance.verdicts import relevance

@@ -11,6 +11,7 @@ from featlib.errors import FeatlibError, counted
 from featlib.features import choices
 from featlib.features.filters import kept_by_all
 from featlib.features.rows import Rows, choose_rows
+from featlib.projects.bench import Bench
 from featlib.studies import profile
 from featlib.tables.datasets import DATASETS
 from featlib.ui import reading
@@ -18,7 +19,6 @@ from featlib.ui.data import cleaning
 from featlib.ui.navigation import open_page
 from featlib.ui.text import plain
 from featlib.ui.widgets import lazy_tabs, pick, show_table
-from featlib.ui.workspace import Bench
 
 _PREVIEW_CELLS = 40_000
 

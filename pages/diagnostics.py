@@ -11,11 +11,12 @@ from featlib.charts.style import format_for
 from featlib.diagnostics import ClassificationDiagnostics, Diagnostics
 from featlib.errors import listed
 from featlib.features import registry
+from featlib.projects.bench import Bench
+from featlib.ui.binding import guarded
 from featlib.ui.diagnostics import residuals, row_lists
 from featlib.ui.navigation import open_page
 from featlib.ui.text import plain
-from featlib.ui.widgets import choose, guarded, lazy_tabs, pick, require_fit, show_table
-from featlib.ui.workspace import Bench
+from featlib.ui.widgets import choose, lazy_tabs, pick, require_fit, show_table
 
 _ERRORS = (
     "**Classical** errors assume independent rows with an even spread. **HC3** allows an uneven "

@@ -6,18 +6,19 @@ from urllib.parse import urlencode
 
 import streamlit as st
 
-from featlib import limits
 from featlib.errors import FeatlibError
 from featlib.export import recipe_file, spreadsheet
 from featlib.export.script.writer import settings_as_code
+from featlib.projects.bench import Bench
 from featlib.projects.wanted_table import wanted_table
+from featlib.runtime import limits
 from featlib.ui import sharing
 from featlib.ui.model import build_job, surface_panel
 from featlib.ui.navigation import open_page
 from featlib.ui.sidebar import projects, upload
 from featlib.ui.text import bullets
 from featlib.ui.widgets import download, lazy_tabs, require_fit, show_table
-from featlib.ui.workspace import Bench, workspace
+from featlib.ui.workspace import workspace
 
 _MOST_SHOWN = 30_000  # characters of code; highlighting more stalls the browser
 

@@ -1,29 +1,27 @@
 """What each transformation does to the data, and which would help."""
 
+from functools import partial
+
 import pandas as pd
 import streamlit as st
 
 from featlib.charts import features as charts
 from featlib.charts.formula import feature_function
-from featlib.charts.style import GREY, number, shortened, written
+from featlib.charts.style import GREY, shortened
+from featlib.display import number, written
 from featlib.errors import counted
 from featlib.fit import Fit
+from featlib.projects.bench import Bench
 from featlib.studies import feature_views
 from featlib.studies.degrees import degree_curve
 from featlib.studies.feature_views import FeatureView, distribution, skewness
+from featlib.terms.smooths import Curve
+from featlib.ui.binding import guarded
 from featlib.ui.features import matrix, suggestions
+from featlib.ui.jobs import watch
 from featlib.ui.navigation import open_page
 from featlib.ui.text import plain
-from featlib.ui.widgets import (
-    choose,
-    guarded,
-    lazy_tabs,
-    pick,
-    progress_bar,
-    require_fit,
-    show_table,
-)
-from featlib.ui.workspace import Bench
+from featlib.ui.widgets import choose, lazy_tabs, pick, require_fit, show_table
 
 _MOST_EXAMPLE_COLUMNS, _LONG_FORMULA = 30, 10
 _SKEW = "Skewness is 0 for a symmetric column, and positive for a long right tail."
@@ -47,7 +45,7 @@ def inspect(bench: Bench, fit: Fit) -> None:
             return
         view = FeatureView(fit, name)
         term, column, classes = view.term, 0, fit.rows.classes
-        if len(term.names) > 1 and not term.is_indicator:
+        if len(term.names) > 1 and term.is_scalable:
             names = {place: shortened(each) for place, each in enumerate(term.names)}
             # A spline's outer columns are 0 in nearly every row.
             first = (len(names) - 1) // 2 if term.feature.degree == 1 else 0
@@ -61,7 +59,7 @@ def inspect(bench: Bench, fit: Fit) -> None:
         _formula(fit, name)
     with right:
         _examples(view)
-    engineered = None if term.is_indicator else view.engineered(column)
+    engineered = view.engineered(column) if term.is_scalable else None
     _distributions(view, engineered)
     _relations(bench, view, engineered, shown)
 
@@ -77,8 +75,7 @@ def degrees(bench: Bench, fit: Fit) -> None:
         return
     feature, metric = fit.recipe.feature(name), fit.family.metrics[fit.family.loss]
     key = fit.recipe.with_feature(feature.update(degree=max(feature.degree, 8))), name
-    with progress_bar("Fitting each degree…") as progress:
-        curve = bench.remember("degrees", key, lambda: degree_curve(fit, name, progress))
+    curve = watch(bench, "degrees", key, "Fitting each degree…", partial(degree_curve, fit, name))
 
     chart, facts = st.columns([3, 2], gap="medium")
     chart.altair_chart(
@@ -170,7 +167,7 @@ def _distributions(view: FeatureView, engineered: pd.Series | None) -> None:
     with after:
         title("After", engineered)
         if engineered is None:
-            is_curve = view.term.feature.transform == "smooth"
+            is_curve = isinstance(view.term, Curve)
             about = "Knot, with the rows near it" if is_curve else "Column that is 1"
             chart = charts.distribution_chart(view.indicator_counts(), about)
         else:

@@ -4,11 +4,13 @@ from itertools import permutations
 
 import streamlit as st
 
-from featlib.charts.style import number, score
+from featlib.charts.style import score
 from featlib.charts.tables import coefficient_headings, coefficient_table
 from featlib.diagnostics import ClassificationDiagnostics
+from featlib.display import number
 from featlib.errors import counted
 from featlib.fit import Fit
+from featlib.projects.bench import Bench
 from featlib.studies import r_squared
 from featlib.ui.model import (
     build,
@@ -24,7 +26,6 @@ from featlib.ui.navigation import open_page
 from featlib.ui.sidebar.model_settings import current_path
 from featlib.ui.text import plain
 from featlib.ui.widgets import lazy_tabs, require_fit, setting, show_table
-from featlib.ui.workspace import Bench
 
 # The equation goes under the chart when it would be cut off beside it.
 _WRAPPING = """<style>
@@ -81,11 +82,12 @@ def _mistakes(fit: Fit) -> None:
     found = fit.diagnostics
     assert isinstance(found, ClassificationDiagnostics)
     kinds = [
-        f"**{found.confusion.at[actual, called]:,}** '{plain(actual, 30)}' "
+        f"**{number(found.confusion.at[actual, called])}** '{plain(actual, 30)}' "
         f"called '{plain(called, 30)}'"
         for actual, called in permutations(found.confusion.index)
     ]
-    st.markdown(f"Mistakes, cross-validated: {' and '.join(kinds)}.")
+    weighted = "" if fit.recipe.weights is None else " and weighted"
+    st.markdown(f"Mistakes, cross-validated{weighted}: {' and '.join(kinds)}.")
 
 
 def _tabs(bench: Bench, fit: Fit) -> None:

@@ -4,10 +4,11 @@ import pandas as pd
 import streamlit as st
 
 from featlib.charts.prediction import contribution_chart, profile_charts
-from featlib.charts.style import number
-from featlib.models.inputs import Input, inputs_of, rows_at
-from featlib.models.scoring import Scorer
+from featlib.display import number
+from featlib.fit import Fit
+from featlib.models.inputs import Input, rows_at
 from featlib.models.scoring_case import contributions, profiles
+from featlib.projects.bench import Bench
 from featlib.standalone.pieces import label
 from featlib.ui.case_inputs import chosen_values, value_inputs
 from featlib.ui.navigation import open_page
@@ -15,7 +16,6 @@ from featlib.ui.predict import table
 from featlib.ui.predict.intervals import CONFIDENCE, PREDICTION, PROBABILITY
 from featlib.ui.text import bullets, plain
 from featlib.ui.widgets import lazy_tabs, pick, require_fit, setting, show_table
-from featlib.ui.workspace import Bench
 
 _SLOT = "case"
 _INPUTS_SHOWN = 12
@@ -28,10 +28,9 @@ def main() -> None:
 
     bench = open_page("predict")
     fit = require_fit(bench)
-    scorer = Scorer(fit)
 
     level = 0.95
-    if not scorer.why_no_intervals:
+    if not fit.model.why_no_intervals:
         with st.container(horizontal=True, vertical_alignment="center"):
             about = "How often such intervals hold the true value. Surer means wider."
             st.caption("Interval level", width="content", help=about)
@@ -44,20 +43,20 @@ def main() -> None:
                 widget=st.segmented_control,
                 label_visibility="collapsed",
             )
-    lazy_tabs(views, "predict tab", bench, scorer, level)
+    lazy_tabs(views, "predict tab", bench, fit, level)
 
 
-def _one_case(bench: Bench, scorer: Scorer, level: float) -> None:
-    fit, inputs = scorer.fit, inputs_of(scorer.fit.design)
+def _one_case(bench: Bench, fit: Fit, level: float) -> None:
+    inputs = fit.model.inputs
     _inputs(bench, inputs)
     values = chosen_values(bench, _SLOT, inputs)
     case = rows_at(inputs, values)
-    scored = scorer.score(case, level)
+    scored = fit.model.score(case, level)
     result = scored.results.iloc[0]
     if pd.isna(result["prediction"]):
         st.error(_sentences(scored.flags.counts), icon=":material/error:")
         return
-    (_class_result if fit.rows.classes else _number_result)(scorer, result, level)
+    (_class_result if fit.rows.classes else _number_result)(fit, result, level)
     if scored.flags.counts:
         st.warning(_sentences(scored.flags.counts))
     if not inputs:
@@ -86,7 +85,7 @@ def _one_case(bench: Bench, scorer: Scorer, level: float) -> None:
     )
     names = _profiled(bench, list(inputs))
     with st.grid(3, min_column_width=240):
-        for chart in profile_charts(profiles(scorer, values, names, level)):
+        for chart in profile_charts(profiles(fit.model, values, names, level)):
             st.altair_chart(chart, alt="The prediction as one input changes")
 
 
@@ -110,20 +109,20 @@ def _inputs(bench: Bench, inputs: dict[str, Input]) -> None:
         )
 
 
-def _number_result(scorer: Scorer, result: pd.Series, level: float) -> None:
-    recipe = scorer.fit.recipe
+def _number_result(fit: Fit, result: pd.Series, level: float) -> None:
+    recipe = fit.recipe
     with st.grid(3, min_column_width=230):
         st.metric(
             f"Predicted {plain(recipe.target, 30)}", number(result["prediction"]), border=True
         )
-        _interval(scorer, result, "ci", f"{level:.0%} confidence interval", CONFIDENCE)
-        _interval(scorer, result, "pi", f"{level:.0%} prediction interval", PREDICTION)
-    if scorer.why_no_intervals:
-        st.caption(scorer.why_no_intervals)
+        _interval(fit, result, "ci", f"{level:.0%} confidence interval", CONFIDENCE)
+        _interval(fit, result, "pi", f"{level:.0%} prediction interval", PREDICTION)
+    if fit.model.why_no_intervals:
+        st.caption(fit.model.why_no_intervals)
     if recipe.scales_to_total:
         st.caption(
             f"Carried back from the {recipe.target_transform} scale. The prediction and its "
-            f"confidence interval are of the mean: {scorer.fit.total_factor:.3f} times the median."
+            f"confidence interval are of the mean: {fit.total_factor:.3f} times the median."
         )
     elif recipe.target_transform:
         st.caption(
@@ -132,16 +131,16 @@ def _number_result(scorer: Scorer, result: pd.Series, level: float) -> None:
         )
 
 
-def _class_result(scorer: Scorer, result: pd.Series, level: float) -> None:
-    fit, predicted = scorer.fit, label(result["prediction"])
+def _class_result(fit: Fit, result: pd.Series, level: float) -> None:
+    predicted = label(result["prediction"])
     classes, recipe = fit.rows.classes, fit.recipe
-    shown = scorer.shown_class(predicted)
+    shown = fit.family.positive_class if fit.family.binary else predicted
     with st.grid(3, min_column_width=230):
         st.metric(f"Predicted {plain(recipe.target, 30)}", plain(predicted, 30), border=True)
         st.metric(f"Probability of {plain(shown, 30)}", number(result[f"P({shown})"]), border=True)
-        _interval(scorer, result, "ci", f"{level:.0%} confidence interval", PROBABILITY)
-    if scorer.why_no_intervals:
-        st.caption(scorer.why_no_intervals)
+        _interval(fit, result, "ci", f"{level:.0%} confidence interval", PROBABILITY)
+    if fit.model.why_no_intervals:
+        st.caption(fit.model.why_no_intervals)
     if len(classes) > 2:
         probabilities = pd.DataFrame(
             [[float(result[f"P({x})"]) for x in classes]], columns=list(classes)
@@ -151,9 +150,9 @@ def _class_result(scorer: Scorer, result: pd.Series, level: float) -> None:
         st.caption(f"{plain(shown)} is predicted from a probability of {recipe.threshold:g} up.")
 
 
-def _interval(scorer: Scorer, result: pd.Series, kind: str, title: str, about: str) -> None:
+def _interval(fit: Fit, result: pd.Series, kind: str, title: str, about: str) -> None:
     span = f"{number(result[f'{kind}_low'])} to {number(result[f'{kind}_high'])}"
-    st.metric(title, "–" if scorer.why_no_intervals else span, help=about, border=True)
+    st.metric(title, "–" if fit.model.why_no_intervals else span, help=about, border=True)
 
 
 def _sentences(flags: dict[str, int]) -> str:

@@ -11,13 +11,13 @@ from featlib.errors import FeatlibError
 from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
 from featlib.lab import Lab
+from featlib.projects.bench import Bench
 from featlib.selection.relevance.truth_tables import EXAMPLES, MOST_VALUES, as_truth_table
 from featlib.ui.candidates import candidates, feature_list
 from featlib.ui.jobs import watch
 from featlib.ui.navigation import open_page
 from featlib.ui.text import plain
 from featlib.ui.widgets import lazy_tabs, pick, setting, show_table
-from featlib.ui.workspace import Bench
 
 _DEFINITIONS = {
     ":blue-badge[Strongly relevant]": "Without it, the best possible predictor gets worse.",

@@ -4,16 +4,17 @@ import pandas as pd
 import streamlit as st
 
 from featlib.charts import scaling as charts
-from featlib.charts.style import number
 from featlib.charts.typeset import aligned, figure
+from featlib.display import number
 from featlib.errors import FeatlibError
 from featlib.features import registry
+from featlib.projects.bench import Bench
 from featlib.studies.scaling import numbers
+from featlib.ui.binding import bound
 from featlib.ui.navigation import open_page
 from featlib.ui.scaling import effects
 from featlib.ui.text import plain
-from featlib.ui.widgets import bound, lazy_tabs, setting, show_table
-from featlib.ui.workspace import Bench
+from featlib.ui.widgets import lazy_tabs, setting, show_table
 
 _OPENING = "115, 140, 175"
 _WORKED, _FEWEST_FOR_QUARTILES = 6, 4

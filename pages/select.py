@@ -11,6 +11,7 @@ from featlib.charts import selection as charts
 from featlib.errors import FeatlibError, counted
 from featlib.features.recipe import Recipe
 from featlib.models.families.family import Family
+from featlib.projects.bench import Bench
 from featlib.selection.comparison import SECONDS_EACH, Entry, compare
 from featlib.selection.curse import search_sizes
 from featlib.selection.filters import FILTERS
@@ -22,7 +23,6 @@ from featlib.ui.select import search
 from featlib.ui.select.search import HONEST
 from featlib.ui.text import plain
 from featlib.ui.widgets import lazy_tabs, pick, require_fit, show_table
-from featlib.ui.workspace import Bench
 
 _WORKINGS = {
     "score": ("Score", "What the features are ranked by."),

@@ -11,7 +11,7 @@ import pytest
 import featlib
 
 PACKAGE = Path(featlib.__file__).parent
-LAYERS = """errors limits cache allocator in_hand running budget display standalone tables features
+LAYERS = """errors runtime display standalone tables features terms
 engine models diagnostics selection building studies charts export fit lab projects ui""".split()  # noqa: SIM905
 MODULES = [path for path in PACKAGE.rglob("*.py") if path != PACKAGE / "__init__.py"]
 

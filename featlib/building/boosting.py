@@ -4,14 +4,13 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from featlib import running
 from featlib.engine.design import Design
 from featlib.engine.threads import one_openmp_thread
 from featlib.features import choices
 from featlib.features.recipe import Feature
 from featlib.models.fitted import FittedModel
+from featlib.runtime import running
 
-_LOSSES = {"linear": "squared_error", "poisson": "poisson"}
 _MOST_LEVELS = 250  # it refuses a category of over 255
 _EARLY_STOPPING_ROWS, _ROUNDS = 10_000, 100  # its own defaults
 _TREES_AT_ONCE = 200
@@ -35,7 +34,7 @@ def boosted_responses(fit: FittedModel, features: Iterable[Feature], split: int)
         exposure = np.ones(len(rows)) if rows.offset is None else np.exp(rows.offset)
         if rows.offset is not None:
             weights = rows.weighted(exposure)[training]
-        regressor = ensemble.HistGradientBoostingRegressor(_LOSSES[fit.family.name], **options)
+        regressor = ensemble.HistGradientBoostingRegressor(fit.family.boosting_loss, **options)
         regressor.fit(table[training], target / exposure[training], weights)
         return regressor.predict(table[held]) * exposure[held]
     # Its validation set is stratified, which takes two rows of each class.
@@ -56,7 +55,7 @@ def boosted_responses(fit: FittedModel, features: Iterable[Feature], split: int)
 def _inputs(design: Design, feature: Feature) -> Iterator[tuple[np.ndarray, bool]]:
     """Columns for the rows in use, each with whether it is a category. A date gives its parts."""
     columns, positions = design.columns, design.rows.positions
-    source = columns.sources(feature, design.recipe)[0]
+    source = columns.source_of(feature, design.recipe)
     if source.is_category:
         levels = columns.levels(source)
         if levels.order:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from featlib.budget import Budget, Progress
 from featlib.building.candidates import candidates_for
 from featlib.building.honest import HonestBuild, honest_build
 from featlib.building.run import OnStep, Run
@@ -15,6 +14,7 @@ from featlib.features import checks
 from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
 from featlib.features.rows import choose_rows
+from featlib.runtime.budget import Budget, Progress
 
 
 class Built(Displayed):

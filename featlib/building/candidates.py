@@ -31,22 +31,15 @@ def candidates_for(columns: Columns, recipe: Recipe, rows: Rows) -> Candidates:
     else:
         constant = starter.with_kinds(columns, constant)
         names = columns.names(constant)
-    group = recipe.split_by if recipe.split == "group" else None
-    reserved = {recipe.target, recipe.weights, recipe.exposure, group}
     leaking = leaks.likely_leaks(columns, rows, constant)
-    features, left_out = {}, {}
-    for name in dict.fromkeys(name for name in names if name not in reserved):
-        feature = choices.default_feature(columns, constant, name)
-        unusable = feature.encoding != "words" and choices.why_unusable(columns, constant, name)
-        if reason := leaking.get(name) or unusable:
-            left_out[name] = reason
-        elif (
-            constant.requires(feature)
-            and columns.absent(columns.source(name, constant))[rows.positions].any()
-        ):
-            left_out[name] = "its missing values would cost rows (fill them in to use it)"
+    usable, left_out = choices.usable_columns(columns, constant, names, leaking, words=True)
+    features = {}
+    for feature in usable:
+        source = columns.source(feature.column, constant)
+        if constant.requires(feature) and columns.absent(source)[rows.positions].any():
+            left_out[feature.name] = "its missing values would cost rows (fill them in to use it)"
         else:
-            features[name] = feature
+            features[feature.name] = feature
     # An order of levels, or a new column, is knowledge that the table does not hold.
     for own in recipe.features:
         if own.order and own.column in features:

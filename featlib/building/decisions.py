@@ -4,7 +4,6 @@ They are read off the recipe and the table, so they outlast a reload, and end wh
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from featlib.building import starter
 from featlib.building.leaks import likely_leaks
@@ -13,6 +12,7 @@ from featlib.features import choices, edits, roles
 from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
 from featlib.features.rows import Rows
+from featlib.models.changes import Change
 
 _READ_AS = {
     "nominal": ("labels, not amounts", "Read as numbers"),
@@ -22,13 +22,7 @@ _READ_AS = {
 }
 
 
-class Decision(NamedTuple):
-    sentence: str  # plain text, which may hold the user's column names
-    undo_label: str
-    undone: Recipe
-
-
-def decisions(columns: Columns, rows: Rows, recipe: Recipe) -> list[Decision]:
+def decisions(columns: Columns, rows: Rows, recipe: Recipe) -> list[Change]:
     return [
         *_family(columns, recipe),
         *_count(rows, recipe),
@@ -39,30 +33,30 @@ def decisions(columns: Columns, rows: Rows, recipe: Recipe) -> list[Decision]:
     ]
 
 
-def _family(columns: Columns, recipe: Recipe) -> Iterator[Decision]:
+def _family(columns: Columns, recipe: Recipe) -> Iterator[Change]:
     target = recipe.target
     if not starter.is_yes_or_no(columns, recipe):
         return
     if columns.source(target, recipe).is_category:
         sentence = f"'{target}' has two values, so this is logistic regression."
-        yield Decision(sentence, "Use linear", edits.with_family(recipe, "linear"))
+        yield Change("Use linear", edits.with_family(recipe, "linear"), sentence)
     elif starter.rows_or_none(columns, edits.with_family(recipe, "logistic")):
         sentence = f"'{target}' has two values, and this linear model can predict beyond them."
-        yield Decision(sentence, "Use logistic", edits.with_family(recipe, "logistic"))
+        yield Change("Use logistic", edits.with_family(recipe, "logistic"), sentence)
 
 
-def _count(rows: Rows, recipe: Recipe) -> Iterator[Decision]:
+def _count(rows: Rows, recipe: Recipe) -> Iterator[Change]:
     if recipe.family not in ("poisson", "linear") or not starter.is_count(rows, recipe):
         return
     if recipe.family == "poisson":
         sentence = f"'{recipe.target}' is a count, so this is Poisson regression."
-        yield Decision(sentence, "Use linear", edits.with_family(recipe, "linear"))
+        yield Change("Use linear", edits.with_family(recipe, "linear"), sentence)
     elif recipe.target_transform is None:
         sentence = f"'{recipe.target}' is a count, and this linear model can predict below zero."
-        yield Decision(sentence, "Use Poisson", edits.with_family(recipe, "poisson"))
+        yield Change("Use Poisson", edits.with_family(recipe, "poisson"), sentence)
 
 
-def _leaks(columns: Columns, rows: Rows, recipe: Recipe) -> Iterator[Decision]:
+def _leaks(columns: Columns, rows: Rows, recipe: Recipe) -> Iterator[Change]:
     leaks = likely_leaks(columns, rows, recipe)
     if not (names := [name for name in leaks if name not in {*recipe.inputs, *recipe.names}]):
         return
@@ -70,30 +64,30 @@ def _leaks(columns: Columns, rows: Rows, recipe: Recipe) -> Iterator[Decision]:
     restored = edits.with_features(columns, recipe, features)
     if len(names) == 1:
         sentence = f"Left out '{names[0]}' as a likely leak: {leaks[names[0]]}."
-        yield Decision(sentence, "Add it", restored)
+        yield Change("Add it", restored, sentence)
     else:
         sentence = f"Left out {listed(names, 3)} as likely leaks: they give the target away."
-        yield Decision(sentence, "Add them", restored)
+        yield Change("Add them", restored, sentence)
 
 
-def _missing_codes(recipe: Recipe) -> Iterator[Decision]:
+def _missing_codes(recipe: Recipe) -> Iterator[Change]:
     codes = dict.fromkeys(code for _, own in recipe.missing_codes for code in own)
     if not codes:
         return
     names = [name for name, own in recipe.missing_codes if own]
     verb = "means" if len(codes) == 1 else "mean"
     sentence = f"{listed(codes, 4)} {verb} missing in {listed(names, 3)}."
-    yield Decision(sentence, "Keep as values", recipe.update(missing_codes={}))
+    yield Change("Keep as values", recipe.update(missing_codes={}), sentence)
 
 
-def _folds(columns: Columns, recipe: Recipe) -> Iterator[Decision]:
+def _folds(columns: Columns, recipe: Recipe) -> Iterator[Change]:
     name = str(recipe.split_by)
     if recipe.split == "group" and roles.names_subjects(columns, columns.source(name, recipe)):
         sentence = f"Each '{name}' has several rows, so folds keep them together."
-        yield Decision(sentence, "Shuffle rows", recipe.update(split="shuffle", split_by=None))
+        yield Change("Shuffle rows", recipe.update(split="shuffle", split_by=None), sentence)
 
 
-def _kinds(columns: Columns, recipe: Recipe) -> Iterator[Decision]:
+def _kinds(columns: Columns, recipe: Recipe) -> Iterator[Change]:
     for kind, (content, undo_label) in _READ_AS.items():
         names = [
             name
@@ -109,4 +103,4 @@ def _kinds(columns: Columns, recipe: Recipe) -> Iterator[Decision]:
             undone = edits.with_kind(undone, name, stored)
         if names:
             verb = "holds" if len(names) == 1 else "hold"
-            yield Decision(f"{listed(names, 3)} {verb} {content}.", undo_label, undone)
+            yield Change(undo_label, undone, f"{listed(names, 3)} {verb} {content}.")

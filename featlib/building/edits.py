@@ -15,7 +15,8 @@ from featlib.features import choices, edits, registry
 from featlib.features.columns import Columns
 from featlib.features.recipe import Feature, Interaction, Knots, Pair, Recipe
 from featlib.features.rows import Rows
-from featlib.features.terms import Term, settle
+from featlib.terms.settle import settle
+from featlib.terms.term import Term
 
 PAIR_KNOTS = 4, 7, 11, 16
 _WIDEST_PRODUCT = 4
@@ -235,7 +236,7 @@ class Catalogue:
         """Further features from the same column: the parts of a date, or where it is missing."""
         column, parts = term.feature.column, []
         if term.date_part:
-            parts = choices.date_parts_for(self.columns, term.sources[0])
+            parts = choices.date_parts_for(self.columns, term.source)
         elif not (term.encoding or term.feature.operation):
             parts = ["missing"] if term.absent(self.columns)[self.rows.positions].any() else []
         for part in parts:

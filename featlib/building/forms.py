@@ -7,11 +7,12 @@ import numpy as np
 
 from featlib.features import choices
 from featlib.features.columns import Columns
+from featlib.features.levels import default_order
 from featlib.features.recipe import Feature, Knots, Recipe
 from featlib.features.rows import Rows
-from featlib.features.terms import Term, default_order
-from featlib.features.words import is_wordy
+from featlib.features.texts import is_wordy
 from featlib.standalone.smooth import quantile_knots
+from featlib.terms.term import Term
 
 CURVE_KNOTS = 12, 24, 48
 _ROWS_PER_KNOT = 20
@@ -60,7 +61,7 @@ def _category_forms(columns: Columns, rows: Rows, term: Term) -> Iterator[Form]:
     counts = levels.counts_in(rows.positions)
     counts = counts[counts > 0]
     if len(counts) <= _MOST_ONE_HOT_LEVELS and _stand_alone(levels.codes[rows.positions], rows):
-        is_default = term.sources[0].kind != "ordinal" and not bare.order
+        is_default = term.source.kind != "ordinal" and not bare.order
         one_hot = bare if is_default else bare.update(encoding="one_hot")
         yield Form(one_hot, 0, "", "Give '{}' one-hot encoding")
         if len(counts) <= 2:
@@ -69,7 +70,7 @@ def _category_forms(columns: Columns, rows: Rows, term: Term) -> Iterator[Form]:
         ordinal = bare.update(encoding="ordinal")
         yield Form(ordinal, 0, " in the order of its levels", "Give '{}' ordinal encoding")
     yield _shrunk(bare, 1)
-    if len(counts) > _MANY_LEVELS and not choices.unread_content(columns, term.sources[0]):
+    if len(counts) > _MANY_LEVELS and not choices.unread_content(columns, term.source):
         target = bare.update(encoding="target")
         yield Form(target, 2, " with target encoding", "Give '{}' target encoding")
 
@@ -97,7 +98,7 @@ def _number_forms(columns: Columns, rows: Rows, term: Term, lowest: float) -> It
         curve = bare.update(transform="smooth", knots=rounded_knots(known, count))
         title = "Give '{}' a finer smooth curve" if finer else "Give '{}' a smooth curve"
         yield Form(curve, 2 + finer, " as a smooth curve", title)
-    if not (bare.operation or term.date_part) and choices.can_be_category(columns, term.sources[0]):
+    if not (bare.operation or term.date_part) and choices.can_be_category(columns, term.source):
         yield _shrunk(bare, 4)
 
 
@@ -135,7 +136,7 @@ def _stand_alone(codes: np.ndarray, rows: Rows) -> bool:
 def _is_clear_of_zero(columns: Columns, rows: Rows, term: Term) -> bool:
     """A count that starts from a rare 1 may well be 0 in new rows, which then get no prediction
     from a log. So may a ratio of it."""
-    source = term.sources[0]
+    source = term.source
     source = source.formula.sources[0] if term.feature.operation and source.formula else source
     values = columns.numbers(source).values[rows.positions]
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)

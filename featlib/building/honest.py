@@ -1,13 +1,11 @@
 """A build's honest score: the whole build repeated inside each fold, beside two yardsticks."""
 
-from collections import Counter
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from featlib import limits
-from featlib.budget import Budget, Progress
 from featlib.building.boosting import boosted_responses
 from featlib.building.candidates import candidates_for
 from featlib.building.run import Run
@@ -16,26 +14,29 @@ from featlib.engine.design import Design
 from featlib.errors import FeatlibError
 from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
-from featlib.features.rows import Rows, choose_rows
+from featlib.features.rows import choose_rows
+from featlib.models.cases import Cases
 from featlib.models.fitted import FittedModel
-from featlib.models.sampling import design_within, sampled_design
+from featlib.models.sampling import sampled_design
+from featlib.models.validation import (
+    Honest,
+    Procedure,
+    frequency_of,
+    pooled_metrics,
+    repeat_in_folds,
+    seconds_in_a_fold,
+)
+from featlib.runtime.budget import Budget, Progress
 
 MOST_ROWS = 100_000
-_BUILDING = 0.85  # of a fold's share of the progress bar
-_STOPPED = "The honest score was stopped before every fold had been tried."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class HonestBuild(Displayed):
-    """Metrics are pooled over held-out rows, on the same folds for every model."""
-
-    metrics: pd.Series  # of models that were built without the rows they are scored on
-    optimistic: pd.Series  # of the model built on all the rows
+class HonestBuild(Displayed, Honest):
     plain: pd.Series  # of every column as it stands; NaN if that model cannot be fitted
     boosting: pd.Series  # of scikit-learn's histogram gradient boosting, with its defaults
     baseline: pd.Series  # of the constant model
     recipes: list[Recipe]  # each fold's model
-    finished: bool  # no fold's build ran out of time
     notes: list[str]
 
     @property
@@ -48,16 +49,17 @@ class HonestBuild(Displayed):
         }
         return pd.DataFrame(scores).T.rename_axis("model")
 
-    @property
-    def frequency(self) -> pd.Series:
-        """The share of the folds' models that have each term, highest first."""
-        times = Counter(name for recipe in self.recipes for name in recipe.names)
-        times.update(" × ".join(sorted(p)) for recipe in self.recipes for p in recipe.interactions)
-        return pd.Series(dict(times.most_common()), dtype=float) / len(self.recipes)
-
     def _blocks(self) -> list[Block]:
         title = "Scores on held-out rows, with the build repeated inside each fold."
         return [title, self.table.reset_index(), *self.notes]
+
+
+class _Fold(NamedTuple):
+    """One training set's model, and responses for the rows held out."""
+
+    recipe: Recipe
+    built: np.ndarray
+    boosted: np.ndarray
 
 
 def honest_build(
@@ -67,56 +69,44 @@ def honest_build(
     whole = FittedModel(sampled_design(columns, built, all_rows, MOST_ROWS))
     # Every fold's model has to be of one family, to be scored by one loss.
     rows, given = whole.rows, given.update(family=whole.family.name)
+    given = given.update(standard_errors="classical")
     candidates = candidates_for(columns, given, all_rows)
-    seconds = min(Budget(seconds).seconds, limits.current().search_seconds / rows.folds)
-    recipes: list[Recipe] = []
-    responses, boosted, finished = [], [], True
 
-    def report(share: float) -> object:
-        return progress and progress((len(recipes) + share * _BUILDING) / rows.folds)
+    def build(split: int, inner: Design, budget: Budget) -> tuple[_Fold, bool]:
+        """Leaks too are judged on the training rows alone."""
+        own = candidates_for(columns, given.update(folds=inner.recipe.folds), inner.rows)
+        run = Run(columns, own, inner.rows, budget)
+        fit = FittedModel(Design(columns, run.steps[run.best].recipe, inner.rows))
+        held_out = Cases(fit.model, Columns(columns.table.iloc[rows.positions[rows.held(split)]]))
+        boosted = boosted_responses(whole, candidates.plain.features, split)
+        return _Fold(fit.recipe, held_out.responses, boosted), run.finished
 
-    for split in range(rows.folds):
-        budget = Budget(seconds, report)
-        fit, run = _build_within(columns, given, rows, split, budget)
-        if budget.cancelled or report(1) is True:
-            raise FeatlibError(_STOPPED)
-        responses.append(fit.respond(Columns(columns.table.iloc[rows.positions[rows.held(split)]])))
-        boosted.append(boosted_responses(whole, candidates.plain.features, split))
-        recipes.append(fit.recipe)
-        finished &= run.finished
+    constant = Design(columns, given.subset(()), rows)
+    ((folds, finished),) = repeat_in_folds(constant, [Procedure(build, seconds)], progress)
 
     notes = []
     if len(rows) < len(all_rows):
         notes.append(f"Scored on a random sample of {len(rows):,} of {len(all_rows):,} rows.")
     if not finished:
+        allowed = seconds_in_a_fold(seconds, rows)
         notes.append(
-            f"A fold's build used up its {seconds:g} seconds, so the score may be too low."
+            f"A fold's build used up its {allowed:g} seconds, so the score may be too low."
         )
     try:
         plain = FittedModel(Design(columns, candidates.plain, rows)).metrics.loc["cv"]
     except FeatlibError as error:
         plain = whole.metrics.loc["cv"] * np.nan
         notes.append(f"The plain model could not be fitted. {error}")
-    optimistic, baseline = whole.metrics.loc["cv"], whole.baseline.metrics.loc["cv"]
-    scores = _pooled(whole, responses), optimistic, plain, _pooled(whole, boosted), baseline
-    return HonestBuild(*scores, recipes, finished, notes)
-
-
-def _build_within(
-    columns: Columns, given: Recipe, rows: Rows, split: int, budget: Budget
-) -> tuple[FittedModel, Run]:
-    """Leaks too are judged on the training rows alone."""
-    training = np.flatnonzero(rows.training_mask(split))
-    try:
-        inner = design_within(columns, given.subset(()), rows, training)
-    except FeatlibError as error:
-        raise FeatlibError(f"A training set is too small to build within. {error}") from None
-    given = given.update(folds=inner.recipe.folds, standard_errors="classical")
-    run = Run(columns, candidates_for(columns, given, inner.rows), inner.rows, budget)
-    return FittedModel(Design(columns, run.steps[run.best].recipe, inner.rows)), run
-
-
-def _pooled(whole: FittedModel, by_fold: list[np.ndarray]) -> pd.Series:
-    rows, responses = whole.rows, np.concatenate(by_fold)
-    scores = whole.family.score(rows.target[rows.scored], responses, rows.weights_of(rows.scored))
-    return pd.Series(scores, list(whole.family.metrics), name="cv")
+    recipes = [fold.recipe for fold in folds]
+    terms = [[*x.names, *(" × ".join(sorted(pair)) for pair in x.interactions)] for x in recipes]
+    return HonestBuild(
+        metrics=pooled_metrics(whole.family, rows, lambda split: folds[split].built),
+        optimistic=whole.metrics.loc["cv"],
+        frequency=frequency_of(terms),
+        finished=finished,
+        plain=plain,
+        boosting=pooled_metrics(whole.family, rows, lambda split: folds[split].boosted),
+        baseline=whole.baseline.metrics.loc["cv"],
+        recipes=recipes,
+        notes=notes,
+    )

@@ -8,9 +8,10 @@ import pandas as pd
 from scipy import special
 
 from featlib.features import choices, roles
-from featlib.features.columns import Columns, Source
-from featlib.features.recipe import Feature, Recipe
+from featlib.features.columns import Columns
+from featlib.features.recipe import Recipe
 from featlib.features.rows import Rows
+from featlib.features.source import Source
 from featlib.tables.kinds import name_words
 
 SAMPLE = 5000
@@ -25,18 +26,12 @@ _BANDS = "it is the target cut into bands"
 _SET_BY_DESIGN = re.compile(r"(.* )?(x|dose|conc|concentration)( .*)?")
 
 
-def safe_features(columns: Columns, rows: Rows, recipe: Recipe) -> list[Feature]:
-    """A feature for every usable column that the recipe does not use yet, less the leaks."""
-    leaks = likely_leaks(columns, rows, recipe)
-    return [each for each in choices.usable_features(columns, recipe) if each.column not in leaks]
-
-
 def likely_leaks(columns: Columns, rows: Rows, recipe: Recipe) -> dict[str, str]:
     """The columns that give the target away, each with the evidence in words. Where that would
     be every column, as in a calibration table, they are what there is to predict from."""
 
     def find() -> dict[str, str]:
-        usable = choices.usable_features(columns, recipe.subset(()))
+        usable = choices.usable_columns(columns, recipe.subset(())).features
         sources = [columns.source(feature.column, recipe) for feature in usable]
         sample = rows.sample(SAMPLE)
         sample = sample[np.argsort(rows.positions[sample])]

@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from featlib.features import choices, roles
-from featlib.features.columns import Columns, Source
+from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
+from featlib.features.source import Source
+from featlib.features.summaries import evenly
 from featlib.standalone.pieces import label
 
 _LOOKS_LIKE_A_CODE = re.compile(
@@ -26,7 +28,7 @@ class _Values(NamedTuple):
 
 def find_codes(columns: Columns, recipe: Recipe, positions: np.ndarray) -> dict[str, list[str]]:
     """Each code among these rows, with the columns that have it."""
-    sample = positions[:: len(positions) // _SAMPLE + 1]
+    sample = evenly(positions, _SAMPLE)
     numbers = {
         name: columns.numbers(Source(name, "number")).values[sample]
         for name in columns.table.columns

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from featlib.engine.blocks import Block, Dense, Sparse
 from featlib.engine.design import Design
 from featlib.engine.stack import Stack
 from featlib.features.rows import ALL
+from featlib.terms.blocks import Block, Dense, Sparse
 
 _FEW_ROWS = 5000  # with these, plain columns are quicker than codes
 

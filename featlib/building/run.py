@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from featlib.budget import Budget, Stopped
 from featlib.building.candidates import Candidates
 from featlib.building.edits import Catalogue
 from featlib.building.offers import is_clearly_worse, loss_of
@@ -17,6 +16,7 @@ from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
 from featlib.features.rows import Rows
 from featlib.models.fitted import FittedModel
+from featlib.runtime.budget import Budget, Stopped
 
 _MOST_GIVEN_UP = 0.005  # of the lowest loss, for the sake of a smaller model
 _TYPICAL_STEPS = 15

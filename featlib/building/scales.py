@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from featlib.budget import Budget
 from featlib.building.candidates import Candidates
 from featlib.building.edits import Catalogue, Edit, family_edits, scale_edits
 from featlib.building.offers import is_clearly_worse
@@ -14,6 +13,7 @@ from featlib.building.trials import Trial
 from featlib.errors import FeatlibError
 from featlib.features.recipe import Recipe
 from featlib.models.fitted import FittedModel
+from featlib.runtime.budget import Budget
 
 _ROWS, _STEPS = 2500, 8  # of the short search that the scales are compared on
 _SKEWED = 0.3

@@ -14,13 +14,14 @@ from scipy.linalg import lapack
 
 from featlib.building.edits import Edit, Subject
 from featlib.building.overlaps import ModelColumns
-from featlib.engine import blocks
-from featlib.engine.design import Part
 from featlib.features.recipe import Pair, Recipe
 from featlib.features.rows import ALL
-from featlib.features.smooths import Smooth, smooth_of, smooth_pair
-from featlib.features.terms import Term, settle
 from featlib.models.fitted import FittedModel
+from featlib.terms.blocks import interact
+from featlib.terms.layout import Part
+from featlib.terms.pairs import Smooth, smooth_of, smooth_pair
+from featlib.terms.settle import settle
+from featlib.terms.term import Term
 
 _PENALTIES = np.logspace(-4, 7, 67)  # the ones tried, six to a power of ten
 _OUTLIER = 3  # standard deviations of the residuals
@@ -43,7 +44,7 @@ class Screen:
         self.design = design = fit.design
         linear, family = fit.linear[0], fit.family
         self.contrasts = family.contrasts
-        self.gradient = design.rows.weighted(family.residuals(linear))
+        self.gradient = design.rows.weighted(fit.fitter.residuals(linear))
         # Past two classes, one weight for each row stands for those of all its classes.
         self.row_weights = (
             design.rows.weighted(family.variance(linear)).sum(axis=0) / self.contrasts
@@ -102,7 +103,7 @@ class Screen:
     def worth(self, edit: Edit, room: int) -> Worth:
         """Of the edit's term in the place of any that it replaces. `room` is in columns."""
         sides, smooth = self._sides(edit)
-        block = reduce(blocks.interact, map(self.design.block_of, sides))
+        block = reduce(interact, (self.design.train(side).block for side in sides))
         old = self.part(edit.about)
         if not 0 < block.width <= room + (old.at.stop - old.at.start if old else 0):
             return Worth(-np.inf)

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from featlib.budget import Budget
 from featlib.building.edits import Catalogue, Edit, Subject
 from featlib.building.offers import SMALLEST_GAIN, Offer, Offers, loss_of
 from featlib.building.trials import Trial
 from featlib.errors import FeatlibError
 from featlib.features.recipe import Recipe
 from featlib.models.fitted import FittedModel
+from featlib.runtime.budget import Budget
 
 _LARGE_GAIN = 0.02  # of the loss: while single columns gain this much, ratios and pairs wait
 _MOST_STEPS = 100

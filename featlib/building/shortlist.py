@@ -5,7 +5,8 @@ import numpy as np
 from featlib.building.edits import Catalogue, Subject
 from featlib.building.screen import Screen
 from featlib.features.rows import ALL
-from featlib.features.smooths import Smooth, side_of
+from featlib.features.summaries import evenly
+from featlib.terms.pairs import Smooth, side_of
 
 MOST_DIVIDED = 14  # features that ratios are made from
 MOST_PAIRED = 40
@@ -110,7 +111,7 @@ class Shortlist:
             catalogue, design = self.catalogue, screen.design
             knots = catalogue.knots(name, _SIDE_KNOTS)
             side = side_of(design.columns, design.rows, design.recipe, catalogue.terms[name], knots)
-            columns = design.block_of(side).take(ALL, slice(None))
+            columns = design.train(side).block.take(ALL, slice(None))
             columns = Smooth((side,), 1).whitener.T @ columns
             columns -= columns.mean(axis=1, keepdims=True)
             variances, axes = np.linalg.eigh(columns @ columns.T / columns.shape[1])
@@ -131,7 +132,7 @@ def _tamed_ratios(tops: np.ndarray, bottom: np.ndarray) -> np.ndarray:
     with np.errstate(all="ignore"):
         ratios = tops / bottom
     ratios[~np.isfinite(ratios)] = np.nan
-    sample = np.sort(ratios[:, :: len(bottom) // _QUANTILE_ROWS + 1], axis=1)
+    sample = np.sort(evenly(ratios.T, _QUANTILE_ROWS).T, axis=1)
     last = np.maximum(np.isfinite(sample).sum(axis=1, keepdims=True) - 1, 0)
     places = (last * [_TAIL, 0.5, 1 - _TAIL]).astype(int)
     low, middle, high = np.take_along_axis(sample, places, axis=1).T[:, :, None]

@@ -6,14 +6,14 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from featlib.building.leaks import SAMPLE, association, likely_leaks, safe_features
+from featlib.building.leaks import SAMPLE, association, likely_leaks
 from featlib.building.missing_codes import find_codes
 from featlib.errors import FeatlibError
 from featlib.features import choices, edits, roles
 from featlib.features.columns import Columns
+from featlib.features.levels import MAX_DEFAULT_ONE_HOT_LEVELS
 from featlib.features.recipe import Feature, Recipe
 from featlib.features.rows import Rows, choose_rows
-from featlib.features.terms import MAX_DEFAULT_ONE_HOT_LEVELS
 from featlib.tables.kinds import Kind, name_words
 
 _FIRST_FEATURES = 5
@@ -69,9 +69,10 @@ def prepare(columns: Columns, recipe: Recipe) -> Recipe:
 def with_all_features(columns: Columns, recipe: Recipe) -> Recipe:
     """With every usable column that is no leak, and with postcodes and the like as categories."""
     recipe = with_kinds(columns, recipe)
-    if (rows := rows_or_none(columns, recipe)) is None:
-        return edits.with_features(columns, recipe, choices.usable_features(columns, recipe))
-    return edits.with_features(columns, recipe, safe_features(columns, rows, recipe))
+    rows = rows_or_none(columns, recipe)
+    leaks = likely_leaks(columns, rows, recipe) if rows else {}
+    usable = choices.usable_columns(columns, recipe, leaks=leaks)
+    return edits.with_features(columns, recipe, usable.features)
 
 
 def with_target(columns: Columns, recipe: Recipe, target: str) -> Recipe:
@@ -176,10 +177,8 @@ def rows_or_none(columns: Columns, recipe: Recipe) -> Rows | None:
 
 
 def _first_features(columns: Columns, rows: Rows, recipe: Recipe) -> list[Feature]:
-    strengths = {
-        feature: association(columns, rows, recipe, feature.column)
-        for feature in safe_features(columns, rows, recipe)
-    }
+    usable = choices.usable_columns(columns, recipe, leaks=likely_leaks(columns, rows, recipe))
+    strengths = {each: association(columns, rows, recipe, each.column) for each in usable.features}
     chosen: list[Feature] = []
     numbers: list[pd.Series] = []
     sample = rows.positions[rows.sample(SAMPLE)]

@@ -5,8 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from featlib import limits
-from featlib.cache import Cache
 from featlib.engine.design import Design
 from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
@@ -14,6 +12,8 @@ from featlib.features.rows import Rows
 from featlib.models.families import family_for
 from featlib.models.fitted import FittedModel
 from featlib.models.sampling import sampled_design
+from featlib.runtime import limits
+from featlib.runtime.cache import Cache
 
 MOST_ROWS = 30_000
 _MOST_COLUMNS = 800

@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 
 from featlib.charts.parts import titled
-from featlib.charts.style import BLUE, FIGURE, GREY, NUMBER_LABEL, ORANGE, PALETTE, number
-from featlib.studies.effect_axes import Axis
+from featlib.charts.style import BLUE, FIGURE, GREY, NUMBER_LABEL, ORANGE, PALETTE
+from featlib.display import number
 from featlib.studies.effects import Effect, Scale, TermEffects
+from featlib.terms.term import Axis
 
 Spec = dict[str, Any]
 HEIGHT = 210

@@ -6,14 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from featlib.charts.style import number, shortened
+from featlib.charts.style import shortened
 from featlib.charts.typeset import aligned, figure, text
+from featlib.display import number
 from featlib.engine.design import Design
 from featlib.errors import counted
 from featlib.features import registry
 from featlib.features.rows import ALL
-from featlib.features.terms import Term
 from featlib.studies.feature_views import level_values, scaler_numbers
+from featlib.terms.categories import OneHot
+from featlib.terms.term import Term
+from featlib.terms.words import Words
 
 MOST_INDICATORS = 101  # every level of a column that is one-hot by default
 _MOST_CASES, _MOST_FIGURES, _MOST_SCALED = 10, 8, 4
@@ -36,15 +39,17 @@ def feature_function(design: Design, name: str) -> Phi:
     if term.unlearnable:
         phi.sentences.append("It has no column: every fold's levels are new to its training set.")
         return phi
-    if term.context.words:
+    if isinstance(term, Words):
         _words(phi, term)
         return phi
-    if term.is_coded:
+    if isinstance(term, OneHot):
         _indicators(phi, design, term)
         return phi
-    gaps, degree = design.built[name].gaps, term.feature.degree
+    gaps, degree = design.trained[name].gaps, term.feature.degree
     if gaps and not term.encoding:
-        phi.lines.append(rf"x &= {figure(design.fill(term))} \text{{ if missing}}")
+        phi.lines.append(
+            rf"x &= {figure(design.trained[term.name].learned[ALL].fill)} \text{{ if missing}}"
+        )
     if gaps:
         phi.sentences.append(f"The median stands in for {counted(gaps, 'missing value')}.")
 
@@ -73,7 +78,7 @@ def feature_function(design: Design, name: str) -> Phi:
 def _input(term: Term) -> str:
     feature = term.feature
     column = text(feature.column)
-    if formula := term.sources[0].formula:
+    if formula := term.source.formula:
         column = text(formula.text, 80)
     if term.start:
         return rf"{column} \text{{, in days since }} {text(term.start)}"
@@ -81,8 +86,8 @@ def _input(term: Term) -> str:
 
 
 def _filled_in(formula: registry.Formula, design: Design, term: Term) -> str:
-    steps = design.built[term.name].learned[ALL].steps
-    numbers = {key: _figures(x) for key, x in (formula.numbers(steps[0]) if steps else {}).items()}
+    learned = design.trained[term.name].learned[ALL].numbers
+    numbers = {key: _figures(x) for key, x in formula.shown(**learned).items()}
     if (setting := term.context.setting) is not None:
         numbers["setting"] = f"{setting:.10g}"  # as the user typed it
     return Template(formula.latex).substitute(numbers)
@@ -101,7 +106,9 @@ def _cases(design: Design, term: Term, gaps: int) -> str:
     if count > len(cases):
         cases.append(rf"\vdots & \text{{{counted(count - len(cases), 'more level')}}}")
     if gaps:
-        cases.append(rf"{figure(design.fill(term))} & x \text{{ is missing}}")
+        cases.append(
+            rf"{figure(design.trained[term.name].learned[ALL].fill)} & x \text{{ is missing}}"
+        )
     return r"\begin{cases} " + r" \\ ".join(cases) + r" \end{cases}"
 
 

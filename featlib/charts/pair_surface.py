@@ -8,8 +8,8 @@ import plotly.graph_objects as go
 from featlib.charts.effects import DIVERGING, height_title, ratio_ticks, shown_class
 from featlib.charts.style import FIGURE
 from featlib.charts.surface import GRID_LINE, axis_title, plotly_text
-from featlib.studies.effect_axes import Axis
 from featlib.studies.effects import Effect
+from featlib.terms.term import Axis
 
 
 def pair_surface(effect: Effect, with_its_features: bool, height: int = 520) -> go.Figure:

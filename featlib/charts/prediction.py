@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from featlib.charts.parts import dashed_rule, layered, tip, titled
-from featlib.charts.style import BLUE, GREY, NUMBER_LABEL, ORANGE, number
+from featlib.charts.style import BLUE, GREY, NUMBER_LABEL, ORANGE
+from featlib.display import number
 from featlib.models.scoring_case import Contributions, Profile
 
 _MOST_BARS = 10

@@ -9,6 +9,7 @@ import pandas as pd
 
 from featlib.charts.parts import TOP_LEGEND, coloured, loss_lines, tip
 from featlib.charts.style import BLUE, GREEN, GREY, ORANGE
+from featlib.features.summaries import evenly
 from featlib.selection.select import Selection
 
 MOST_BARS = 20
@@ -50,7 +51,7 @@ def membership_chart(found: Selection, step: int) -> alt.Chart:
         [(at, name, at == step) for at, own in window.items() for name in own if name in names],
         columns=["step", "name", "here"],
     )
-    ticks = list(window.index[:: len(window) // 12 + 1])
+    ticks = list(evenly(window.index, 12))
     return (
         alt.Chart(cells, height=_height(len(names)))
         .mark_rect()

@@ -1,11 +1,12 @@
 """One look everywhere: number formats, and colour-blind-safe colours for light and dark."""
 
-import math
 import re
 from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
+
+from featlib.display import number
 
 # Okabe and Ito's palette, with its black and yellow replaced so that both themes show them.
 PALETTE = ("#2A85C4", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#B5A800", "#8C8C8C")
@@ -15,29 +16,6 @@ SIDE_COLOURS = {"Train": GREY, "Cross-validated": BLUE}
 NUMBER_LABEL = "format(datum.value, abs(datum.value) < 1e4 ? '~g' : '.4~s')"
 FIGURE = ",.4~r"  # `number`, for tooltips
 _SCORES = "R²|AUC|[Aa]ccuracy|^(Precision|Recall|F1|Gain|Noise|Alone)$"
-
-
-def number(value: Any, digits: int = 4) -> str:
-    """The one way that numbers are written.
-
-    >>> [number(x) for x in (0.70901, 1.0, 68911.4, -2.5e-7, 3.2e12, float("nan"))]
-    ['0.7090', '1', '68,911', '−2.5e−7', '3.2e12', '–']
-    """
-    if pd.isna(value):
-        return "–"
-    if math.isinf(value):
-        return "∞" if value > 0 else "−∞"
-    size = abs(value)
-    if size and not 1e-4 <= size < 1e10:
-        mantissa, exponent = f"{value:.{digits - 1}e}".split("e")
-        text = f"{float(mantissa):g}e{int(exponent)}"
-    elif size >= 10 ** (digits - 1):
-        text = f"{value:,.0f}"
-    else:
-        # Trailing zeros stay only where they stand for rounding.
-        exact = math.isclose(float(f"{value:.{digits}g}"), value, rel_tol=1e-12)
-        text = f"{value + 0:{'' if exact else '#'},.{digits}g}".rstrip(".")
-    return text.replace("-", "−")
 
 
 def score(value: Any) -> str:
@@ -57,15 +35,6 @@ def p_value(value: float) -> str:
     ('0.042', '< 0.001')
     """
     return "–" if pd.isna(value) else "< 0.001" if value < 0.001 else f"{value:.3f}"
-
-
-def written(value: Any) -> str:
-    """A number, a date or a level, as text."""
-    if isinstance(value, pd.Timestamp):
-        return f"{value:%Y-%m-%d %H:%M}".removesuffix(" 00:00")
-    if isinstance(value, float) and value.is_integer() and abs(value) < 10_000:
-        return str(int(value)).replace("-", "−")  # so that a year has no comma
-    return number(value) if isinstance(value, float) else str(value)
 
 
 def shortened(text: str, most: int = 40) -> str:

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from featlib.charts.style import FIGURE, PALETTE, shortened, written
+from featlib.charts.style import FIGURE, PALETTE, shortened
+from featlib.display import written
 from featlib.studies.surface import Surface
 
 PLOTLY_CONFIG = {

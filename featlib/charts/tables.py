@@ -5,7 +5,8 @@ from typing import get_args
 
 import pandas as pd
 
-from featlib.charts.style import shortened, written
+from featlib.charts.style import shortened
+from featlib.display import written
 from featlib.errors import counted
 from featlib.models.families.family import Family
 from featlib.models.fitted import FittedModel

@@ -5,11 +5,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
-from featlib.charts.style import number
+from featlib.display import number
 from featlib.engine.design import Design
-from featlib.features.design_columns import DesignColumn, TermColumn, whole_smooth
-from featlib.models.families.classification import Classification
 from featlib.models.fitted import FittedModel
+from featlib.terms.columns import DesignColumn, TermColumn, whole_smooth
 
 _NAME_IN_EQUATION = 28  # characters, so that a term fits beside the chart
 _SPECIAL = {
@@ -41,7 +40,7 @@ def text(name: str, most: int = 48) -> str:
     return r"\text{" + "".join(_SPECIAL.get(sign, sign) for sign in safe) + "}"
 
 
-def figure(value: float) -> str:
+def figure(value: float | None) -> str:
     r"""
     >>> print(figure(-68911.4), figure(2.5e-7))
     -68{,}911 2.5 \cdot 10^{-7}
@@ -92,8 +91,8 @@ def terms(multiples: Mapping[DesignColumn, float], most: int) -> list[str]:
 def left_side(fit: FittedModel, level: str | None = None, latex: bool = True) -> str:
     """What the linear part predicts; for classes, the log odds of `level` or the positive one."""
     family, write = fit.family, partial(text, most=_NAME_IN_EQUATION) if latex else str
-    if isinstance(family, Classification):
-        level = family.classes[family.positive] if level is None else level
+    if family.classes:
+        level = family.positive_class if level is None else level
         other = family.classes[1 - family.positive if family.binary else 0]
         above, below = f"P({write(level)})", f"P({write(other)})"
         return rf"\ln\frac{{{above}}}{{{below}}}" if latex else f"ln({above} / {below})"
@@ -124,9 +123,7 @@ def _sides(fit: FittedModel, latex: bool) -> list[tuple[str, dict[DesignColumn, 
     """With many classes there is an equation for each after the first."""
     design, family = fit.design, fit.family
     outputs = design.outputs if fit.recipe.intercept else design.outputs[1:]
-    levels = (
-        family.classes[1:] if isinstance(family, Classification) and not family.binary else [None]
-    )
+    levels = family.classes[1:] if family.contrasts > 1 else [None]
     estimates = fit.coefficients["estimate"].to_numpy().reshape(len(levels), len(outputs))
     return [
         (left_side(fit, level, latex), _multiples(design, dict(zip(outputs, row, strict=True))))

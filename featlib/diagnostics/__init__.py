@@ -4,7 +4,7 @@ from featlib.diagnostics.base import Diagnostics, RunChecks
 from featlib.diagnostics.checks import classification as classification_checks
 from featlib.diagnostics.checks import poisson as poisson_checks
 from featlib.diagnostics.checks import regression as regression_checks
-from featlib.diagnostics.checks.check import Check, Remedy
+from featlib.diagnostics.checks.check import Check
 from featlib.diagnostics.classification import ClassificationDiagnostics
 from featlib.diagnostics.filling import filled_estimates
 from featlib.diagnostics.poisson import PoissonDiagnostics
@@ -18,7 +18,6 @@ __all__ = [
     "Diagnostics",
     "PoissonDiagnostics",
     "RegressionDiagnostics",
-    "Remedy",
     "ResidualDiagnostics",
     "diagnose",
     "filled_estimates",

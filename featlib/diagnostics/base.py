@@ -13,9 +13,10 @@ from featlib.diagnostics import features
 from featlib.diagnostics.checks.check import Check
 from featlib.engine.threads import one_thread
 from featlib.features import choices, roles
-from featlib.features.columns import Source
 from featlib.features.recipe import Recipe
 from featlib.features.rows import ALL
+from featlib.features.source import Source
+from featlib.features.summaries import commonest
 from featlib.models.fitted import FittedModel
 from featlib.standalone import pieces
 
@@ -66,7 +67,7 @@ class Diagnostics(ABC):
     @cached_property
     def even_residuals(self) -> np.ndarray:
         """Of a family with one output: residuals that share one variance if the model is right."""
-        return self.rows.root_weighted(self.fit.family.residuals(self.fit.linear[0])[0])
+        return self.rows.root_weighted(self.fit.fitter.residuals(self.fit.linear[0])[0])
 
     @cached_property
     @one_thread
@@ -159,8 +160,7 @@ class Diagnostics(ABC):
         levels = self.design.columns.levels(self.source(column))
         codes = levels.codes[self.rows.positions]
         counts = np.bincount(codes)
-        common = np.argsort(-counts, kind="stable")[:MOST_LEVELS]
-        common = np.sort(common[counts[common] > 0])
+        common = np.sort(commonest(counts, MOST_LEVELS))
         labels = [levels.labels[code] for code in common]
         places = np.full(len(counts), len(common), dtype=np.uint8)
         places[common] = np.arange(len(common))

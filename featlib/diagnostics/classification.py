@@ -161,7 +161,7 @@ class ClassificationDiagnostics(Diagnostics):
         }
         if self.why_no_tests or self.fit.parameters is None:
             return found
-        fit, null = self.fit, self.family.null_deviance()
+        fit, null = self.fit, self.fit.fitter.null_deviance()
         ratio = max(null - fit.deviance, 0)
         added = self.fit.parameters - self.family.contrasts
         nested = self.recipe.intercept and added > 0

@@ -6,11 +6,13 @@ import numpy as np
 import pandas as pd
 from scipy import linalg, special
 
-from featlib.engine.design import Design, Part
+from featlib.engine.design import Design
 from featlib.engine.factor import invert_upper, solve_upper, upper_triangle
 from featlib.engine.span import Span
 from featlib.features.rows import ALL
-from featlib.models.families.family import Solution, Uncertainty
+from featlib.models.families.family import Uncertainty
+from featlib.models.families.fitter import Solution
+from featlib.terms.layout import Part
 
 _NEGLIGIBLE = 1e-7
 
@@ -77,7 +79,7 @@ def own_directions(span: Span) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     columns = _unit(columns)
     inverse = invert_upper(columns[:, kept])
     identities = inverse @ columns[:, ~kept]
-    interactions = design.parts[len(design.terms) :]
+    interactions = design.interactions
     for part in design.parts:
         gone = np.zeros(design.width, dtype=bool)
         for other in (part, *interactions):

@@ -7,21 +7,22 @@ import numpy as np
 import pandas as pd
 
 from featlib.engine.basis import Basis
-from featlib.engine.blocks import Block, Coded
 from featlib.engine.design import Design, Target
 from featlib.engine.stack import Stack
 from featlib.engine.threads import one_thread
 from featlib.features.rows import ALL, Rows
-from featlib.features.terms import Term
 from featlib.models import notes
 from featlib.models.fitted import FittedModel
+from featlib.terms.blocks import Block, Coded
+from featlib.terms.layout import Layout
+from featlib.terms.term import Term
 
 
 def filled_estimates(fit: FittedModel) -> pd.Series:
     """The estimates on the rows where nothing was filled, for those coefficients where that lies
     outside the fit's own interval. Empty if there are none, or if those rows cannot be fitted."""
     design, moved = fit.design, pd.Series(dtype=float)
-    filled = [term for name, term in design.terms.items() if design.built[name].gaps]
+    filled = [term for name, term in design.terms.items() if design.trained[name].gaps]
     if filled and not fit.recipe.penalised:
         with suppress(ValueError, MemoryError):  # FeatlibError and LinAlgError are ValueErrors
             key = "filled estimates", fit.rows.key, fit.recipe
@@ -37,8 +38,8 @@ def _moved(fit: FittedModel, filled: list[Term]) -> pd.Series:
         rows.classes and len(np.unique(rows.target)) < len(rows.classes)
     ):
         return nothing
-    family = type(fit.family)(design)
-    solution = family.solve()[ALL]
+    fitter = type(fit.fitter)(design, fit.family)
+    solution = fitter.solve()[ALL]
     if solution.completely_separated:
         return nothing
     # A column that these rows make redundant changes the meaning of those that it depends on.
@@ -52,10 +53,10 @@ def _moved(fit: FittedModel, filled: list[Term]) -> pd.Series:
         [name in blurred for name in design.names], np.nan, solution.coefficients
     )
     bare = replace(solution, span=None, resulting=coefficients)
-    estimates, own = family.estimates(bare), fit.coefficients
+    estimates, own = fitter.estimates(bare), fit.coefficients
     if solution.limit is not None:  # an estimate that was only held finite says nothing
         estimates = estimates.where(
-            np.isclose(family.estimates(replace(solution, weights=solution.limit)), estimates)
+            np.isclose(fitter.estimates(replace(solution, weights=solution.limit)), estimates)
         )
     # In an exact fit the intervals have no width, and rounding alone would step outside them.
     differs = ~np.isclose(estimates, own["estimate"], rtol=1e-9, atol=0)
@@ -90,10 +91,8 @@ class _CompleteRows(Design):
             return np.flatnonzero(~gaps[whole.rows.positions])
 
         indexes = columns.cache.get(("complete rows", key), complete)
-        of_rows = "products", "_triangles"
-        self.__dict__ = {name: value for name, value in vars(whole).items() if name not in of_rows}
-        self._factors, self.ridges = {}, {}
-        self._whole = whole
+        Layout.__init__(self, whole.recipe, whole.terms, whole.pairs)
+        self.columns, self.size, self._whole, self._factors = columns, whole.size, whole, {}
         self.rows = Rows(
             key,
             whole.rows.positions[indexes],

@@ -10,6 +10,7 @@ from scipy import special
 
 from featlib.diagnostics.base import largest
 from featlib.diagnostics.residuals import ResidualDiagnostics
+from featlib.features.summaries import evenly, means_by
 
 SAMPLE = 1500
 _EXTREMES = 25  # from each end of each axis, and by Cook's distance
@@ -52,16 +53,13 @@ class Plot:
         if self.levels or not len(x):
             bins = x.astype(np.intp)
         else:
-            sample = x[:: len(x) // 10_000 + 1]
+            sample = evenly(x, 10_000)
             count = int(np.clip(np.sqrt(len(x)) / 2, 2, _MOST_BINS))
             edges = np.unique(sample)
             if len(edges) > count:
                 edges = np.quantile(sample, np.arange(1, count) / count)
             bins = np.searchsorted(edges, x)
-        counts = np.bincount(bins)
-        used = counts > 0
-        means = {k: np.bincount(bins, v)[used] / counts[used] for k, v in (("x", x), ("y", y))}
-        return pd.DataFrame({**means, "rows": counts[used]})
+        return means_by(pd.DataFrame({"x": x, "y": y}), bins).reset_index(drop=True)
 
     def within(self, x: list, y: list) -> np.ndarray:
         """All the rows in a box, drawn or not. Each side is its two ends, or x is some levels."""

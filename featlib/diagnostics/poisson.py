@@ -11,7 +11,7 @@ from featlib.diagnostics.base import PENALISED
 from featlib.diagnostics.residuals import ResidualDiagnostics
 from featlib.engine.threads import one_thread
 from featlib.models import inference
-from featlib.models.families.poisson import Poisson
+from featlib.models.families.poisson import PoissonFitter
 
 
 class PoissonDiagnostics(ResidualDiagnostics):
@@ -33,9 +33,9 @@ class PoissonDiagnostics(ResidualDiagnostics):
     }
 
     @property
-    def family(self) -> Poisson:
-        assert isinstance(self.fit.family, Poisson)
-        return self.fit.family
+    def fitter(self) -> PoissonFitter:
+        assert isinstance(self.fit.fitter, PoissonFitter)
+        return self.fit.fitter
 
     @property
     def fitted(self) -> np.ndarray:
@@ -43,18 +43,18 @@ class PoissonDiagnostics(ResidualDiagnostics):
 
     @cached_property
     def residuals(self) -> np.ndarray:
-        deviances = self.rows.weighted(self.family.losses(self.rows.target, self.fitted))
+        deviances = self.rows.weighted(self.fit.family.losses(self.rows.target, self.fitted))
         return np.sign(self.rows.target - self.fitted) * np.sqrt(deviances)
 
     @cached_property
     def even_residuals(self) -> np.ndarray:
-        return self.family.pearson_residuals(self.fit.best_linear)
+        return self.fitter.pearson_residuals(self.fit.best_linear)
 
     @property
     def dispersion(self) -> float:
         if self.solution.span is None:
             return float(np.square(self.even_residuals).mean())
-        return self.family.dispersion(self.solution, self.fit.best_linear)
+        return self.fitter.dispersion(self.solution, self.fit.best_linear)
 
     @property
     def why_no_tests(self) -> str | None:
@@ -70,14 +70,14 @@ class PoissonDiagnostics(ResidualDiagnostics):
             return np.full(len(self.rows), np.nan)
         runs = inference.whitened_chunks(span)
         variances = np.concatenate([np.square(root.T @ run).sum(axis=0) for _, run in runs])
-        return self.rows.weighted(variances * self.family.variance(self.fit.best_linear)[0])
+        return self.rows.weighted(variances * self.fit.family.variance(self.fit.best_linear)[0])
 
     def _test(self, directions: np.ndarray, held_back: float) -> tuple[float, float, float]:
         assert self.fit.uncertainty is not None
         return features.chi_squared_test(self.solution, self.fit.uncertainty, directions, held_back)
 
     def _measure(self) -> dict[str, float | str]:
-        fit, span, null = self.fit, self.solution.span, self.family.null_deviance()
+        fit, span, null = self.fit, self.solution.span, self.fitter.null_deviance()
         found: dict[str, float | str] = dict.fromkeys(self.statistics, self.why_no_tests or "")
         found |= {
             "Deviance": fit.deviance,
@@ -106,7 +106,7 @@ class PoissonDiagnostics(ResidualDiagnostics):
     @property
     def overdispersion_p(self) -> float:
         """Cameron and Trivedi's test that the variance is above the mean."""
-        rows, expected = self.rows, self.family.respond(self.fit.best_linear)
+        rows, expected = self.rows, self.fit.family.respond(self.fit.best_linear)
         in_doubt = expected > 1e-8 * expected.mean()
         excess = (
             np.square(self.even_residuals[in_doubt]) - rows.target[in_doubt] / expected[in_doubt]

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from featlib.engine.blocks import Dense
 from featlib.engine.design import Design
 from featlib.engine.factor import cholesky, invert_upper, solve_upper
 from featlib.engine.stack import Stack
 from featlib.features.rows import ALL
+from featlib.terms.blocks import Dense
 
 
 class Test(NamedTuple):

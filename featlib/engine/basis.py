@@ -1,8 +1,15 @@
 """The upper triangular map from a design's base columns to the columns that users see."""
 
+from collections.abc import Mapping
+from math import comb
+
 import numpy as np
 
 from featlib.engine.factor import solve_upper
+from featlib.terms.layout import Layout
+from featlib.terms.term import Learned, Term
+
+Scaling = tuple[np.ndarray, np.ndarray]  # each column's centre and scale
 
 
 class Basis:
@@ -52,7 +59,58 @@ class Basis:
         coefficients[0] -= self.shifts @ coefficients
         return coefficients
 
+    @property
+    def sizes(self) -> np.ndarray:
+        """About how large each resulting column is, since the base columns are of unit size."""
+        return np.abs(np.vstack([self.shifts, self.body])).max(axis=0)
+
     def is_usable(self) -> np.ndarray:
         """For each resulting column, whether its squares neither overflow nor vanish."""
-        largest = np.abs(np.vstack([self.shifts, self.body])).max(axis=0)
-        return (largest < 1e150) & (np.abs(self.diagonal()) > 1e-150)
+        return (self.sizes < 1e150) & (np.abs(self.diagonal()) > 1e-150)
+
+
+def basis_of(layout: Layout, learned: Mapping[Term, Learned], scaling: Scaling | None) -> Basis:
+    """For what the terms learned on one training set; without `scaling`, before any scaler."""
+    basis = Basis(layout.width, layout.mixes)
+    with np.errstate(all="ignore"):
+        _write_features(basis, layout, learned)
+        if scaling:
+            basis.shifts = (basis.shifts - scaling[0]) / scaling[1]
+            basis.body /= scaling[1]
+        _write_interactions(basis, layout)
+    return basis
+
+
+def _write_features(basis: Basis, layout: Layout, learned: Mapping[Term, Learned]) -> None:
+    """Undo the centring and scaling of each feature's base columns."""
+    scales = np.ones(layout.width)
+    for name, term in layout.terms.items():
+        if term.is_scalable:
+            own, at = learned[term], layout.places[name]
+            basis.shifts[at], scales[at] = own.centre.T, own.scale.T
+    basis.body *= scales
+    for name, term in layout.terms.items():
+        if term.feature.degree == 1 or not term.is_scalable:
+            continue
+        first = layout.places[name].start
+        centre, scale = basis.shifts[first], scales[first]
+        for power in range(2, term.feature.degree + 1):  # of centre + scale × base
+            column = first + power - 1
+            basis.shifts[column] = centre**power
+            for k in range(1, power + 1):
+                share = comb(power, k) * centre ** (power - k) * scale**k
+                basis.body[first + k - 1, column] = share
+
+
+def _write_interactions(basis: Basis, layout: Layout) -> None:
+    """A product of two shifted columns has a share of each in it."""
+    for part in layout.interactions:
+        if part.smooth:
+            continue
+        left_at, right_at = map(layout.multiplied, part.features)
+        left_shifts, right_shifts = basis.shifts[left_at], basis.shifts[right_at]
+        left, right = basis.among(left_at), basis.among(right_at)
+        basis.shifts[part.at] = np.kron(left_shifts, right_shifts)
+        basis.body[left_at, part.at] = np.kron(left, right_shifts[None])
+        basis.body[right_at, part.at] = np.kron(left_shifts[None], right)
+        basis.body[part.at, part.at] = np.kron(left, right)

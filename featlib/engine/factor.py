@@ -7,9 +7,9 @@ from itertools import accumulate
 import numpy as np
 from scipy.linalg import lapack
 
-from featlib import running
 from featlib.engine.stack import Stack
 from featlib.features.rows import ALL, Rows
+from featlib.runtime import running
 from featlib.standalone.solvers import independent_columns
 
 # Cross-products square the condition number, so this leaves them about 7 digits at worst.

@@ -6,7 +6,7 @@ from math import prod
 
 import numpy as np
 
-from featlib.engine.blocks import Coded, Entries, Sparse
+from featlib.terms.blocks import Coded, Entries, Sparse
 
 Placed = tuple[Sparse, slice]
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from featlib.cache import Cache
-from featlib.engine.blocks import Block
 from featlib.engine.stack import Stack
 from featlib.features.rows import ALL, Rows
+from featlib.runtime.cache import Cache
+from featlib.terms.blocks import Block
 
 _RECENT = 8
 

@@ -7,12 +7,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil
 
-from featlib import limits, running
-from featlib.engine import splines
 from featlib.errors import FeatlibError
 from featlib.features.columns import Columns
 from featlib.features.rows import Rows
-from featlib.features.terms import Term
+from featlib.runtime import limits, running
+from featlib.terms.term import Term
 
 CELL_BYTES = 8
 FOLDS_TOGETHER = 10  # Newton's method descends on so many training sets at once
@@ -132,27 +131,12 @@ def size_of(
     stored: dict[str, int] = {}
     learned = 0
     for term in {side.first_key: side for side in sides}.values():
-        stored[term.name] = stored.get(term.name, 0) + _stored_cells(columns, rows, term)
+        stored[term.name] = stored.get(term.name, 0) + term.stored_cells(columns, rows)
         if term.first_key in stored_splines:
             stored[term.name] += len(term.outputs) * len(rows.splits)
         if term.learns:
             learned += _LEARNED_CELLS + 4 * len(term.context.levels) * rows.outputs
     return Size(len(rows), rows.folds, width, rows.outputs, stored, learned)
-
-
-def _stored_cells(columns: Columns, rows: Rows, term: Term) -> int:
-    splits = len(rows.splits)
-    if term.transform and term.transform.edges:
-        return ceil(splits / CELL_BYTES)
-    if splines.is_compact(columns, rows, term):
-        return 1
-    if term.context.words:
-        return ceil(len(term.context.words) * splits / 64)
-    if term.context.knots:
-        return ceil(1.2 * splits) if term.context.learns_knots else 1
-    if term.is_coded or term.is_smooth:
-        return 0
-    return len(term.outputs) // term.feature.degree * (splits if term.learns else 1)
 
 
 def _megabytes(cells: int) -> str:

@@ -6,9 +6,9 @@ from itertools import accumulate, combinations_with_replacement, product
 
 import numpy as np
 
-from featlib import running
-from featlib.engine.blocks import Block, Coded, Dense, Entries, Sparse, times
 from featlib.engine.joint_codes import JointCodes, Placed, join
+from featlib.runtime import running
+from featlib.terms.blocks import Block, Coded, Dense, Entries, Sparse, times
 
 CHUNK_CELLS = 2**17
 FEWEST_CHUNK_ROWS = 1024

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from featlib import running
-from featlib.engine.blocks import Coded, Dense
 from featlib.engine.joint_codes import join
 from featlib.engine.stack import Stack
+from featlib.runtime import running
 from featlib.standalone.loss import Matrix
+from featlib.terms.blocks import Coded, Dense
 
 _MOST_CELLS = 1024  # of a joint table: more would outgrow the processor's nearest cache
 

@@ -11,37 +11,38 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from featlib.engine.design import Design
-from featlib.export.targets import CodedTarget, NumericTarget, sorted_classes
+from featlib.export.wrappers import CodedTarget, NamedFunction, NumericTarget, sorted_classes
 from featlib.features.amounts import amount_sources
-from featlib.features.columns import Source
 from featlib.features.recipe import Recipe
-from featlib.features.terms import Term, computing_steps, number_step, selector_of
-from featlib.models.families.classification import Classification
+from featlib.features.source import Source
+from featlib.models.families.classification import ClassificationFitter
 from featlib.models.families.family import Family
+from featlib.models.families.fitter import Fitter
 from featlib.standalone import pieces
 from featlib.standalone.weighted import WeightedPipeline
+from featlib.terms.term import Term, function_step
 
 _SIDE = "pair side "
 
 
-def build_estimator(family: Family, plain: bool = False, converts: bool = False) -> Any:
+def build_estimator(fitter: Fitter, plain: bool = False, converts: bool = False) -> Any:
     """Unfitted. A `plain` one leaves out the guards against redundant columns and separation.
     One that `converts` takes the table as the user gave it, as well as the Lab's own."""
-    design = family.design
+    design = fitter.design
     amounts = amount_sources(design.columns, design.recipe)
     if design.width == 1 and not amounts:
-        return family.wrap(family.constant_estimator())
+        return fitter.wrap(fitter.constant_estimator())
     steps = [("table", FunctionTransformer(pieces.plain_table))] if converts else []
     if design.width == 1:
-        steps.append(("model", family.constant_estimator()))
+        steps.append(("model", fitter.constant_estimator()))
     else:
-        *guards, model = family.estimator_steps(plain)
+        *guards, model = fitter.estimator_steps(plain)
         steps += feature_steps(design, centres_powers(design.recipe))
         steps += [*(("condition", guard) for guard in guards), ("model", model)]
     if not amounts:
-        return family.wrap(Pipeline(steps))
+        return fitter.wrap(Pipeline(steps))
     readers = {what: _amount_reader(design, source, converts) for what, source in amounts.items()}
-    return family.wrap(WeightedPipeline(steps, readers.get("weight"), readers.get("exposure")))
+    return fitter.wrap(WeightedPipeline(steps, readers.get("weight"), readers.get("exposure")))
 
 
 def _amount_reader(design: Design, source: Source, converts: bool) -> Any:
@@ -51,13 +52,16 @@ def _amount_reader(design: Design, source: Source, converts: bool) -> Any:
     return make_pipeline(FunctionTransformer(pieces.plain_table), reader) if converts else reader
 
 
-def table_estimator(family: Family) -> Any:
+def table_estimator(fitter: Fitter) -> Any:
     """One that takes the features and the target as the user's table holds them."""
-    columns, name = family.design.columns, family.recipe.target
-    estimator = build_estimator(family, converts=columns.renamed or bool(columns.retyped))
+    family, columns, name = fitter.family, fitter.design.columns, fitter.recipe.target
+    estimator = build_estimator(fitter, converts=columns.renamed or bool(columns.retyped))
+    for path, step in estimator.get_params().items():
+        if type(step) is FunctionTransformer:  # a script does without, and so stays short
+            estimator.set_params(**{path: NamedFunction(step.func, kw_args=step.kw_args)})
     source = columns.source(name, family.recipe)
     target = columns.read(source)
-    if not isinstance(family, Classification):
+    if not isinstance(fitter, ClassificationFitter):
         is_plain = target.dtype.kind in "biuf" and name not in columns.retyped
         return (
             estimator
@@ -66,13 +70,13 @@ def table_estimator(family: Family) -> Any:
         )
     held = infer_dtype(getattr(target.dtype, "categories", target))
     is_plain = held == "string" or (isinstance(target.dtype, np.dtype) and target.dtype.kind != "O")
-    if is_plain and name not in columns.retyped and not family.needs_codes:
+    if is_plain and name not in columns.retyped and not fitter.needs_codes:
         return estimator
     codes = sorted_classes(family.labels)[1].argsort().tolist()
     return CodedTarget(for_codes(family, estimator), codes)
 
 
-def for_codes(family: Classification, estimator: Any) -> Any:
+def for_codes(family: Family, estimator: Any) -> Any:
     """The estimator, for a target that gives each class as its place in `family.classes`."""
     if isinstance(estimator, FixedThresholdClassifier):
         estimator.set_params(pos_label=family.positive)
@@ -94,7 +98,7 @@ def feature_steps(design: Design, centre_powers: bool = False) -> list[tuple[str
     at = {name: range(own.start - 1, own.stop - 1) for name, own in design.places.items()}
     pairs, end = [], sum(map(len, at.values()))
     sides_start = end
-    for part in design.parts[len(at) :]:
+    for part in design.interactions:
         if not part.smooth:
             pairs.append(tuple(_multiplied(design, name) for name in part.features))
             continue
@@ -125,18 +129,8 @@ def _multiplied(design: Design, name: str) -> Sequence[int]:
 
 def _transformer(design: Design, term: Term, centre_powers: bool) -> tuple[Any, str | list[str]]:
     """A transformer and its input: a list of names gives it a frame, and one name a Series."""
-    source = term.sources[0]
-    selector: str | list[str]
-    if len(term.sources) > 1:
-        read = [
-            (side, number_step(each), selector_of(each))
-            for side, each in zip(("first", "second"), term.sources, strict=True)
-        ]
-        reading = [ColumnTransformer(read)]
-        selector = [each.column for each in term.table_sources]
-    else:
-        reading = [*computing_steps(source), *term.reading_steps(design.columns)]
-        selector = selector_of(source) if reading else [source.column]
+    reading = [*computing_steps(term.source), *term.reading_steps(design.columns)]
+    selector = selector_of(term.source) if reading else [term.source.column]
     steps = [*reading, *term.steps(centre_powers)]
     return steps[0] if len(steps) == 1 else make_pipeline(*steps), selector
 
@@ -147,3 +141,28 @@ def _step_names(names: list[str]) -> list[str]:
     if any("__" in name or name in reserved or name.startswith(_SIDE) for name in names):
         return [f"feature_{index}" for index in range(len(names))]
     return names
+
+
+def computing_steps(source: Source) -> list[Any]:
+    """From the columns that a formula reads to its result, or from text to what it spells."""
+    if source.spelling:
+        return [function_step(source.spelling.function, **dict(source.spelling.settings))]
+    return [FunctionTransformer(source.formula)] if source.formula else []
+
+
+def selector_of(source: Source) -> str | list[str]:
+    """What ColumnTransformer must pick: one name gives a Series, and a list a frame."""
+    return [each.column for each in source.inputs] if source.formula else source.column
+
+
+def number_step(source: Source) -> Any:
+    """The step that reads a column as numbers; dates as days."""
+    steps = computing_steps(source)
+    if source.kind == "date":
+        steps += [
+            function_step(pieces.as_dates, missing=source.missing),
+            function_step(pieces.as_numbers),
+        ]
+    else:
+        steps.append(function_step(pieces.as_numbers, missing=source.missing))
+    return make_pipeline(*steps) if len(steps) > 1 else steps[0]

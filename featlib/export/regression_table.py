@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from featlib.charts.style import format_for, number, p_value, shortened
-from featlib.display import Block, Displayed
+from featlib.charts.style import format_for, p_value, shortened
+from featlib.display import Block, Displayed, number
 from featlib.engine.design import Design
 from featlib.errors import FeatlibError, counted
 from featlib.export import latex, spreadsheet

@@ -10,15 +10,16 @@ import pandas as pd
 from featlib.charts import effects as effect_charts
 from featlib.charts import tables, typeset
 from featlib.charts.diagnostics import report_charts
-from featlib.charts.style import format_for, number
+from featlib.charts.style import format_for
 from featlib.charts.surface import PLOTLY_CONFIG, flat_chart, surface_figure
 from featlib.charts.surface import describe as describe_surface
 from featlib.diagnostics import diagnose
-from featlib.export import readings, regression_table, vega
+from featlib.display import number
+from featlib.export import regression_table, vega
 from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
 from featlib.models.fitted import FittedModel
-from featlib.models.inputs import inputs_of
+from featlib.studies import readings
 from featlib.studies.comparison import Pin, comparison_table, describe
 from featlib.studies.effects import TermEffects
 from featlib.studies.marginal_effects import about_marginal_effects, marginal_effects
@@ -40,7 +41,7 @@ def write_report(
     build's honest scores. The template escapes all text; Vega, the 3D figure and the regression
     table go in as they are, already escaped."""
     fit.design.size.make_room(_PAGE_CELLS)
-    surface = surface or surface_of(fit, *default_view(inputs_of(fit.design)))
+    surface = surface or surface_of(fit, *default_view(fit.model.inputs))
     charts, figure = report_charts(fit), None
     if len(surface.axes) == 2:
         figure = surface_figure(surface, 520)
@@ -131,6 +132,6 @@ def _marginal_effects(fit: FittedModel) -> tuple[str, pd.DataFrame] | None:
 
 def _data_summary(fit: FittedModel) -> pd.DataFrame:
     """Of the columns that the model reads: a report should not give the others away."""
-    used = fit.recipe.reads(fit.recipe.target, *inputs_of(fit.design))
+    used = fit.recipe.reads(fit.recipe.target, *fit.model.inputs)
     columns = Columns(fit.design.columns.table[used])
     return tables.column_table(column_summary(columns, fit.recipe, None))

@@ -9,7 +9,7 @@ import pandas as pd
 
 from featlib.export import spreadsheet
 from featlib.models.flags import NO_PREDICTION
-from featlib.models.scoring import Scored
+from featlib.models.model import Scored
 from featlib.tables.reader import Written
 from featlib.tables.report import Reading
 

@@ -38,7 +38,8 @@ class Effects(Displayed, TermEffects):
     def _blocks(self) -> list[Block]:
         if not len(self):
             return ["The constant model has no terms, and so no effects."]
-        title = f"Importance is the standard deviation of a term's effect on {self.scale.name}."
+        scale = self.scale.of_importance
+        title = f"Importance is the standard deviation of a term's effect on {scale}."
         return [title, self.table.reset_index()]
 
     def _repr_html_(self) -> str:

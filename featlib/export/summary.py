@@ -7,9 +7,9 @@ import pandas as pd
 from featlib.charts import tables
 from featlib.charts.style import format_for
 from featlib.display import Block, Displayed
-from featlib.export.readings import readings
 from featlib.models.fitted import FittedModel
 from featlib.studies.comparison import describe
+from featlib.studies.readings import readings
 from featlib.studies.regression_table import statistics
 
 

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from featlib.errors import FeatlibError, counted
-from featlib.features.columns import Columns, Source
+from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
+from featlib.features.source import Source
 
 
 def amount_sources(columns: Columns, recipe: Recipe) -> dict[str, Source]:

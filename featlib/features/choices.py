@@ -1,21 +1,26 @@
 """Which columns, transforms and encodings are worth offering."""
 
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
 from featlib.features import registry
-from featlib.features.columns import Columns, Source
+from featlib.features.columns import Columns
 from featlib.features.entries import outside_domain
 from featlib.features.folds import MAX_CLASSES
-from featlib.features.recipe import Feature, Recipe
-from featlib.features.rows import Rows
-from featlib.features.terms import (
+from featlib.features.levels import (
     MAX_DEFAULT_ONE_HOT_LEVELS,
     default_min_count,
     default_order,
     unread_content,
 )
-from featlib.features.words import has_common_words
+from featlib.features.recipe import Feature, Recipe
+from featlib.features.rows import Rows
+from featlib.features.source import Source
+from featlib.features.summaries import evenly
+from featlib.features.texts import has_common_words
 from featlib.standalone.pieces import MISSING
 from featlib.tables.kinds import Kind, infer_kind
 
@@ -46,19 +51,38 @@ def why_unusable(columns: Columns, recipe: Recipe, column: str) -> str | None:
     return columns.cache.get(("uniform", source), lambda: _uniformity(columns, source)) or None
 
 
-def usable_features(columns: Columns, recipe: Recipe) -> list[Feature]:
-    """A feature for every usable column that the recipe does not use yet."""
-    taken = {recipe.target, *recipe.names, *(f.column for f in recipe.features if not f.operation)}
-    taken |= {name for name in (recipe.exposure, recipe.weights) if name}
+class Usable(NamedTuple):
+    features: list[Feature]
+    left_out: dict[str, str]  # columns, each with the reason
+
+
+def usable_columns(
+    columns: Columns,
+    recipe: Recipe,
+    names: Iterable[str] | None = None,
+    leaks: Mapping[str, str] | None = None,
+    words: bool = False,
+) -> Usable:
+    """Which columns a model may be given: of those named, or of the table's that the recipe does
+    not use yet. Free text counts only with `words`."""
+    reserved = {recipe.target, recipe.weights, recipe.exposure}
     if recipe.exposure is not None:  # days are the exposure still, when it is days / 365
-        taken.update(recipe.reads(recipe.exposure))
+        reserved.update(recipe.reads(recipe.exposure))
     if recipe.split == "group":
-        taken.add(str(recipe.split_by))
-    return [
-        default_feature(columns, recipe, column)
-        for column in columns.table.columns
-        if column not in taken and not why_unusable(columns, recipe, column)
-    ]
+        reserved.add(recipe.split_by)
+    if names is None:
+        names = columns.table.columns
+        reserved.update(recipe.names, (f.column for f in recipe.features if not f.operation))
+    usable = Usable([], {})
+    for name in dict.fromkeys(name for name in names if name not in reserved):
+        reason = why_unusable(columns, recipe, name)
+        if reason and words and default_feature(columns, recipe, name).encoding == "words":
+            reason = None
+        if reason := (leaks or {}).get(name) or reason:
+            usable.left_out[name] = reason
+        else:
+            usable.features.append(default_feature(columns, recipe, name))
+    return usable
 
 
 def default_feature(columns: Columns, recipe: Recipe, column: str) -> Feature:
@@ -88,10 +112,10 @@ def can_be_target(columns: Columns, recipe: Recipe, column: str) -> bool:
 
 def transforms_for(columns: Columns, rows: Rows, recipe: Recipe, feature: Feature) -> list[str]:
     """The transforms that are defined on a numeric feature and do not degenerate on it."""
-    sources = columns.sources(feature, recipe)
+    source = columns.source_of(feature, recipe)
 
     def suitable() -> tuple[str, ...]:
-        values = columns.numbers(sources[0]).values[rows.positions]
+        values = columns.numbers(source).values[rows.positions]
         known = values[~np.isnan(values)]
         if not len(known):
             return ()
@@ -108,7 +132,7 @@ def transforms_for(columns: Columns, rows: Rows, recipe: Recipe, feature: Featur
             and not entry.degenerates(sample, entry.setting and entry.setting.default(known))
         )
 
-    return list(columns.cache.get(("transforms", rows.key, *sources), suitable))
+    return list(columns.cache.get(("transforms", rows.key, source), suitable))
 
 
 def target_transforms_for(rows: Rows) -> list[str]:
@@ -133,7 +157,7 @@ def can_be_category(columns: Columns, source: Source) -> bool:
 
     def repeats() -> bool:
         values = columns.numbers(source).values
-        sample = pd.Series(values[:: len(values) // _SAMPLE + 1]).dropna()
+        sample = pd.Series(evenly(values, _SAMPLE)).dropna()
         most = min(MAX_DEFAULT_ONE_HOT_LEVELS, len(sample) // 3)
         return 2 < sample.nunique() <= most
 

@@ -2,20 +2,21 @@
 
 import difflib
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from featlib import limits
-from featlib.cache import Cache
 from featlib.errors import FeatlibError, listed
 from featlib.features import registry
 from featlib.features.formulas.settle import operation_formula, settle_formula
 from featlib.features.formulas.syntax import parse
 from featlib.features.recipe import Feature, Recipe
-from featlib.features.source import ColumnFormula, Source
+from featlib.features.source import ColumnFormula, KnownLevels, Source
+from featlib.runtime import limits
+from featlib.runtime.cache import Cache
 from featlib.standalone import pieces
 from featlib.tables.kinds import Kind, stored_kind
 from featlib.tables.values.retyping import Spelling, spelling_of
@@ -53,7 +54,7 @@ class Levels:
         """How many of some rows have each level."""
         return np.bincount(self.codes[positions], minlength=len(self.labels))
 
-    def among(self, labels: list[str] | tuple[str, ...]) -> np.ndarray:
+    def among(self, labels: Iterable[str]) -> np.ndarray:
         """Which rows have one of these levels."""
         wanted = set(labels)
         return np.array([label in wanted for label in self.labels], dtype=bool)[self.codes]
@@ -133,7 +134,7 @@ class Columns:
         if column in dict(recipe.formulas):
             key = ("settled", column, recipe.formulas, recipe.kinds, recipe.missing_codes)
             formula = self.cache.get(key, lambda: self._settle(column, recipe))
-            stored: Kind = "nominal" if formula.is_condition else "number"
+            stored = formula.kind
         else:
             stored = stored_kind(self.series(column))
         missing = dict(recipe.missing_codes).get(column, ())
@@ -155,7 +156,11 @@ class Columns:
                 others = [each for each in known if each != column]
                 raise syntax.mistake(node, f"The table has no such column. {_hint(name, others)}")
         sources = {name: self._declared(name, recipe) for name in syntax.columns}
-        return settle_formula(syntax, sources, self.levels)
+        return settle_formula(syntax, sources, self._known_levels)
+
+    def _known_levels(self, source: Source) -> KnownLevels:
+        levels = self.levels(source)
+        return KnownLevels(levels.labels, levels.order)
 
     def _target_kind(self, source: Source, family: str) -> Kind:
         """Logistic regression reads numbers as classes. The others read True and False as 1 and 0,
@@ -172,13 +177,9 @@ class Columns:
             "Use the family 'logistic', or make the column a number."
         )
 
-    def sources(self, feature: Feature, recipe: Recipe) -> list[Source]:
-        """What a feature's transform or encoding reads. An operation is a formula of its own."""
-        sources = [self.source(column, recipe) for column in feature.columns]
-        if feature.operation is None:
-            return sources
-        name, function = feature.source_name, registry.OPERATIONS[feature.operation].function
-        return [Source(name, "number", formula=operation_formula(name, function, sources))]
+    def source_of(self, feature: Feature, recipe: Recipe) -> Source:
+        """What a feature's transform or encoding reads."""
+        return feature_source(feature, [self.source(name, recipe) for name in feature.columns])
 
     def dates(self, source: Source) -> pd.Series:
         return self.cache.get(
@@ -224,6 +225,14 @@ class Columns:
             return pd.api.types.infer_dtype(values) == "string" and not self.absent(source).any()
         is_plain = source.kind == "number" and column.dtype in (float, int)
         return is_plain and not source.missing and not np.isinf(column).any()
+
+
+def feature_source(feature: Feature, sources: list[Source]) -> Source:
+    """From those of the feature's columns. An operation on two is a formula of its own."""
+    if feature.operation is None:
+        return sources[0]
+    name, function = feature.source_name, registry.OPERATIONS[feature.operation].function
+    return Source(name, "number", formula=operation_formula(name, function, sources))
 
 
 def _hint(name: str, known: list[str]) -> str:

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from featlib.errors import FeatlibError
 from featlib.features import registry
 from featlib.features.columns import Columns
-from featlib.features.recipe import Feature, Recipe
-from featlib.features.terms import encoding_of
+from featlib.features.levels import encoding_of
+from featlib.features.recipe import Feature, Pair, Recipe
 from featlib.tables.kinds import Kind
 
 MIXED = "mixed"
@@ -55,12 +55,12 @@ def with_missing_code(recipe: Recipe, code: str, names: Iterable[str]) -> Recipe
 def takes_scaler(columns: Columns, recipe: Recipe, feature: Feature) -> bool:
     """False for a feature whose columns are 0/1 indicators."""
     if feature.transform in registry.TRANSFORMS:
-        return not registry.TRANSFORMS[feature.transform].indicator
+        return registry.TRANSFORMS[feature.transform].scalable
     try:
-        encoding = encoding_of(columns, columns.sources(feature, recipe)[0], feature)
+        encoding = encoding_of(columns, columns.source_of(feature, recipe), feature)
     except FeatlibError:  # the fit will say what is wrong with the column
         return False
-    return encoding is None or not registry.ENCODINGS[encoding].indicator
+    return encoding is None or registry.ENCODINGS[encoding].scalable
 
 
 def common_scaler(columns: Columns, recipe: Recipe) -> str | None:
@@ -124,3 +124,17 @@ def free_name(columns: Columns, recipe: Recipe, wanted: str) -> str:
         number += 1
         name = f"{wanted} ({number})"
     return name
+
+
+def unsmoothed(recipe: Recipe) -> Recipe:
+    """With plain numbers and levels in the place of smooth terms, and without their pairs."""
+    smooth = {f.name for f in recipe.features if f.is_smooth}
+    plain = [x for x in recipe.interactions if not isinstance(x, Pair) and smooth.isdisjoint(x)]
+    features = [_unsmoothed(each) if each.name in smooth else each for each in recipe.features]
+    return recipe.update(features=features, interactions=plain)
+
+
+def _unsmoothed(feature: Feature) -> Feature:
+    if feature.encoding:
+        return feature.update(encoding=None, min_count=None)
+    return feature.update(transform=None, setting=None)

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+
+from featlib.errors import FeatlibError, counted
 
 
 class Context(NamedTuple):
@@ -36,6 +38,7 @@ class Setting:
     whole: bool = False
     # Given a whole column, whether its default is for each training set to learn.
     learned: Callable[[np.ndarray], bool] = lambda values: False
+    attribute: str = ""  # of the step that learned it
 
 
 @dataclass(frozen=True)
@@ -48,35 +51,29 @@ class Domain:
 @dataclass(frozen=True)
 class Formula:
     """What an entry makes of x, in LaTeX and in words. In `latex`, $setting is the setting, and
-    any other $name is one of the `numbers` that the entry's first step learned."""
+    any other $name is one of the numbers that the entry learned, or that `shown` makes of them."""
 
     latex: str
     about: str
-    numbers: Callable[[Any], dict[str, Any]] = lambda step: {}
+    shown: Callable[..., dict[str, Any]] = dict
 
 
 @dataclass(frozen=True)
 class Entry:
-    """A transform or an encoding. The engine and the pipeline give its first step the same array,
-    with a column for each table column that it reads:
+    """A transform or an encoding, as scikit-learn steps on one column: of numbers, or of levels.
 
-    - "numbers": floats;
-    - "codes": each level's place in `context.levels`, or -1 for a level that is not there;
-    - "labels": the levels' text.
-
-    If it `fills`, a missing number or an unknown code is the training median. If not, a missing
-    number is NaN.
+    If the steps learn from the values, `numbers` takes what the first one learned, and `apply`
+    gives the same columns from that alone. A stored model holds those numbers, and no step.
     """
 
     label: str
     steps: Callable[[Context], list[Any]]
     _: KW_ONLY
     formula: Formula
-    reads: Literal["numbers", "codes", "labels"] = "numbers"
-    fills: bool = False
-    learned: bool = False  # from the values, and so on each training set anew
-    indicator: bool = False  # gives 0/1 columns, which take no powers and no scaler
-    smooth: bool = False  # its coefficients have a penalty of their own
+    numbers: Callable[[Any], dict[str, Any]] | None = None
+    apply: Callable[..., np.ndarray] | None = None  # of (rows, 1) values, and the numbers by name
+    fills: bool = False  # a missing value is the training median
+    scalable: bool = True  # false for 0/1 columns and smooth terms, which take no powers either
     setting: Setting | None = None
     # What each resulting column stands for, and the level that has no column, if any.
     levels: Callable[[Context], Sequence[str]] = lambda context: ()
@@ -88,14 +85,10 @@ class Transform(Entry):
     names: Callable[[str, Any], list[str]]  # of the resulting columns, from a name and the setting
     _: KW_ONLY
     fills: bool = True
-    reads_other: bool = False  # the feature's `other` column too; it then fills its own gaps
     common: bool = False
     domain: Domain | None = None
     degenerates: Callable[[np.ndarray, Any], bool] = lambda values, setting: distinct(values) < 3
     inverse: Callable[[np.ndarray], np.ndarray] | None = None  # given if it suits a target
-    # What the first step learned, if the engine can work from that and not store the columns.
-    edges: Callable[[Any], np.ndarray] | None = None  # between bins
-    spline: Callable[[Any], Any] | None = None  # a cubic BSpline
 
     @property
     def forward(self) -> Callable[[np.ndarray], np.ndarray]:
@@ -106,9 +99,6 @@ class Transform(Entry):
 @dataclass(frozen=True)
 class Encoding(Entry):
     names: Callable[[str, Context], list[str]] = lambda name, context: [name]
-    _: KW_ONLY
-    # It only tells codes apart, so a pipeline saves a step and lets the labels serve as codes.
-    any_codes: bool = False
 
 
 class Statistics(Protocol):
@@ -143,3 +133,12 @@ def outside_domain(transform: Transform | None, values: np.ndarray) -> np.ndarra
     if transform is None or transform.domain is None:
         return np.zeros(len(values), dtype=bool)
     return ~transform.domain.accepts(values) & ~np.isnan(values)
+
+
+def check_domain(transform: Transform, values: np.ndarray, name: str, way_out: str = "") -> None:
+    if transform.domain and (count := np.count_nonzero(outside_domain(transform, values))):
+        raise FeatlibError(
+            f"{transform.label} is undefined for '{name}': it is {transform.domain.rejected} in "
+            f"{counted(int(count), 'row')}. {way_out or transform.domain.way_out}, or filter "
+            "those rows out."
+        )

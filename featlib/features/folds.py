@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, TimeSeriesSplit
 
-from featlib import limits
 from featlib.errors import FeatlibError, listed
 from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
+from featlib.runtime import limits
 
 MAX_CLASSES = 20
 _USUAL_MOST_FOLDS = 20  # allowed on any number of rows

@@ -8,10 +8,10 @@ from functools import cached_property
 from numbers import Real
 from typing import Any, Self, get_args
 
-from featlib import limits
-from featlib.errors import FeatlibError, listed
+from featlib.errors import FeatlibError, check_format, listed
 from featlib.features import checks, registry
 from featlib.features.formulas.syntax import columns_behind, parse
+from featlib.runtime import limits
 from featlib.standalone.pieces import label
 from featlib.tables.kinds import Kind
 
@@ -60,11 +60,7 @@ class Feature:
         checks.choice(f"encoding {of}", self.encoding, registry.ENCODINGS, or_none=True)
         checks.choice(f"scaler {of}", self.scaler, registry.SCALERS, or_none=True)
         checks.choice(f"operation {of}", self.operation, registry.OPERATIONS, or_none=True)
-        transform = registry.TRANSFORMS.get(self.transform or "")
-        if transform and transform.reads_other:
-            if self.other is None or self.operation:
-                raise FeatlibError(f"{transform.label} {of} needs `other`, and no operation.")
-        elif (self.operation is None) != (self.other is None):
+        if (self.operation is None) != (self.other is None):
             raise FeatlibError(f"A new column {of} needs both an operation and the other column.")
         if isinstance(self.order, set | frozenset):
             raise FeatlibError(f"The order {of} is a set, which has no order. Give a list.")
@@ -106,7 +102,7 @@ class Feature:
         return _knots(f"knots of '{self.column}'", values, MAX_KNOTS) or None
 
     def _checked_penalty(self, value: float) -> float:
-        if self.transform != "smooth" and self.encoding != "shrunk":
+        if not self.is_smooth:
             raise FeatlibError(
                 f"'{self.column}' takes no penalty of its own. Give it transform='smooth' or "
                 "encoding='shrunk', or leave the penalty out."
@@ -117,8 +113,13 @@ class Feature:
     def source_name(self) -> str:
         """The column's name, or the formula that makes it."""
         if self.operation is None:
-            return ", ".join(self.columns)
+            return self.column
         return f"{self.column} {registry.OPERATIONS[self.operation].sign} {self.other}"
+
+    @property
+    def is_smooth(self) -> bool:
+        """Whether it asks for a penalty of its own."""
+        return self.transform == "smooth" or self.encoding == "shrunk"
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -449,8 +450,12 @@ class Recipe:
 
     def to_json(self, indent: int | None = 2) -> str:
         """The fields that differ from their defaults, under a format version."""
-        fields = {"format": FORMAT_VERSION, **_changed_fields(self)}
-        return json.dumps(fields, default=_changed_fields, indent=indent, ensure_ascii=False)
+        fields = {"format": FORMAT_VERSION, **changed_fields(self)}
+        return json.dumps(fields, default=changed_fields, indent=indent, ensure_ascii=False)
+
+    def to_fields(self) -> dict[str, Any]:
+        """As part of a larger JSON document."""
+        return json.loads(self.to_json())
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:
@@ -458,13 +463,14 @@ class Recipe:
             fields = json.loads(text)
         except (ValueError, TypeError, RecursionError) as error:
             raise FeatlibError(f"The recipe is damaged: it is not JSON ({error}).") from None
+        return cls.from_fields(fields)
+
+    @classmethod
+    def from_fields(cls, fields: Any) -> Self:
         if not isinstance(fields, dict) or not {"format", "target"} <= fields.keys():
             raise FeatlibError("This is not a recipe: it lacks a format version or a target.")
-        if (version := fields.pop("format")) != FORMAT_VERSION:
-            raise FeatlibError(
-                f"The recipe has format {version}, and this Feature Lab reads format "
-                f"{FORMAT_VERSION}. Upgrade Feature Lab."
-            )
+        fields = dict(fields)
+        check_format("recipe", fields.pop("format"), FORMAT_VERSION)
         try:
             recipe = cls(**fields)
         except (TypeError, OverflowError) as error:
@@ -486,7 +492,7 @@ def _default_errors(family: object) -> str:
     return "hc3" if family == "poisson" else "classical"
 
 
-def _changed_fields(value: Any) -> dict[str, Any]:
+def changed_fields(value: Any) -> dict[str, Any]:
     fields = {
         field.name: getattr(value, field.name)
         for field in dataclasses.fields(value)

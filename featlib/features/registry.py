@@ -8,6 +8,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy import stats
+from scipy.interpolate import BSpline
 from sklearn import preprocessing as pre
 from sklearn.impute import MissingIndicator
 from sklearn.model_selection import KFold
@@ -96,8 +99,36 @@ def _is_dial(values: np.ndarray) -> bool:
     return 0 < len(steps) < len(values) // 2 and bool(np.ptp(steps) < 1e-9 * steps[0])
 
 
-def _inner_edges(step: Any) -> np.ndarray:
-    return step.bin_edges_[0][1:-1]
+def _inner_edges(step: Any) -> dict[str, np.ndarray]:
+    return {"edges": step.bin_edges_[0][1:-1]}
+
+
+def b_splines(knots: np.ndarray) -> BSpline:
+    """The cubic ones. The three outermost knots at each end lie beyond the values."""
+    return BSpline.construct_fast(knots, np.eye(len(knots) - 4), 3, extrapolate=False)
+
+
+def _spline_columns(values: np.ndarray, knots: np.ndarray) -> np.ndarray:
+    """Beyond the end knots, the three columns there keep their heights, and the rest are 0."""
+    low, high = knots[3], knots[-4]
+    columns = b_splines(knots)(values[:, 0].clip(low, high))
+    columns[values[:, 0] < low, 3:] = columns[values[:, 0] > high, :-3] = 0
+    return columns[:, :-1]
+
+
+def _rank(values: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
+    """Tied quantiles give their middle rank, but at the ends."""
+    shares = np.linspace(0, 1, len(quantiles))
+    upper = np.interp(values, quantiles, shares)
+    lower = -np.interp(-values, -quantiles[::-1], -shares[::-1])
+    return np.select([values == quantiles[0], values == quantiles[-1]], [0, 1], (upper + lower) / 2)
+
+
+def _looked_up(
+    codes: np.ndarray, known: np.ndarray, values: np.ndarray, other: np.ndarray
+) -> np.ndarray:
+    """`values` has a row for each of the `known` codes."""
+    return np.vstack([values, other])[pd.Index(known).get_indexer(codes[:, 0])]
 
 
 _BIN_COUNT = Setting("Bins", lambda values: 5, 2, 50, whole=True)
@@ -105,13 +136,11 @@ _BINS = Formula(
     r"\big(\mathbf{1}[e_{k-1} \le x < e_k]\big)_{k = 2, \dots, $setting} \\ "
     r"e_1, e_2, \ldots = $edges",
     "A 0/1 column for each bin but the first, which is the baseline. The last has no upper edge.",
-    lambda step: {"edges": _inner_edges(step)},
 )
 _YEO_JOHNSON = Formula(
     r"\begin{cases} \frac{(1 + x)^\lambda - 1}{\lambda} & x \ge 0 \cr "
     r"\frac{1 - (1 - x)^{2 - \lambda}}{2 - \lambda} & x < 0 \end{cases} \\ \lambda = $power",
     "The power λ is the one that makes the column most like a bell curve. At 0 it is a log.",
-    lambda step: {"power": step.lambdas_},
 )
 
 TRANSFORMS = {
@@ -155,8 +184,7 @@ TRANSFORMS = {
             "it is flat.",
         ),
         fills=False,
-        indicator=True,
-        smooth=True,
+        scalable=False,
         levels=_knot_levels,
         common=True,
         setting=Setting("Knots", lambda values: 12, 2, 100, whole=True),
@@ -171,11 +199,11 @@ TRANSFORMS = {
             r"\big(B_1(x), B_2(x), \dots\big) \\ \text{knots } $knots",
             "Each B is a cubic B-spline: a smooth bump over a few knots, which lie at quantiles. "
             "Their weighted sum can follow any smooth curve.",
-            lambda step: {"knots": step.bsplines_[0].t[step.degree : -step.degree]},
+            lambda knots: {"knots": knots[3:-3]},
         ),
-        learned=True,
+        numbers=lambda step: {"knots": step.bsplines_[0].t},
+        apply=_spline_columns,
         setting=Setting("Knots", lambda values: 4, 2, 20, whole=True),
-        spline=lambda step: step.bsplines_[0],
         degenerates=lambda x, knots: distinct(x) < knots + 3 or _tied_quantiles(x, knots),
     ),
     "reciprocal": Transform(
@@ -192,7 +220,8 @@ TRANSFORMS = {
         lambda context: [pre.PowerTransformer(standardize=False)],
         _called("yeo_johnson"),
         formula=_YEO_JOHNSON,
-        learned=True,
+        numbers=lambda step: {"power": step.lambdas_},
+        apply=lambda values, power: stats.yeojohnson(values, power[0]),
     ),
     "quantile": Transform(
         "Quantile (rank)",
@@ -203,9 +232,10 @@ TRANSFORMS = {
         formula=Formula(
             r"\hat F(x) \\ \hat F($quartiles) \approx 0.25,\ 0.5,\ 0.75",
             "The share of training values below x, so only the order of the values is kept.",
-            lambda step: {"quartiles": np.quantile(step.quantiles_, [0.25, 0.5, 0.75])},
+            lambda quantiles: {"quartiles": np.quantile(quantiles, [0.25, 0.5, 0.75])},
         ),
-        learned=True,
+        numbers=lambda step: {"quantiles": step.quantiles_[:, 0]},
+        apply=_rank,
     ),
     "clip": Transform(
         "Clip the tails",
@@ -214,9 +244,9 @@ TRANSFORMS = {
         formula=Formula(
             r"\min\big(\max(x,\ $low),\ $high\big)",
             "Values beyond two quantiles are pulled in to them, so no outlier steers the fit.",
-            lambda step: {"low": step.low_, "high": step.high_},
         ),
-        learned=True,
+        numbers=lambda step: {"low": step.low_, "high": step.high_},
+        apply=lambda values, low, high: values.clip(low, high),
         setting=Setting("Share of each tail", lambda values: 0.01, 0.0001, 0.49),
         degenerates=lambda x, share: (
             distinct(np.clip(x, *np.nanquantile(x, [share, 1 - share]))) < 3
@@ -229,20 +259,21 @@ TRANSFORMS = {
         formula=Formula(
             r"\mathbf{1}[x > $setting]", "1 where x is strictly greater than the cut, else 0."
         ),
-        indicator=True,
-        setting=Setting("Greater than", pieces.middle_cut, learned=lambda values: True),
+        scalable=False,
+        setting=Setting(
+            "Greater than", pieces.middle_cut, learned=lambda values: True, attribute="cut_"
+        ),
     ),
     "bins": Transform(
         "Equal-width bins",
         _bins("uniform"),
         _bin_names,
         formula=_BINS,
-        learned=True,
-        indicator=True,
+        scalable=False,
         levels=lambda context: _bin_levels(context.setting, context.in_full),
         baseline=lambda context: None if context.in_full else "bin 1",
         setting=_BIN_COUNT,
-        edges=_inner_edges,
+        numbers=_inner_edges,
         degenerates=lambda x, bins: not np.histogram(x[~np.isnan(x)], bins)[0].all(),
     ),
     "quantile_bins": Transform(
@@ -250,12 +281,11 @@ TRANSFORMS = {
         _bins("quantile"),
         _bin_names,
         formula=_BINS,
-        learned=True,
-        indicator=True,
+        scalable=False,
         levels=lambda context: _bin_levels(context.setting, context.in_full),
         baseline=lambda context: None if context.in_full else "bin 1",
         setting=_BIN_COUNT,
-        edges=_inner_edges,
+        numbers=_inner_edges,
         degenerates=lambda x, bins: _tied_quantiles(x, bins + 1),
     ),
     "cyclic": Transform(
@@ -267,17 +297,22 @@ TRANSFORMS = {
             "Puts x on a circle, so that the end of a period lies beside its start.",
         ),
         setting=Setting(
-            "Period", pieces.likely_period, low=1e-9, learned=lambda x: not _is_dial(x)
+            "Period",
+            pieces.likely_period,
+            low=1e-9,
+            learned=lambda x: not _is_dial(x),
+            attribute="period_",
         ),
     ),
     "missing": Transform(
         "Is missing",
         lambda context: [MissingIndicator(features="all")],
         _called("missing"),
+        apply=np.isnan,
         formula=Formula(
             r"\mathbf{1}[x \text{ is missing}]", "Lets the model learn from the gap itself."
         ),
-        indicator=True,
+        scalable=False,
         fills=False,
         degenerates=lambda values, setting: not np.isnan(values).any(),
     ),
@@ -326,34 +361,29 @@ ENCODINGS = {
     "one_hot": Encoding(
         "One-hot",
         _one_hot,
-        lambda name, context: [f"{name}[{level}]" for level in _one_hot_levels(context)],
         formula=Formula(r"\big(\mathbf{1}[x = \ell]\big)_\ell", "A 0/1 column for each level."),
-        reads="labels",
-        indicator=True,
+        scalable=False,
         levels=_one_hot_levels,
         baseline=lambda context: context.reference,
     ),
     "shrunk": Encoding(
         "Shrunk levels",
         _one_hot,
-        lambda name, context: [f"{name}[{level}]" for level in context.levels],
         formula=Formula(
             r"\big(\mathbf{1}[x = \ell]\big)_\ell",
             "A 0/1 column for every level. A penalty draws each level's effect towards 0, the "
             "average, and the fewer its rows the further.",
         ),
-        reads="labels",
-        indicator=True,
-        smooth=True,
+        scalable=False,
         levels=_one_hot_levels,
     ),
     "ordinal": Encoding(
         "Ordinal",
         lambda context: [],
+        apply=np.asarray,
         formula=Formula(
             r"\text{place of } x", "Each step up the order is taken to have the same effect."
         ),
-        reads="codes",
         fills=True,
     ),
     "target": Encoding(
@@ -364,34 +394,37 @@ ENCODINGS = {
             r"w_x \bar y_x + (1 - w_x)\, \bar y \\ \bar y = $mean",
             "The level's mean target (for classes, its share of one), drawn towards the overall "
             "mean if the level is rare. Training rows get means from other rows, so theirs vary.",
-            lambda step: {"mean": step.target_mean_},
+            lambda known, values, other: {"mean": other},
         ),
-        reads="codes",
-        any_codes=True,
+        numbers=lambda step: {
+            "known": step.categories_[0],
+            "values": np.column_stack(step.encodings_),
+            "other": np.ravel(step.target_mean_),
+        },
+        apply=_looked_up,
         levels=lambda context: context.classes if len(context.classes) > 2 else (),
-        learned=True,
     ),
     "frequency": Encoding(
         "Frequency",
         lambda context: [pieces.FrequencyEncoder()],
         lambda name, context: [f"frequency({name})"],
         formula=Formula(r"n_x / n", "The level's share of the training rows."),
-        reads="codes",
-        any_codes=True,
-        learned=True,
+        numbers=lambda step: {
+            "known": step.shares_.index,
+            "values": step.shares_.to_numpy()[:, None],
+            "other": [0.0],
+        },
+        apply=_looked_up,
     ),
     "words": Encoding(
         "Words",
         lambda context: [WordColumns(len(context.words), context.fewest_rows)],
-        lambda name, context: [f"{name}[{word}]" for word in context.words],
         formula=Formula(
             r"\big(\mathbf{1}[x \text{ has the word } w]\big)_w",
             "A 0/1 column for each common word, whatever its case. Its coefficient is what having "
             "the word adds, with the other words held still.",
         ),
-        reads="labels",
-        learned=True,
-        indicator=True,
+        scalable=False,
         setting=Setting("Most words", lambda values: 100, 1, 1000, whole=True),
         levels=lambda context: context.words,
     ),

@@ -6,8 +6,10 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from featlib.features.columns import Columns, Source
+from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
+from featlib.features.source import Source
+from featlib.features.summaries import evenly
 from featlib.tables.kinds import name_words
 
 _FEWEST_SUBJECTS = 5
@@ -120,7 +122,7 @@ def written_as_text(columns: Columns, source: Source) -> Literal["dates", "quant
     column = columns.read(source)
     if column.dtype.kind != "O" or _is_code_name(source.column):
         return None
-    spread_out = column.iloc[:: len(column) // _SAMPLE + 1].dropna()
+    spread_out = evenly(column, _SAMPLE).dropna()
     if not (sample := [str(value).strip() for value in spread_out]):
         return None
     if np.mean([bool(_DATE_TEXT.fullmatch(text)) for text in sample]) >= 0.8:

@@ -1,20 +1,21 @@
 """Which rows a model uses and how they are split: one value, which all caches are keyed on."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
-from featlib import running
 from featlib.errors import FeatlibError, counted, listed
 from featlib.features import amounts
-from featlib.features.columns import Columns, Source
+from featlib.features.columns import Columns
 from featlib.features.filters import kept_by
 from featlib.features.folds import read_target, share_out
 from featlib.features.recipe import TEST_SET, Feature, Recipe
+from featlib.features.source import Source
+from featlib.runtime import running
 
 ALL = -1  # the last split, which trains on every row and holds none out
 
@@ -128,6 +129,10 @@ class Rows:
         parts = [before] if self.is_timed else [before, after]
         return [part for part in parts if part.stop > part.start]
 
+    def out_of_fold(self, predict: Callable[[int], np.ndarray], axis: int = 0) -> np.ndarray:
+        """For the `scored` rows, from what any learner gives each split's held-out rows."""
+        return np.concatenate([predict(split) for split in range(self.folds)], axis)
+
     def training_totals(self, by_segment: np.ndarray) -> np.ndarray:
         """For each split, the sum over its training segments. They are added up, not found as the
         total less one fold: one huge held-out value would cancel away every digit of the rest."""
@@ -181,7 +186,7 @@ def choose_rows(columns: Columns, recipe: Recipe) -> Rows:
     split_by = None if recipe.split_column is None else columns.source(recipe.split_column, recipe)
     filters = [(each, columns.source(each.column, recipe)) for each in recipe.filters]
     required = _required(columns, recipe)
-    needs = [(f.name, columns.sources(f, recipe)) for f in required]
+    needs = [(f.name, columns.source_of(f, recipe)) for f in required]
     settings = (target, recipe.folds, recipe.seed, recipe.split, split_by, recipe.excluded)
     holdout = holdout_source(columns, recipe)
     key = _digest(
@@ -245,7 +250,7 @@ def _required(columns: Columns, recipe: Recipe) -> list[Feature]:
     """The features whose missing values cost a row."""
 
     def has_gaps(feature: Feature) -> bool:
-        source = columns.sources(feature, recipe)[0]
+        source = columns.source_of(feature, recipe)
         return columns.cache.get(("has gaps", source), lambda: bool(columns.absent(source).any()))
 
     return [f for f in recipe.features if recipe.requires(f) and has_gaps(f)]
@@ -270,7 +275,7 @@ def _reasons(
     if (column := recipe.split_column) is not None:
         yield columns.absent(columns.source(column, recipe)), f"with no '{column}' to split by"
     for feature in sorted(required, key=lambda feature: feature.name):
-        absent = columns.absent(columns.sources(feature, recipe)[0])
+        absent = columns.absent(columns.source_of(feature, recipe))
         yield absent, f"where '{feature.name}' is missing"
 
 

@@ -12,6 +12,13 @@ from featlib.tables.kinds import Kind
 from featlib.tables.values.retyping import Spelling
 
 
+class KnownLevels(NamedTuple):
+    """Of a category that a formula reads."""
+
+    labels: tuple[str, ...]
+    order: tuple[str, ...] | None
+
+
 class Source(NamedTuple):
     """How one column is read."""
 
@@ -58,6 +65,13 @@ class ColumnFormula:
     is_condition: bool
     step: Step = field(compare=False, repr=False)
     unknown_levels: tuple[tuple[str, str], ...] = field(default=(), compare=False, repr=False)
+
+    # Enough of each category that it reads to settle it again, without the table.
+    compared: tuple[tuple[str, KnownLevels], ...] = field(default=(), compare=False, repr=False)
+
+    @property
+    def kind(self) -> Kind:
+        return "nominal" if self.is_condition else "number"
 
     @property
     def finish(self) -> Callable[[np.ndarray, pd.DataFrame], pd.Series]:

@@ -7,7 +7,8 @@ import pandas as pd
 
 from featlib.errors import FeatlibError, counted, listed
 from featlib.features.columns import Columns
-from featlib.models.families.family import Family
+from featlib.models.cases import Cases
+from featlib.models.function import Function
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,18 +22,19 @@ class Evaluation:
         return int(np.count_nonzero(~np.isnan(self.actual)))
 
 
-def evaluate(family: Family, columns: Columns, responses: np.ndarray) -> Evaluation:
-    """Rows with no target, or no prediction, are left out and counted."""
-    name, actual = family.recipe.target, _actual(family, columns)
-    weights = weights_of(family, columns)
+def evaluate(cases: Cases, columns: Columns) -> Evaluation:
+    """`columns` has the same rows, with their target. Rows with no target, or no prediction, are
+    left out and counted."""
+    model, family, responses = cases.model, cases.model.family, cases.responses
+    name, actual = family.recipe.target, _actual(model, columns)
+    weights = weights_of(model, columns)
     lacking = {
         f"no value of '{name}'": np.isnan(actual),
-        "no prediction": ~np.isfinite(responses if responses.ndim == 1 else responses[:, 0]),
+        "no prediction": cases.undefined,
     }
     if weights is not None:
         lacking["no weight above 0"] = ~(weights > 0)
-    if family.recipe.exposure is not None:  # as in training: it has no rate
-        exposure = family.design.columns.source(family.recipe.exposure, family.recipe)
+    if exposure := model.sources.get("exposure"):  # as in training: it has no rate
         lacking["an exposure of 0"] = columns.numbers(exposure).values == 0
     scored, reasons = np.ones(len(actual), dtype=bool), []
     for lack, rows in lacking.items():
@@ -47,26 +49,25 @@ def evaluate(family: Family, columns: Columns, responses: np.ndarray) -> Evaluat
     notes = [f"The score leaves out {reason}." for reason in reasons]
     if weights is None and family.recipe.weights is not None:
         notes.append(f"The rows lack the weight '{family.recipe.weights}', so they count alike.")
-    target = actual[scored].astype(family.design.rows.target.dtype)
+    target = actual[scored].astype(int if family.classes else float)
     scores = family.score(target, responses[scored], None if weights is None else weights[scored])
     metrics = pd.Series(scores, list(family.metrics), dtype=float, name="test")
     return Evaluation(metrics, np.where(scored, actual, np.nan), notes)
 
 
-def weights_of(family: Family, columns: Columns) -> np.ndarray | None:
+def weights_of(model: Function, columns: Columns) -> np.ndarray | None:
     """Of any table's rows, if the model is weighted and the table has what the weights need."""
-    recipe = family.recipe
+    recipe = model.recipe
     if recipe.weights is None or not set(recipe.weight_inputs) <= set(columns.table.columns):
         return None
-    return columns.numbers(family.design.columns.source(recipe.weights, recipe)).values
+    return columns.numbers(model.sources["weight"]).values
 
 
-def _actual(family: Family, columns: Columns) -> np.ndarray:
-    design, name = family.design, family.recipe.target
-    source, classes = design.columns.source(name, design.recipe), design.rows.classes
+def _actual(model: Function, columns: Columns) -> np.ndarray:
+    name, source, classes = model.recipe.target, model.sources["target"], model.family.classes
     if not classes:
         values = columns.numbers(source).values
-        family.check_target(values)
+        model.family.check_target(values)
         return values
     levels = columns.levels(source)
     if unknown := [label for label in levels.labels[levels.known] if label not in classes]:

@@ -1,7 +1,5 @@
 """A fitted model. Everything beyond the solve is worked out when first asked for."""
 
-import warnings
-from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
@@ -9,17 +7,19 @@ import pandas as pd
 
 from featlib.engine.design import Design
 from featlib.engine.threads import one_thread
-from featlib.errors import FeatlibError
+from featlib.features.amounts import amount_sources
 from featlib.features.columns import Columns
 from featlib.features.rows import ALL
 from featlib.models import inference, notes
+from featlib.models.cases import Cases
 from featlib.models.evaluation import Evaluation, evaluate
-from featlib.models.families import family_for
-from featlib.models.families.classification import Classification
-from featlib.models.families.family import Family, Uncertainty
+from featlib.models.families import fitter_for
+from featlib.models.families.family import Uncertainty
+from featlib.models.function import Estimates
+from featlib.models.inputs import describe_input, inputs_of
+from featlib.models.model import Model
 from featlib.models.scorecard import Scorecard
-from featlib.models.totals import training_factors
-from featlib.models.units import Converted, in_training_units
+from featlib.models.units import stored_as
 
 _SIDES = pd.Index(["train", "cv"])
 
@@ -30,8 +30,8 @@ class FittedModel:
     @one_thread
     def __init__(self, design: Design) -> None:
         self.design, self.recipe, self.rows = design, design.recipe, design.rows
-        self.family: Family = family_for(design.columns, design.recipe)(design)
-        self.solutions = self.family.solve()
+        self.fitter = fitter_for(design)
+        self.family, self.solutions = self.fitter.family, self.fitter.solve()
         design.basis(ALL)  # refuses numbers too large to report, now and not on first use
         if self.recipe.standard_errors == "cluster":
             self.coefficients  # noqa: B018 - likewise for a column that cannot cluster
@@ -66,7 +66,7 @@ class FittedModel:
         if self.recipe.scales_to_total:
             fitted *= self.total_factor
             for split, solution in enumerate(self.solutions[:ALL]):
-                factor = training_factors(self.family, solution.weights, split)
+                factor = self.fitter.total_factors(solution.weights, split)
                 held_out[self.rows.held(split)] *= factor
         return fitted, held_out
 
@@ -74,19 +74,16 @@ class FittedModel:
     @one_thread
     def total_factor(self) -> float:
         """What `Recipe.match_total` multiplies predictions by; otherwise 1."""
-        return float(training_factors(self.family, self.solutions[ALL].weights, ALL)[0])
+        return float(self.fitter.total_factors(self.solutions[ALL].weights, ALL)[0])
 
     @cached_property
     def test(self) -> Evaluation | None:
         """On the rows of `Recipe.holdout`, if there are any that the model can predict."""
         if not len(self.rows.test_positions):
             return None
-        table = self.design.columns.table[
-            self.recipe.reads(*self.evaluated_columns, *self.recipe.weight_inputs)
-        ]
-        columns = Columns(table.iloc[self.rows.test_positions])
-        responses = self.respond(columns)
-        return evaluate(self.family, columns, responses) if np.isfinite(responses).any() else None
+        table = self.design.columns.table[list(self.model.stored)]
+        cases = Cases(self.model, Columns(table.iloc[self.rows.test_positions]))
+        return None if cases.undefined.all() else evaluate(cases, cases.columns)
 
     @property
     def test_metrics(self) -> pd.Series | None:
@@ -141,7 +138,7 @@ class FittedModel:
     @one_thread
     def coefficients(self) -> pd.DataFrame:
         family, solution, uncertainty = self.family, self.solutions[ALL], self.uncertainty
-        estimates = family.estimates(solution)
+        estimates = self.fitter.estimates(solution)
         if uncertainty is None or solution.span is None:
             return family.ratios(inference.coefficient_table(estimates))
         loadings = inference.coefficient_loadings(solution.span, family.contrasts)
@@ -156,7 +153,7 @@ class FittedModel:
         """None if the fit has no standard errors, as under a penalty."""
         if self.solutions[ALL].span is None:
             return None
-        return self.family.uncertainty(self.solutions[ALL], self.best_linear)
+        return self.fitter.uncertainty(self.solutions[ALL], self.best_linear)
 
     @cached_property
     @one_thread
@@ -185,12 +182,12 @@ class FittedModel:
     @cached_property
     def deviance(self) -> float:
         """On the rows in use. For least squares, the sum of squares on the fitted scale."""
-        return self.family.deviance(self.best_linear)
+        return self.fitter.deviance(self.best_linear)
 
     @property
     def log_likelihood(self) -> float:
         with np.errstate(divide="ignore"):
-            return float(self.family.log_likelihood(self.deviance))
+            return float(self.fitter.log_likelihood(self.deviance))
 
     @property
     def parameters(self) -> float | None:
@@ -226,7 +223,7 @@ class FittedModel:
             return np.nan
         rank = self.parameters / self.family.contrasts
         with np.errstate(divide="ignore"):
-            return float(self.family.information_criterion(name, self.deviance, rank))
+            return float(self.fitter.information_criterion(name, self.deviance, rank))
 
     @cached_property
     def index(self) -> pd.Index:
@@ -248,7 +245,7 @@ class FittedModel:
 
     @property
     def cv_probabilities(self) -> pd.DataFrame:
-        return self._by_class(self.responses[1][self.rows.table_order], self.index)
+        return self.family.by_class(self.responses[1][self.rows.table_order], self.index)
 
     @cached_property
     @one_thread
@@ -299,64 +296,44 @@ class FittedModel:
             shares, self.design.columns.table.index[self.rows.positions[scored][worst]]
         )
 
-    def predict(self, new_rows: pd.DataFrame) -> pd.Series:
-        """A value in the target's units, or a class, for each row; NaN where none is possible."""
-        responses, index = self._respond_and_warn(new_rows)
-        return self.family.predictions(responses, index)
+    @cached_property
+    @one_thread
+    def model(self) -> Model:
+        """The function that was fitted to all the rows in use."""
+        design, columns, recipe, rows = self.design, self.design.columns, self.recipe, self.rows
+        sources = {
+            "target": columns.source(recipe.target, recipe),
+            **amount_sources(columns, recipe),
+        }
+        read = recipe.reads(*recipe.inputs, *(source.column for source in sources.values()))
+        estimates = Estimates(
+            self.solutions[ALL].weights,
+            design.products[0][ALL][0, : design.width] / rows.training_weights[ALL],
+            design.scaling(ALL),
+            self.total_factor,
+            self.uncertainty,
+            self._why_no_intervals,
+            None if rows.classes else describe_input(columns, rows, sources["target"]).span,
+        )
+        stored = {name: stored_as(columns, name) for name in read}
+        learned = design.learned()
+        return Model(design, self.family, inputs_of(design), stored, sources, learned, estimates)
 
-    def predict_proba(self, new_rows: pd.DataFrame) -> pd.DataFrame:
-        """A column of probabilities for each class."""
-        return self._by_class(*self._respond_and_warn(new_rows))
-
-    def evaluate(self, new_rows: pd.DataFrame) -> pd.Series:
-        """The metrics on rows that hold the target, like `metrics.loc["cv"]`."""
-        columns = self.read_and_warn(new_rows, self.evaluated_columns)
-        evaluation = evaluate(self.family, columns, self.respond(columns))
-        for sentence in [*notes.about_new_rows(self.design, columns), *evaluation.notes]:
-            warnings.warn(sentence, stacklevel=2)
-        return evaluation.metrics
+    def cases(self, indexes: np.ndarray) -> Cases:
+        """Some of the rows in use, taken as new rows, to average over."""
+        table = self.design.columns.table[self.recipe.inputs].iloc[self.rows.positions[indexes]]
+        return Cases(self.model, Columns(table), self.rows.weights_of(indexes))
 
     @property
-    def evaluated_columns(self) -> list[str]:
-        """What rows need in order to be scored against their target."""
-        return self.recipe.reads(*self.recipe.inputs, self.recipe.target)
-
-    def in_own_units(self, new_rows: pd.DataFrame, names: Iterable[str]) -> Converted:
-        return in_training_units(self.design.columns, new_rows, names)
-
-    def read_and_warn(self, new_rows: pd.DataFrame, names: Iterable[str] = ()) -> Columns:
-        """With the inputs, or else these columns, in the training table's units and zones."""
-        converted = self.in_own_units(new_rows, names or self.recipe.inputs)
-        for sentence in converted.guesses:
-            warnings.warn(sentence, stacklevel=4)
-        return converted.columns
-
-    def respond(self, columns: Columns) -> np.ndarray:
-        """Responses for any table's rows."""
-        with np.errstate(invalid="ignore"):
-            return self.total_factor * self.family.respond(self.linear_for(columns))
-
-    @one_thread
-    def linear_for(self, columns: Columns) -> np.ndarray:
-        """Linear outputs for any table's rows; NaN where no prediction is possible."""
-        stack, everything = self.design.stack_for(columns), slice(0, len(columns.table))
-        with np.errstate(invalid="ignore"):
-            linear = stack.combine(self.solutions[ALL].weights, ALL, everything)
-        for term in self.design.terms.values():
-            if self.recipe.requires(term.feature):
-                linear[:, term.absent(columns)] = np.nan
-        if self.recipe.exposure is not None:
-            source = self.design.columns.source(self.recipe.exposure, self.recipe)
-            with np.errstate(divide="ignore", invalid="ignore"):
-                linear += np.log(columns.numbers(source).values)
-        return linear
-
-    def _respond_and_warn(self, new_rows: pd.DataFrame) -> tuple[np.ndarray, pd.Index]:
-        columns = self.read_and_warn(new_rows)
-        responses = self.respond(columns)
-        for sentence in notes.about_new_rows(self.design, columns):
-            warnings.warn(sentence, stacklevel=3)
-        return responses, columns.table.index
+    def _why_no_intervals(self) -> str | None:
+        solution = self.solutions[ALL]
+        if solution.span is None:
+            return "A penalty pulls the predictions in, so classical intervals do not apply."
+        if solution.completely_separated:
+            return "The classes separate perfectly, so no intervals can be estimated."
+        if solution.span.degrees_of_freedom == len(self.rows):
+            return "The model passes through every row, so no intervals can be estimated."
+        return None
 
     @one_thread
     def _score(self, target: np.ndarray, fitted: np.ndarray, held_out: np.ndarray) -> pd.DataFrame:
@@ -364,11 +341,3 @@ class FittedModel:
         training = score(target, fitted, self.rows.weights)
         held = score(target[scored], held_out[scored], self.rows.weights_of(scored))
         return pd.DataFrame(np.array([training, held]), _SIDES, list(self.family.metrics))
-
-    def _by_class(self, responses: np.ndarray, index: pd.Index) -> pd.DataFrame:
-        if not isinstance(self.family, Classification):
-            raise FeatlibError(
-                f"'{self.recipe.target}' is a number, so it has no class probabilities. Use "
-                "predict, or make it a category in the recipe's kinds."
-            )
-        return pd.DataFrame(responses, index, self.family.labels)

@@ -2,20 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 
-from featlib.engine.design import Design
-from featlib.features.amounts import amount_sources
+from featlib.errors import counted, listed
 from featlib.features.columns import Columns
-from featlib.features.entries import outside_domain
-from featlib.features.terms import Term
-from featlib.models import notes
-from featlib.models.fitted import FittedModel
-from featlib.models.inputs import describe_input, inputs_of
+from featlib.models.cases import Cases
+from featlib.models.function import Function
+from featlib.standalone import pieces
+from featlib.terms.categories import Category
+from featlib.terms.term import Flagged
 
-Found = Iterator[tuple[str, np.ndarray]]  # a flag, and the rows that have it
 NO_PREDICTION = "no prediction: "
 
 
@@ -29,10 +28,10 @@ class Flags:
         return np.asarray(self.by_row != "")
 
 
-def flag_rows(fit: FittedModel, columns: Columns, responses: np.ndarray) -> Flags:
+def flag_rows(cases: Cases) -> Flags:
     # Each distinct set of flags is written once, so a million rows cost no million strings.
-    codes, texts, counts = np.zeros(len(responses), dtype=np.intp), [""], {}
-    for flag, rows in _flags(fit, columns, responses):
+    codes, texts, counts = np.zeros(cases.count, dtype=np.intp), [""], {}
+    for flag, rows in _flags(cases):
         if rows.any():
             counts[flag] = int(rows.sum())
             joined, before = pd.factorize(codes[rows])
@@ -42,75 +41,80 @@ def flag_rows(fit: FittedModel, columns: Columns, responses: np.ndarray) -> Flag
     return Flags(pd.Categorical(np.array(texts, dtype=object)[used]).take(codes), counts)
 
 
-def _flags(fit: FittedModel, columns: Columns, responses: np.ndarray) -> Found:
-    design = fit.design
-    undefined = np.isnan(responses if responses.ndim == 1 else responses[:, 0])
+def warnings_about(cases: Cases) -> list[str]:
+    """For callers who get no flags: the values that were not what training had."""
+    return [*_unreadable(cases), *_unseen_levels(cases)]
+
+
+def _flags(cases: Cases) -> Flagged:
+    model, columns, undefined = cases.model, cases.columns, cases.undefined
     unexplained = undefined.copy()
-    for term in design.terms.values():
-        for reason, rows in _obstacles(design, term, columns):
-            unexplained &= ~rows
-            yield NO_PREDICTION + reason, rows
-    exposure = amount_sources(design.columns, design.recipe).get("exposure")
-    if exposure is not None:
-        lacking = ~(columns.numbers(exposure).values >= 0)
-        unexplained &= ~lacking
-        yield f"{NO_PREDICTION}the exposure '{exposure.column}' is missing or negative", lacking
+    for reason, rows in _obstacles(model, columns):
+        unexplained &= ~rows
+        yield NO_PREDICTION + reason, rows
     yield NO_PREDICTION + "the values are too extreme to compute with", unexplained
-
-    doubts = [_impossible(fit, responses), _outside_range(design, columns)]
-    doubts += [_stand_ins(design, term, columns) for term in design.terms.values()]
-    for found in doubts:
-        for flag, rows in found:
-            yield flag, rows & ~undefined
+    stand_ins = (term.stand_ins(columns, model.learned[term]) for term in model.terms.values())
+    for flag, rows in chain(_impossible(cases), _outside_range(model, columns), *stand_ins):
+        yield flag, rows & ~undefined
 
 
-def _obstacles(design: Design, term: Term, columns: Columns) -> Found:
-    if design.recipe.requires(term.feature):
-        yield f"'{term.name}' is missing, and the model drops such rows", term.absent(columns)
-    if (transform := term.transform) and transform.domain:
-        yield (
-            f"'{term.name}' is {transform.domain.rejected}, where {transform.label} is undefined",
-            outside_domain(transform, term.values(columns)),
-        )
+def _obstacles(model: Function, columns: Columns) -> Flagged:
+    for term in model.terms.values():
+        if model.recipe.requires(term.feature):
+            yield f"'{term.name}' is missing, and the model drops such rows", term.absent(columns)
+        yield from term.obstacles(columns)
+    if exposure := model.sources.get("exposure"):
+        lacking = ~(columns.numbers(exposure).values >= 0)
+        yield f"the exposure '{exposure.column}' is missing or negative", lacking
 
 
-def _impossible(fit: FittedModel, responses: np.ndarray) -> Found:
-    if fit.rows.classes:
+def _impossible(cases: Cases) -> Flagged:
+    if cases.model.estimates.target_range is None:
         return
-    columns, name = fit.design.columns, fit.recipe.target
-    low, high = describe_input(columns, fit.rows, columns.source(name, fit.recipe)).extent
-    rounding = 1e-9 * (high - low)
+    low, high = cases.model.estimates.target_range
+    name, responses, rounding = cases.model.recipe.target, cases.responses, 1e-9 * (high - low)
     if low >= 0:
         yield f"the prediction is negative, which '{name}' never is", responses < -rounding
     if low >= 0 and 0.5 < high <= 1:  # a share, or a yes/no written as numbers
         yield f"the prediction is above 1, which '{name}' never is", responses > 1 + rounding
 
 
-def _outside_range(design: Design, columns: Columns) -> Found:
-    # A month or a weekday comes round again, so only a date's trend can be extrapolated.
-    measured = {
-        source.column
-        for term in design.terms.values()
-        if not term.encoding and term.feature.transform != "missing"
-        for source in term.table_sources
-        if not source.is_category
-    }
-    for name, source in ((x.name, x.source) for x in inputs_of(design).values()):
-        if name in measured:
-            seen = design.columns.numbers(source).values[design.rows.positions]
-            low, high = np.fmin.reduce(seen), np.fmax.reduce(seen)
-            values = columns.numbers(source).values
+def _outside_range(model: Function, columns: Columns) -> Flagged:
+    measured = {x for term in model.terms.values() if term.has_range for x in term.source.inputs}
+    for name, each in model.inputs.items():
+        if each.source in measured and not each.source.is_category:
+            values = columns.numbers(each.source).values
+            low, high = each.span
             yield f"'{name}' is below the training range", values < low
             yield f"'{name}' is above the training range", values > high
 
 
-def _stand_ins(design: Design, term: Term, columns: Columns) -> Found:
-    """Missing values and unseen levels, with what took their place."""
-    if term.fills:
-        yield f"'{term.name}' is missing, filled with the median", term.absent(columns)
-    if not term.encoding:
-        return
-    unseen, absent = notes.unseen_rows(design, term, columns), term.levels(columns).absent
-    treatment = f"predicted as {notes.unseen_treatment(term)}"
-    yield f"'{term.name}' is missing, {treatment}", unseen & absent
-    yield f"'{term.name}' has a level not seen in training, {treatment}", unseen & ~absent
+def _unreadable(cases: Cases) -> Iterator[str]:
+    columns, terms = cases.columns, cases.model.terms.values()
+    for source in dict.fromkeys(x for term in terms for x in term.source.inputs):
+        column = columns.series(source.column)
+        readable = "M" if source.kind == "date" else "biufmM"
+        if source.is_category or column.dtype.kind in readable:
+            continue
+        written = map(pieces.label, column[columns.absent(source)].dropna().tolist())
+        if lost := [text for text in written if text not in source.missing]:
+            yield (
+                f"'{source.column}' is not a {source.kind} ({listed(dict.fromkeys(lost))}) in "
+                f"{counted(len(lost), 'row')}, which counts as missing."
+            )
+
+
+def _unseen_levels(cases: Cases) -> Iterator[str]:
+    model, columns = cases.model, cases.columns
+    for term in model.terms.values():
+        if not isinstance(term, Category) or term.pooled:
+            continue
+        unseen, levels = term.unseen(columns, model.learned[term]), term.levels(columns)
+        if model.recipe.missing == "drop":  # such rows get no prediction at all
+            unseen &= ~levels.absent
+        if unseen.any():
+            names = [levels.labels[code] for code in np.unique(levels.codes[unseen])]
+            yield (
+                f"'{term.name}' has a level not seen in training ({listed(names)}) in "
+                f"{counted(int(unseen.sum()), 'row')}, predicted as {term.unseen_as}."
+            )

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from featlib.engine.blocks import Coded
 from featlib.engine.design import Design
 from featlib.engine.span import Span
 from featlib.errors import FeatlibError
 from featlib.features.rows import ALL
+from featlib.terms.blocks import Coded
 
 COLUMNS = pd.Index(["estimate", "std_error", "t", "p", "ci_low", "ci_high"])
 FULL_LEVERAGE = 1 - 1e-8
@@ -115,6 +115,12 @@ def sandwich_middle(
         return np.full((size, size), np.nan), clusters
     correction = clusters / (clusters - 1) * (count - 1) / max(count - size, 1)
     return correction * totals.T @ totals, clusters
+
+
+def root_of(covariance: np.ndarray) -> np.ndarray:
+    """R with R Rᵀ the covariance."""
+    variances, directions = np.linalg.eigh(covariance)
+    return directions * np.sqrt(variances.clip(0))
 
 
 def unclustered_rows(design: Design) -> np.ndarray:

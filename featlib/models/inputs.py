@@ -8,11 +8,14 @@ import numpy as np
 import pandas as pd
 
 from featlib.engine.design import Design
-from featlib.features.amounts import amount_sources
-from featlib.features.columns import Columns, Source
+from featlib.features.columns import Columns
 from featlib.features.rows import Rows
+from featlib.features.source import Source
+from featlib.features.summaries import commonest, evenly
 from featlib.models.units import AS_TRAINED
 from featlib.standalone.pieces import MISSING
+from featlib.terms.dates import as_moments
+from featlib.terms.words import Words
 
 _SAMPLE = 20_000
 
@@ -22,12 +25,12 @@ class Input:
     """Numbers are floats, dates are Timestamps, and levels are their labels."""
 
     source: Source
-    kind: Literal["number", "date", "category"]
+    kind: Literal["number", "date", "category", "text"]  # the model reads the words of a text
     typical: Any  # the median, or the most frequent level
     extent: tuple[Any, Any] = (None, None)  # least and greatest
     bulk: tuple[Any, Any] = (None, None)  # the same without far outliers
     levels: tuple[str, ...] = ()  # most frequent first
-    is_text: bool = False  # the model reads its words, so it takes any text
+    span: tuple[float, float] = (np.nan, np.nan)  # the extent as plain numbers, unrounded
 
     @property
     def name(self) -> str:
@@ -50,24 +53,27 @@ class Input:
 
 def inputs_of(design: Design) -> dict[str, Input]:
     """By column name, in the recipe's order. A number that is used as levels is a category."""
-    terms = design.terms.values()
-    encoded = {term.sources[0].column for term in terms if term.encoding and not term.date_part}
-    sources = {source.column: source for term in terms for source in term.table_sources}
-    exposure = amount_sources(design.columns, design.recipe).get("exposure")
-    if exposure is not None:
-        sources |= {source.column: source for source in exposure.inputs}
-    texts = {term.sources[0].column for term in terms if term.context.words}
-    inputs = {
-        name: describe_input(design.columns, design.rows, source, name in encoded)
-        for name, source in sources.items()
-    }
-    return {name: replace(x, is_text=True) if name in texts else x for name, x in inputs.items()}
+    columns, terms = design.columns, design.terms.values()
+    encoded = {term.source.column for term in terms if term.encoding and not term.date_part}
+    texts = {term.source.column for term in terms if isinstance(term, Words)}
+    inputs = {}
+    for name in design.recipe.inputs:
+        source = columns.source(name, design.recipe)
+        inputs[name] = found = describe_input(columns, design.rows, source, name in encoded)
+        if name in texts:  # a text that only one row has is no more typical than none
+            is_shared = columns.levels(source).among([found.typical]).sum() > 1
+            inputs[name] = Input(source, "text", found.typical if is_shared else "")
+    return inputs
 
 
 def describe_input(columns: Columns, rows: Rows, source: Source, as_levels: bool = False) -> Input:
-    describe = _levels if as_levels or source.is_category else _range
-    key = ("input", rows.key, source, describe)
-    return columns.cache.get(key, lambda: describe(columns, rows, source))
+    def describe() -> Input:
+        if source.is_category:
+            return _levels(columns, rows, source)
+        found = _range(columns, rows, source)
+        return replace(_levels(columns, rows, source), span=found.span) if as_levels else found
+
+    return columns.cache.get(("input", rows.key, source, as_levels), describe)
 
 
 def rows_at(inputs: Mapping[str, Input], values: Mapping[str, Any], count: int = 1) -> pd.DataFrame:
@@ -83,7 +89,7 @@ def rows_at(inputs: Mapping[str, Input], values: Mapping[str, Any], count: int =
 def _levels(columns: Columns, rows: Rows, source: Source) -> Input:
     levels = columns.levels(source)
     counts = levels.counts_in(rows.positions)
-    present = [levels.labels[code] for code in np.argsort(-counts, kind="stable") if counts[code]]
+    present = [levels.labels[code] for code in commonest(counts)]
     present.sort(key=MISSING.__eq__)
     return Input(source, "category", present[0], levels=tuple(present))
 
@@ -95,12 +101,12 @@ def _range(columns: Columns, rows: Rows, source: Source) -> Input:
         known = np.zeros(1)
     low, high = known.min(), known.max()
     shares = [0.025, 0.25, 0.5, 0.75, 0.975]
-    sample = known[:: len(known) // _SAMPLE + 1]
+    sample = evenly(known, _SAMPLE)
     near_low, lower, median, upper, near_high = np.quantile(sample, shares, method="nearest")
     fence = 3 * (upper - lower)  # Tukey's fence for far outliers
     bulk = low if low >= lower - fence else near_low, high if high <= upper + fence else near_high
     figures = [float(x) for x in (median, low, high, *(bulk if bulk[0] < bulk[1] else (low, high)))]
-    if source.kind == "date":
-        days = pd.to_datetime(np.round(np.array(figures) * 86400).astype("datetime64[s]"))
-        return Input(source, "date", days[0], (days[1], days[2]), (days[3], days[4]))
-    return Input(source, "number", figures[0], (figures[1], figures[2]), (figures[3], figures[4]))
+    kind: Literal["number", "date"] = "date" if source.kind == "date" else "number"
+    shown = list(as_moments(figures)) if kind == "date" else figures
+    span = figures[1], figures[2]
+    return Input(source, kind, shown[0], (shown[1], shown[2]), (shown[3], shown[4]), span=span)

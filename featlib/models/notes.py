@@ -7,15 +7,14 @@ import numpy as np
 
 from featlib.engine.design import Design
 from featlib.errors import counted, listed
-from featlib.features import registry
-from featlib.features.columns import Columns, Source
-from featlib.features.design_columns import INTERCEPT
+from featlib.features.columns import Columns
 from featlib.features.rows import ALL
-from featlib.features.terms import Term, unread_content, visible_counts
+from featlib.features.source import Source
 from featlib.models import inference, separation
-from featlib.models.families.family import Solution
-from featlib.standalone import pieces
+from featlib.models.families.fitter import Solution
 from featlib.tables.kinds import stored_kind
+from featlib.terms.columns import INTERCEPT
+from featlib.terms.term import Term
 
 _MOST_IDENTITIES = 20
 
@@ -68,82 +67,24 @@ def identities(solution: Solution) -> dict[str, dict[str, float]]:
     }
 
 
-def unseen_rows(design: Design, term: Term, columns: Columns) -> np.ndarray:
-    """Which of a table's rows have a level that no row in use has."""
-    if term.context.words or term.unlearnable:  # neither needs to have seen a level
-        return np.zeros(len(columns.table), dtype=bool)
-    trained = term.levels(design.columns)
-    seen = [
-        trained.labels[code] for code in np.flatnonzero(trained.counts_in(design.rows.positions))
-    ]
-    if term.fills:  # an ordinal level that has a place in the order needs no stand-in
-        seen += [pieces.MISSING, *term.context.levels]
-    return ~term.levels(columns).among(seen)
-
-
-def unseen_treatment(term: Term) -> str:
-    if term.pooled:
-        return f"'{pieces.OTHER}'"
-    if term.encoding == "shrunk":
-        return "an average level"
-    if term.encoding == "one_hot":
-        return f"the reference level '{(term.contrasted or term).context.reference}'"
-    return {"ordinal": "the median level", "target": "an average row"}.get(
-        str(term.encoding), "a level with frequency 0"
-    )
-
-
-def about_new_rows(design: Design, columns: Columns) -> list[str]:
-    return [*_unreadable(design, columns), *_unseen_levels(design, columns)]
-
-
-def _unreadable(design: Design, columns: Columns) -> Iterator[str]:
-    for source in dict.fromkeys(x for term in design.terms.values() for x in term.table_sources):
-        column = columns.series(source.column)
-        readable = "M" if source.kind == "date" else "biufmM"
-        if source.is_category or column.dtype.kind in readable:
-            continue
-        written = map(pieces.label, column[columns.absent(source)].dropna().tolist())
-        if lost := [text for text in written if text not in source.missing]:
-            yield (
-                f"'{source.column}' is not a {source.kind} ({listed(dict.fromkeys(lost))}) in "
-                f"{counted(len(lost), 'row')}, which counts as missing."
-            )
-
-
-def _unseen_levels(design: Design, columns: Columns) -> Iterator[str]:
-    for term in design.terms.values():
-        if not term.encoding or term.pooled:
-            continue
-        unseen, levels = unseen_rows(design, term, columns), term.levels(columns)
-        if design.recipe.missing == "drop":  # such rows get no prediction at all
-            unseen &= ~levels.absent
-        if unseen.any():
-            names = [levels.labels[code] for code in np.unique(levels.codes[unseen])]
-            yield (
-                f"'{term.name}' has a level not seen in training ({listed(names)}) in "
-                f"{counted(int(unseen.sum()), 'row')}, predicted as {unseen_treatment(term)}."
-            )
-
-
 def conditions(design: Design) -> dict[str, str]:
     """Where each coefficient holds, for those that depend on where other columns are zero."""
     where: dict[str, list[str]] = {name: [] for name in design.terms}
-    for pair in (part.features for part in design.parts[len(where) :] if not part.smooth):
+    for pair in (part.features for part in design.interactions if not part.smooth):
         for name, other in (pair, pair[::-1]):
             partner = design.terms[other]
-            where[name].append(_zero_point(partner.contrasted or partner))
+            where[name].append((partner.contrasted or partner).zero_point)
     result = {}
     for part in design.parts[: len(where)]:
         term = design.terms[part.name]
         for power, column in enumerate(design.names[part.at], start=1):
             # Scaled powers are never all 0 at once, so no one value of the feature can be named.
-            holds_at_zero = power < term.feature.degree and _centre(term) is None
+            holds_at_zero = power < term.feature.degree and term.centre is None
             own = [f"{term.names[0]} = 0"] if holds_at_zero else []
             if points := own + where[part.name]:
                 result[column] = f"at {', '.join(points)}"
     if design.terms and design.recipe.intercept:
-        points = [_zero_point(term) for term in design.terms.values() if not term.unlearnable]
+        points = [term.zero_point for term in design.terms.values() if not term.unlearnable]
         if points:
             few = len(points) < 5
             result[INTERCEPT] = f"at {', '.join(points)}" if few else "with every column at 0"
@@ -156,33 +97,12 @@ def remarks(design: Design) -> dict[str, str]:
     for output, from_target in zip(design.outputs, design.from_target, strict=True):
         terms = [design.terms[name] for name in output.features]
         said = [where[output.name]] if output.name in where else []
-        if any(term.feature.degree > 1 and _centre(term) for term in terms):
+        if any(term.feature.degree > 1 and term.centre for term in terms):
             said.append("read with its other powers")
         if from_target:
             said.append("no valid test")
         result[output.name] = ", ".join(said)
     return result
-
-
-def _zero_point(term: Term) -> str:
-    if term.is_smooth:
-        return f"the average effect of {term.name}"
-    if term.encoding == "one_hot":
-        return f"{term.name} = {term.context.reference}"
-    if term.context.words:
-        return f"{term.name} with none of its words"
-    name = term.names[0] if term.is_single else f"each column of {term.name}"
-    statistic = _centre(term)
-    if statistic is None:
-        return f"{name} = 0"
-    if term.feature.degree > 1:
-        return f"each power of {name} at its own {statistic}"
-    return f"{name} at its {statistic}"
-
-
-def _centre(term: Term) -> str | None:
-    """The statistic that the term's scaler turns into 0, if it moves the origin."""
-    return registry.SCALERS[term.scaler].zero_at if term.scaler else None
 
 
 def _formulas(design: Design) -> Iterator[str]:
@@ -227,52 +147,14 @@ def _about_term(design: Design, term: Term) -> tuple[tuple[str, ...], int]:
 
 
 def _treatment(design: Design, term: Term) -> Iterator[str]:
-    rows, name = design.rows, term.name
-    if term.unlearnable:
-        yield (
-            f"'{name}' is left out. Split by '{design.recipe.split_by}', the held-out rows have "
-            "new levels of it, of which a target encoding knows nothing. To predict more rows of "
-            "the same levels, shuffle the folds."
-        )
+    if not term.unlearnable:
+        yield from term.notes(design.columns, design.rows, design.trained[term.name])
         return
-    if term.context.words:
-        yield (
-            f"'{name}' gives a column for its {counted(len(term.outputs), 'commonest word')}, of "
-            f"those in at least {counted(term.context.fewest_rows, 'row')} (in cross-validation, "
-            "each training set's own)."
-        )
-        return
-    if gaps := design.built[name].gaps:
-        yield (
-            f"Filled {counted(gaps, 'missing value')} of '{name}' with the median "
-            f"({design.fill(term):.6g}; in cross-validation, each training set's own)."
-        )
-    if term.context.learns_setting and term.transform and term.transform.setting:
-        yield (
-            f"The setting '{term.transform.setting.label}' of '{name}' is taken from its values "
-            f"({term.context.setting:.6g}; in cross-validation, each training set's own)."
-        )
-    if not term.is_smooth and term.encoding in (None, "ordinal"):
-        return
-    absent = np.count_nonzero(term.absent(design.columns)[rows.positions])
-    if absent and term.context.knots:
-        yield f"'{name}' is missing in {counted(int(absent), 'row')}, given its curve's average."
-    elif absent:
-        yield f"'{name}' is missing in {counted(int(absent), 'row')}, kept as a level of its own."
-    if term.pooled:
-        yield f"Pooled {counted(term.pooled, 'rare level')} of '{name}' as '{pieces.OTHER}'."
-    if term.encoding == "target" and term.feature.encoding == "shrunk":
-        yield (
-            f"'{name}' has {len(term.context.levels):,} levels, too many for a column each, so "
-            "their shrunk means make one column."
-        )
-    if term.encoding == "target" and term.feature.encoding is None:
-        count = np.count_nonzero(visible_counts(term.levels(design.columns), rows))
-        yield f"'{name}' has {count:,} levels, so it is target-encoded."
-    content = unread_content(design.columns, term.sources[0])
-    if content and term.pooled:
-        kind = "date" if content == "dates" else "number"
-        yield f"'{name}' is text that looks like {content}. To use it well, make its kind '{kind}'."
+    yield (
+        f"'{term.name}' is left out. Split by '{design.recipe.split_by}', the held-out rows have "
+        "new levels of it, of which a target encoding knows nothing. To predict more rows of "
+        "the same levels, shuffle the folds."
+    )
 
 
 def _unseen_in_folds(design: Design, term: Term) -> int:

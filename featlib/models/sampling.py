@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from featlib import limits
 from featlib.engine.design import Design
 from featlib.errors import FeatlibError
 from featlib.features.columns import Columns
 from featlib.features.recipe import Feature, Recipe
 from featlib.features.rows import Rows, rows_within
 from featlib.models.families import family_for
+from featlib.runtime import limits
 
 _COPIES, _FEWEST_ROWS = 6, 2000
 

@@ -8,7 +8,7 @@ from scipy import special
 
 
 @dataclass(frozen=True)
-class Change:
+class Difference:
     amount: float  # in the pooled cross-validated metric
     clear: bool  # of fold-to-fold noise
     large: bool = False  # over a tenth of the earlier value
@@ -24,7 +24,7 @@ class Scorecard:
 
     def change_from(
         self, other: "Scorecard", metric: str, confidence: float = 0.95
-    ) -> Change | None:
+    ) -> Difference | None:
         """None if the two cannot be compared. A clear change passes a paired t-test over the
         folds, and is more than a sliver of the metric's own standard error."""
         if other.fingerprint != self.fingerprint or metric not in other.metrics:
@@ -34,11 +34,11 @@ class Scorecard:
             new, old = (each.fold_metrics[metric].to_numpy() for each in (self, other))
             gaps = new - old
             if abs(amount) <= 1e-8 * abs(self.metrics.at["cv", metric]):
-                return Change(0.0, False)
+                return Difference(0.0, False)
             noise = gaps.std(ddof=1) / np.sqrt(len(gaps))
             margin = special.stdtrit(len(gaps) - 1, (1 + confidence) / 2) * noise
             sliver = min(new.std(ddof=1), old.std(ddof=1)) / np.sqrt(len(gaps)) / 4
             clear = gaps.mean() * np.sign(amount) > max(margin, sliver)
-            return Change(
+            return Difference(
                 amount, bool(clear), abs(amount) > abs(other.metrics.at["cv", metric]) / 10
             )

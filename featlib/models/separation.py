@@ -7,8 +7,9 @@ import numpy as np
 
 from featlib.engine.design import Design
 from featlib.errors import counted, listed
+from featlib.features.levels import visible_counts
 from featlib.features.recipe import Recipe
-from featlib.features.terms import Term, visible_counts
+from featlib.terms.term import Term
 
 _MOST_NAMED = 3
 

@@ -1,6 +1,6 @@
 """New rows in the units and time zones of the training table: converted, or refused."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -56,13 +56,33 @@ _UNITS = {
 } | {"°C": _Unit("temperature", 1), "°F": _Unit("temperature", 5 / 9, -160 / 9)}
 
 
+class Stored(NamedTuple):
+    """How the training table holds a column."""
+
+    dtype: str  # numpy's letter for its kind
+    unit: str | None
+    zone: str | None
+    largest: float  # of a number's sizes
+
+
+def stored_as(columns: Columns, name: str) -> Stored:
+    def describe() -> Stored:
+        column, largest = columns.series(name), np.nan
+        if column.dtype.kind in "iufm":
+            largest = float(np.fmax.reduce(np.abs(pieces.as_numbers(column)[:, 0])))
+        zone = _zone(columns.table, column, name)
+        return Stored(column.dtype.kind, _unit(columns, name), zone and str(zone), largest)
+
+    return columns.cache.get(("stored as", name), describe)
+
+
 class Converted(NamedTuple):
     columns: Columns
     notes: list[str]  # of every conversion
     guesses: list[str]  # of those that the sizes of the values decided
 
 
-def in_training_units(trained: Columns, rows: pd.DataFrame, names: Iterable[str]) -> Converted:
+def in_training_units(trained: Mapping[str, Stored], rows: pd.DataFrame) -> Converted:
     """Of these columns. Plain numbers and times with no zone count as the training table's."""
     rows = as_pandas(rows)
     new = Columns(rows)
@@ -70,11 +90,11 @@ def in_training_units(trained: Columns, rows: pd.DataFrame, names: Iterable[str]
     if rows.attrs.get(AS_TRAINED):
         return converted
     changed = {}
-    for name in names:
-        if name in new.table and name in trained.table:
+    for name, stored in trained.items():
+        if name in new.table:
             given = rows.iloc[:, new.table.columns.get_loc(name)]
-            values = _in_zone(trained, new, given, name, converted)
-            values = _in_unit(trained, new, name, converted) if values is None else values
+            values = _in_zone(stored.zone, new, given, name, converted)
+            values = _in_unit(stored, new, name, converted) if values is None else values
             if values is not None:
                 changed[name] = values
     if not changed:
@@ -86,11 +106,10 @@ def in_training_units(trained: Columns, rows: pd.DataFrame, names: Iterable[str]
 
 
 def _in_zone(
-    trained: Columns, new: Columns, given: pd.Series, name: str, log: Converted
+    wanted: str | None, new: Columns, given: pd.Series, name: str, log: Converted
 ) -> np.ndarray | None:
-    wanted = _zone(trained.table, trained.series(name), name)
     found = None if wanted is None else _zone(new.table, given, name)
-    if found is None or str(found) == str(wanted):
+    if found is None or str(found) == wanted:
         return None
     moments = new.series(name)
     if getattr(moments.dtype, "tz", None) is None:
@@ -110,16 +129,16 @@ def _zone(table: pd.DataFrame, column: pd.Series, name: str) -> str | None:
     return "UTC" if len(first) and pd.Series(first).str.contains(_OFFSET).all() else None
 
 
-def _in_unit(trained: Columns, new: Columns, name: str, log: Converted) -> np.ndarray | None:
-    old_column, new_column = trained.series(name), new.series(name)
-    if old_column.dtype.kind not in "iufm" or new_column.dtype.kind not in "iufm":
+def _in_unit(trained: Stored, new: Columns, name: str, log: Converted) -> np.ndarray | None:
+    new_column = new.series(name)
+    if trained.dtype not in "iufm" or new_column.dtype.kind not in "iufm":
         return None
-    wanted, found = _unit(trained, name), _unit(new, name)
+    wanted, found = trained.unit, _unit(new, name)
     if wanted == found:
         return None
     values = pieces.as_numbers(new_column)[:, 0]
     if {wanted, found} == {"%", None}:
-        return _as_percentages(pieces.as_numbers(old_column)[:, 0], values, found, name, log)
+        return _as_percentages(trained.largest, values, found, name, log)
     if found is None:
         return None
     last_word = name_words(name).rpartition(" ")[2]
@@ -150,13 +169,12 @@ def _unit(columns: Columns, name: str) -> str | None:
 
 
 def _as_percentages(
-    trained: np.ndarray, values: np.ndarray, unit: str | None, name: str, log: Converted
+    trained: float, values: np.ndarray, unit: str | None, name: str, log: Converted
 ) -> np.ndarray | None:
-    """One side wrote 58%, which is held as 0.58. The other's plain numbers may be either."""
-    shares, plain = (values, trained) if unit == "%" else (trained, values)
-    if np.isnan(shares).all() or np.isnan(plain).all():
-        return None
-    largest_share, largest_plain = np.nanmax(np.abs(shares)), np.nanmax(np.abs(plain))
+    """One side wrote 58%, which is held as 0.58. The other's plain numbers may be either.
+    `trained` is the largest size in training."""
+    largest = np.fmax.reduce(np.abs(values), initial=np.nan)
+    largest_share, largest_plain = (largest, trained) if unit == "%" else (trained, largest)
     passes_whole = largest_share <= 1 and largest_plain > 1.5
     is_far_larger = largest_plain > 10 * largest_share and (unit is None or largest_plain > 1.5)
     if not (passes_whole or is_far_larger):

@@ -5,10 +5,10 @@ from io import BytesIO
 
 import pandas as pd
 
-from featlib import limits
-from featlib.errors import FeatlibError
+from featlib.errors import FeatlibError, well_formed
 from featlib.export import spreadsheet
-from featlib.projects.work import Work, read_document, well_formed, write_document
+from featlib.projects.work import Work, read_document, write_document
+from featlib.runtime import limits
 from featlib.tables.formats.source import ARCHIVE_ERRORS, check_bytes, damaged
 
 SUFFIX = ".featlab.zip"

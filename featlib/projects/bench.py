@@ -9,8 +9,6 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from featlib import in_hand, limits, running
-from featlib.cache import nbytes_of, table_bytes
 from featlib.engine.size import CELL_BYTES, Size
 from featlib.errors import FeatlibError
 from featlib.features.columns import Columns
@@ -20,7 +18,9 @@ from featlib.lab import Lab
 from featlib.models.scorecard import Scorecard
 from featlib.projects.carry import scored
 from featlib.projects.kept_build import KeptBuild
-from featlib.projects.work import Layout, Work, check_pin_count
+from featlib.projects.work import TableOutline, Work, check_pin_count
+from featlib.runtime import in_hand, limits, running
+from featlib.runtime.cache import nbytes_of, table_bytes
 from featlib.studies.comparison import Pin, describe
 from featlib.tables.datasets import DATASETS, load_dataset
 from featlib.tables.kinds import stored_kind
@@ -61,11 +61,13 @@ class OwnFile:
     lab: Lab
 
     @cached_property
-    def layout(self) -> Layout:
+    def layout(self) -> TableOutline:
         """A table from a project file is still known by the sheet that it first came from."""
         table = self.reading.table
         kinds = {str(name): str(stored_kind(column)) for name, column in table.items()}
-        return Layout(kinds, len(table), self.reading.options.sheet or self.options.get("sheet"))
+        return TableOutline(
+            kinds, len(table), self.reading.options.sheet or self.options.get("sheet")
+        )
 
     @cached_property
     def nbytes(self) -> int:

@@ -7,26 +7,26 @@ from typing import Any
 
 import numpy as np
 
-from featlib import limits
-from featlib.budget import Budget, Stopped
 from featlib.errors import FeatlibError, counted, listed
 from featlib.features import edits
 from featlib.features.recipe import Recipe
 from featlib.lab import Lab
-from featlib.projects.work import Layout, Work
+from featlib.projects.work import TableOutline, Work
+from featlib.runtime import limits
+from featlib.runtime.budget import Budget, Stopped
 from featlib.studies.comparison import Pin
 
-Part = tuple[str, Any]  # a recipe's field, and its value or one of its items
+Piece = tuple[str, Any]  # a recipe's field, and its value or one of its items
 _BY_ITEM = ("filters", "features", "interactions")
 _DEFINITIONS = ("target", "family", "kinds", "missing_codes", "formulas")
 _PINS_SHARE = 1 / 3  # of the time that one click may take
 
 
-def has_target(work: Work, layout: Layout) -> bool:
+def has_target(work: Work, layout: TableOutline) -> bool:
     return all(name in layout.kinds for name in work.recipe.reads(work.recipe.target))
 
 
-def resembles(work: Work, layout: Layout) -> bool:
+def resembles(work: Work, layout: TableOutline) -> bool:
     """Whether a table has most of the columns that the work was done on, or all that it uses."""
     inputs = work.recipe.inputs
     has_inputs = bool(inputs) and all(name in layout.kinds for name in inputs)
@@ -103,7 +103,7 @@ def _what_fits(lab: Lab, recipe: Recipe) -> tuple[Recipe, list[str]]:
     bare = Recipe(**{name: getattr(recipe, name) for name in _DEFINITIONS}, folds=2)
     parts = _parts(recipe, bare)
 
-    def built(chosen: set[Part]) -> Recipe:
+    def built(chosen: set[Piece]) -> Recipe:
         changes: dict[str, Any] = {name: [] for name in _BY_ITEM}
         for name, value in filter(chosen.__contains__, parts):
             if name in _BY_ITEM:
@@ -112,10 +112,10 @@ def _what_fits(lab: Lab, recipe: Recipe) -> tuple[Recipe, list[str]]:
                 changes[name] = value
         return bare.update(**changes)
 
-    kept: set[Part] = set()
-    faults: dict[Part, str] = {}
+    kept: set[Piece] = set()
+    faults: dict[Piece, str] = {}
 
-    def add(some: list[Part]) -> None:
+    def add(some: list[Piece]) -> None:
         try:
             lab.fit(built(kept.union(some)))
             kept.update(some)
@@ -135,7 +135,7 @@ def _what_fits(lab: Lab, recipe: Recipe) -> tuple[Recipe, list[str]]:
     return built(kept), notes
 
 
-def _parts(recipe: Recipe, bare: Recipe) -> list[Part]:
+def _parts(recipe: Recipe, bare: Recipe) -> list[Piece]:
     """Filters come first, since a log may need them, and features last."""
     settings = [
         (field.name, getattr(recipe, field.name))
@@ -146,7 +146,7 @@ def _parts(recipe: Recipe, bare: Recipe) -> list[Part]:
     return [*filters, *settings, *features, *pairs]
 
 
-def _in_words(part: Part) -> str:
+def _in_words(part: Piece) -> str:
     name, value = part
     if name == "features":
         return f"the feature '{value.name}'"

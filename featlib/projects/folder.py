@@ -7,9 +7,9 @@ import threading
 from dataclasses import replace
 from pathlib import Path
 
-from featlib.errors import FeatlibError
+from featlib.errors import FeatlibError, well_formed
 from featlib.projects.bench import Bench, Upload
-from featlib.projects.work import Work, read_document, well_formed, write_document
+from featlib.projects.work import Work, read_document, write_document
 from featlib.tables.datasets import DATASETS
 
 _DOCUMENT, _SOURCE = "project.json", "source"

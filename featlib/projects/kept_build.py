@@ -1,6 +1,5 @@
 """What a project keeps of its last build. The honest score takes too long to work out again."""
 
-import json
 import math
 from dataclasses import dataclass
 from typing import Any, Self
@@ -39,7 +38,7 @@ class KeptBuild:
     def to_fields(self) -> dict[str, Any]:
         known = self.scores.astype(object).where(np.isfinite(self.scores), None)  # JSON has no NaN
         return {
-            "recipe": json.loads(self.recipe.to_json()),
+            "recipe": self.recipe.to_fields(),
             "scores": known.to_dict("index"),
             "notes": self.notes,
             "loss": self.loss,
@@ -49,7 +48,7 @@ class KeptBuild:
     def from_fields(cls, fields: dict[str, Any]) -> Self:
         scores = pd.DataFrame({name: dict(fields["scores"][name]) for name in _MODELS}, dtype=float)
         return cls(
-            Recipe.from_json(json.dumps(fields["recipe"])),
+            Recipe.from_fields(fields["recipe"]),
             scores.T,
             tuple(map(str, fields["notes"])),
             float(fields["loss"]),

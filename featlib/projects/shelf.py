@@ -9,12 +9,12 @@ from dataclasses import replace
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from featlib import limits, running
-from featlib.errors import FeatlibError
+from featlib.errors import FeatlibError, well_formed
 from featlib.projects import archive, revisions
 from featlib.projects.bench import Bench, OwnFile, Upload, opening_recipe
 from featlib.projects.folder import Folder
-from featlib.projects.work import Work, well_formed
+from featlib.projects.work import Work
+from featlib.runtime import limits, running
 from featlib.tables.datasets import DATASETS
 
 _MOST_UNSAVED = 50  # projects

@@ -3,8 +3,8 @@
 import threading
 import time
 
-from featlib import limits
 from featlib.projects.shelf import Shelf
+from featlib.runtime import limits
 
 _MOST_VISITORS = 1000
 _SWEEP_SECONDS = 60

@@ -1,12 +1,11 @@
 """What a user has done with one table, as a plain value that can be written as JSON."""
 
 import json
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from featlib.errors import FeatlibError
+from featlib.errors import FeatlibError, check_format, well_formed
 from featlib.features.recipe import Recipe
 from featlib.projects.kept_build import KeptBuild
 from featlib.studies.comparison import Pin
@@ -16,7 +15,7 @@ MOST_PINS = 200  # each is fitted again when its project opens
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableOutline:
     """Enough of a table to know it again."""
 
     kinds: dict[str, str] = field(default_factory=dict)  # by column
@@ -27,11 +26,11 @@ class Layout:
     def sheet_option(self) -> dict[str, Any]:
         return {} if self.sheet is None else {"sheet": self.sheet}
 
-    def shared_with(self, other: "Layout") -> int:
+    def shared_with(self, other: "TableOutline") -> int:
         """How many columns the two have in common."""
         return len(self.kinds.keys() & other.kinds.keys())
 
-    def likeness(self, other: "Layout") -> float:
+    def likeness(self, other: "TableOutline") -> float:
         """From 0, up to 1 if the other has all these columns. Another kind counts for half."""
         same_kind = len(self.kinds.items() & other.kinds.items())
         return (self.shared_with(other) + same_kind) / (2 * max(len(self.kinds), 1))
@@ -42,7 +41,7 @@ class Work:
     recipe: Recipe
     pins: tuple[Pin, ...] = ()
     options: dict[str, Any] = field(default_factory=dict)  # the reading options that were set
-    layout: Layout = field(default_factory=Layout)
+    layout: TableOutline = field(default_factory=TableOutline)
     build: KeptBuild | None = None
     left_out: tuple[str, ...] = ()  # the columns that Build may not use
 
@@ -52,7 +51,7 @@ class Work:
             "sheet": self.layout.sheet,
             "rows": self.layout.rows,
             "columns": self.layout.kinds,
-            "recipe": json.loads(self.recipe.to_json()),
+            "recipe": self.recipe.to_fields(),
             "pins": pins_to_fields(self.pins),
             "build": self.build and self.build.to_fields(),
             "left_out": self.left_out,
@@ -61,17 +60,17 @@ class Work:
     @classmethod
     def from_fields(cls, fields: dict[str, Any]) -> Self:
         return cls(
-            Recipe.from_json(json.dumps(fields["recipe"])),
+            Recipe.from_fields(fields["recipe"]),
             pins_from_fields(fields["pins"]),
             dict(fields["options"]),
-            Layout(dict(fields["columns"]), int(fields["rows"]), fields["sheet"]),
+            TableOutline(dict(fields["columns"]), int(fields["rows"]), fields["sheet"]),
             KeptBuild.from_fields(fields["build"]) if fields.get("build") else None,
             tuple(map(str, fields.get("left_out", ()))),
         )
 
 
 def pins_to_fields(pins: Sequence[Pin]) -> list[dict[str, Any]]:
-    return [{"name": pin.name, "recipe": json.loads(pin.recipe.to_json())} for pin in pins]
+    return [{"name": pin.name, "recipe": pin.recipe.to_fields()} for pin in pins]
 
 
 def pins_from_fields(fields: Any) -> tuple[Pin, ...]:
@@ -79,8 +78,7 @@ def pins_from_fields(fields: Any) -> tuple[Pin, ...]:
     with well_formed("list of pinned models"):
         check_pin_count(len(fields))
         return tuple(
-            Pin(str(pin["name"]), Recipe.from_json(json.dumps(pin["recipe"])), None)
-            for pin in fields
+            Pin(str(pin["name"]), Recipe.from_fields(pin["recipe"]), None) for pin in fields
         )
 
 
@@ -97,22 +95,5 @@ def read_document(text: bytes) -> dict[str, Any]:
     with well_formed("project"):
         fields = json.loads(text)
         version = int(fields["format"])
-    if version != FORMAT_VERSION:
-        raise FeatlibError(
-            f"The project has format {version}, and this Feature Lab reads format "
-            f"{FORMAT_VERSION}. Upgrade Feature Lab."
-        )
+    check_format("project", version, FORMAT_VERSION)
     return fields
-
-
-@contextmanager
-def well_formed(what: str) -> Iterator[None]:
-    """Turns the errors that JSON of the wrong shape causes into a message."""
-    try:
-        yield
-    except FeatlibError:
-        raise
-    except KeyError as error:
-        raise FeatlibError(f"The {what} is damaged: it lacks {error}.") from None
-    except (TypeError, ValueError, OverflowError, RecursionError) as error:
-        raise FeatlibError(f"The {what} is damaged ({error}).") from None

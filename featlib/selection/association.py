@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from featlib.engine.blocks import Coded
 from featlib.engine.design import Design
 from featlib.engine.stack import Stack
 from featlib.features.rows import ALL
 from featlib.selection.candidates import target_weights
+from featlib.terms.blocks import Coded
 
 
 def with_target(design: Design, given: Iterable[str] = ()) -> pd.DataFrame:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import combinations
 
-from featlib.budget import Stopped
 from featlib.engine.design import Design
+from featlib.runtime.budget import Stopped
 from featlib.selection.branch_and_bound import BranchAndBound
 from featlib.selection.scorers.least_squares import LeastSquaresScorer
 from featlib.selection.scorers.scorer import Subset, SubsetScorer

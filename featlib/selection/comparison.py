@@ -3,15 +3,14 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from featlib.budget import Progress
 from featlib.errors import FeatlibError
 from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
 from featlib.models.families import family_for
+from featlib.runtime.budget import Progress
 from featlib.selection.filters import FILTERS
-from featlib.selection.honest import Honest
 from featlib.selection.plan import Plan, methods_for
-from featlib.selection.select import Selection, honest_scores
+from featlib.selection.select import HonestSelection, Selection, honest_scores
 
 SECONDS_EACH = 3
 # Searches that take up to this long in all share one pass over the outer folds.
@@ -20,7 +19,7 @@ _BATCH_SECONDS = 1
 
 class Entry(NamedTuple):
     selection: Selection
-    honest: Honest
+    honest: HonestSelection
 
     @property
     def finished(self) -> bool:

@@ -5,13 +5,13 @@ from math import comb
 import numpy as np
 import pandas as pd
 
-from featlib import limits
 from featlib.engine.design import Design
 from featlib.errors import FeatlibError
 from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
 from featlib.features.rows import choose_rows
 from featlib.models.fitted import FittedModel
+from featlib.runtime import limits
 from featlib.selection.candidates import lay_out
 
 _POINTS = 10

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from featlib.engine.blocks import Dense
 from featlib.engine.design import Design
 from featlib.engine.stack import Stack
 from featlib.engine.threads import one_thread
@@ -24,6 +23,8 @@ from featlib.selection.candidates import (
     total_variance,
 )
 from featlib.selection.scorers.learners import make_tree, standard_columns
+from featlib.terms.blocks import Dense
+from featlib.terms.words import Words
 
 MOST_BINS = 10
 _SHUFFLES = 100
@@ -90,12 +91,14 @@ def _variance(design: Design) -> pd.DataFrame:
     variances = np.maximum(sums.diagonal() / count - (sums[0] / count) ** 2, 0)
     found = {}
     for name, at in design.places.items():
-        if (term := design.terms[name]).is_indicator:
-            shares = np.append(sums[0, at], count - sums[0, at].sum()) / count
+        if not (term := design.terms[name]).is_scalable:
+            shares = sums[0, at] / count
+            if not isinstance(term, Words):  # a text has many words, and a row has one level
+                shares = np.append(shares, 1 - shares.sum())
             found[name] = ((shares * (1 - shares)).mean(),) * 2
             continue
         own = slice(at.start, at.stop - term.feature.degree + 1)  # higher powers aside
-        ranges = np.ptp(design.built[name].block.take(ALL, slice(None)), axis=1)
+        ranges = np.ptp(design.trained[name].block.take(ALL, slice(None)), axis=1)
         ranges = np.where(ranges > 0, ranges, np.inf)[: own.stop - own.start]
         in_units = variances[own] * design.basis(ALL).diagonal()[own] ** 2
         found[name] = (variances[own] / ranges**2).max(), in_units.max()
@@ -133,16 +136,16 @@ def _information_gain(design: Design) -> pd.DataFrame:
 
 def level_numbers(design: Design, name: str, split: int = ALL) -> np.ndarray:
     """Which of a feature's 0/1 columns is set in each row, from 1; 0 for none."""
-    block = design.built[name].block
+    block = design.trained[name].block
     places = np.arange(1.0, block.width + 1)[None]
     return Stack([block]).combine(places, split, slice(0, len(design.rows)))[0].astype(np.intp)
 
 
 def _groups(design: Design, name: str, bins: int) -> np.ndarray:
-    term, block = design.terms[name], design.built[name].block
-    if term.context.words:
+    term, block = design.terms[name], design.trained[name].block
+    if isinstance(term, Words):
         return _strongest_word(design, name)
-    if term.is_indicator:
+    if not term.is_scalable:
         return level_numbers(design, name)
     if term.is_single or term.encoding:
         return _binned(block.take(ALL, slice(None))[0], bins)
@@ -152,7 +155,7 @@ def _groups(design: Design, name: str, bins: int) -> np.ndarray:
 def _strongest_word(design: Design, name: str) -> np.ndarray:
     """Which rows have the word most correlated with the target. Whole texts would make a group of
     every row."""
-    block, count = design.built[name].block, len(design.rows)
+    block, count = design.trained[name].block, len(design.rows)
     target = target_matrix(design)
     stack = Stack([Dense(np.ones((1, count))), Dense((target - target.mean(axis=0)).T), block])
     leading = 1 + target.shape[1]

@@ -7,13 +7,13 @@ from numbers import Integral
 
 import numpy as np
 
-from featlib.budget import Budget, Stopped
 from featlib.engine.design import Design
 from featlib.errors import FeatlibError
 from featlib.features import checks
 from featlib.features.recipe import Recipe
 from featlib.models.families.family import Family
 from featlib.models.sampling import sampled_design
+from featlib.runtime.budget import Budget, Stopped
 from featlib.selection import searches
 from featlib.selection.best_subset import best_subset
 from featlib.selection.filters import FILTERS, ranked

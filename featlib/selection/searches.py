@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from featlib.budget import Stopped
+from featlib.runtime.budget import Stopped
 from featlib.selection.scorers.scorer import Move, Subset, SubsetScorer
 
 RESTARTS = 5

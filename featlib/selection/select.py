@@ -1,11 +1,11 @@
 """A selection: the path that a search took, and the model that it chose."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import pandas as pd
 
-from featlib.budget import Budget, Progress, Stopped
 from featlib.display import Block, Displayed
 from featlib.engine.design import Design
 from featlib.engine.threads import one_thread
@@ -13,14 +13,22 @@ from featlib.errors import counted
 from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
 from featlib.models.families import family_for
+from featlib.models.validation import Honest, Procedure, frequency_of, repeat_in_folds
+from featlib.runtime.budget import Budget, Progress, Stopped
 from featlib.selection.best_subset import can_prove
 from featlib.selection.candidates import check_recipe, lay_out
 from featlib.selection.filters import FILTERS
-from featlib.selection.honest import Honest, cross_validate
 from featlib.selection.plan import ROWS_PER_COLUMN, Plan, best_step, checked, run_search
 from featlib.selection.scorers.learners import most_rows, scorer_for
 from featlib.selection.scorers.scorer import CRITERIA, Subset
 from featlib.selection.searches import Step, improves
+
+Names = tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class HonestSelection(Honest):
+    subsets: list[Names]  # each outer fold's choice
 
 
 class Selection(Displayed):
@@ -48,7 +56,7 @@ class Selection(Displayed):
             self.max_features = plan.max_features or len(recipe.names)
 
         self._names = scorer.names
-        self._honest: Honest | None = None
+        self._honest: HonestSelection | None = None
         self.path = pd.DataFrame(
             {
                 "size": [len(step.subset) for step in self._steps],
@@ -105,7 +113,7 @@ class Selection(Displayed):
         ]
         return pd.DataFrame(moves, columns=["move", "score", "taken"])
 
-    def honest(self, progress: Progress | None = None) -> Honest:
+    def honest(self, progress: Progress | None = None) -> HonestSelection:
         """Repeat the whole selection on each training set, and score its choice on the rows held
         out. Worked out once. Raises FeatlibError if `progress` stops it."""
         self._honest = self._honest or honest_scores([self], progress)[0]
@@ -140,11 +148,33 @@ class Selection(Displayed):
 
 
 @one_thread
-def honest_scores(selections: Sequence[Selection], progress: Progress | None) -> list[Honest]:
+def honest_scores(
+    selections: Sequence[Selection], progress: Progress | None
+) -> list[HonestSelection]:
     """Of selections with the same candidates, learner and criterion."""
     first = selections[0]
     design = lay_out(first._columns, first._candidates, first._most_rows)[0]
-    choices = [
-        (replace(each.plan, max_features=each.max_features), each.features) for each in selections
+    design.size.claim(design.size.cells, "The honest score")  # for a training set's design
+    outer = scorer_for(design, first.plan.learner, "cv", Budget.unlimited())
+
+    def select(plan: Plan, split: int, inner: Design, budget: Budget) -> tuple[Names, bool]:
+        scorer, _, steps, finished = run_search(inner, plan, budget)
+        return scorer.named(steps[best_step(steps)].subset), finished
+
+    @cache  # methods often agree
+    def metrics(*by_fold: Names) -> pd.Series:
+        return outer.pooled([frozenset(map(outer.names.index, names)) for names in by_fold])
+
+    plans = [replace(each.plan, max_features=each.max_features) for each in selections]
+    procedures = [Procedure(partial(select, plan), plan.seconds) for plan in plans]
+    repeats = repeat_in_folds(design, procedures, progress)
+    return [
+        HonestSelection(
+            metrics(*subsets),
+            metrics(*[each.features] * len(subsets)),
+            frequency_of(subsets, design.recipe.names),
+            finished,
+            subsets,
+        )
+        for each, (subsets, finished) in zip(selections, repeats, strict=True)
     ]
-    return cross_validate(design, choices, progress)

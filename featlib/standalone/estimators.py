@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import check_array
 
 from featlib.standalone.likelihoods import (
     Likelihood,
@@ -120,7 +121,9 @@ class NewtonPoisson(RegressorMixin, NewtonModel):
     ) -> Self:
         weights = None if sample_weight is None else np.asarray(sample_weight, dtype=float)
         offset = None if exposure is None else np.log(exposure)
-        self.solve(X, PoissonLikelihood(np.asarray(y, dtype=float), weights, offset))
+        self.solve(
+            X, PoissonLikelihood(check_array(y, dtype=float, ensure_2d=False), weights, offset)
+        )
         return self
 
     def predict(self, X: np.ndarray) -> np.ndarray:

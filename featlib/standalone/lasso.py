@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg import qr, qr_delete, solve_triangular
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.linear_model import enet_path
+from sklearn.utils import check_array
 
 from featlib.standalone.quiet import quietly
 
@@ -124,7 +125,7 @@ class ExactElasticNet(RegressorMixin, BaseEstimator):
         self.alpha, self.l1_ratio, self.fit_intercept = alpha, l1_ratio, fit_intercept
 
     def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
-        both = np.column_stack([X, y]).astype(float)
+        both = check_array(np.column_stack([X, y]), dtype=float)
         weights = np.ones(len(both)) if sample_weight is None else np.asarray(sample_weight, float)
         mean = np.zeros(both.shape[1])
         if self.fit_intercept:

@@ -159,7 +159,18 @@ def add_interactions(
     return np.column_stack([design[:, :keep], *products])
 
 
-class QuantileClipper(TransformerMixin, BaseEstimator):
+class ColumnStep(TransformerMixin, BaseEstimator):
+    """A step on one column. Its outputs are named after that."""
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        name = "x0" if input_features is None else input_features[0]
+        return np.array(self.output_names(name), dtype=object)
+
+    def output_names(self, name: str) -> list[str]:
+        return [name]
+
+
+class QuantileClipper(ColumnStep):
     """Pull the most extreme `share` of each tail in to the training quantile."""
 
     def __init__(self, share: float = 0.01) -> None:
@@ -173,7 +184,7 @@ class QuantileClipper(TransformerMixin, BaseEstimator):
         return np.clip(X, self.low_, self.high_)
 
 
-class MiddleThreshold(TransformerMixin, BaseEstimator):
+class MiddleThreshold(ColumnStep):
     """1 above the middle of the training values, and otherwise 0."""
 
     def fit(self, X: np.ndarray, y: object = None) -> Self:
@@ -184,7 +195,7 @@ class MiddleThreshold(TransformerMixin, BaseEstimator):
         return np.greater(X, self.cut_).astype(float)
 
 
-class RangeCycle(TransformerMixin, BaseEstimator):
+class RangeCycle(ColumnStep):
     """Sine and cosine, with one turn across the training values."""
 
     def fit(self, X: np.ndarray, y: object = None) -> Self:
@@ -194,8 +205,11 @@ class RangeCycle(TransformerMixin, BaseEstimator):
     def transform(self, X: np.ndarray) -> np.ndarray:
         return sine_and_cosine(X, self.period_)
 
+    def output_names(self, name: str) -> list[str]:
+        return [f"sin({name})", f"cos({name})"]
 
-class FrequencyEncoder(TransformerMixin, BaseEstimator):
+
+class FrequencyEncoder(ColumnStep):
     """Replace a level by its share of the training rows."""
 
     def fit(self, X: np.ndarray, y: object = None) -> Self:

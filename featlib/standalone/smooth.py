@@ -7,9 +7,11 @@ from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils import check_array
 
 from featlib.standalone.lasso import elastic_net
+from featlib.standalone.pieces import ColumnStep
 from featlib.standalone.solvers import independent_columns
 
 
@@ -36,7 +38,7 @@ def quantile_knots(values: np.ndarray, count: int) -> np.ndarray:
     return distinct[np.arange(count) + np.minimum(skipped, len(distinct) - count)]
 
 
-class QuantileKnots(TransformerMixin, BaseEstimator):
+class QuantileKnots(ColumnStep):
     """`knot_columns`, with the knots at quantiles of the training values."""
 
     def __init__(self, count: int) -> None:
@@ -48,6 +50,9 @@ class QuantileKnots(TransformerMixin, BaseEstimator):
 
     def transform(self, X: np.ndarray) -> np.ndarray:
         return np.pad(knot_columns(X, self.knots_), [(0, 0), (0, self.count - len(self.knots_))])
+
+    def output_names(self, name: str) -> list[str]:
+        return [f"{name}[knot {number + 1}]" for number in range(self.count)]
 
 
 def wiggles(knots: int) -> np.ndarray:
@@ -94,7 +99,7 @@ class PenalisedLeastSquares(RegressorMixin, BaseEstimator):
         self.ridge, self.lasso, self.l1_ratio = ridge, lasso, l1_ratio
 
     def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
-        both = np.column_stack([X, y]).astype(float)
+        both = check_array(np.column_stack([X, y]), dtype=float)
         weights = np.ones(len(both)) if sample_weight is None else np.asarray(sample_weight, float)
         mean = np.average(both, axis=0, weights=weights) * self.fit_intercept
         extra = penalty_rows(self.penalty + self.ridge * np.eye(len(self.penalty)))

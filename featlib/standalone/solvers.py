@@ -54,6 +54,11 @@ class Orthonormal(TransformerMixin, BaseEstimator):
     def transform(self, X: np.ndarray) -> np.ndarray:
         return (np.asarray(X, dtype=float) - self.mean_) @ self.weights_
 
+    def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
+        return np.array(
+            [f"axis {number}" for number in range(self.weights_.shape[1])], dtype=object
+        )
+
 
 def logistic_penalty(alpha: float) -> dict[str, float]:
     """As LogisticRegression takes it: C before scikit-learn 1.10, and alpha from then on."""

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
+import pandas as pd
 from sklearn.feature_extraction.text import CountVectorizer
 
-from featlib.standalone.pieces import MISSING
+from featlib.standalone.pieces import MISSING, ColumnStep, label
 
 # Not scikit-learn's list, which has "not", "never", "full" and "top".
 FILLER_WORDS = (
@@ -24,7 +24,9 @@ def word_counter(vocabulary: Iterable[str] | None = None) -> CountVectorizer:
 
 
 def plain_texts(labels: Any) -> Iterable[str]:
-    return ("" if text == MISSING else text for text in np.ravel(np.asarray(labels, dtype=object)))
+    """A missing text, however it is marked, has no words."""
+    texts = np.ravel(np.asarray(labels, dtype=object))
+    return ("" if pd.isna(text) or text == MISSING else label(text) for text in texts)
 
 
 def commonest_words(rows_with: np.ndarray, rows: int, most: int, fewest_rows: int) -> np.ndarray:
@@ -33,7 +35,7 @@ def commonest_words(rows_with: np.ndarray, rows: int, most: int, fewest_rows: in
     return np.sort(usable[np.argsort(-rows_with[usable], kind="stable")[:most]])
 
 
-class WordColumns(TransformerMixin, BaseEstimator):
+class WordColumns(ColumnStep):
     """Always `width` columns: if the training rows have too few words, the last ones are 0."""
 
     def __init__(self, width: int, fewest_rows: int) -> None:
@@ -54,3 +56,6 @@ class WordColumns(TransformerMixin, BaseEstimator):
             found = word_counter(self.words_).transform(plain_texts(X))
             columns[:, : len(self.words_)] = found.toarray()
         return columns
+
+    def output_names(self, name: str) -> list[str]:
+        return [f"{name}[{word}]" for word in [*self.words_, *range(len(self.words_), self.width)]]

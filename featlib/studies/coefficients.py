@@ -4,10 +4,9 @@ import numpy as np
 import pandas as pd
 
 from featlib.diagnostics import filled_estimates
-from featlib.features.design_columns import DesignColumn, whole_smooth
 from featlib.models import notes
-from featlib.models.families.classification import Classification
 from featlib.models.fitted import FittedModel
+from featlib.terms.columns import DesignColumn, whole_smooth
 
 
 def coefficient_columns(fit: FittedModel) -> list[tuple[str | None, int, DesignColumn]]:
@@ -16,12 +15,6 @@ def coefficient_columns(fit: FittedModel) -> list[tuple[str | None, int, DesignC
     columns = list(enumerate(fit.design.outputs))[int(not fit.recipe.intercept) :]
     levels = fit.rows.classes[1:] if fit.family.contrasts > 1 else [None]
     return [(level, index, column) for level in levels for index, column in columns]
-
-
-def positive_class(fit: FittedModel) -> str:
-    """The one of two classes that the odds are of."""
-    assert isinstance(fit.family, Classification)
-    return fit.family.classes[fit.family.positive]
 
 
 def annotated_coefficients(fit: FittedModel, every_column: bool = False) -> pd.DataFrame:
@@ -38,7 +31,7 @@ def annotated_coefficients(fit: FittedModel, every_column: bool = False) -> pd.D
         if len(part.features) == 1 and term.baseline:
             layout.append((term.baseline.name, True))
         layout += [(name, False) for name in design.names[part.at]]
-    many = isinstance(family, Classification) and not family.binary
+    many = family.contrasts > 1
     prefixes = [f"{level}: " for level in fit.rows.classes[1:]] if many else [""]
 
     if len(moved := filled_estimates(fit)):

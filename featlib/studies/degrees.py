@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from featlib.budget import Budget, Progress
 from featlib.building.trials import Trial
 from featlib.errors import FeatlibError
 from featlib.features.recipe import MAX_DEGREE
 from featlib.models.fitted import FittedModel
+from featlib.runtime.budget import Budget, Progress, Stopped
 
 _USUAL_HIGHEST = 10
 _SECONDS = 15
@@ -31,19 +31,18 @@ def degree_curve(fit: FittedModel, name: str, progress: Progress | None = None) 
     feature, loss = fit.recipe.feature(name), fit.family.loss
     if not fit.design.terms[name].takes_powers:
         raise FeatlibError(f"Powers need a single numeric column, which '{name}' does not give.")
-    budget, trial, scores = Budget(_SECONDS), Trial(fit.design.columns, fit.recipe, fit.rows), {}
+    budget, scores = Budget(_SECONDS, progress), {}
+    trial = Trial(fit.design.columns, fit.recipe, fit.rows)
     highest = min(MAX_DEGREE, max(_USUAL_HIGHEST, feature.degree + 2))
     for degree in range(1, highest + 1):
         try:
             recipe = trial.recipe.with_feature(feature.update(degree=degree))
             scores[degree] = trial.fit(recipe).scorecard
-        except FeatlibError:
+            budget.done = degree / highest
+            budget.check()
+        except (FeatlibError, Stopped):
             if not scores:
                 raise
-            break
-        if progress:
-            progress(degree / highest)
-        if budget.elapsed > budget.seconds:
             break
     losses = pd.DataFrame({degree: each.metrics[loss] for degree, each in scores.items()}).T
     least = scores[int(losses["cv"].idxmin())]

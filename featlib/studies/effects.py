@@ -13,16 +13,14 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from featlib.engine.design import Part
 from featlib.engine.threads import one_thread
 from featlib.features import registry
-from featlib.features.columns import Columns
-from featlib.features.rows import ALL
-from featlib.features.terms import Term
-from featlib.models.families.classification import Classification
 from featlib.models.fitted import FittedModel
+from featlib.models.function import Function
 from featlib.models.sampling import sample_to_hold
-from featlib.studies.effect_axes import Axis, axis_of, columns_along, side_columns
+from featlib.terms.layout import Part
+from featlib.terms.term import Axis
+from featlib.terms.words import Words
 
 MOST_ROWS, MOST_LEVELS = 100_000, 300
 _MOST_CELLS = 6_000_000
@@ -53,10 +51,14 @@ class Scale:
         assert inverse is not None
         return self.factor * (inverse(self.average + effects) - inverse(np.array([self.average])))
 
-    def typical_move(self, deviation: float) -> float:
-        """A standard deviation in the terms of the plots: an amount, or a factor."""
-        down, up = self.in_own_terms(np.array([-deviation, deviation]))
-        return float(up if self.kind == "multiplies" else (up - down) / 2)
+    @property
+    def of_importance(self) -> str:
+        """What importance is measured in."""
+        return self.outcome if self.kind == "bends" else self.name
+
+    def typical_move(self, importance: float) -> float:
+        """In the terms of the plots: an amount, or a factor."""
+        return float(np.exp(min(importance, 200))) if self.kind == "multiplies" else importance
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,13 +106,13 @@ class TermEffects(Mapping[str, Effect]):
         degrees = fit.degrees_of_freedom
         found = [
             Effect(part.name, whole.importance[part.name], degrees[part.name], part, whole)
-            for part in fit.design.parts
+            for part in whole.model.parts
         ]
         found.sort(key=lambda effect: -effect.importance)
         self._effects = {effect.name: effect for effect in found}
         self.plotted = _with_cancelling_pairs_joined(found, whole)
         self.scale, self.classes = whole.scale, whole.classes
-        self.sampled, self.rows = len(whole.shares), len(fit.rows)
+        self.sampled, self.rows = whole.sample.count, len(fit.rows)
         self.has_bands, self.selected = fit.uncertainty is not None, fit.recipe.selected
 
     def __getitem__(self, name: str) -> Effect:
@@ -148,89 +150,65 @@ def _with_cancelling_pairs_joined(effects: list[Effect], whole: "Decomposition")
 
 
 class Decomposition:
-    """A fit's linear outputs shared out among its terms. Weights are (outputs, columns)."""
+    """A model's linear outputs shared out among its terms, over a sample of a fit's rows. Past
+    two classes, each class is set against the mean of them all, so that none is a baseline."""
 
     @one_thread
     def __init__(self, fit: FittedModel) -> None:
         # Not the fit itself, which holds its effects: a cycle would keep the rows in memory.
-        self.design = design = fit.design
-        self.span, self.uncertainty = fit.solutions[ALL].span, fit.uncertainty
-        self.classes = fit.rows.classes if fit.family.contrasts > 1 else ()
-        self.weights, self.loadings = _shown_outputs(fit)
+        self.model = model = fit.model
+        self.scale, self.rows, outputs = scale_of(model), len(fit.rows), len(model.weights)
+        self.classes = model.family.classes if outputs > 1 else ()
+        self._shown = (
+            np.eye(outputs) - 1 / outputs if self.classes else np.eye(1) * model.family.sign
+        )
+        widest = max((len(side.outputs) for side in model.sides), default=1)
+        cells = outputs * max(widest, len(model.terms))
+        self.sample = sample = fit.cases(sample_to_hold(fit.design, cells, _MOST_CELLS, MOST_ROWS))
 
-        widest = max((len(side.outputs) for part in design.parts for side in part.sides), default=1)
-        cells = len(self.weights) * max(widest, len(design.terms))
-        chosen = sample_to_hold(design, cells, _MOST_CELLS, MOST_ROWS)
-        table = design.columns.table[fit.recipe.inputs]
-        self.sample = Columns(table.iloc[fit.rows.positions[chosen]])
-        shares = fit.rows.weighted(np.ones(len(chosen)), chosen)
-        self.shares = shares / shares.sum()
-
-        self.means: dict[str, np.ndarray] = {}  # of each side's columns
-        self.covariances: dict[str, np.ndarray] = {}  # between the two sides of each pair
+        average = sample.averaged(sample.count)
+        own = {name: average.with_feature_of(name, sample).change for name in model.terms}
+        self.importance = {name: self._spread(change) for name, change in own.items()}
         self.joint_importance: dict[str, float] = {}  # of pairs whose features' effects cancel
-        self.importance = self._measure()
-        totals = design.products[0][ALL][0, : design.width]
-        self.scale = _scale(fit, float(self.weights[0] @ totals / totals[0]))
-
-    def _measure(self) -> dict[str, float]:
-        """Fills in the means, the covariances and the joint importance on the way."""
-        by_feature, importance = {}, {}
-        for part in self.design.parts:
-            weights = self.weights[:, part.at]
-            if len(part.sides) == 1:
-                by_feature[part.name] = weights @ self._centred(part.sides[0])
-                continue
-            left, right = map(self._centred, part.sides)
-            weights = weights.reshape(len(weights), len(left), len(right))
-            left_mean, right_mean = (self.means[side.key] for side in part.sides)
-            by_feature[part.features[0]] += (weights @ right_mean) @ left
-            by_feature[part.features[1]] += (left_mean @ weights) @ right
-            self.covariances[part.name] = (left * self.shares) @ right.T
-            importance[part.name] = self._spread(self._pair_by_row(part, left, right))
-        importance |= {name: self._spread(values) for name, values in by_feature.items()}
-        for pair in (part for part in self.design.parts if len(part.sides) > 1):
+        for pair in model.interactions:
             first, second = pair.features
-            both = by_feature[first] + by_feature[second]
-            if self._spread(both) < _CANCELLING * max(importance[first], importance[second]):
-                own = self._pair_by_row(pair, *map(self._centred, pair.sides))
-                self.joint_importance[pair.name] = self._spread(both + own)
-        return importance
+            both = average.with_feature_of(first, sample).with_feature_of(second, sample).change
+            apart = own[first] + own[second]
+            self.importance[pair.name] = self._spread(both - apart)
+            larger = max(self.importance[first], self.importance[second])
+            if self._spread(apart) < _CANCELLING * larger:
+                self.joint_importance[pair.name] = self._spread(both)
 
-    def _pair_by_row(self, part: Part, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        weights = self.weights[:, part.at].reshape(len(self.weights), len(left), len(right))
-        return np.einsum("oir,ir->or", weights @ right, left)
-
-    def _centred(self, side: Term) -> np.ndarray:
-        columns = side_columns(self.design, side, self.sample)
-        self.means[side.key] = columns @ self.shares
-        return columns - self.means[side.key][:, None]
-
-    def _spread(self, values: np.ndarray) -> float:
-        deviations = values - (values @ self.shares)[:, None]
-        return float(np.sqrt((deviations**2 @ self.shares).mean()))
+    def _spread(self, changes: np.ndarray) -> float:
+        """On the linear scale or, where that bends, in the target's units."""
+        effects, shares = self._shown @ changes, self.sample.shares
+        if self.scale.kind == "bends":
+            effects = self.scale.in_own_terms(effects - effects @ shares)
+        deviations = effects - (effects @ shares)[:, None]
+        return float(np.sqrt((deviations**2 @ shares).mean()))
 
     def axes(self, part: Part) -> list[Axis]:
         sizes = (_POINTS, MOST_LEVELS) if len(part.sides) == 1 else (_PAIR_POINTS, _PAIR_POINTS)
-        terms = [self.design.terms[name] for name in part.features]
-        return [axis_of(self.design, term, self.sample, *sizes) for term in terms]
+        terms = (self.model.terms[name] for name in part.features)
+        # A smooth pair sees whole texts, and not their words.
+        shown = (y if isinstance(x, Words) else x for x, y in zip(terms, part.sides, strict=True))
+        return [term.axis(self.sample.columns, self.model.learned[term], *sizes) for term in shown]
 
     @one_thread
     def curve(self, part: Part, axes: list[Axis]) -> pd.DataFrame:
         if len(axes) == 1:
-            at, columns = self._feature_columns(part.name, axes[0])
+            at, shift = self._feature_shift(part.name, axes[0])
             places = pd.DataFrame({"value": axes[0].values})
             counts = axes[0].membership.sum(axis=1)
         else:
-            at, columns = self._pair_columns(part, axes)
-            grid = pd.MultiIndex.from_product([axis.values for axis in axes])
-            places = grid.to_frame(index=False, name=["value", "other"])
+            at, shift = self._pair_shift(part, axes)
+            places = _grid(axes).to_frame(index=False, name=["value", "other"])
             counts = (axes[0].membership @ axes[1].membership.T).toarray().ravel()
-        rows = np.round(counts * len(self.design.rows) / len(self.shares)).astype(int)
+        rows = np.round(counts * self.rows / self.sample.count).astype(int)
         curves = [
             places.assign(effect=effect, low=effect - margin, high=effect + margin, rows=rows)
             for effect, margin in zip(
-                self.weights[:, at] @ columns, self._margins(at, columns), strict=True
+                self._effects(at, shift), self._margins(at, shift), strict=True
             )
         ]
         if self.classes:
@@ -239,65 +217,58 @@ class Decomposition:
         return pd.concat(curves, ignore_index=True)
 
     def together(self, part: Part, axes: list[Axis]) -> np.ndarray:
-        pieces = [self._pair_columns(part, axes), *map(self._feature_columns, part.features, axes)]
-        pair, first, second = (self.weights[:, at] @ columns for at, columns in pieces)
+        shifts = [self._pair_shift(part, axes), *map(self._feature_shift, part.features, axes)]
+        pair, first, second = (self._effects(*each) for each in shifts)
         return pair.reshape(*first.shape, -1) + first[:, :, None] + second[:, None]
 
-    def _along(self, side: Term, axis: Axis) -> np.ndarray:
-        """A side's centred columns along an axis. A word's effect is that of adding it."""
-        if axis.kind == "words":
-            return np.eye(len(axis.values))
+    def _feature_shift(self, name: str, axis: Axis) -> tuple[np.ndarray, np.ndarray]:
+        """The base columns that a feature moves, and how far, with its partners averaged."""
+        average = self.sample.averaged(len(axis.values))
+        at, shift = average.with_feature(name, axis.values).shift
+        if axis.against is not None:
+            shift -= average.with_feature(name, [axis.against]).shift[1]
+        return at, shift
+
+    def _pair_shift(self, part: Part, axes: list[Axis]) -> tuple[np.ndarray, np.ndarray]:
+        """What setting both features moves beyond setting each, less the mean of that."""
+        grid, sample = _grid(axes), self.sample
+        origin = sample.averaged(len(grid))
+        mean = sample.mean_of(sample.block_of(part))[:, None] - origin.columns_of(part)
+        for name, axis in zip(part.features, axes, strict=True):
+            if axis.against is not None:
+                origin = origin.with_feature(name, [axis.against])
+        down, across = ((name, grid.get_level_values(x)) for x, name in enumerate(part.features))
+        first, second = origin.with_feature(*down), origin.with_feature(*across)
+        both = first.with_feature(*across)
         with np.errstate(invalid="ignore"):
-            columns = columns_along(self.design, side, axis) - self.means[side.key][:, None]
-        return np.where(np.isfinite(columns), columns, np.nan)
+            shift = both.columns_of(part) - first.columns_of(part) - second.columns_of(part)
+            return np.r_[part.at], shift + origin.columns_of(part) - mean
 
-    def _feature_columns(self, name: str, axis: Axis) -> tuple[np.ndarray, np.ndarray]:
-        """The design's columns that a feature moves, and how far, with its partners averaged."""
-        places, moves = [], []
-        for part in self.design.parts:
-            if name in part.features:
-                factors = [
-                    self._along(side, axis) if feature == name else self.means[side.key][:, None]
-                    for feature, side in zip(part.features, part.sides, strict=True)
-                ]
-                places.append(np.arange(part.at.start, part.at.stop))
-                moves.append(np.kron(*factors) if len(factors) > 1 else factors[0])
-        return np.concatenate(places), np.vstack(moves)
+    def _effects(self, at: np.ndarray, shift: np.ndarray) -> np.ndarray:
+        return self._shown @ self.model.weights[:, at] @ np.where(np.isfinite(shift), shift, np.nan)
 
-    def _pair_columns(self, part: Part, axes: list[Axis]) -> tuple[np.ndarray, np.ndarray]:
-        products = np.kron(*map(self._along, part.sides, axes))
-        at = np.arange(part.at.start, part.at.stop)
-        return at, products - self.covariances[part.name].reshape(-1, 1)
-
-    def _margins(self, at: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    def _margins(self, at: np.ndarray, shift: np.ndarray) -> np.ndarray:
         """Half the band's width for each output; NaN where the usual standard errors fail."""
-        if self.span is None or self.uncertainty is None or self.design.from_target[at].any():
-            return np.full((len(self.weights), 1), np.nan)
-        gradients = self.span.whitener[at].T @ columns
-        variances = [
-            self.uncertainty.variances(np.kron(loading[:, None], gradients))
-            for loading in self.loadings
-        ]
-        return self.uncertainty.quantile(_LEVEL) * np.sqrt(variances)
+        model = self.model
+        if model.from_target[at].any():
+            return np.full((len(self._shown), 1), np.nan)
+        by_contrast = self._shown[:, -model.family.contrasts :, None]
+        variances = [model.variances(multiples, shift, at) for multiples in by_contrast]
+        return model.quantile(_LEVEL) * np.sqrt(variances)
 
 
-def _shown_outputs(fit: FittedModel) -> tuple[np.ndarray, np.ndarray]:
-    """Their weights, and their multiples of the contrasts. Past two classes, each class is set
-    against the mean of them all, so that none is a baseline."""
-    family, weights = fit.family, fit.solutions[ALL].weights
-    if family.contrasts > 1:
-        return weights - weights.mean(axis=0), np.eye(len(weights))[:, 1:] - 1 / len(weights)
-    is_reversed = isinstance(family, Classification) and family.positive == 0
-    return -weights if is_reversed else weights, np.ones((1, 1))
+def _grid(axes: list[Axis]) -> pd.MultiIndex:
+    return pd.MultiIndex.from_product([axis.values for axis in axes])
 
 
-def _scale(fit: FittedModel, average: float) -> Scale:
-    family, target, transform = fit.family, fit.recipe.target, fit.recipe.target_transform
-    if isinstance(family, Classification):
-        odds = f"odds of {family.classes[family.positive]}" if family.binary else "odds"
+def scale_of(model: Function) -> Scale:
+    family, target, transform = model.family, model.recipe.target, model.recipe.target_transform
+    if family.classes:
+        odds = f"odds of {family.positive_class}" if family.binary else "odds"
         return Scale(f"log {odds}", odds, "multiplies")
-    if transform == "log" or family.link_name == "log":
+    if transform == "log" or family.predicts_counts:
         return Scale(f"log({target})", target, "multiplies")
     if transform is None:
         return Scale(target, target, "adds")
-    return Scale(f"{transform}({target})", target, "bends", transform, average, fit.total_factor)
+    average, factor = model.weights[0] @ model.estimates.means, model.estimates.total_factor
+    return Scale(f"{transform}({target})", target, "bends", transform, float(average), factor)

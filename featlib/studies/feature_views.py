@@ -6,15 +6,18 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from featlib import limits
 from featlib.engine.design import Design
 from featlib.errors import FeatlibError
 from featlib.features.rows import ALL
-from featlib.features.words import texts_of
-from featlib.models.families.classification import Classification
+from featlib.features.summaries import commonest, equal_groups, means_by
+from featlib.features.texts import texts_of
 from featlib.models.fitted import FittedModel
+from featlib.runtime import limits
 from featlib.standalone import pieces
 from featlib.studies.profile import bin_edges
+from featlib.terms.measures import Measure
+from featlib.terms.smooths import Curve, Shrunk
+from featlib.terms.words import Words
 
 MOST_ROWS, MOST_POINTS, MOST_LEVELS = 20_000, 1200, 24
 OTHERS = "(all others)"
@@ -25,7 +28,7 @@ _MATRIX_SHARE = 8  # a download holds the matrix, its text and a copy of that
 def resulting_columns(design: Design, name: str, indexes: np.ndarray) -> pd.DataFrame:
     """One feature's columns of `design.matrix`, in the order of `indexes`."""
     at = design.places[name]
-    basis, base = design.basis(ALL).matrix, design.built[name].block.take(ALL, indexes)
+    basis, base = design.basis(ALL).matrix, design.trained[name].block.take(ALL, indexes)
     return pd.DataFrame(base.T @ basis[at, at] + basis[0, at], columns=design.names[at])
 
 
@@ -56,11 +59,11 @@ class FeatureView:
             return pd.Series(term.values(columns)[self.positions], name=name)
         levels = term.levels(columns)
         codes = levels.codes[self.positions]
-        if term.context.words:
-            counts = np.diff(texts_of(columns, term.sources[0]).has.indptr)
+        if isinstance(term, Words):
+            counts = np.diff(texts_of(columns, term.source).has.indptr)
             return pd.Series(counts[codes].astype(float), name=f"Words in {term.feature.column}")
         counts = np.bincount(codes, minlength=len(levels.labels))
-        kept = np.argsort(-counts, kind="stable")[: min(MOST_LEVELS, np.count_nonzero(counts))]
+        kept = commonest(counts, MOST_LEVELS)
         place = {level: index for index, level in enumerate(term.context.levels)}
         shown = sorted((levels.labels[k] for k in kept), key=lambda x: place.get(x, len(place)))
         labels = np.array(levels.labels, dtype=object)[codes]
@@ -76,12 +79,12 @@ class FeatureView:
 
     def indicator_counts(self) -> pd.DataFrame:
         """How many rows have a 1 in each 0/1 column (the fullest, if many), and in none."""
-        term, block = self.term, self.fit.design.built[self.name].block
+        term, block = self.term, self.fit.design.trained[self.name].block
         runs = np.array_split(self.sample, len(self.sample) // 2000 + 1)
         counts = sum(block.take(ALL, run).sum(axis=1) for run in runs) + np.zeros(block.width)
         names = [x.name if x.level is None else f"[{x.level}]" for x in term.outputs]
         counts = counts.round().astype(int).tolist()
-        if not (term.is_smooth or term.contrasted or term.context.words):
+        if not (isinstance(term, Curve | Shrunk | Words) or term.contrasted):
             at = term.context.levels.index(term.context.reference) if term.encoding else 0
             names.insert(at, "none")
             counts.insert(at, len(self.sample) - sum(counts))
@@ -96,9 +99,9 @@ class FeatureView:
         gaps = raw.index[raw.isna()][:1]
         spread = np.linspace(0, len(ordered) - 1, min(len(ordered), count - len(gaps)))
         chosen = np.append(ordered[spread.round().astype(int)], gaps).astype(int)
-        before = table.iloc[self.positions[chosen]][[x.column for x in self.term.table_sources]]
+        before = table.iloc[self.positions[chosen]][[x.column for x in self.term.source.inputs]]
         after = resulting_columns(self.fit.design, self.name, self.sample[chosen])
-        if self.term.context.words:  # first the words that these rows have
+        if isinstance(self.term, Words):  # first the words that these rows have
             after = after[after.sum().sort_values(ascending=False, kind="stable").index]
         return before, after.set_axis(before.index)
 
@@ -106,44 +109,35 @@ class FeatureView:
         """For classes, `actual` is 1 in the shown class (by default the positive one), else 0."""
         fit, title = self.fit, self.fit.recipe.target
         actual, predicted = fit.rows.target[self.sample], fit.responses[1][self.sample]
-        if isinstance(family := fit.family, Classification):
-            code = family.positive if shown_class is None else family.classes.index(shown_class)
+        if (family := fit.family).classes:
+            code = family.code_of(shown_class)
             actual, predicted = (actual == code).astype(float), predicted[:, code]
             title = f"{title} = {family.classes[code]}"
         rows = pd.DataFrame(
             {"x": x, "actual": actual, "predicted": predicted, "residual": actual - predicted}
         )
         rows["weight"] = fit.rows.weighted(np.ones(len(actual)), self.sample)
-        if self.term.context.words:
+        if isinstance(self.term, Words):
             rows = self._by_word(rows)
         rows = rows.replace([np.inf, -np.inf], np.nan).dropna(subset="x")
         points = rows.sample(min(MOST_POINTS, len(rows)), random_state=0)
         rows = rows.dropna()  # in time order, the earliest rows have no prediction
+        weights = rows.pop("weight")
         if isinstance(x.dtype, pd.CategoricalDtype) or rows["x"].nunique() <= MOST_LEVELS:
-            means = _weighted_means(rows.drop(columns="x"), rows["x"]).reset_index()
+            means = means_by(rows.drop(columns="x"), rows["x"], weights).reset_index()
         else:
-            # Equal values share a rank, and so a group.
-            runs = min(_GROUPS, max(2, len(rows) // 15))
-            groups = np.ceil(rows["x"].rank(pct=True) * runs)
-            means = _weighted_means(rows, groups).reset_index(drop=True)
+            groups = equal_groups(rows["x"], min(_GROUPS, max(2, len(rows) // 15)))
+            means = means_by(rows, groups, weights).reset_index(drop=True)
         return Relation(points.drop(columns=["predicted", "weight"]), means, title)
 
     def _by_word(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Each row once for each of the commonest words that it has, with that word as its x."""
-        block, words = self.fit.design.built[self.name].block, np.array(self.term.context.words)
+        block, words = self.fit.design.trained[self.name].block, np.array(self.term.context.words)
         runs = np.array_split(self.sample, len(self.sample) // 2000 + 1)
         has = np.hstack([block.take(ALL, run) > 0 for run in runs])
-        shown = np.sort(np.argsort(-has.sum(axis=1), kind="stable")[:MOST_LEVELS])
+        shown = np.sort(commonest(has.sum(axis=1), MOST_LEVELS))
         word, row = np.nonzero(has[shown])
         return rows.iloc[row].assign(x=pd.Categorical.from_codes(word, words[shown]))
-
-
-def _weighted_means(rows: pd.DataFrame, groups: pd.Series) -> pd.DataFrame:
-    """By group, the other columns' means under "weight", and the number of rows."""
-    weights = rows["weight"].groupby(groups, observed=True)
-    weighted = rows.drop(columns="weight").mul(rows["weight"], axis=0)
-    means = weighted.groupby(groups, observed=True).sum().div(weights.sum(), axis=0)
-    return means.assign(rows=weights.size())
 
 
 def distribution(values: pd.Series) -> pd.DataFrame:
@@ -173,7 +167,7 @@ def skewness(values: pd.Series) -> float:
 
 def level_values(design: Design, name: str, most: int) -> tuple[dict[str, np.ndarray], int]:
     """What an encoding gives a new row of each of the commonest levels, and how many it has."""
-    term, learned = design.terms[name], design.built[name].learned[ALL]
+    term, learned = design.terms[name], design.trained[name].learned[ALL]
     levels = term.levels(design.columns)
     counts = dict(zip(levels.labels, levels.counts.tolist(), strict=True))
     known = term.context.levels
@@ -181,8 +175,8 @@ def level_values(design: Design, name: str, most: int) -> tuple[dict[str, np.nda
     if term.encoding != "ordinal":
         codes = np.argsort([-counts.get(level, 0) for level in known], kind="stable")
     codes = codes[:most]
-    reads_labels = term.entry is not None and term.entry.reads == "labels"
-    values = learned.transformed(np.array(known, dtype=object)[codes] if reads_labels else codes).T
+    assert isinstance(term, Measure)
+    values = term.transformed(codes, learned).T
     return {known[code]: row for code, row in zip(codes, values, strict=True)}, len(known)
 
 

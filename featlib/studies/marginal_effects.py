@@ -1,25 +1,23 @@
 """Average marginal effects: what an input does to a probability or a count, over all the rows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from featlib.engine.design import Design
 from featlib.engine.factor import invert_upper
 from featlib.engine.threads import one_thread
 from featlib.errors import FeatlibError
-from featlib.features.columns import Columns
 from featlib.features.entries import Context
 from featlib.features.rows import ALL
-from featlib.features.terms import Term
 from featlib.models import inference
+from featlib.models.families.family import Family
 from featlib.models.fitted import FittedModel
-from featlib.models.inputs import Input, inputs_of
+from featlib.models.inputs import Input
 from featlib.models.sampling import sample_to_hold
-from featlib.studies.coefficients import positive_class
+from featlib.terms.term import Term
 
 MOST_ROWS, MOST_LEVELS = 100_000, 30
 _MOST_CELLS = 10_000_000
@@ -59,7 +57,7 @@ def marginal_effects(fit: FittedModel, by: str = "input") -> pd.DataFrame:
     degrees_of_freedom = fit.uncertainty.degrees_of_freedom if fit.uncertainty else np.inf
     estimates = pd.Series(effects, names, dtype=float)
     table = inference.coefficient_table(estimates, np.array(errors), degrees_of_freedom)
-    table.attrs["rows"] = len(sample.table)
+    table.attrs["rows"] = sample.cases.count
     return table
 
 
@@ -69,7 +67,7 @@ def about_marginal_effects(fit: FittedModel, effects: pd.DataFrame) -> str:
     if len(classes) > 2:
         response = "each class's probability"
     elif classes:
-        response = f"the probability of {target} being {positive_class(fit)}"
+        response = f"the probability of {target} being {fit.family.positive_class}"
     else:
         response = f"the predicted {target}"
     rows = f"{len(fit.rows):,} rows"
@@ -79,8 +77,8 @@ def about_marginal_effects(fit: FittedModel, effects: pd.DataFrame) -> str:
         f"The change in {response} for one unit more of a number, or from one level to another, "
         f"averaged over {rows}."
     )
-    inputs = inputs_of(fit.design).values()
-    if any(len(each.levels) > MOST_LEVELS and not each.is_text for each in inputs):
+    inputs = fit.model.inputs.values()
+    if any(len(each.levels) > MOST_LEVELS for each in inputs):
         sentence += f" A category shows its {MOST_LEVELS} commonest levels."
     return sentence
 
@@ -89,27 +87,27 @@ class _Sample:
     """The rows that effects are averaged over, taken as new rows."""
 
     def __init__(self, fit: FittedModel) -> None:
-        self.fit, design = fit, fit.design
-        chosen = sample_to_hold(design, design.width, _MOST_CELLS, MOST_ROWS)
-        self.positions = fit.rows.positions[chosen]
-        self.table = design.columns.table.iloc[self.positions]
-        columns = Columns(self.table)
-        self.base = design.stack_for(columns).matrix(ALL, slice(0, len(chosen)))
-        self.linear = fit.linear_for(columns)
-        self.weights = fit.rows.weighted(np.ones(len(chosen)), chosen)
+        self.model, self.redundant = fit.model, fit.redundant
+        self.cases = fit.cases(sample_to_hold(fit.design, fit.design.width, _MOST_CELLS, MOST_ROWS))
+        self.base = self.cases.stack.matrix(ALL, slice(0, self.cases.count))
+
+    def moving(self, name: str, low: Any, high: Any, title: str) -> _Change:
+        at, shift = self.cases.with_input(name, low).shift
+        return _Change(title, at, shift, self.cases.with_input(name, high).shift[1])
 
     def average(self, change: _Change) -> dict[str, tuple[float, float]]:
         """Each outcome's effect and its standard error."""
         known = np.isfinite(change.high + change.low).all(axis=0) & np.isfinite(change.distance)
+        shares = self.cases.shares
         with np.errstate(all="ignore"):
-            shares = np.where(known, self.weights / change.distance, 0) / (self.weights @ known)
+            shares = np.where(known, shares / change.distance, 0) / (shares @ known)
         low, low_gradients = self._total(change.at, np.where(known, change.low, 0), shares)
         high, high_gradients = self._total(change.at, np.where(known, change.high, 0), shares)
-        is_testable = not self.fit.design.from_target[change.at].any()
+        is_testable = not self.model.from_target[change.at].any()
         return {
             outcome: (high[index] - low[index], self._error(gradient) if is_testable else np.nan)
             for (outcome, index), gradient in zip(
-                _outcomes(self.fit).items(), high_gradients - low_gradients, strict=True
+                _outcomes(self.model.family).items(), high_gradients - low_gradients, strict=True
             )
         }
 
@@ -118,152 +116,93 @@ class _Sample:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each response's weighted sum over the moved rows, and the outcomes' gradients in the
         coefficients, as (outcomes, contrasts, base columns)."""
-        fit = self.fit
-        linear = self.linear + fit.solutions[ALL].weights[:, at] @ shift
-        responses = np.atleast_2d(fit.family.respond(linear).T)
-        slopes = _SLOPES[fit.family.name]
+        family = self.model.family
+        linear = self.cases.linear + self.model.weights[:, at] @ shift
+        responses = np.atleast_2d(family.respond(linear).T)
         gradients = []
-        for index in _outcomes(fit).values():
-            weighted = slopes(responses, index) * shares
+        for index in _outcomes(family).values():
+            weighted = family.slopes(responses, index) * shares
             gradient = weighted @ self.base.T
             gradient[:, at] += weighted @ shift.T
             gradients.append(gradient)
         return responses @ shares, np.array(gradients)
 
     def _error(self, gradient: np.ndarray) -> float:
-        span, uncertainty = self.fit.solutions[ALL].span, self.fit.uncertainty
-        if span is None or uncertainty is None:
+        uncertainty = self.model.uncertainty
+        if uncertainty is None:
             return np.nan
-        direction = (gradient @ span.whitener).ravel()
+        direction = (gradient @ uncertainty.whitener).ravel()
         return float(np.sqrt(uncertainty.variances(direction[:, None])[0]))
 
 
-def _outcomes(fit: FittedModel) -> dict[str, int]:
+def _outcomes(family: Family) -> dict[str, int]:
     """Which responses are reported, by the name that goes before the input's."""
-    classes = fit.rows.classes
-    if len(classes) > 2:
-        return {name: index for index, name in enumerate(classes)}
-    return {"": classes.index(positive_class(fit)) if classes else 0}
-
-
-def _probability_slopes(probabilities: np.ndarray, index: int) -> np.ndarray:
-    """Of one class's probability, in the log odds of each class after the first."""
-    is_own = np.arange(1, len(probabilities))[:, None] == index
-    return probabilities[index] * (is_own - probabilities[1:])
-
-
-def _count_slopes(means: np.ndarray, index: int) -> np.ndarray:
-    return means
+    if family.contrasts > 1:
+        return {name: index for index, name in enumerate(family.classes)}
+    return {"": family.positive if family.classes else 0}
 
 
 def _by_column(sample: _Sample) -> Iterator[_Change]:
-    design = sample.fit.design
-    moves = invert_upper(design.basis(ALL).matrix)
-    for name, move in zip(design.names[1:], moves[1:], strict=True):
-        if name not in sample.fit.redundant:
+    moves = invert_upper(sample.model.basis().matrix)
+    for name, move in zip(sample.model.names[1:], moves[1:], strict=True):
+        if name not in sample.redundant:
             at, step = np.flatnonzero(move), _STEP / np.abs(move).max()
-            shift = np.broadcast_to(step * move[at, None], (len(at), len(sample.table)))
+            shift = np.broadcast_to(step * move[at, None], (len(at), sample.cases.count))
             yield _Change(name, at, -shift, shift, 2 * step)
 
 
 def _by_input(sample: _Sample) -> Iterator[_Change]:
-    for each in inputs_of(sample.fit.design).values():
-        mover = _Mover(sample, each)
-        if not mover.terms:  # the exposure
+    for name, each in sample.model.inputs.items():
+        terms = [term for term in sample.model.terms.values() if term.reads(name)]
+        if not terms:  # the exposure
             continue
-        if each.is_text:
-            yield from _word_changes(sample, mover.terms)
+        if each.kind == "text":
+            for term in terms:
+                yield from _word_changes(sample, term)
         elif each.kind == "category":
-            yield from mover.level_changes()
-        elif each.kind == "date" or mover.jumps:
-            yield mover.range_change()
+            yield from _level_changes(sample, each, terms)
+        elif each.kind == "number" and all(term.has_slope for term in terms):
+            yield _slope(sample, each, terms)
         else:
-            yield mover.slope()
+            (low, high), form = each.bulk, "%Y-%m-%d" if each.kind == "date" else "g"
+            yield sample.moving(name, low, high, f"{name}: {low:{form}} → {high:{form}}")
 
 
-def _word_changes(sample: _Sample, terms: list[Term]) -> Iterator[_Change]:
-    """From lacking each of a text's words to having it."""
-    design = sample.fit.design
-    for term in (each for each in terms if each.context.words):
-        start = design.places[term.name].start
-        products = [x for x in design.parts if len(x.features) > 1 and term.name in x.features]
-        for place, word in enumerate(term.context.words):
-            at, partners = [start + place], [0]
-            for part in products:
-                columns = np.arange(part.at.start, part.at.stop)
-                columns = columns.reshape([len(side.outputs) for side in part.sides])
-                axis = part.features.index(term.name)
-                at += columns.take(place, axis).tolist()
-                partners += design.multiplied(part.features[1 - axis])
-            if design.names[at[0]] not in sample.fit.redundant:
-                without = -sample.base[at]
-                name = f"{term.name}: has '{word}'"
-                yield _Change(name, np.array(at), without, without + sample.base[partners])
+def _word_changes(sample: _Sample, term: Term) -> Iterator[_Change]:
+    """From lacking each of a text's words to having it, beside the row's other words."""
+    model = sample.model
+    products = [part for part in model.interactions if term in part.sides]
+    for place, word in enumerate(term.context.words):
+        at, partners = [model.places[term.name].start + place], [0]
+        for part in products:
+            columns = np.r_[part.at].reshape([len(side.outputs) for side in part.sides])
+            axis = part.sides.index(term)
+            at += columns.take(place, axis).tolist()
+            partners += model.multiplied(part.features[1 - axis])
+        if model.names[at[0]] not in sample.redundant:
+            without, name = -sample.base[at], f"{term.name}: has '{word}'"
+            yield _Change(name, np.array(at), without, without + sample.base[partners])
 
 
-class _Mover:
-    """Sets one input to other values, and rebuilds only the columns that read it."""
+def _level_changes(sample: _Sample, each: Input, terms: list[Term]) -> Iterator[_Change]:
+    levels = each.levels[:MOST_LEVELS]
+    context = next((term.context for term in terms if term.source == each.source), Context())
+    order = list(dict.fromkeys([*(x for x in context.levels if x in levels), *levels]))
+    baseline = context.reference if context.reference in each.levels else order[0]
+    for level in order:
+        if level != baseline:
+            yield sample.moving(each.name, baseline, level, f"{each.name}: {baseline} → {level}")
 
-    def __init__(self, sample: _Sample, moved: Input) -> None:
-        self.sample, self.input = sample, moved
-        design, recipe = sample.fit.design, sample.fit.recipe
-        self.terms = [x for x in design.terms.values() if moved.source in x.table_sources]
-        names = {term.name for term in self.terms}
-        partners = {name for pair in recipe.interactions if names & set(pair) for name in pair}
-        # Without an intercept, how a category is coded depends on the other features.
-        needed = recipe.subset(names | partners) if recipe.intercept else recipe
-        self.design = Design(design.columns, needed, design.rows)
-        places = {part.features: range(part.at.start, part.at.stop) for part in design.parts}
-        self.at = np.array([0, *(x for part in self.design.parts for x in places[part.features])])
-        self.table = sample.table[self.design.recipe.inputs]
 
-    @property
-    def jumps(self) -> bool:
-        """Whether the prediction moves in steps, and so has no slope."""
-        return any(
-            x.is_indicator and x.feature.transform not in ("missing", "smooth") for x in self.terms
-        )
-
-    def level_changes(self) -> Iterator[_Change]:
-        name, levels = self.input.name, self.input.levels[:MOST_LEVELS]
-        own = (x.context for x in self.terms if x.sources == [self.input.source])
-        context = next(own, Context())
-        order = [level for level in context.levels if level in levels]
-        order += [level for level in levels if level not in order]
-        reference = context.reference
-        baseline = reference if reference in self.input.levels else order[0]
-        low = self._shift(baseline)
-        for level in order:
-            if level != baseline:
-                yield _Change(f"{name}: {baseline} → {level}", self.at, low, self._shift(level))
-
-    def range_change(self) -> _Change:
-        low, high = self.input.bulk
-        form = "%Y-%m-%d" if self.input.kind == "date" else "g"
-        name = f"{self.input.name}: {low:{form}} → {high:{form}}"
-        return _Change(name, self.at, self._shift(low), self._shift(high))
-
-    def slope(self) -> _Change:
-        """Over the rows that have a value."""
-        values = self.input.values(self.design.columns, self.sample.positions)
-        reach = np.full(len(values), self.input.bulk[1] - self.input.bulk[0] or 1.0)
-        if any(map(self._may_be_singular, self.terms)):
-            # A log or a ratio bends sharply near zero, and a step must not cross it.
-            reach = np.where(values == 0, reach, np.minimum(reach, np.abs(values)))
-        low, high = values - _STEP * reach, values + _STEP * reach
-        return _Change(self.input.name, self.at, self._shift(low), self._shift(high), high - low)
-
-    def _may_be_singular(self, term: Term) -> bool:
-        is_computed = term.sources != [self.input.source]
-        return is_computed or bool(term.transform and term.transform.domain)
-
-    def _shift(self, values: Any) -> np.ndarray:
-        table = self.table.copy(deep=False)
-        table[self.input.name] = values
-        with np.errstate(all="ignore"):
-            moved = self.design.stack_for(Columns(table)).matrix(ALL, slice(0, len(table)))
-        return moved - self.sample.base[self.at]
+def _slope(sample: _Sample, each: Input, terms: list[Term]) -> _Change:
+    """Over the rows that have a value."""
+    values = sample.cases.columns.numbers(each.source).values
+    reach = np.full(len(values), each.bulk[1] - each.bulk[0] or 1.0)
+    if any(x.source != each.source or (x.transform and x.transform.domain) for x in terms):
+        # A log or a ratio bends sharply near zero, and a step must not cross it.
+        reach = np.where(values == 0, reach, np.minimum(reach, np.abs(values)))
+    low, high = values - _STEP * reach, values + _STEP * reach
+    return replace(sample.moving(each.name, low, high, each.name), distance=high - low)
 
 
 _CHANGES = {"input": _by_input, "column": _by_column}
-_SLOPES = {"logistic": _probability_slopes, "poisson": _count_slopes}

@@ -6,13 +6,13 @@ import numpy as np
 from scipy import linalg, special
 
 from featlib.diagnostics import diagnose
-from featlib.engine.blocks import Dense
 from featlib.engine.span import Span
 from featlib.engine.stack import Stack
 from featlib.engine.threads import one_thread
 from featlib.features.rows import ALL
 from featlib.models import inference
 from featlib.models.fitted import FittedModel
+from featlib.terms.blocks import Dense
 
 _ROUNDING = 1e-6  # a residual this small a share of its column is rounding error
 

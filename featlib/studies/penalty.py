@@ -7,8 +7,6 @@ from math import ceil
 import numpy as np
 import pandas as pd
 
-from featlib.budget import Budget, Progress, Stopped
-from featlib.engine.blocks import Coded
 from featlib.engine.design import Design
 from featlib.engine.products import leading_products
 from featlib.engine.ridge import LevelRidges
@@ -21,6 +19,8 @@ from featlib.features.rows import ALL
 from featlib.models.families import family_for
 from featlib.models.fitted import FittedModel
 from featlib.models.sampling import penalty_share, sampled_design
+from featlib.runtime.budget import Budget, Progress, Stopped
+from featlib.terms.blocks import Coded
 
 _STEPS = (1, 2, 5)
 _FEWEST_ALPHAS = 3
@@ -55,14 +55,14 @@ def alpha_grid(design: Design) -> list[float]:
     sizes = sizes[sizes > 1e-24 * sizes.max()]
     family = family_for(design.columns, recipe)
     per = family.penalty_scale(recipe, count)
-    if recipe.family == "poisson":  # a count holds as much information as its mean
+    if family.predicts_counts:  # a count holds as much information as its mean
         per /= np.average(design.rows.target, weights=design.rows.weights)
     if recipe.l1_share == 0:
         low, high = sizes.min() / per * 1e-5, sizes.max() / per * 100
     else:
         columns, target = design.resulting(ALL)[first:, 1:], design.resulting_target(ALL)[first:]
         gradient = np.abs(target @ columns).max()
-        if recipe.family == "poisson":
+        if family.predicts_counts:
             gradient /= np.average(design.target.values, weights=design.rows.weights)
         if design.rows.classes:
             gradient = np.sqrt(sizes.max() * count) / 2

@@ -8,10 +8,12 @@ import pandas as pd
 
 from featlib.building.leaks import likely_leaks
 from featlib.features import choices
-from featlib.features.columns import Columns, Source
+from featlib.features.columns import Columns
 from featlib.features.filters import kept_by_all
 from featlib.features.recipe import Recipe
 from featlib.features.rows import Rows
+from featlib.features.source import Source
+from featlib.features.summaries import commonest, equal_groups, evenly
 from featlib.models.inputs import Input, describe_input
 
 SAMPLE = 20_000
@@ -67,8 +69,7 @@ def target_against(columns: Columns, recipe: Recipe, rows: Rows, name: str) -> A
         group = pd.Series(pd.Categorical(data["x"], order), data.index)
     else:
         data = data.dropna()
-        # Equal values share a rank, and so a range.
-        group = np.ceil(data["x"].rank(pct=True) * min(12, max(2, len(data) // 25)))
+        group = equal_groups(data["x"], min(12, max(2, len(data) // 25)))
     by_group = data.groupby(group.rename("group"), observed=True)
     groups = pd.DataFrame(
         {"x": by_group["x"].agg("first" if column.levels else "mean"), "rows": by_group.size()}
@@ -86,7 +87,7 @@ def target_against(columns: Columns, recipe: Recipe, rows: Rows, name: str) -> A
             "p95": 0.95,
         }.items():
             groups[field] = by_group["y"].quantile(share)
-    points = data.iloc[:: len(data) // MOST_POINTS + 1]
+    points = evenly(data, MOST_POINTS)
     return Against(
         column, recipe.target, rows.classes, points, groups.reset_index(drop=True), len(sample)
     )
@@ -114,7 +115,7 @@ def correlations(columns: Columns, recipe: Recipe, rows: Rows) -> pd.DataFrame:
 
 def bin_edges(ascending: np.ndarray, most: int) -> np.ndarray:
     """Of equal bins. Whole numbers get a whole width, or some bins would hold one value more."""
-    low, high, sample = ascending[0], ascending[-1], ascending[:: len(ascending) // 1000 + 1]
+    low, high, sample = ascending[0], ascending[-1], evenly(ascending, 1000)
     if high - low > 100 * most or (sample % 1).any() or low % 1:
         return np.linspace(low, high, most + 1)
     width = np.ceil((high - low + 1) / most)
@@ -133,8 +134,7 @@ def _facts(
     if source.is_category:
         levels = columns.levels(source)
         counts = levels.counts_in(kept)[levels.known]
-        order = np.arange(len(counts)) if levels.order else np.argsort(-counts, kind="stable")
-        order = order[counts[order] > 0]
+        order = np.flatnonzero(counts) if levels.order else commonest(counts)
         first = tuple(levels.labels[code] for code in order[:4])
         return missing, len(order), counts[order[:_BARS]].tolist(), first
     values = columns.numbers(source).values[kept]

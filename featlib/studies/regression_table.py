@@ -6,11 +6,13 @@ from itertools import permutations
 import numpy as np
 import pandas as pd
 
+from featlib.engine.design import Design
 from featlib.errors import listed
 from featlib.features import registry
 from featlib.features.rows import ALL
+from featlib.models.families import fitter_for
 from featlib.models.fitted import FittedModel
-from featlib.studies.coefficients import coefficient_columns, positive_class
+from featlib.studies.coefficients import coefficient_columns
 from featlib.studies.nesting import NestedTest, nested_test, same_outcome, scaled_likelihood_ratio
 
 Fits = Mapping[str, FittedModel]
@@ -34,12 +36,15 @@ def smooth_terms(fit: FittedModel) -> dict[str, float]:
 def statistics(fit: FittedModel) -> dict[str, float]:
     """On the fitted scale, except for the cross-validated loss. NaN where a penalty undoes them."""
     family, parameters = fit.family, fit.parameters
-    null_deviance = family.null_deviance()
+    # Against the constant model, so that one without an intercept compares with the rest.
+    constant = fit.recipe.subset(()).update(intercept=True)
+    fitter = fitter_for(Design(fit.design.columns, constant, fit.rows))
+    null_deviance = fitter.null_deviance()
     explained = adjusted = np.nan
     if null_deviance > 0:
         explained = 1 - fit.deviance / null_deviance
         if parameters is not None and parameters < len(fit.rows):
-            adjusted = float(family.adjusted_r2(fit.deviance, parameters / family.contrasts))
+            adjusted = float(fitter.adjusted_r2(fit.deviance, parameters / family.contrasts))
     kind = "R²" if family.least_squares else "pseudo-R²"
     return {
         "Rows": len(fit.rows),
@@ -66,7 +71,7 @@ def outcome_of(fit: FittedModel) -> str:
     """What the coefficients add up to."""
     recipe, classes = fit.recipe, fit.rows.classes
     if len(classes) == 2:
-        return f"log odds of {recipe.target} = {positive_class(fit)}"
+        return f"log odds of {recipe.target} = {fit.family.positive_class}"
     if classes:
         return f"log odds against {recipe.target} = {classes[0]}"
     return fit.family.scale_name()

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from featlib.budget import Budget, Progress, Stopped
 from featlib.building.edits import Catalogue, Edit, scale_edits
 from featlib.building.offers import SMALLEST_GAIN, Offer, loss_of
 from featlib.building.search import Move, Search
@@ -18,7 +17,9 @@ from featlib.errors import FeatlibError, counted
 from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
 from featlib.features.rows import choose_rows
+from featlib.models.changes import Change
 from featlib.models.fitted import FittedModel
+from featlib.runtime.budget import Budget, Progress, Stopped
 
 DEFAULT_SECONDS = 20
 _MOST_REFITS = 24
@@ -26,23 +27,9 @@ _RESCUE = 0.2  # a gain worth listing even if the constant model is still the be
 _SCREENING = 0.4  # its share of the progress bar
 
 
-@dataclass(frozen=True, eq=False)
-class Suggestion:
-    edit: Edit
-    recipe: Recipe  # the whole recipe, with the edit made
-    before: pd.Series  # cross-validated metrics, on the rows that the edits were tried on
-    after: pd.Series
-    gain: float  # the share by which the family's loss falls
-    folds_better: int
-
-    @property
-    def title(self) -> str:
-        return self.edit.title
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Suggestions(Displayed):
-    found: tuple[Suggestion, ...]  # best first
+    found: tuple[Change, ...]  # best first
     tried: int
     refitted: int
     rows: int
@@ -54,7 +41,7 @@ class Suggestions(Displayed):
     def table(self) -> pd.DataFrame:
         """A row for each suggestion, with the cross-validated metrics that it would give."""
         records = [
-            {"suggestion": each.title, "kind": each.edit.kind, "gain": each.gain, **each.after}
+            {"suggestion": each.title, "kind": each.kind, "gain": each.gain, **each.after}
             for each in self.found
         ]
         return pd.DataFrame(records, columns=None if records else ["suggestion", "kind", "gain"])
@@ -93,7 +80,7 @@ def suggestions_for(
         return Suggestions((), 0, 0, len(rows), rows.folds, False, (note,))
     catalogue = Catalogue(current.design, trial.whole, trial.recipe.features)
     search = Search(trial, catalogue, current, budget)
-    found: dict[tuple[str, ...], Suggestion] = {}
+    found: dict[tuple[str, ...], Change] = {}
     finished = False
     with contextlib.suppress(Stopped), budget.enforced():
         offers = []
@@ -103,8 +90,9 @@ def suggestions_for(
         for number, offer in enumerate(offers):
             budget.done = _SCREENING + (1 - _SCREENING) * number / len(offers)
             if new := _tried(search, offer, columns, recipe):
-                rival = found.get(new.edit.about)
-                found[new.edit.about] = rival if rival and rival.gain >= new.gain else new
+                about = offer.edit.about if offer.edit else ()
+                rival = found.get(about)
+                found[about] = rival if rival and rival.gain >= new.gain else new
         finished = True
 
     notes = []
@@ -121,11 +109,12 @@ def suggestions_for(
     return Suggestions(ranked, *counts, finished, tuple(notes))
 
 
-def _tried(search: Search, offer: Offer, columns: Columns, recipe: Recipe) -> Suggestion | None:
+def _tried(search: Search, offer: Offer, columns: Columns, recipe: Recipe) -> Change | None:
     """Its fit is let go here, before the next one is made."""
     move = _refit(search, offer)
     if move and _is_useful(search, *move) and _applies(columns, recipe, move.edit):
-        return _suggestion(recipe, search.fit, *move)
+        edit, scores = move.edit, (search.fit.scorecard, move.fit.scorecard)
+        return Change(edit.title, edit.apply(recipe), kind=edit.kind, scores=scores)
     return None
 
 
@@ -164,13 +153,3 @@ def _applies(columns: Columns, recipe: Recipe, edit: Edit) -> bool:
         except FeatlibError:
             return False
     return True
-
-
-def _suggestion(
-    recipe: Recipe, current: FittedModel, edit: Edit, changed: FittedModel
-) -> Suggestion:
-    loss = current.family.loss
-    before, after = current.metrics.loc["cv"], changed.metrics.loc["cv"]
-    better = int((changed.fold_metrics[loss] < current.fold_metrics[loss]).sum())
-    gain = float(1 - after[loss] / before[loss])
-    return Suggestion(edit, edit.apply(recipe), before, after, gain, better)

@@ -9,13 +9,12 @@ import numpy as np
 import pandas as pd
 
 from featlib.errors import FeatlibError, listed
-from featlib.features.columns import Columns
-from featlib.features.design_columns import CONSTANT, DesignColumn, whole_smooth
 from featlib.features.rows import ALL
-from featlib.models.families.classification import Classification
+from featlib.models.cases import Cases
 from featlib.models.fitted import FittedModel
-from featlib.models.inputs import Input, describe_input, inputs_of, rows_at
+from featlib.models.inputs import Input, describe_input
 from featlib.standalone.pieces import label
+from featlib.terms.columns import CONSTANT, DesignColumn, whole_smooth
 
 MOST_POINTS = 1500
 FEW_LEVELS, MOST_LEVELS = 4, 8
@@ -45,7 +44,7 @@ def default_view(inputs: Mapping[str, Input]) -> tuple[list[str], str | None]:
     """The axes and the split that show most."""
     numbers = [name for name, each in inputs.items() if each.kind == "number"]
     dates = [name for name, each in inputs.items() if each.kind == "date"]
-    categories = [name for name, each in inputs.items() if each.levels and not each.is_text]
+    categories = [name for name, each in inputs.items() if each.levels]
     few = [name for name in categories if len(inputs[name].levels) <= 8]
     return numbers[:2] or dates[:1], next(iter(few or categories), None)
 
@@ -58,7 +57,7 @@ def default_levels(split: Input) -> list[str]:
 def logged_by(fit: FittedModel, axes: Sequence[str]) -> tuple[bool, ...]:
     """Whether the model takes the log of each axis, and last of the target."""
     logs = {each.source_name for each in fit.recipe.features if each.transform == "log"}
-    inputs = inputs_of(fit.design)
+    inputs = fit.model.inputs
     # Rows that the log would refuse may have been filled.
     sides = [name in logs and inputs[name].bulk[0] > 0 for name in axes]
     return (*sides, fit.recipe.target_transform == "log")
@@ -81,7 +80,7 @@ def surface_of(
 ) -> Surface:
     """`levels` of the split default to the most frequent; `held` values to typical ones.
     With `log_axes`, whatever the model takes the log of is drawn on a log scale."""
-    inputs = inputs_of(fit.design)
+    inputs = fit.model.inputs
     chosen = list(levels or default_levels(inputs[split])) if split is not None else [""]
     given = held or {}
     still = {n: given.get(n, x.typical) for n, x in inputs.items() if n not in (*axes, split)}
@@ -93,12 +92,12 @@ def surface_of(
     ]
     mesh = np.meshgrid(np.array(chosen, dtype=object), *grids, indexing="ij")
     moving = {n: m.ravel() for n, m in zip([split, *axes], mesh, strict=True) if n is not None}
-    new_rows = Columns(rows_at(inputs, still | moving, mesh[0].size))
+    cases = Cases.typical(fit.model, still | moving, mesh[0].size)
 
     sample = fit.rows.sample(MOST_POINTS)
-    heights, actual, title = fit.respond(new_rows), fit.rows.target[sample], fit.recipe.target
-    if isinstance(family := fit.family, Classification):
-        code = family.positive if shown_class is None else family.classes.index(shown_class)
+    heights, actual, title = cases.responses, fit.rows.target[sample], fit.recipe.target
+    if (family := fit.family).classes:
+        code = family.code_of(shown_class)
         heights, actual = heights[:, code], (actual == code).astype(float)
         title, span = f"P({title} = {family.classes[code]})", (0.0, 1.0)
     else:
@@ -122,7 +121,7 @@ def surface_of(
         span,
         points[visible],
         still,
-        _equations(fit, new_rows, firsts, set(axes)),
+        _equations(cases, firsts, set(axes)),
         len(sample),
         len(fit.rows),
         logged,
@@ -137,7 +136,7 @@ def chosen_surface(
     held: Mapping[str, Any],
 ) -> Surface:
     """`surface_of` for names that a user typed, or the default view if there are none."""
-    inputs, levels = inputs_of(fit.design), [label(level) for level in levels]
+    inputs, levels = fit.model.inputs, [label(level) for level in levels]
     if not axes and split is None:
         axes, split = default_view(inputs)
     named = [*axes, *held] if split is None else [*axes, split, *held]
@@ -176,29 +175,22 @@ def _height_range(fit: FittedModel, heights: np.ndarray) -> tuple[float, float]:
     return max(finite.min(), low - room), min(finite.max(), max(high + room, target.extent[1]))
 
 
-def _equations(
-    fit: FittedModel, new_rows: Columns, firsts: np.ndarray, axes: set[str]
-) -> list[dict[DesignColumn, float]]:
+def _equations(cases: Cases, firsts: np.ndarray, axes: set[str]) -> list[dict[DesignColumn, float]]:
     """The linear part at each level, unscaled, with all that is held worked into the numbers."""
-    design, weights = fit.design, fit.solutions[ALL].weights
-    if len(weights) > 1:  # each class's probability hangs on every class's equation
+    model = cases.model
+    if model.family.contrasts > 1:  # each class's probability hangs on every class's equation
         return []
-    sign = -1 if isinstance(fit.family, Classification) and fit.family.positive == 0 else 1
-    basis = design.basis(ALL, scaled=False)
-    coefficients = sign * basis.solve(weights[0])
-    sizes = np.abs(coefficients) * np.linalg.norm(design.factor(ALL).columns @ basis, axis=0)
+    basis = model.basis(scaled=False)
+    coefficients = model.family.sign * basis.solve(model.weights[0])
+    sizes = np.abs(coefficients) * basis.sizes
     coefficients[sizes <= 1e-13 * sizes.max()] = 0
     with np.errstate(invalid="ignore"):
-        base = design.stack_for(new_rows).matrix(ALL, firsts).T
-    moving = {
-        name
-        for name, term in design.terms.items()
-        if axes & set(fit.recipe.reads(*term.feature.columns))
-    }
-    if any(np.isnan(base[:, at]).any() for name, at in design.places.items() if name not in moving):
+        base = cases.stack.matrix(ALL, firsts).T
+    moving = {name for name, term in model.terms.items() if any(map(term.reads, axes))}
+    if any(np.isnan(base[:, at]).any() for name, at in model.places.items() if name not in moving):
         return []  # something is held where the model is undefined, as at 0 under a log
-    outputs = [output.unscaled() for output in design.outputs]
-    smooth = {part.features for part in design.parts if part.smooth}
+    outputs = [output.unscaled() for output in model.outputs]
+    smooth = {part.features for part in model.parts if part.smooth}
     equations = []
     for values in np.nan_to_num(base) @ basis:
         value_of = {x.factors: value for x, value in zip(outputs, values, strict=True)}

@@ -11,8 +11,8 @@ from typing import Any
 
 import streamlit as st
 
-from featlib import running
 from featlib.errors import FeatlibError
+from featlib.runtime import running
 from featlib.ui.workspace import workspace
 
 

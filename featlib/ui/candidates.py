@@ -8,11 +8,12 @@ from featlib.engine.design import Design
 from featlib.errors import FeatlibError, counted
 from featlib.features import choices, edits
 from featlib.features.columns import Columns
+from featlib.features.edits import unsmoothed
 from featlib.features.recipe import Recipe
-from featlib.features.smooths import unsmoothed
+from featlib.projects.bench import Bench
+from featlib.ui.binding import guarded
 from featlib.ui.text import plain
-from featlib.ui.widgets import guarded, pick, setting
-from featlib.ui.workspace import Bench
+from featlib.ui.widgets import pick, setting
 
 _MOST_NAMED = 30
 
@@ -42,7 +43,7 @@ def candidates(
         was_searched = recipe.selected and not starts_afresh
         recipe = (recipe.subset(()) if starts_afresh else recipe).update(selected=False)
         if scope == "all":
-            more = choices.usable_features(bench.columns, recipe)
+            more = choices.usable_columns(bench.columns, recipe).features
             recipe = edits.with_features(bench.columns, recipe, more)
         line = st.empty()
     if not recipe.features:

@@ -8,12 +8,13 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from featlib.charts.style import written
+from featlib.display import written
 from featlib.errors import FeatlibError
 from featlib.models.inputs import Input
+from featlib.projects.bench import Bench
+from featlib.ui.binding import bound
 from featlib.ui.text import plain
-from featlib.ui.widgets import MOST_LISTED_LEVELS, bound, choose
-from featlib.ui.workspace import Bench
+from featlib.ui.widgets import MOST_LISTED_LEVELS, choose
 
 
 def chosen_values(bench: Bench, slot: str, inputs: Mapping[str, Input]) -> dict[str, Any]:
@@ -34,7 +35,7 @@ def value_inputs(bench: Bench, slot: str, inputs: Mapping[str, Input]) -> None:
             "value": value,
             "on_edit": partial(_store, bench, slot, each),
         }
-        if each.is_text:
+        if each.kind == "text":
             bound(st.text_input, label, help="Any text. The model reads its words.", **options)
             continue
         if each.kind == "category":
@@ -58,7 +59,7 @@ def value_inputs(bench: Bench, slot: str, inputs: Mapping[str, Input]) -> None:
 
 
 def _accepts(each: Input, value: Any) -> bool:
-    return each.is_text or not each.levels or value in each.levels
+    return each.kind == "text" or not each.levels or value in each.levels
 
 
 def _store(bench: Bench, slot: str, each: Input, value: Any) -> None:

@@ -5,7 +5,7 @@ import sys
 from itertools import pairwise
 from pathlib import Path
 
-from featlib import limits
+from featlib.runtime import limits
 
 OPEN_FILE, PROJECTS = "FEATLIB_OPEN", "FEATLIB_PROJECTS"
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")

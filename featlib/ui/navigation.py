@@ -8,9 +8,10 @@ from pathlib import Path
 import streamlit as st
 from streamlit.navigation.page import Page
 
-from featlib import allocator, limits, running
 from featlib.engine.threads import one_thread
 from featlib.errors import FeatlibError
+from featlib.projects.bench import Bench
+from featlib.runtime import allocator, limits, running
 from featlib.ui import sharing
 from featlib.ui.binding import end_if_superseded
 from featlib.ui.jobs import WAITING
@@ -18,7 +19,7 @@ from featlib.ui.launcher import app_folder
 from featlib.ui.sidebar import panel
 from featlib.ui.text import plain
 from featlib.ui.widgets import undo_and_redo, undo_button
-from featlib.ui.workspace import Bench, tell_browser, workspace
+from featlib.ui.workspace import tell_browser, workspace
 
 PAGES = {
     "model": ("Model", "show_chart", "Scores, the fitted surface and coefficients, as you edit."),
@@ -57,7 +58,7 @@ def route() -> None:
 
 
 @contextmanager
-def _saying_when_it_waits(job: running.Job) -> Iterator[None]:
+def _saying_when_it_waits(job: running.Turn) -> Iterator[None]:
     """At the top of the page, whatever it is that waits."""
     place, is_shown = st.empty(), False
 

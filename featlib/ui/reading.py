@@ -7,10 +7,12 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from featlib.projects.bench import Bench
 from featlib.tables.report import FORMAT_NAMES, SEPARATOR_NAMES, RawLine, Reading
+from featlib.ui.binding import bound, guarded
 from featlib.ui.text import bullets, plain
-from featlib.ui.widgets import bound, choose, guarded, show_table
-from featlib.ui.workspace import Bench, workspace
+from featlib.ui.widgets import choose, show_table
+from featlib.ui.workspace import workspace
 
 Change = Callable[..., object]  # takes the options to change; None asks for detection again
 

@@ -5,13 +5,13 @@ from urllib.parse import urlencode
 
 import streamlit as st
 
-from featlib.errors import FeatlibError, listed
+from featlib.errors import FeatlibError, listed, well_formed
 from featlib.export import link
-from featlib.projects.bench import built_in_lab, opening_recipe
-from featlib.projects.work import pins_from_fields, pins_to_fields, well_formed
-from featlib.running import Overdue
+from featlib.projects.bench import Bench, built_in_lab, opening_recipe
+from featlib.projects.work import pins_from_fields, pins_to_fields
+from featlib.runtime.running import Overdue
 from featlib.tables.datasets import DATASETS
-from featlib.ui.workspace import FIRST_TABLE, Bench, Workspace
+from featlib.ui.workspace import FIRST_TABLE, Workspace
 
 LONGEST_LINK = 8000  # what web servers commonly accept
 _PARAMETERS = ("data", "recipe", "pins")

@@ -5,22 +5,21 @@ Streamlit keeps old callbacks for ever, and downloads for as long as their page 
 close over a Fit, a Design or Rows.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import pandas as pd
 import streamlit as st
 
-from featlib import running
 from featlib.charts.style import format_for
 from featlib.charts.tables import Headings, headed
 from featlib.errors import FeatlibError
 from featlib.fit import Fit
+from featlib.projects.bench import Bench
+from featlib.runtime import running
 from featlib.ui.binding import bound
 from featlib.ui.binding import guarded as guarded
 from featlib.ui.text import plain
-from featlib.ui.workspace import Bench
 
 T = TypeVar("T")
 MOST_LISTED_LEVELS = 300
@@ -158,16 +157,6 @@ def lazy_tabs(views: Mapping[str, Callable[..., object]], key: str, *arguments: 
     label = next((label for label, tab in tabs.items() if tab.open), next(iter(tabs)))
     with tabs[label]:
         views[label](*arguments)
-
-
-@contextmanager
-def progress_bar(text: str) -> Iterator[Callable[[float], object]]:
-    """Gives a function to call with the share done. Each call also lets a click interrupt."""
-    slot = st.empty()
-    try:
-        yield lambda share: slot.progress(min(max(share, 0.0), 1.0), text)
-    finally:
-        slot.empty()
 
 
 def _pixels(text: str) -> int:

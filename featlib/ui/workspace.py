@@ -8,7 +8,6 @@ from typing import Any, Literal
 
 import streamlit as st
 
-from featlib import limits, running
 from featlib.errors import FeatlibError, listed
 from featlib.projects import revisions
 from featlib.projects.bench import Bench as Bench
@@ -16,6 +15,7 @@ from featlib.projects.bench import OwnFile as OwnFile
 from featlib.projects.folder import Folder
 from featlib.projects.shelf import Shelf
 from featlib.projects.visitors import Visitors
+from featlib.runtime import limits, running
 from featlib.tables.formats.source import check_bytes
 from featlib.ui import browser, launcher
 

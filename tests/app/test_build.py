@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 import featlib as fl
-from featlib.charts.style import number, score
+from featlib.charts.style import score
+from featlib.display import number
 from featlib.export.report import write_report
 from featlib.projects import archive
 from featlib.ui.model import build_job

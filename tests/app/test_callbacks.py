@@ -11,9 +11,10 @@ from featlib.engine.design import Design
 from featlib.features.columns import Columns, Levels
 from featlib.features.rows import Rows
 from featlib.fit import Fit
-from featlib.models.scoring import Scored
+from featlib.models.model import Scored
+from featlib.projects.bench import Bench
 from featlib.ui.navigation import PAGES
-from featlib.ui.workspace import Bench, Workspace
+from featlib.ui.workspace import Workspace
 from tests.app.harness import open_app, run
 
 RECIPE = fl.Recipe("mpg", ["origin", "horsepower", "weight"])

@@ -7,7 +7,7 @@ from streamlit.testing.v1 import AppTest
 
 import featlib as fl
 from featlib.charts import typeset
-from featlib.charts.style import number
+from featlib.display import number
 from featlib.export import link
 from featlib.studies.examples import EXAMPLES
 from tests.app.harness import ROOT, bench_of, open_app, run, widget

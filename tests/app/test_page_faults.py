@@ -1,5 +1,7 @@
 """Small things on several pages that users trip over."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -80,6 +82,12 @@ def test_both_kinds_of_mistake_are_counted():
     wrong = called[called != TIPS.table.sex].value_counts()
     line = next(x.value for x in open_app(recipe=recipe).markdown if "Mistakes" in x.value)
     assert f"**{wrong['Male']}** 'Female' called 'Male' and **{wrong['Female']}** 'Male'" in line
+
+
+def test_weighted_mistakes_are_rounded_and_said_to_be_weighted():
+    app = open_app(recipe=fl.Recipe("sex", ["tip"], weights="total_bill", threshold=0.65))
+    line = next(x.value for x in app.markdown if "Mistakes" in x.value)
+    assert re.fullmatch(r"Mistakes, cross-validated and weighted: (\*\*[\d.,]{5}\*\*\D+){2}", line)
 
 
 def test_logs_on_both_sides_are_drawn_straight_on_log_axes():

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 import featlib as fl
-from featlib.charts.style import number
+from featlib.display import number
 from featlib.selection.filters import FILTERS
 from featlib.selection.plan import WRAPPERS
 from tests.app.harness import bench_of, open_app, run, widget

@@ -5,7 +5,7 @@ from contextlib import suppress
 import pytest
 from streamlit.delta_generator import DeltaGenerator
 
-from featlib import limits, running
+from featlib.runtime import limits, running
 from featlib.ui import binding, navigation
 from featlib.ui.jobs import WAITING
 from tests.app.harness import open_app

@@ -5,9 +5,9 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from threadpoolctl import threadpool_info
 
 import featlib as fl
-from featlib import running
 from featlib.building.boosting import boosted_responses
 from featlib.engine.threads import one_openmp_thread
+from featlib.runtime import running
 
 
 @pytest.fixture(scope="module")

@@ -5,10 +5,10 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import featlib as fl
-from featlib import limits
 from featlib.building import trials
 from featlib.building.edits import Catalogue
 from featlib.building.screen import Screen
+from featlib.runtime import limits
 from tests.generate import random_recipe, random_table, sklearn_out_of_fold
 
 

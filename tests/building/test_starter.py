@@ -44,8 +44,8 @@ def test_zeros_and_ones_get_logistic_regression_and_a_way_back():
     recipe = lab.starter("hired")
     assert lab.fit(recipe).rows.classes == ("0", "1")
     (to_linear,) = decided(lab, recipe)
-    assert "r2" in lab.fit(to_linear.undone).metrics
-    assert decided(lab, to_linear.undone)[0].undone == recipe
+    assert "r2" in lab.fit(to_linear.recipe).metrics
+    assert decided(lab, to_linear.recipe)[0].recipe == recipe
     assert "r2" in lab.fit(fl.Recipe("hired", ["skill"])).metrics
 
     other = starter.with_target(lab.columns, recipe, "wage")
@@ -67,8 +67,8 @@ def test_only_a_plain_count_gets_poisson_regression():
     with_wage = fl.Lab(lab.table[["wage", "y"]]).starter("y")
     assert with_wage.feature("wage").transform == "log"
     (to_linear,) = decided(lab, lab.starter("y"))
-    assert lab.fit(to_linear.undone).family.name == "linear"
-    assert decided(lab, to_linear.undone)[0].undone == lab.starter("y")
+    assert lab.fit(to_linear.recipe).family.name == "linear"
+    assert decided(lab, to_linear.recipe)[0].recipe == lab.starter("y")
 
 
 @pytest.mark.parametrize(
@@ -103,7 +103,7 @@ def test_changing_the_target_drops_what_leaks_it():
     lab = fl.Lab(workers(log=lambda t: np.log(t.wage)))
     recipe = starter.with_target(lab.columns, fl.Recipe("luck", ["skill", "log", "wage"]), "wage")
     assert recipe.names == ("skill",)
-    assert decided(lab, recipe)[0].undone.names == ("skill", "log")
+    assert decided(lab, recipe)[0].recipe.names == ("skill", "log")
 
 
 def test_a_missing_code_is_declared_in_every_column_that_has_it():
@@ -118,7 +118,7 @@ def test_a_missing_code_is_declared_in_every_column_that_has_it():
     assert columns_holding(lab.columns, recipe, "-200") == coded
     assert len(lab.fit(recipe).rows) == 360
     assert lab.fit(recipe).metrics.at["cv", "r2"] < 0.3
-    assert len(lab.fit(decided(lab, recipe)[0].undone).rows) == 400
+    assert len(lab.fit(decided(lab, recipe)[0].recipe).rows) == 400
 
 
 @pytest.mark.parametrize(
@@ -146,7 +146,7 @@ def test_subjects_make_the_folds(name):
     recipe = lab.starter("wage")
     assert (recipe.split, recipe.split_by) == ("group", name)
     assert name not in starter.with_all_features(lab.columns, recipe).names
-    assert decided(lab, recipe)[0].undone.split == "shuffle"
+    assert decided(lab, recipe)[0].recipe.split == "shuffle"
 
 
 def test_the_likely_target_varies_within_a_subject_and_row_names_are_no_feature():
@@ -165,7 +165,7 @@ def test_postcodes_are_categories_until_the_user_says_otherwise():
     lab = fl.Lab(workers(zipcode=98000 + np.arange(400) % 12 * 7))
     recipe = starter.with_all_features(lab.columns, fl.Recipe("wage"))
     assert "zipcode[98007]" in lab.fit(recipe).coefficients.index
-    undone = decided(lab, recipe)[0].undone
+    undone = decided(lab, recipe)[0].recipe
     assert decided(lab, undone) == []
     again = starter.with_all_features(lab.columns, undone.subset(()))
     assert "zipcode" in lab.fit(again).coefficients.index

@@ -15,7 +15,7 @@ from statsmodels.stats.outliers_influence import variance_inflation_factor
 import featlib as fl
 from featlib.charts.diagnostics import report_charts
 from featlib.diagnostics import diagnose, filled_estimates, plots
-from featlib.features.smooths import unsmoothed
+from featlib.features.edits import unsmoothed
 from tests.generate import random_recipe, random_table
 
 TIPS = fl.load_dataset("tips")

@@ -8,8 +8,8 @@ from sklearn.metrics import r2_score
 from sklearn.model_selection import GroupKFold, cross_val_predict
 
 import featlib as fl
+from featlib.diagnostics.cautions import unseen_levels
 from featlib.diagnostics.checks.independence import intraclass_correlation
-from featlib.diagnostics.repeats import unseen_levels
 
 
 def growth(name):
@@ -28,12 +28,10 @@ def test_a_model_that_learns_each_level_is_also_scored_on_new_ones():
     lab = fl.Lab(table)
     fit = lab.fit(fl.Recipe("weight", ["age", "coop"]))
     found = unseen_levels(fit)
-    assert found.scorecard.metrics.at["cv", "r2"] < 0.6 < 0.9 < fit.metrics.at["cv", "r2"]
+    assert found.after["r2"] < 0.6 < 0.9 < fit.metrics.at["cv", "r2"]
     folds = GroupKFold(5, shuffle=True, random_state=0).split(table, groups=table.coop)
     predicted = cross_val_predict(fit.to_sklearn(), table, table.weight, cv=folds)
-    assert found.scorecard.metrics.at["cv", "r2"] == pytest.approx(
-        r2_score(table.weight, predicted)
-    )
+    assert found.after["r2"] == pytest.approx(r2_score(table.weight, predicted))
     assert unseen_levels(lab.fit(found.recipe)) is None
     assert unseen_levels(lab.fit(fl.Recipe("weight", ["age"]))) is None
 

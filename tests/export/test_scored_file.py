@@ -11,7 +11,7 @@ import pytest
 
 import featlib as fl
 from featlib.export.spreadsheet import to_csv
-from featlib.models.new_rows import read_new_file
+from featlib.models.scoring import read_new_file
 
 CASES = Path(__file__).parents[1] / "tables" / "cases"
 SPENT = pd.DataFrame({"TV": [1, 300, 40, 90, 7, 150] * 2, "Radio": [1, 50, 9, 2, 30, 14] * 2})

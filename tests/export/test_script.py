@@ -216,7 +216,7 @@ def test_only_the_pieces_in_use_are_copied():
     recipe = fl.Recipe("y", ["colour", fl.Feature("plain", transform="clip")])
     tree = ast.parse(fl.Lab(random_table(0)).fit(recipe).to_script())
     defined = [node.name for node in tree.body if hasattr(node, "name")]
-    assert defined == ["label", "level_codes", "as_labels", "QuantileClipper"]
+    assert defined == ["label", "level_codes", "as_labels", "ColumnStep", "QuantileClipper"]
 
 
 def test_each_setting_is_matched_with_its_step():

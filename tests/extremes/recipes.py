@@ -11,9 +11,9 @@ from featlib.engine.design import Design
 from featlib.features import registry
 from featlib.features.columns import Columns
 from featlib.features.formulas.syntax import quoted
-from featlib.features.rows import choose_rows
-from featlib.features.terms import settle_all
 from featlib.tables.datasets import DATASETS
+from featlib.terms.blocks import Dense
+from featlib.terms.term import Trained
 
 UPLOADS = {"tall": (100_000, 5), "middling": (18_000, 27), "wide": (400, 1200)}  # rows, columns
 
@@ -44,11 +44,8 @@ def extreme_table(name):
 class _Unbuilt(Design):
     """A design as far as its size check."""
 
-    def __init__(self, columns, recipe):
-        self.columns, self.recipe, self.rows = columns, recipe, choose_rows(columns, recipe)
-        self.terms = settle_all(columns, self.rows, recipe)
-        self.parts = self._lay_out()
-        self.size = self._checked_size()
+    def train(self, term):
+        return Trained(Dense(np.empty((0, 0))), [])
 
 
 class Extremes:
@@ -138,7 +135,7 @@ class Extremes:
         return fl.Feature(column, encoding=encoding, min_count=pooled)
 
     def number(self, column):
-        usable = [key for key, x in registry.TRANSFORMS.items() if not (x.domain or x.reads_other)]
+        usable = [key for key, x in registry.TRANSFORMS.items() if not x.domain]
         transform = self.pick(None, None, "clip", "smooth", self.pick(*usable), self.pick(*usable))
         options = {"scaler": self.pick(None, *registry.SCALERS)}
         setting = transform and registry.TRANSFORMS[transform].setting

@@ -10,13 +10,13 @@ from dataclasses import replace
 import pytest
 
 import featlib as fl
-from featlib import limits, running
 from featlib.export.regression_table import compare_pins
 from featlib.projects.bench import Bench, opening_recipe
 from featlib.projects.carry import scored
 from featlib.projects.work import Work
+from featlib.runtime import limits, running
+from featlib.runtime.jobs import Job
 from featlib.studies.comparison import Pin
-from featlib.ui.jobs import Job
 
 TIPS = fl.load_dataset("tips")
 RECIPE = fl.Recipe("tip", ["total_bill", "size", "day", "smoker"])
@@ -250,7 +250,7 @@ def test_a_job_past_the_shared_budget_takes_the_room_of_idle_fits(limit):
 
 def test_a_fit_counts_for_its_blocks_when_the_cache_is_full_of_another_visitors():
     first, second = (Bench("tips", "tips", Work(SLOW_TO_LAY_OUT.update(seed=n))) for n in (1, 2))
-    blocks = sum(built.block.nbytes for built in first.fit().design.built.values())
+    blocks = sum(built.block.nbytes for built in first.fit().design.trained.values())
     second.fit()
     assert first.nbytes > 8 * first.fit().design.size.kept + blocks / 2
 

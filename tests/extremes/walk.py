@@ -24,10 +24,10 @@ import numpy as np
 from streamlit.testing.v1 import AppTest
 
 import featlib as fl
-from featlib import limits, running
 from featlib.export import link
 from featlib.export.report import write_report
 from featlib.projects.work import pins_to_fields
+from featlib.runtime import limits, running
 from featlib.selection.filters import FILTERS
 from featlib.selection.plan import WRAPPERS
 from featlib.studies.comparison import Pin

@@ -116,7 +116,7 @@ def test_the_coefficient_table_marks_scaled_terms_as_the_equation_does():
 
 def test_readings_and_effects_follow_the_coding():
     fit = LAB.fit(fl.Recipe("mean", ["g"], intercept=False))
-    assert fit.readings["g[b]"].startswith("The predicted mean is 20 for g[b]")
+    assert fit.readings["g[b]"].startswith("The predicted mean is 20 for a typical row with g[b]")
     table = GROUPS.assign(high=GROUPS.y + RANDOM.normal(0, 15, 120) > 20)
     lab, recipe = fl.Lab(table), fl.Recipe("high", ["g", "h", "x"], [("g", "x")])
     effects = lab.fit(recipe.update(intercept=False)).marginal_effects()

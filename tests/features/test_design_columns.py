@@ -2,14 +2,13 @@
 
 import numpy as np
 import pandas as pd
-import pytest
 from numpy.testing import assert_allclose
 from sklearn.preprocessing import FunctionTransformer
 
 import featlib as fl
 from featlib.charts import typeset
 from featlib.features import registry
-from featlib.features.entries import Encoding, Formula, Transform
+from featlib.features.entries import Formula, Transform
 from tests.generate import random_table, sklearn_out_of_fold
 
 RANDOM = np.random.default_rng(0)
@@ -44,39 +43,16 @@ def test_signs_in_a_name_stay_text_in_the_equation():
     assert list(multiples) == ["", "scaled(w × h)", "scaled(w × h^2)", "m^2", "size[10 × 20]"]
 
 
-def _entry_steps(function):
-    return lambda context: [FunctionTransformer(function)]
-
-
-@pytest.mark.parametrize(
-    ("reads", "function"),
-    [("labels", np.vectorize(len, otypes=[float])), ("codes", lambda codes: codes**2.0)],
-)
-def test_the_engine_and_the_pipeline_give_an_encoding_the_same(monkeypatch, reads, function):
-    entry = Encoding("Trial", _entry_steps(function), formula=Formula("", ""), reads=reads)
-    monkeypatch.setitem(registry.ENCODINGS, "trial", entry)
+def test_a_new_transform_needs_only_its_entry(monkeypatch):
+    steps, names = (lambda _: [FunctionTransformer(np.cbrt)]), (lambda x, _: [f"cbrt({x})"])
+    entry = Transform("Cube root", steps, names, formula=Formula("", ""))
+    monkeypatch.setitem(registry.TRANSFORMS, "cube_root", entry)
     table = random_table(1)
-    fit = fl.Lab(table).fit(fl.Recipe("y", ["plain", fl.Feature("colour", encoding="trial")]))
-    assert not fit.redundant
+    fit = fl.Lab(table).fit(fl.Recipe("y", [fl.Feature("gappy", transform="cube_root")]))
+    assert fit.design.names[1] == "cbrt(gappy)"
     assert_allclose(fit.cv_predictions, sklearn_out_of_fold(fit, table))
-
-
-def test_a_transform_can_read_two_columns(monkeypatch):
-    entry = Transform(
-        "Larger",
-        _entry_steps(lambda pair: np.nanmax(pair, axis=1, keepdims=True)),
-        lambda name, setting: [f"larger({name})"],
-        formula=Formula("", ""),
-        reads_other=True,
-    )
-    monkeypatch.setitem(registry.TRANSFORMS, "larger", entry)
-    table = random_table(1)
-    fit = fl.Lab(table).fit(
-        fl.Recipe("y", [fl.Feature("plain", other="gappy", transform="larger")])
-    )
-    assert fit.design.names[1] == "larger(plain, gappy)"
-    assert_allclose(fit.cv_predictions, sklearn_out_of_fold(fit, table))
-    assert_allclose(fit.predict(table.loc[fit.index]), fit.train_predictions)
+    model = fl.Model.from_json(fit.freeze().to_json())
+    assert_allclose(model.predict(table.loc[fit.index]), fit.train_predictions)
 
 
 def test_a_formula_without_a_name_is_bracketed_after_its_coefficient():

@@ -13,7 +13,6 @@ from featlib.export import link
 from featlib.export.recipe_file import misfits
 from featlib.export.report import write_report
 from featlib.features import choices, edits
-from featlib.models.inputs import inputs_of
 from featlib.studies.surface import surface_of
 from tests.generate import FORMULAS, random_table, sklearn_out_of_fold
 
@@ -155,7 +154,7 @@ def test_a_fit_equals_one_on_columns_made_by_hand():
     )
     fit, expected = TIPS.fit(recipe.update(formulas=formulas)), fl.Lab(by_hand).fit(recipe)
     pd.testing.assert_frame_equal(fit.coefficients, expected.coefficients)
-    assert list(inputs_of(fit.design)) == ["total_bill", "size", "smoker"]
+    assert list(fit.model.inputs) == ["total_bill", "size", "smoker"]
     new_rows = tips[["total_bill", "size", "smoker"]]
     pd.testing.assert_series_equal(fit.predict(new_rows), expected.predict(by_hand))
     assert_allclose(
@@ -196,7 +195,7 @@ def test_part_of_a_targets_formula_is_noted_and_never_added_unasked():
     assert "computed from 'total_bill'" in TIPS.fit(recipe.update(target="share")).notes[0]
     changed = edits.with_target(recipe, "share")
     assert changed.names == ("size",)
-    added = {feature.name for feature in choices.usable_features(TIPS.columns, changed)}
+    added = {feature.name for feature in choices.usable_columns(TIPS.columns, changed).features}
     assert added == {"sex", "smoker", "day", "time"}
 
 

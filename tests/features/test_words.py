@@ -60,7 +60,7 @@ def test_held_out_texts_never_choose_the_words(most):
 
 def test_a_long_table_keeps_a_bit_for_each_word():
     fit = fl.Lab(adverts(5000)).fit(RECIPE)
-    assert fit.design.built["title"].nbytes <= 5000 * 6
+    assert fit.design.trained["title"].nbytes <= 5000 * 6
 
 
 @pytest.mark.parametrize(
@@ -108,3 +108,13 @@ def test_a_words_effect_is_that_of_adding_it_to_every_text(pair):
         (has - lacks)[True].mean()
     )
     assert fit.readings["title[van]"].startswith("title having the word 'van' goes with")
+
+
+def test_words_in_a_smooth_pair_have_effects_a_report_and_a_variance():
+    words, curve = fl.Feature("name", encoding="words"), fl.Feature("weight", transform="smooth")
+    lab = fl.Lab(fl.load_dataset("cars"))
+    fit = lab.fit(fl.Recipe("mpg", [words, curve], [("name", "weight")]))
+    assert "ford pinto" in set(fit.effects["name × weight"].curve.value)
+    assert "name × weight" in fit.to_report()
+    shares = fit.design.matrix().iloc[:, : len(fit.design.terms["name"].outputs)].mean()
+    assert lab.rank(fit.recipe, "variance")["name"] == pytest.approx((shares * (1 - shares)).mean())

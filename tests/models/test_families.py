@@ -43,7 +43,7 @@ def test_likelihood_and_covariance_equal_statsmodels(family):
     assert fit.information_criterion("aic") == pytest.approx(expected.aic)
     assert fit.information_criterion("bic") == pytest.approx(expected.bic)
     np.testing.assert_allclose(fit.covariance, expected.cov_params(), rtol=1e-6)
-    np.testing.assert_allclose(fit.family.link(fit.responses[0]), fit.linear[0], atol=1e-9)
+    np.testing.assert_allclose(fit.responses[0], fit.cases(np.arange(len(fit.rows))).responses)
 
 
 def test_the_family_decides_how_the_target_is_read():

@@ -9,9 +9,10 @@ from numpy.testing import assert_allclose
 from sklearn.pipeline import Pipeline
 
 import featlib as fl
-from featlib.engine import blocks, factor, stack
+from featlib.engine import factor, stack
 from featlib.export.pipeline import feature_steps
 from featlib.features import registry
+from featlib.terms import blocks
 from tests.generate import (
     FORMULAS,
     NUMBERS,

@@ -11,10 +11,9 @@ from scipy import special
 from statsmodels.tools.numdiff import approx_fprime
 
 import featlib as fl
-from featlib.features.smooths import unsmoothed
-from featlib.models.inputs import inputs_of, rows_at
-from featlib.models.new_rows import read_new_file
-from featlib.models.scoring import Scorer, rows_without_target
+from featlib.features.edits import unsmoothed
+from featlib.models.inputs import rows_at
+from featlib.models.scoring import Scorer, read_new_file, rows_without_target
 from featlib.models.scoring_case import contributions, profiles
 from tests.generate import random_recipe, random_table
 
@@ -100,7 +99,7 @@ def test_intervals_that_do_not_apply_are_empty_with_a_reason():
         (scorer_of(TIPS[:3], "tip", ["total_bill", "size"]), "every row"),
     ]:
         found = scorer.predict(TIPS)
-        assert reason in scorer.why_no_intervals
+        assert reason in scorer.fit.model.why_no_intervals
         assert found.prediction.notna().all()
         assert found.ci_low.isna().all()
 
@@ -174,7 +173,7 @@ def test_scores_contributions_and_profiles_agree_with_predict(seed):
     refused = [text.startswith("no prediction") for text in scored.flags.by_row]
     assert refused == scored.results.prediction.isna().tolist()
 
-    case = rows_at(inputs_of(fit.design), {})
+    case = rows_at(fit.model.inputs, {})
     total = contributions(fit, case).total
     if target == "y":
         height = fit.predict(case)[0]
@@ -183,7 +182,7 @@ def test_scores_contributions_and_profiles_agree_with_predict(seed):
         chances = fit.predict_proba(case).iloc[0].to_numpy()
         other, height = chances if target == "two" else np.sort(chances)[-2:]
         assert total == pytest.approx(np.log(height / other), abs=1e-8)
-    for profile in profiles(scorer, {}):
+    for profile in profiles(fit.model, {}):
         assert profile.curve.height[profile.curve.chosen].tolist() == [pytest.approx(height)]
 
 
@@ -216,5 +215,5 @@ def test_a_contribution_is_the_coefficients_times_the_distance_from_the_mean():
 def test_a_profile_follows_an_ordinal_features_order():
     grades = pd.Categorical.from_codes([2, 2, 2, -1, 1, 1, 0], ["low", "medium", "high"], True)
     table = pd.DataFrame({"grade": grades, "y": range(7)})
-    (profile,) = profiles(scorer_of(table, "y", ["grade"]), {})
+    (profile,) = profiles(scorer_of(table, "y", ["grade"]).fit.model, {})
     assert profile.curve.value.tolist() == ["low", "medium", "high", "(missing)"]

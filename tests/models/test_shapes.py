@@ -11,12 +11,12 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 import featlib as fl
-from featlib.engine import splines
-from featlib.engine.blocks import Coded, Dense
 from featlib.engine.design import Design
-from featlib.engine.splines import Splined
 from featlib.models.inference import leverage
 from featlib.studies import penalty
+from featlib.terms import splines
+from featlib.terms.blocks import Coded, Dense
+from featlib.terms.splines import Splined
 
 
 def make_table(rows):
@@ -45,7 +45,7 @@ def assert_as_pipeline(fit, table):
 
 
 def stored_as(fit, name):
-    block = fit.design.built[name].block
+    block = fit.design.trained[name].block
     assert block.nbytes <= 8 * len(fit.rows) * fit.design.size.stored[name]
     return type(block)
 
@@ -152,7 +152,7 @@ def test_leverage_beside_many_levels(weights):
     table = TABLE.head(1500)
     fit = fl.Lab(table).fit(fl.Recipe("y", ["a", "group", "skewed"], weights=weights))
     assert stored_as(fit, "a") is Dense
-    assert isinstance(fit.design.built["group"].block, Coded)
+    assert isinstance(fit.design.trained["group"].block, Coded)
     columns = sm.add_constant(fit.design.matrix())
     columns = columns.mul(np.sqrt(table[weights]) if weights else 1, axis=0)
     expected = sm.OLS(table.y, columns).fit().get_influence().hat_matrix_diag

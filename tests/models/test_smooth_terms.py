@@ -10,7 +10,7 @@ from sklearn.linear_model import Ridge
 
 import featlib as fl
 from featlib.engine.design import Design
-from featlib.features.terms import MOST_ROWS_TO_LEARN_KNOTS
+from featlib.terms.settle import MOST_ROWS_TO_LEARN_KNOTS
 from tests.generate import random_table, sklearn_out_of_fold
 
 CURVE = fl.Feature("plain", transform="smooth")

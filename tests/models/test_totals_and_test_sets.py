@@ -9,7 +9,7 @@ from sklearn import metrics
 from sklearn.linear_model import LinearRegression
 
 import featlib as fl
-from featlib.diagnostics.totals import total_gap
+from featlib.diagnostics.cautions import total_gap
 from featlib.models.scoring import Scorer
 from tests.generate import random_recipe, random_table
 
@@ -28,7 +28,7 @@ def test_the_mean_is_offered_after_a_log_and_adds_up():
     median = lab.fit(fl.Recipe("y", ["x"], target_transform="log"))
     gap = total_gap(median)
     assert gap.predicted / gap.actual == pytest.approx(np.exp(-(1.1**2) / 2), rel=0.05)
-    mean = lab.fit(gap.of_the_mean)
+    mean = lab.fit(gap.of_the_mean.recipe)
     assert mean.predict(table).sum() == pytest.approx(table.y.sum())
     assert total_gap(mean) is None
 
@@ -164,3 +164,11 @@ def test_rows_that_the_test_sets_condition_cannot_place_are_counted():
     fit = fl.Lab(table).fit(fl.Recipe("y", ["x"], holdout="year > 2000"))
     assert len(fit.rows) == 40
     assert any("missing value in 3 rows, used for training" in note for note in fit.notes)
+
+
+def test_the_predicted_total_counts_each_row_by_its_weight():
+    table = fl.load_dataset("tips")
+    fit = fl.Lab(table).fit(fl.Recipe("tip", ["sex"], target_transform="log", weights="size"))
+    gap = total_gap(fit)
+    assert gap.actual == pytest.approx(table.tip @ table["size"])
+    assert gap.predicted == pytest.approx(fit.cv_predictions @ table["size"])

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import featlib as fl
-from featlib.models.inputs import inputs_of, rows_at
+from featlib.models.inputs import rows_at
 from featlib.models.scoring import Scorer
 
 
@@ -46,7 +46,7 @@ def test_a_missing_percent_sign_is_allowed_for_and_said(form, cell):
 
 def test_a_typed_case_is_never_second_guessed():
     fit = identity("{}%")
-    case = rows_at(inputs_of(fit.design), {"x": 20.0})
+    case = rows_at(fit.model.inputs, {"x": 20.0})
     assert Scorer(fit).predict(case).prediction[0] == pytest.approx(2000)
 
 

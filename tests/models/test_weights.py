@@ -9,9 +9,10 @@ from sklearn import metrics
 from statsmodels.stats.diagnostic import het_breuschpagan
 
 import featlib as fl
-from featlib.engine import blocks, factor
+from featlib.engine import factor
 from featlib.models.families import descents
 from featlib.models.scoring import Scorer
+from featlib.terms import blocks
 from tests.generate import amounts_case, random_table, sklearn_out_of_fold
 
 TABLE = random_table(3).dropna(subset="y").assign(n=lambda table: 1 + table["count"] % 4)

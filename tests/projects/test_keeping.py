@@ -13,13 +13,13 @@ import pandas as pd
 import pytest
 
 import featlib as fl
-from featlib import limits
 from featlib.projects import archive
 from featlib.projects.bench import NewFile
 from featlib.projects.folder import Folder
 from featlib.projects.revisions import read_again
 from featlib.projects.shelf import Shelf
 from featlib.projects.visitors import Visitors
+from featlib.runtime import limits
 from tests.projects.test_revisions import RECIPE, TIPS, csv, workbook
 
 FORMAT_1 = Path(__file__).with_name("format_1.featlab.zip")

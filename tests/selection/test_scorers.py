@@ -6,8 +6,8 @@ import pytest
 import statsmodels.api as sm
 
 import featlib as fl
-from featlib.budget import Budget
 from featlib.engine.design import Design
+from featlib.runtime.budget import Budget
 from featlib.selection.scorers.learners import scorer_for
 from featlib.selection.scorers.scorer import SubsetScorer
 from featlib.selection.searches import Space

@@ -13,7 +13,6 @@ from statsmodels.stats.weightstats import DescrStatsW
 import featlib as fl
 from featlib.charts import effects as charts
 from featlib.charts.pair_surface import pair_surface
-from featlib.features.columns import Columns
 from featlib.studies import effects as study
 
 
@@ -64,7 +63,7 @@ RECIPES = {
 
 def linear(fit, rows):
     """As effects show it: of the positive class, or of each class against their mean."""
-    outputs = fit.linear_for(Columns(rows))
+    outputs = fit.model.cases(rows).linear
     if len(outputs) > 1:
         return outputs - outputs.mean(axis=0)
     return -outputs if fit.recipe.positive == "no" else outputs
@@ -260,7 +259,7 @@ def test_plots_side_by_side_use_no_height_of_the_whole_chart(lab):
 
 def test_effects_show_themselves(lab):
     effects = lab.fit(RECIPES["root target"]).effects
-    assert "sqrt(y)" in repr(effects)
+    assert "effect on y." in repr(effects)
     assert isinstance(effects.chart("x"), alt.ConcatChart)
     shown = effects._repr_html_()
     assert "vegaEmbed" in shown

@@ -7,12 +7,12 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.pipeline import Pipeline
 
 import featlib as fl
-from featlib import limits
 from featlib.charts import features as charts
 from featlib.charts.formula import feature_function
 from featlib.charts.typeset import figure
 from featlib.export.pipeline import feature_steps
 from featlib.features import registry
+from featlib.runtime import limits
 from featlib.studies import feature_views
 from featlib.studies.degrees import degree_curve
 from featlib.studies.feature_views import FeatureView, design_matrix, distribution, skewness
@@ -91,7 +91,7 @@ def test_views_agree_with_the_pipeline(seed):
         assert before.equals(table.loc[before.index, before.columns])
         np.testing.assert_allclose(after, columns.loc[after.index, after.columns], atol=1e-9)
         assert distribution(view.raw)["rows"].sum() == view.raw.count()
-        if view.term.is_indicator and not (view.term.context.words or view.term.context.knots):
+        if not view.term.is_scalable and not (view.term.context.words or view.term.context.knots):
             assert view.indicator_counts()["rows"].sum() == len(used)
         assert feature_function(fit.design, name).sentences
         assert charts.residual_chart(view.relation(view.raw), name).to_dict(validate=False)

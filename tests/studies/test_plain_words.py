@@ -9,7 +9,7 @@ from scipy.special import expit
 from statsmodels.tools.numdiff import approx_fprime
 
 import featlib as fl
-from featlib.charts.style import number
+from featlib.display import number
 from tests.generate import random_recipe, random_table
 
 TIPS = fl.load_dataset("tips")
@@ -143,3 +143,51 @@ def test_any_recipe_can_be_read_and_compared(seed):
     assert (fl.compare({"smaller": smaller, "all": fit}).tests.smaller == "smaller").all()
     if not fit.family.least_squares:
         assert np.isfinite(fit.marginal_effects().estimate).all()
+
+
+def test_a_curve_in_a_pair_is_read_as_effects_draws_it():
+    random = np.random.default_rng(0)
+    x, g = random.integers(0, 11, 2000), np.where(random.random(2000) < 0.9, "a", "b")
+    table = pd.DataFrame(
+        {"x": x, "g": g, "y": np.where(g == "a", x, -3 * x) + random.normal(size=2000)}
+    )
+    curve = fl.Feature("x", transform="smooth")
+    fit = fl.Lab(table).fit(fl.Recipe("y", [curve, "g"], [("x", "g")]))
+    effect = fit.effects["x"].curve.set_index("value").effect
+    rise = number(effect[8] - effect[2], 3)
+    assert f"from 2 to 8 goes with {rise} more y, on average over g." in fit.readings.iloc[1]
+
+
+def test_after_a_root_everything_is_in_the_targets_units():
+    table = TIPS.assign(large=(TIPS["size"] > 2) * 1)
+    fit = fl.Lab(table).fit(fl.Recipe("tip", ["total_bill", "large"], target_transform="sqrt"))
+    rise = number(
+        (fit.predict(table.assign(large=1)) - fit.predict(table.assign(large=0))).mean(), 3
+    )
+    assert (
+        fit.readings["large"]
+        == f"large being yes rather than no goes with {rise} more tip, on average."
+    )
+    start = number(fit.predict(pd.DataFrame({"total_bill": [17.81], "large": [0]}))[0], 3)
+    assert (
+        fit.readings["Intercept"]
+        == f"The predicted tip is {start} at total_bill = 17.81, large = no."
+    )
+    at_the_average = fit.predict(table.assign(large=table.large.mean()))
+    assert fit.effects.importance["total_bill"] == pytest.approx(at_the_average.std(ddof=0))
+
+
+def test_a_column_that_makes_several_features_is_read_through_them_all():
+    formulas = {"each": "total_bill / size"}
+    fit = LAB.fit(fl.Recipe("tip", ["total_bill", "each"], formulas=formulas))
+    low, high = np.sort(TIPS.total_bill)[[61, 183]]
+    ends = [fit.predict(TIPS.assign(total_bill=x)).mean() for x in (low, high)]
+    assert f"to {high} goes with {number(ends[1] - ends[0], 3)} more tip" in fit.readings.iloc[1]
+    assert fit.readings["each"].endswith("with total_bill held still.")
+
+
+def test_a_number_in_a_product_is_not_read_at_zero():
+    fit = LAB.fit(fl.Recipe("tip", ["total_bill", "size"], [("total_bill", "size")]))
+    ends = [fit.predict(TIPS.assign(size=x)).mean() for x in (2, 3)]
+    rise = number(ends[1] - ends[0], 3)
+    assert fit.readings["size"].endswith(f"{rise} more tip, on average over total_bill.")

@@ -55,7 +55,10 @@ def test_f_tests_and_statistics_are_statsmodels(small, full, formulas):
     assert test[:3] == ("small", "full", "F")
     assert_allclose(test[3:], expected, rtol=1e-8)
     found = table.statistics.loc[["Rows", "R²", "Adjusted R²", "AIC", "BIC"]].T
-    expected = [[x.nobs, x.rsquared, x.rsquared_adj, x.aic, x.bic] for x in theirs]
+    # Without an intercept, statsmodels measures R² about zero, which compares with nothing.
+    r2 = [1 - x.ssr / x.centered_tss for x in theirs]
+    adjusted = [1 - x.mse_resid / PLAIN.tip.var() for x in theirs]
+    expected = [[x.nobs, *own, x.aic, x.bic] for x, *own in zip(theirs, r2, adjusted, strict=True)]
     assert_allclose(found, expected, atol=1e-9)
 
 
@@ -175,3 +178,9 @@ def test_users_text_stays_text_in_every_format():
 def test_anything_but_named_fits_is_refused(fits):
     with pytest.raises(fl.FeatlibError, match="Give"):
         fl.compare(fits)
+
+
+def test_a_worse_model_without_an_intercept_has_the_lower_r2():
+    table = compared(BILL.update(intercept=False), BILL).statistics
+    assert table.at["R²", "small"] == pytest.approx(0.382, abs=5e-4)
+    assert table.at["R²", "full"] == pytest.approx(0.457, abs=5e-4)

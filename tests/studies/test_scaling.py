@@ -12,7 +12,7 @@ from sklearn.svm import SVC
 import featlib as fl
 from featlib.charts.scaling import region_chart
 from featlib.features import registry
-from featlib.features.smooths import unsmoothed
+from featlib.features.edits import unsmoothed
 from featlib.studies.scaling import numbers
 from featlib.studies.scaling.effects import MOST_ROWS, ScalingStudy
 from tests.generate import random_recipe, random_table

@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 import featlib as fl
-from featlib import limits
 from featlib.building import trials
 from featlib.features import choices
+from featlib.runtime import limits
 from tests.generate import random_recipe, random_table
 
 
@@ -29,7 +29,7 @@ def titles(table, recipe):
 
 def everything(path, target):
     lab = fl.Lab(fl.read_table(path))
-    return lab, fl.Recipe(target, choices.usable_features(lab.columns, fl.Recipe(target)))
+    return lab, fl.Recipe(target, choices.usable_columns(lab.columns, fl.Recipe(target)).features)
 
 
 @pytest.mark.parametrize("features", [["horsepower"], ["horsepower", "weight", "origin"]])
@@ -40,9 +40,13 @@ def test_cars_get_a_curve_for_horsepower(features):
 
 def test_the_hour_is_better_as_a_curve(reference_data):
     lab, recipe = everything(reference_data / "tables/SeoulBikeData.csv", "Rented Bike Count")
-    found = {each.edit.about: each for each in lab.suggest(recipe).found}
-    assert found["Hour",].recipe.feature("Hour").transform == "smooth"
-    assert found["Hour",].gain > 0.1
+    found = next(
+        each
+        for each in lab.suggest(recipe).found
+        if each.kind == "transform" and "'Hour'" in each.title
+    )
+    assert found.recipe.feature("Hour").transform == "smooth"
+    assert found.gain > 0.1
 
 
 def test_ratios_lift_housing(reference_data):
@@ -59,7 +63,7 @@ def test_ratios_lift_housing(reference_data):
     ]:
         ratio = fl.Feature(top, operation="ratio", other=bottom, transform="clip", setting=0.05)
         by_hand = by_hand.with_feature(ratio)
-    recipe = next(x.recipe for x in suggestions if x.edit.kind == "ratio")
+    recipe = next(x.recipe for x in suggestions if x.kind == "ratio")
     assert round(lab.fit(by_hand).metrics.at["cv", "r2"], 2) >= 0.68
     assert lab.fit(recipe).metrics.at["cv", "r2"] >= 0.67
 

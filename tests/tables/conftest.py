@@ -3,7 +3,7 @@ from io import BytesIO
 
 import pytest
 
-from featlib import limits
+from featlib.runtime import limits
 from featlib.tables.reader import read_file
 
 

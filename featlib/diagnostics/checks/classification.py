@@ -5,16 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import special
 
-from featlib.diagnostics.checks.check import (
-    LEVEL,
-    Check,
-    Remedy,
-    first_that_fits,
-    first_that_predicts_better,
-)
+from featlib.diagnostics.checks.check import LEVEL, Check
 from featlib.diagnostics.checks.common import collinearity, overfitting, ridge, separation, squares
 from featlib.diagnostics.checks.independence import independence
 from featlib.diagnostics.classification import ClassificationDiagnostics
+from featlib.models.changes import Change, first_that_fits, first_that_predicts_better
 from featlib.models.fitted import FittedModel
 
 _WEAK_AUC = 0.6
@@ -53,11 +48,11 @@ def calibration(found: ClassificationDiagnostics) -> Check:
     else:
         reading = f"The probabilities are off by {size}, which chance could explain."
 
-    def candidates() -> Iterator[Remedy]:
+    def candidates() -> Iterator[Change]:
         if found.family.binary:
             yield from squares(found, found.rows.target - found.fit.responses[0][:, 1])
         if found.recipe.penalised:
-            yield Remedy(
+            yield Change(
                 "Cut the penalty tenfold", found.recipe.update(alpha=found.recipe.alpha / 10)
             )
         yield ridge(found.recipe)
@@ -80,11 +75,11 @@ def every_class(found: ClassificationDiagnostics) -> Check:
     if not ok:
         reading = f"The model misses {1 - recall:.0%} of the rows of class '{name}'."
 
-    def candidates() -> Iterator[Remedy]:
+    def candidates() -> Iterator[Change]:
         if found.family.binary:
             share = np.mean(found.rows.target == found.family.positive)
             threshold = float(np.clip(round(share, 2), 0.01, 0.99))
-            yield Remedy(
+            yield Change(
                 f"Set the threshold to {threshold}", found.recipe.update(threshold=threshold)
             )
 

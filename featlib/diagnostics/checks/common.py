@@ -5,16 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from featlib.diagnostics.base import Diagnostics
-from featlib.diagnostics.checks.check import (
-    Check,
-    Remedy,
-    first_that_fits,
-    first_that_predicts_better,
-)
+from featlib.diagnostics.checks.check import Check
 from featlib.errors import listed
 from featlib.features import edits
 from featlib.features.recipe import Recipe
 from featlib.features.rows import ALL
+from featlib.models.changes import Change, first_that_fits, first_that_predicts_better
 from featlib.models.fitted import FittedModel
 from featlib.models.separation import explanation, pooled_recipe
 
@@ -24,14 +20,14 @@ _RARE = 10
 _SAMPLE = 20_000
 
 
-def ridge(recipe: Recipe) -> Remedy:
+def ridge(recipe: Recipe) -> Change:
     if recipe.penalised:
-        return Remedy("Raise the penalty tenfold", recipe.update(alpha=10 * recipe.alpha))
+        return Change("Raise the penalty tenfold", recipe.update(alpha=10 * recipe.alpha))
     penalised = edits.with_model(recipe.update(model="ols", alpha=1.0), "ridge")
-    return Remedy("Add a ridge penalty", penalised)
+    return Change("Add a ridge penalty", penalised)
 
 
-def pooling(found: Diagnostics) -> Iterator[Remedy]:
+def pooling(found: Diagnostics) -> Iterator[Change]:
     """Pool the rare levels of each one-hot feature that has several."""
     recipe, columns = found.recipe, found.design.columns
     for term in found.design.terms.values():
@@ -39,23 +35,23 @@ def pooling(found: Diagnostics) -> Iterator[Remedy]:
             counts = term.levels(columns).counts
             if np.count_nonzero(counts < _RARE) > 1 and counts.max() >= _RARE:
                 recipe = recipe.with_feature(term.feature.update(min_count=_RARE))
-    yield Remedy(f"Pool levels with under {_RARE} rows", recipe)
+    yield Change(f"Pool levels with under {_RARE} rows", recipe)
 
 
-def squares(found: Diagnostics, residuals: np.ndarray) -> Iterator[Remedy]:
+def squares(found: Diagnostics, residuals: np.ndarray) -> Iterator[Change]:
     """One more power for the two features whose next power best follows the residuals."""
     sample, gains = found.rows.sample(_SAMPLE), {}
     for name, term in found.design.terms.items():
         degree = term.feature.degree
         if not term.encoding and term.takes_powers and degree < 3:
-            values = found.design.built[name].block.take(ALL, sample)[0]
+            values = found.design.trained[name].block.take(ALL, sample)[0]
             axes, triangle = np.linalg.qr(np.vander(values, degree + 2, increasing=True))
             if len(sample) > degree + 2 and abs(triangle[-1, -1]) > 1e-8 * abs(triangle[0, 0]):
                 gains[name] = abs(axes[:, -1] @ residuals[sample])
     for name in sorted(gains, key=lambda name: -gains[name])[:2]:
         feature = found.recipe.feature(name)
         higher = found.recipe.with_feature(feature.update(degree=feature.degree + 1))
-        yield Remedy(f"Add the {'square' if feature.degree == 1 else 'cube'} of {name}", higher)
+        yield Change(f"Add the {'square' if feature.degree == 1 else 'cube'} of {name}", higher)
 
 
 def separation(found: Diagnostics) -> Check | None:
@@ -63,11 +59,11 @@ def separation(found: Diagnostics) -> Check | None:
     if directions is None:
         return None
 
-    def candidates() -> Iterator[Remedy]:
+    def candidates() -> Iterator[Change]:
         pooled = pooled_recipe(found.design)
         if pooled is not None:
             names = [each.name for each in pooled.features if each not in found.recipe.features]
-            yield Remedy(f"Pool the rare levels of {listed(names, 2)}", pooled)
+            yield Change(f"Pool the rare levels of {listed(names, 2)}", pooled)
         yield ridge(found.recipe)
 
     def helps(new: FittedModel) -> bool:
@@ -135,11 +131,11 @@ def collinearity(found: Diagnostics) -> Check | None:
     if len(high) and found.recipe.penalised:
         reading += " The penalty steadies the estimates."
 
-    def remedy() -> Remedy | None:
+    def remedy() -> Change | None:
         # Of features that stand in for each other, the one that the model misses least goes.
         needs = found.feature_tests["statistic"][high].fillna(0)
         name = worst if np.isinf(most) else str(needs.idxmin())
-        return first_that_fits(found.fit, [Remedy(f"Remove {name}", found.recipe.without(name))])
+        return first_that_fits(found.fit, [Change(f"Remove {name}", found.recipe.without(name))])
 
     return Check(
         "Collinearity",

@@ -10,8 +10,9 @@ from scipy import special
 
 from featlib.diagnostics import residual_tests
 from featlib.diagnostics.base import Diagnostics
-from featlib.diagnostics.checks.check import LEVEL, Check, Remedy, first_that_fits, p_is
+from featlib.diagnostics.checks.check import LEVEL, Check, p_is
 from featlib.features import roles
+from featlib.models.changes import Change, first_that_fits
 
 _NAME = "Independent errors"
 _HELP = (
@@ -69,10 +70,10 @@ def _within_groups(found: Diagnostics, column: str, residuals: np.ndarray) -> Ch
     else:
         ok, reading = False, f"{related}, so they are less evidence than their number suggests."
 
-    def candidates() -> Iterator[Remedy]:
+    def candidates() -> Iterator[Change]:
         if not recipe.penalised:
             yield _clustered(found, column)
-        yield Remedy(f"Fold by {column}", recipe.update(split="group", split_by=column))
+        yield Change(f"Fold by {column}", recipe.update(split="group", split_by=column))
 
     return Check(_NAME, ok, reading, _HELP, lambda: first_that_fits(found.fit, candidates()))
 
@@ -99,16 +100,16 @@ def _over_time(found: Diagnostics, column: str, residuals: np.ndarray) -> Check 
             "errors are not to be trusted."
         )
 
-    def candidates() -> Iterator[Remedy]:
+    def candidates() -> Iterator[Change]:
         if recipe.split == "shuffle":
             in_order = recipe.update(split="time", split_by=column)
-            yield Remedy(f"Validate in order of {column}", in_order)
+            yield Change(f"Validate in order of {column}", in_order)
         elif not recipe.penalised and len(moments) <= len(moment) / 2:
             yield _clustered(found, column)
 
     return Check(_NAME, ok, reading, _HELP, lambda: first_that_fits(found.fit, candidates()))
 
 
-def _clustered(found: Diagnostics, column: str) -> Remedy:
+def _clustered(found: Diagnostics, column: str) -> Change:
     clustered = found.recipe.update(standard_errors="cluster", cluster_by=column)
-    return Remedy(f"Cluster errors by {column}", clustered)
+    return Change(f"Cluster errors by {column}", clustered)

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from featlib.diagnostics.checks.check import LEVEL, Check, Remedy, first_that_fits, p_is
+from featlib.diagnostics.checks.check import LEVEL, Check, p_is
 from featlib.diagnostics.checks.common import collinearity, overfitting, separation
 from featlib.diagnostics.checks.independence import independence
 from featlib.diagnostics.checks.regression import full_leverage, influence
 from featlib.diagnostics.poisson import PoissonDiagnostics
+from featlib.models.changes import Change, first_that_fits
 
 _SLIGHT, _PLAIN = 1.2, 2
 
@@ -27,7 +28,7 @@ def overdispersion(found: PoissonDiagnostics) -> Check | None:
         ok, reading = False, f"{finding}, so classical standard errors are too small."
     else:
         ok, reading = True, f"{finding}, which the standard errors and intervals allow for."
-    robust = Remedy("Use HC3 standard errors", recipe.update(standard_errors="hc3"))
+    robust = Change("Use HC3 standard errors", recipe.update(standard_errors="hc3"))
     return Check(
         "Overdispersion",
         ok,

@@ -8,20 +8,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from featlib.diagnostics.base import largest
-from featlib.diagnostics.checks.check import (
-    LEVEL,
-    Check,
-    Remedy,
-    first_that_fits,
-    first_that_predicts_better,
-    p_is,
-)
+from featlib.diagnostics.checks.check import LEVEL, Check, p_is
 from featlib.diagnostics.checks.common import collinearity, overfitting, pooling, squares
 from featlib.diagnostics.checks.independence import independence
 from featlib.diagnostics.regression import EXACT, RegressionDiagnostics
 from featlib.diagnostics.residuals import ResidualDiagnostics
 from featlib.errors import counted
 from featlib.features import choices
+from featlib.models.changes import Change, first_that_fits, first_that_predicts_better
 from featlib.models.fitted import FittedModel
 
 HIGH_COOKS_DISTANCE = 0.5
@@ -41,7 +35,7 @@ def linearity(found: RegressionDiagnostics) -> Check | None:
     else:
         reading = f"The residuals follow a curve, worth {test.share:.1%} of the squared error"
 
-    def candidates() -> Iterator[Remedy]:
+    def candidates() -> Iterator[Change]:
         yield from squares(found, found.residuals)
         yield from _target_transforms(found)
 
@@ -72,7 +66,7 @@ def even_spread(found: RegressionDiagnostics) -> Check | None:
         ok, reading = False, f"{uneven}, so classical standard errors mislead."
     else:
         reading = f"{uneven}, which the chosen standard errors allow for."
-    robust = Remedy("Use HC3 standard errors", recipe.update(standard_errors="hc3"))
+    robust = Change("Use HC3 standard errors", recipe.update(standard_errors="hc3"))
     return Check(
         "Even spread",
         ok,
@@ -128,7 +122,7 @@ def influence(found: ResidualDiagnostics) -> Check | None:
         "Cook's distance is how far all the fitted values move when one row is left out. Flagged "
         f"above {HIGH_COOKS_DISTANCE}. Exclude a row because it is wrong or out of scope, not "
         "because it is awkward.",
-        lambda: first_that_fits(found.fit, [Remedy(label, found.excluding(high))]),
+        lambda: first_that_fits(found.fit, [Change(label, found.excluding(high))]),
     )
 
 
@@ -154,13 +148,13 @@ def _signed(value: float) -> str:
     return f"{value:z.2f}".replace("-", "−")
 
 
-def _target_transforms(found: RegressionDiagnostics) -> Iterator[Remedy]:
+def _target_transforms(found: RegressionDiagnostics) -> Iterator[Change]:
     recipe = found.recipe
     if recipe.target_transform is None and found.normality.skew > 0:
         possible = choices.target_transforms_for(found.rows)
         for key in ("log" if "log" in possible else "log1p", "sqrt"):
             if key in possible:
-                yield Remedy(f"Fit {key}({recipe.target})", recipe.update(target_transform=key))
+                yield Change(f"Fit {key}({recipe.target})", recipe.update(target_transform=key))
 
 
 def run(found: RegressionDiagnostics) -> list[Check | None]:

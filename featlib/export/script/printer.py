@@ -29,7 +29,6 @@ from featlib.standalone import (
     smooth,
     solvers,
     spelling,
-    totals,
     weighted,
     words,
 )
@@ -43,7 +42,6 @@ _COPIED = (
     lasso,
     solvers,
     smooth,
-    totals,
     weighted,
     words,
     likelihoods,

@@ -7,11 +7,11 @@ import numpy as np
 from featlib.engine.design import Design
 from featlib.export.script.printer import Printer, assign, call, literal, prefixed
 from featlib.features.amounts import amount_sources
-from featlib.features.columns import Source
 from featlib.features.filters import as_moment, by_day, filter_source, filter_value
 from featlib.features.folds import splitter
 from featlib.features.recipe import Filter
 from featlib.features.rows import holdout_source
+from featlib.features.source import Source
 
 
 class RowWriter:
@@ -34,7 +34,7 @@ class RowWriter:
             needed.append(self._source(recipe.split_column))
         for term in self.design.terms.values():
             if recipe.requires(term.feature):
-                needed.append(term.sources[0])
+                needed.append(term.source)
         amounts = amount_sources(self.columns, recipe).values()
         gappy = [source for source in dict.fromkeys(needed) if self.columns.absent(source).any()]
         if names := [source.column for source in gappy if self._is_plain(source)]:

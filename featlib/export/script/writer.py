@@ -18,11 +18,11 @@ from featlib.export.pipeline import build_estimator, centres_powers, for_codes
 from featlib.export.script.printer import Printer, assign, call
 from featlib.export.script.rows import RowWriter
 from featlib.features import registry
-from featlib.features.terms import Term
-from featlib.models.families.classification import Classification
+from featlib.models.families.classification import ClassificationFitter
 from featlib.models.fitted import FittedModel
 from featlib.standalone.smooth import roughness, wiggles
 from featlib.standalone.solvers import Orthonormal
+from featlib.terms.term import Term
 
 # A script names estimators' arguments as the scikit-learn in use does.
 _SCIKIT_LEARN = ".".join(sklearn.__version__.split(".")[:2])
@@ -43,7 +43,7 @@ def write_script(fit: FittedModel) -> str:
     """It reads `lab.table` from a Parquet file, prints the metrics and leaves a fitted `model`."""
     printer = Printer()
     rows, estimator, as_codes = RowWriter(fit.design, printer), _estimator(fit), False
-    if isinstance(fit.family, Classification) and fit.family.needs_codes:
+    if isinstance(fit.fitter, ClassificationFitter) and fit.fitter.needs_codes:
         estimator, as_codes = for_codes(fit.family, estimator), True
     sections = [
         [_LOAD, *rows.selection()],
@@ -81,11 +81,10 @@ def settings_as_code(fit: FittedModel) -> pd.DataFrame:
         kind = "Encoding" if term.encoding else "Transform"
         entry = f"{kind}: {term.entry.label}" if term.entry else ""
         reading = f"Date part: {registry.DATE_PARTS.get(term.date_part or '')}"
-        for source in term.sources:
-            if source.formula:
-                records.append((term.name, "New column", source.formula.step))
+        if term.source.formula:
+            records.append((term.name, "New column", term.source.formula.step))
         for step in term.reading_steps(design.columns):
-            if term.date_part or term.encoding or not term.sources[0].formula:
+            if term.date_part or term.encoding or not term.source.formula:
                 records.append((term.name, reading if term.date_part else "Column kind", step))
         records += [(term.name, labels.get(type(x).__name__, entry), x) for x in term.steps()]
     estimator = _estimator(fit)
@@ -107,21 +106,21 @@ def settings_as_code(fit: FittedModel) -> pd.DataFrame:
 def _estimator(fit: FittedModel) -> Any:
     """The simplest estimator that gives the fit's numbers."""
     if fit.design.penalty is not None:
-        return build_estimator(fit.family)
+        return build_estimator(fit.fitter)
     spans = [each.span for each in fit.solutions if each.span is not None]
     if fit.design.width == 1 or (fit.recipe.penalised and fit.family.least_squares):
-        return build_estimator(fit.family)
+        return build_estimator(fit.fitter)
     if fit.recipe.penalised:
         terms = fit.design.terms.values()
-        return build_estimator(fit.family, plain=all(t.scaler or t.is_indicator for t in terms))
+        return build_estimator(fit.fitter, plain=all(t.scaler or not t.is_scalable for t in terms))
     if any(each.nearly_flat for each in fit.solutions):
-        return build_estimator(fit.family)
+        return build_estimator(fit.fitter)
     worst, units_matter = np.inf, True
     if all(span.kept[1:].all() for span in spans):
         worst, units_matter = _conditioning(fit)
     if fit.family.least_squares and worst >= 1e6:
-        return build_estimator(fit.family)
-    estimator = build_estimator(fit.family, plain=True)
+        return build_estimator(fit.fitter)
+    estimator = build_estimator(fit.fitter, plain=True)
     pipeline = _unwrapped(estimator)
     if worst < 1e3 and not units_matter:
         pipeline.steps = [step for step in pipeline.steps if step[0] != "condition"]
@@ -155,9 +154,9 @@ def _shortened(fit: FittedModel, transformers: list[tuple[str, Any, Any]]) -> It
     def likeness(pair: tuple[Term, tuple[str, Any, Any]]) -> object:
         term, (_, _, selector) = pair
         as_it_is = not term.entry and term.feature.degree == 1 and selector == [term.name]
-        as_it_is = as_it_is and not term.sources[0].formula
+        as_it_is = as_it_is and not term.source.formula
         # Only a column with gaps can be empty in a training set.
-        return (term.scaler, fit.design.built[term.name].gaps == 0) if as_it_is else term
+        return (term.scaler, fit.design.trained[term.name].gaps == 0) if as_it_is else term
 
     taken = {name for name, _, _ in transformers}
     numbered = chain(["numbers"], (f"numbers_{number}" for number in count(2)))

@@ -2,15 +2,15 @@
 
 import ast
 import difflib
-from collections.abc import Callable, Mapping
-from typing import Any, Literal, NamedTuple, Protocol
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from featlib.errors import FeatlibError, listed
 from featlib.features.formulas.syntax import Name, Syntax
-from featlib.features.source import ColumnFormula, Source, Step
+from featlib.features.source import ColumnFormula, KnownLevels, Source, Step
 from featlib.standalone import formula_steps as steps
 from featlib.standalone import pieces
 
@@ -49,6 +49,7 @@ _ARITHMETIC: dict[type, Callable[..., Any]] = {
 }
 _MAY_BE_INFINITE = (np.divide, np.floor_divide, np.log, np.log10, np.log1p, np.exp)
 _SIGNS = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="}
+_FLAG_LEVELS = {"True", "False", pieces.MISSING}
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 
 Sort = Literal["number", "condition", "date", "category", "text"]
@@ -58,13 +59,6 @@ _DATE_ARITHMETIC: dict[tuple[Sort, type, Sort], Sort] = {
     ("date", ast.Add, "number"): "date",
     ("number", ast.Add, "date"): "date",
 }
-
-
-class KnownLevels(Protocol):
-    @property
-    def labels(self) -> tuple[str, ...]: ...
-    @property
-    def order(self) -> tuple[str, ...] | None: ...
 
 
 class _Value(NamedTuple):
@@ -85,7 +79,19 @@ def settle_formula(
             "Simplify it."
         )
     is_condition, unknown = value.sort == "condition", tuple(reader.unknown_levels)
-    return ColumnFormula(syntax.text, tuple(sources.values()), is_condition, value.made, unknown)
+    read, compared = tuple(sources.values()), tuple(_compared(sources, levels_of))
+    return ColumnFormula(syntax.text, read, is_condition, value.made, unknown, compared)
+
+
+def _compared(
+    sources: Mapping[str, Source], levels_of: Callable[[Source], KnownLevels]
+) -> Iterator[tuple[str, KnownLevels]]:
+    """Of the labels, all that matters is whether they are True and False."""
+    for name, source in sources.items():
+        if source.is_category:
+            labels, order = levels_of(source)
+            is_flag = set(labels) <= _FLAG_LEVELS
+            yield name, KnownLevels(labels if is_flag else (pieces.OTHER,), order)
 
 
 def operation_formula(text: str, function: np.ufunc, sources: list[Source]) -> ColumnFormula:
@@ -196,7 +202,7 @@ class _Reader:
         return list(map(self._as_date if has_date else self.as_number, values))
 
     def _is_flag(self, source: Source) -> bool:
-        return set(self.levels_of(source).labels) <= {"True", "False", pieces.MISSING}
+        return set(self.levels_of(source).labels) <= _FLAG_LEVELS
 
     def _atom(self, node: ast.Name) -> _Value:
         atom = self.syntax.atom(node)

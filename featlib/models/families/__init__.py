@@ -4,18 +4,24 @@ Whatever differs by family in a higher layer is a table keyed by the family's na
 no default, so that a new family cannot be taken for another.
 """
 
+import numpy as np
+import pandas as pd
+
+from featlib.engine.design import Design
 from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
-from featlib.models.families.classification import Classification
+from featlib.models.families.classification import Classification, ClassificationFitter
 from featlib.models.families.family import Family
-from featlib.models.families.poisson import Poisson
-from featlib.models.families.regression import Regression
+from featlib.models.families.fitter import Fitter
+from featlib.models.families.poisson import Poisson, PoissonFitter
+from featlib.models.families.regression import Regression, RegressionFitter
 
-FAMILIES: dict[str, type[Family]] = {
-    "linear": Regression,
-    "logistic": Classification,
-    "poisson": Poisson,
+_FITTERS: dict[type[Family], type[Fitter]] = {
+    Regression: RegressionFitter,
+    Classification: ClassificationFitter,
+    Poisson: PoissonFitter,
 }
+FAMILIES = {family.name: family for family in _FITTERS}
 
 
 def family_for(columns: Columns, recipe: Recipe) -> type[Family]:
@@ -23,3 +29,16 @@ def family_for(columns: Columns, recipe: Recipe) -> type[Family]:
     if recipe.family is not None:
         return FAMILIES[recipe.family]
     return Classification if columns.source(recipe.target, recipe).is_category else Regression
+
+
+def fitter_for(design: Design) -> Fitter:
+    columns, recipe, rows = design.columns, design.recipe, design.rows
+
+    def labels() -> pd.Index:
+        first = [np.argmax(rows.target == code) for code in range(len(rows.classes))]
+        values = columns.read(columns.source(recipe.target, recipe)).iloc[rows.positions[first]]
+        return pd.Index(values.tolist(), tupleize_cols=False)
+
+    family = family_for(columns, recipe)
+    known = columns.cache.get(("class labels", rows.key), labels)
+    return _FITTERS[family](design, family(recipe, rows.classes, known))

@@ -1,6 +1,5 @@
 """Categorical targets: logistic regression, multinomial past two classes."""
 
-from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,10 +10,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.preprocessing import StandardScaler
 
-from featlib.engine.design import Design
 from featlib.errors import FeatlibError, listed
-from featlib.models.families.family import Floats, Metric, NewRows, Solution
-from featlib.models.families.likelihood import LikelihoodFamily
+from featlib.features.recipe import Recipe
+from featlib.models.families.family import Family, Metric, NewRows
+from featlib.models.families.fitter import Floats, Solution
+from featlib.models.families.likelihood import LikelihoodFitter
 from featlib.standalone.estimators import NewtonLogistic
 from featlib.standalone.likelihoods import Likelihood, LogitLikelihood, probabilities
 from featlib.standalone.solvers import NEWTON, logistic_penalty
@@ -22,9 +22,10 @@ from featlib.standalone.solvers import NEWTON, logistic_penalty
 _TINY = np.finfo(float).eps
 
 
-class Classification(LikelihoodFamily):
+class Classification(Family):
     name = "logistic"
-    link_name = "logit"
+    ratio = "odds"
+    boosting_loss = "log_loss"
     label = "Logistic regression"
     target_description = "a category"
     loss = "log_loss"
@@ -52,68 +53,21 @@ class Classification(LikelihoodFamily):
         ),
     }
 
-    def __init__(self, design: Design) -> None:
-        super().__init__(design)
-        self.classes = design.rows.classes
-        self.binary = len(self.classes) == 2
-        positive = self.classes[-1] if self.recipe.positive is None else self.recipe.positive
-        if positive not in self.classes:
+    def __init__(self, recipe: Recipe, classes: tuple[str, ...], labels: pd.Index) -> None:
+        super().__init__(recipe, classes, labels)
+        if recipe.positive not in (None, *classes):
             raise FeatlibError(
-                f"'{positive}' is not a class of '{self.recipe.target}'. "
-                f"Choose from {listed(self.classes)}."
+                f"'{recipe.positive}' is not a class of '{recipe.target}'. "
+                f"Choose from {listed(classes)}."
             )
-        self.positive = self.classes.index(positive)
-
-    @cached_property
-    def labels(self) -> pd.Index:
-        """The classes as the table holds them: True, 1 or 'Yes'."""
-        rows = self.design.rows
-        first = [np.argmax(rows.target == code) for code in range(len(self.classes))]
-        columns = self.design.columns
-        target = columns.read(columns.source(self.recipe.target, self.recipe))
-        values = target.iloc[rows.positions[first]]
-        return pd.Index(values.tolist(), tupleize_cols=False)
-
-    @property
-    def needs_codes(self) -> bool:
-        """Whether scikit-learn would refuse the labels, or be misled by their order."""
-        labels = self.labels
-        if labels.inferred_type == "floating" and not (labels % 1 == 0).all():
-            return True
-        if labels.inferred_type not in ("string", "boolean", "integer", "floating"):
-            return True
-        order_matters = self.design.encodes_target or self.design.width == 1
-        return order_matters and not labels.is_monotonic_increasing
-
-    def likelihood(self, rows: slice | np.ndarray) -> Likelihood:
-        used = self.design.rows
-        return LogitLikelihood(used.target[rows], len(self.classes), used.weights_of(rows))
+        self.positive = self.code_of(recipe.positive)
 
     def respond(self, linear: np.ndarray) -> np.ndarray:
         return probabilities(linear).T
 
-    def link(self, responses: np.ndarray) -> np.ndarray:
-        logs = np.log(responses.T)
-        return logs[1:] - logs[0] if self.binary else logs - logs[0]
-
     def variance(self, linear: np.ndarray) -> np.ndarray:
         expected = probabilities(linear)[-len(linear) :]
         return expected * (1 - expected)
-
-    def residuals(self, linear: np.ndarray) -> np.ndarray:
-        actual = self.design.rows.target == np.arange(len(self.classes))[:, None]
-        return (actual - probabilities(linear))[-len(linear) :]
-
-    def deviance(self, linear: np.ndarray) -> float:
-        rows = self.design.rows
-        return float(2 * rows.weighted(self.losses(rows.target, self.respond(linear))).sum())
-
-    def null_deviance(self) -> float:
-        totals = np.bincount(self.design.rows.target, self.design.rows.weights)
-        return float(-2 * special.xlogy(totals, totals / totals.sum()).sum())
-
-    def log_likelihood(self, deviance: Floats) -> Floats:
-        return -deviance / 2
 
     def deviance_saved(self, before: float, after: float, count: int) -> float:
         return 2 * count * (before - after)
@@ -144,28 +98,12 @@ class Classification(LikelihoodFamily):
         undefined = np.isnan(responses[:, 0])
         return labels.astype(object).mask(undefined) if undefined.any() else labels
 
-    def estimates(self, solution: Solution) -> pd.Series:
-        """Log odds of the positive class or, past two classes, of each against the first."""
-        values, first = solution.coefficients, 0 if self.recipe.intercept else 1
-        names = self.design.names[first:]
-        if self.binary:
-            values = values * (1 if self.positive else -1) + 0.0
-        else:
-            values = values[1:] - values[0]
-            names = [f"{level}: {name}" for level in self.classes[1:] for name in names]
-        if solution.span is not None:
-            values = np.where(solution.span.kept, values, np.nan)
-        return pd.Series(values[:, first:].ravel(), names)
-
-    def ratios(self, table: pd.DataFrame) -> pd.DataFrame:
-        with np.errstate(over="ignore"):
-            odds = np.exp(table[["estimate", "ci_low", "ci_high"]].to_numpy())
-        return table.assign(odds_ratio=odds[:, 0], odds_low=odds[:, 1], odds_high=odds[:, 2])
-
     def intervals(self, new: NewRows, shown_class: str | None) -> dict[str, np.ndarray]:
         """Each class's probability, and an interval for the shown one's. That is by the delta
         method on its log odds, which keeps it within 0 and 1."""
-        shown = self._shown_codes(new.responses, shown_class)
+        shown = np.full(len(new.responses), self.code_of(shown_class))
+        if shown_class is None and not self.binary:
+            shown = self.decide(new.responses)
         is_shown = shown[:, None] == np.arange(len(self.classes))
         others = np.where(is_shown, 0, new.responses.clip(np.finfo(float).tiny))
         log_odds = np.log(new.responses[is_shown]) - np.log(others.sum(axis=1))
@@ -175,12 +113,52 @@ class Classification(LikelihoodFamily):
         by_class = {f"P({name})": new.responses[:, k] for k, name in enumerate(self.classes)}
         return {**by_class, "ci_low": low, "ci_high": high}
 
-    def _shown_codes(self, responses: np.ndarray, name: str | None) -> np.ndarray:
-        if name is None:
-            return np.full(len(responses), self.positive) if self.binary else self.decide(responses)
-        if name not in self.classes:
-            raise FeatlibError(f"'{name}' is not a class. Choose from {listed(self.classes)}.")
-        return np.full(len(responses), self.classes.index(name))
+    def slopes(self, responses: np.ndarray, outcome: int) -> np.ndarray:
+        is_own = np.arange(1, len(responses))[:, None] == outcome
+        return responses[outcome] * (is_own - responses[1:])
+
+
+class ClassificationFitter(LikelihoodFitter):
+    deviance_per_loss = 2
+
+    @property
+    def needs_codes(self) -> bool:
+        """Whether scikit-learn would refuse the labels, or be misled by their order."""
+        labels = self.family.labels
+        if labels.inferred_type == "floating" and not (labels % 1 == 0).all():
+            return True
+        if labels.inferred_type not in ("string", "boolean", "integer", "floating"):
+            return True
+        order_matters = self.design.encodes_target or self.design.width == 1
+        return order_matters and not labels.is_monotonic_increasing
+
+    def likelihood(self, rows: slice | np.ndarray) -> Likelihood:
+        used = self.design.rows
+        return LogitLikelihood(used.target[rows], len(self.family.classes), used.weights_of(rows))
+
+    def residuals(self, linear: np.ndarray) -> np.ndarray:
+        actual = self.design.rows.target == np.arange(len(self.family.classes))[:, None]
+        return (actual - probabilities(linear))[-len(linear) :]
+
+    def null_deviance(self) -> float:
+        totals = np.bincount(self.design.rows.target, self.design.rows.weights)
+        return float(-2 * special.xlogy(totals, totals / totals.sum()).sum())
+
+    def log_likelihood(self, deviance: Floats) -> Floats:
+        return -deviance / 2
+
+    def estimates(self, solution: Solution) -> pd.Series:
+        """Log odds of the positive class or, past two classes, of each against the first."""
+        values, first = solution.coefficients, 0 if self.recipe.intercept else 1
+        names = self.design.names[first:]
+        if self.family.binary:
+            values = values * self.family.sign + 0.0
+        else:
+            values = values[1:] - values[0]
+            names = [f"{level}: {name}" for level in self.family.classes[1:] for name in names]
+        if solution.span is not None:
+            values = np.where(solution.span.kept, values, np.nan)
+        return pd.Series(values[:, first:].ravel(), names)
 
     def estimator_steps(self, plain: bool) -> list[Any]:
         recipe, intercept = self.recipe, self.recipe.intercept
@@ -198,9 +176,9 @@ class Classification(LikelihoodFamily):
         return DummyClassifier(strategy="uniform", random_state=self.recipe.seed)
 
     def wrap(self, estimator: Any) -> Any:
-        if not self.binary or self.recipe.threshold == 0.5:
+        if not self.family.binary or self.recipe.threshold == 0.5:
             return estimator
-        positive = self.labels.tolist()[self.positive]
+        positive = self.family.labels.tolist()[self.family.positive]
         return FixedThresholdClassifier(
             estimator, threshold=self.recipe.threshold, pos_label=positive
         )

@@ -1,7 +1,7 @@
 """Newton's method on every split of a design, each descent started close to its answer.
 
-The fit on all rows comes first, from a fit on a sample if the rows are many. The folds start from
-it, borrow its Hessian, and share each pass over the rows.
+The fit on all rows comes first. The folds start from it, borrow its Hessian, and share each pass
+over the rows.
 """
 
 from collections.abc import Callable, Iterable
@@ -16,14 +16,12 @@ from featlib.engine.size import FOLDS_TOGETHER
 from featlib.engine.span import Span
 from featlib.engine.stored import PlainColumns, StoredColumns
 from featlib.features.rows import ALL
-from featlib.models.families.family import Solution
+from featlib.models.families.fitter import Solution
 from featlib.standalone.estimators import penalty_terms
 from featlib.standalone.likelihoods import Likelihood
 from featlib.standalone.loss import Loss
 from featlib.standalone.newton import Newton, descend
 from featlib.standalone.separation import Optimum, finite_optimum
-
-LikelihoodOn = Callable[[slice | np.ndarray], Likelihood]  # of some of the rows, in fold order
 
 # Axes that magnify the columns more than this would cost a Hessian too many digits.
 MOST_MAGNIFICATION = 300
@@ -42,9 +40,9 @@ class _Axes(NamedTuple):
 
 
 class Descents:
-    def __init__(self, design: Design, likelihood_on: LikelihoodOn) -> None:
+    def __init__(self, design: Design, likelihood: Likelihood) -> None:
         self.design, self.rows, self.intercept = design, design.rows, design.recipe.intercept
-        self.likelihood_on, self.likelihood = likelihood_on, likelihood_on(slice(None))
+        self.likelihood = likelihood
         self.tolerance = _ROUGH_TOLERANCE if len(self.rows) > _MANY_ROWS else 1e-9
         self._shared: Any = None
 
@@ -52,8 +50,11 @@ class Descents:
         """Smooth terms aside, which keep their own penalties."""
         everything = self._orthonormal(spans[ALL])
         loss, axes = self._loss(everything), everything.axes
-        start, hessian = self._first_guess(loss, spans[ALL])
-        whole = Newton(loss, start, hessian, self.tolerance, exact=True)
+        constant = np.zeros((self.likelihood.contrasts, self.design.width))
+        if self.intercept:
+            constant[:, 0] = self.likelihood.constant()
+        start = self._coordinates(spans[ALL], constant).ravel()
+        whole = Newton(loss, start, tolerance=self.tolerance, exact=True)
         descend([whole])
         best = finite_optimum(whole, self.intercept)
         root = _covariance_root(whole, best) * self._unit(ALL)
@@ -158,41 +159,6 @@ class Descents:
         if count * stack.width <= _PLAIN_CELLS:
             return PlainColumns(stack.matrix(split, slice(None)))
         return StoredColumns(stack, split, count)
-
-    def _first_guess(self, loss: Loss, span: Span) -> tuple[np.ndarray, np.ndarray | None]:
-        """A start, and on many rows a Hessian to go with it."""
-        constant = np.zeros((self.likelihood.contrasts, self.design.width))
-        if self.intercept:
-            constant[:, 0] = self.likelihood.constant()
-        start = self._coordinates(span, constant).ravel()
-        count = max(_MANY_ROWS // 4, len(self.rows) // 40, 25 * len(start))
-        if 4 * count > len(self.rows) or not len(start):
-            return start, None
-
-        sample, own = self.rows.sample(count), self._orthonormal(span)
-        likelihood, everything = self.likelihood_on(sample), slice(0, count)
-        if not likelihood.size(everything):
-            return start, None
-        matrix, unit = (
-            PlainColumns(own.axes.T @ self.design.stack.matrix(ALL, sample)),
-            np.eye(span.rank),
-        )
-        small = Loss(likelihood, matrix, [everything], unit)
-        smooth = 0 if loss.penalty is None else loss.penalty
-        # A light tether to the constant model stands in for the rare levels that a sample lacks.
-        tether = 0.01 * small.hessian(start).diagonal().mean() * np.eye(len(start))
-        small.penalty, small.penalty_slope = smooth + tether, -tether @ start
-        descent = Newton(small, start, tolerance=1e-2)
-        descend([descent])
-
-        # On all rows the axes are uncorrelated, so what correlation the sample has is its noise.
-        weights = likelihood.weighted(np.ones(count), everything)
-        correlation = matrix.products(weights / weights.sum(), everything) + 0.01 * unit
-        if own.penalty is not None:
-            correlation += own.penalty / self._unit(ALL) ** 2
-        values, vectors = np.linalg.eigh(correlation)
-        correction = np.kron(np.eye(len(constant)), vectors / np.sqrt(values) @ vectors.T)
-        return descent.trial, correction @ small.hessian(descent.trial) @ correction
 
     def _solution(self, axes: np.ndarray, best: Optimum) -> Solution:
         def weights(point: np.ndarray) -> np.ndarray:

@@ -1,19 +1,17 @@
-"""What a family of models supplies: its link, variance, deviance, solver, metrics and intervals."""
+"""A family's facts, which need no rows: its link, variance, metrics, intervals and words."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from functools import cached_property
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from featlib.engine.design import Design
-from featlib.engine.span import Span
+from featlib.errors import FeatlibError, listed
 from featlib.features.recipe import Recipe
-
-Floats = np.ndarray | float
 
 
 @dataclass(frozen=True)
@@ -23,59 +21,35 @@ class Metric:
     help: str  # Markdown, with the formula
 
 
-@dataclass(frozen=True, eq=False)
-class Solution:
-    """A model fitted on one training set. Arrays have a row for each linear output."""
+class Spread(NamedTuple):
+    """How single rows lie about their mean: one of weight 1 has the variance scale × mean^power."""
 
-    weights: np.ndarray  # on the base columns
-    span: Span | None = None  # if unpenalised
-    resulting: np.ndarray | None = None  # coefficients of the resulting columns, if it has no span
-    converged: bool = True
-    nearly_flat: bool = False  # in some direction, where scikit-learn's solver stops short
-    # The next two are in the span's orthonormal coordinates, contrast by contrast.
-    covariance_root: np.ndarray | None = None  # R Rᵀ is the inverse of Fisher's information
-    separating: np.ndarray | None = None  # directions, as columns, in which no best fit exists
-    limit: np.ndarray | None = None  # `weights`, but far out in those directions
-
-    @property
-    def nbytes(self) -> int:
-        arrays = self.weights, self.resulting, self.covariance_root, self.separating, self.limit
-        return sum(each.nbytes for each in arrays if each is not None)
-
-    @property
-    def separated(self) -> bool:
-        return self.separating is not None
-
-    @property
-    def completely_separated(self) -> bool:
-        return self.separating is not None and self.separating.shape[1] == len(self.separating)
-
-    @property
-    def coefficients(self) -> np.ndarray:
-        if self.span is None:
-            assert self.resulting is not None
-            return self.resulting
-        return self.span.coefficients(self.weights.T).T
+    scale: float = np.nan
+    power: float = 0.0
+    is_whole: bool = False  # they are counts
+    least: float = 0.0  # if some are 0: the least that is not
 
 
 @dataclass(frozen=True, eq=False)
 class Uncertainty:
-    """Of an unpenalised fit, under the recipe's kind of standard errors."""
+    """Of an unpenalised fit, under the recipe's kind of standard errors. Its coordinates are
+    those of the fit's span, contrast by contrast."""
 
-    covariance: np.ndarray  # in the span's orthonormal coordinates, contrast by contrast
+    whitener: np.ndarray  # from the base columns to one contrast's coordinates
+    root: np.ndarray  # R with R Rᵀ the covariance, which keeps more digits
     degrees_of_freedom: float  # of Student's t; infinite for the normal
+    spread: Spread
     dispersion: float = 1.0  # a row's variance over what the family's `variance` says
-    root: np.ndarray | None = None  # R with R Rᵀ the covariance, which keeps more digits
     separating: np.ndarray | None = None  # directions that the covariance says nothing of
-    variance_law: tuple[float, float] | None = None  # see NewRows; by default, the dispersion
+
+    @cached_property
+    def covariance(self) -> np.ndarray:
+        return self.root @ self.root.T
 
     def variances(self, gradients: np.ndarray) -> np.ndarray:
         """Of some functions of the fit, whose gradients are columns. NaN for one that depends on
         a separating direction."""
-        if self.root is None:
-            variances = np.abs(np.einsum("ij,ij->j", self.covariance @ gradients, gradients))
-        else:
-            variances = np.square(self.root.T @ gradients).sum(axis=0)
+        variances = np.square(self.root.T @ gradients).sum(axis=0)
         if self.separating is not None:
             outside = np.linalg.norm(self.separating.T @ gradients, axis=0)
             variances[outside > 1e-7 * np.linalg.norm(gradients, axis=0)] = np.nan
@@ -97,91 +71,60 @@ class NewRows:
     variance: Callable[[np.ndarray], np.ndarray]
     level: float
     quantile: float
-    variance_law: tuple[float, float]  # a row of weight 1 has the variance a × mean ** b
+    spread: Spread
     weights: np.ndarray | float
 
 
 class Family(ABC):
-    """One design's model. A *response* is a prediction in numbers, with a row for each table
+    """One target's. A *response* is a prediction in numbers, with a row for each table
     row: values in the target's units, or class probabilities. The *linear outputs* are what the
     inverse link turns into responses."""
 
     name: ClassVar[str]  # as in Recipe.family
     label: ClassVar[str]
     target_description: ClassVar[str]  # completes "the target is ..."
-    least_squares: ClassVar[bool]  # whether cross-products alone give the fit, with no rows
-    link_name: ClassVar[str]  # "identity", "logit" or "log": how an effect reads
+    least_squares: ClassVar[bool] = False  # whether cross-products alone give the fit, with no rows
+    predicts_counts: ClassVar[bool] = False  # on a log scale, and over any exposure
+    boosting_loss: ClassVar[str]  # the same loss, as scikit-learn's boosted trees call it
+    ratio: ClassVar[str | None] = None  # what a coefficient's exponential is the ratio of
     metrics: ClassVar[dict[str, Metric]]
     loss: ClassVar[str]  # the metric that comparisons and searches go by
     headline: ClassVar[str]  # the metric that reads best alone
     baseline_name: ClassVar[str]
 
-    def __init__(self, design: Design) -> None:
-        self.design, self.recipe = design, design.recipe
+    def __init__(self, recipe: Recipe, classes: tuple[str, ...], labels: pd.Index) -> None:
+        """`labels` are the classes as the table holds them: True, 1 or 'Yes'."""
+        self.recipe, self.classes, self.labels = recipe, classes, labels
+        self.binary = len(classes) == 2
+        self.positive = len(classes) - 1  # of two classes, the one that the odds are of
 
     @classmethod
-    @abstractmethod
     def penalty_scale(cls, recipe: Recipe, count: float) -> float:
         """What alpha is multiplied by to stand beside a loss summed over `count` rows: 1 if the
         model sums its loss, and `count` if it averages."""
+        return 1
 
     @property
     def contrasts(self) -> int:
         """How many coefficients each column has: past two classes, one fewer than the classes."""
-        return self.design.rows.contrasts
+        return max(1, len(self.classes) - 1)
 
     def check_target(self, values: np.ndarray) -> None:  # noqa: B027 - most take any
         """Refuse numbers that the family cannot predict."""
 
     @abstractmethod
-    def solve(self) -> list[Solution]:
-        """One solution for each split, the one on all rows last."""
-
-    @abstractmethod
     def respond(self, linear: np.ndarray) -> np.ndarray:
         """The inverse link: responses from linear outputs, which are (outputs, rows)."""
-
-    @abstractmethod
-    def link(self, responses: np.ndarray) -> np.ndarray:
-        """Linear outputs from responses."""
 
     def scale_name(self, write: Callable[[str], str] = str) -> str:
         """What a lone linear output stands for, with each name passed through `write`."""
         target, transform = write(self.recipe.target), self.recipe.target_transform
         return f"{write(transform)}({target})" if transform else target
 
-    def from_fitted_scale(self, values: np.ndarray, rows: slice) -> np.ndarray:
-        """Responses for some rows in use, from another learner's guesses of `design.target`."""
-        return self.respond(values[None])
-
     @abstractmethod
     def variance(self, linear: np.ndarray) -> np.ndarray:
         """Each row's variance, up to a factor, as (outputs, rows). Every link here is its
         family's canonical one, so this is also the row's weight in a Newton step."""
-
-    @abstractmethod
-    def residuals(self, linear: np.ndarray) -> np.ndarray:
-        """Actual less expected for the rows in use, on the fitted scale, as (outputs, rows)."""
-
-    @abstractmethod
-    def deviance(self, linear: np.ndarray) -> float:
-        """Of the rows in use. For least squares, the sum of squares on the fitted scale."""
-
-    @abstractmethod
-    def null_deviance(self) -> float:
-        """Of the model with no features."""
-
-    @abstractmethod
-    def log_likelihood(self, deviance: Floats) -> Floats: ...
-
-    def information_criterion(self, name: str, deviance: Floats, rank: Floats) -> Floats:
-        """The "aic" or "bic" of a model whose columns have this rank. Lower is better."""
-        price = {"aic": 2, "bic": np.log(len(self.design.rows))}[name]
-        return price * rank * self.contrasts - 2 * self.log_likelihood(deviance)
-
-    def adjusted_r2(self, deviance: Floats, rank: Floats) -> Floats:
-        """McFadden's: the share of the null deviance removed, less 2 for each coefficient."""
-        return 1 - (deviance + 2 * rank * self.contrasts) / self.null_deviance()
 
     @abstractmethod
     def deviance_saved(self, before: float, after: float, count: int) -> float:
@@ -197,38 +140,44 @@ class Family(ABC):
     def losses(self, target: np.ndarray, responses: np.ndarray) -> np.ndarray:
         """Each row's loss, before its weight."""
 
-    @abstractmethod
-    def predictions(self, responses: np.ndarray, index: pd.Index) -> pd.Series: ...
+    def predictions(self, responses: np.ndarray, index: pd.Index) -> pd.Series:
+        return pd.Series(responses, index, name=self.recipe.target)
 
-    @abstractmethod
-    def uncertainty(self, solution: Solution, linear: np.ndarray) -> Uncertainty | None:
-        """From the linear outputs on the rows in use. None if the fit has no standard errors."""
+    def by_class(self, responses: np.ndarray, index: pd.Index) -> pd.DataFrame:
+        if not self.classes:
+            raise FeatlibError(
+                f"'{self.recipe.target}' is a number, so it has no class probabilities. Use "
+                "predict, or make it a category in the recipe's kinds."
+            )
+        return pd.DataFrame(responses, index, self.labels)
 
-    def estimates(self, solution: Solution) -> pd.Series:
-        """The coefficients as they are reported, by name; NaN for a redundant column."""
-        values = solution.coefficients[0]
-        if solution.span is not None:
-            values = np.where(solution.span.kept, values, np.nan)
-        first = 0 if self.recipe.intercept else 1
-        return pd.Series(values[first:], self.design.names[first:])
+    def code_of(self, name: str | None) -> int:
+        if name is not None and name not in self.classes:
+            raise FeatlibError(f"'{name}' is not a class. Choose from {listed(self.classes)}.")
+        return self.positive if name is None else self.classes.index(name)
+
+    def slopes(self, responses: np.ndarray, outcome: int) -> np.ndarray:
+        """Of one of the (outcomes, rows) responses, in each contrast."""
+        raise NotImplementedError  # least squares has no marginal effects
+
+    @property
+    def positive_class(self) -> str:
+        return self.classes[self.positive]
+
+    @property
+    def sign(self) -> int:
+        """What a lone linear output is multiplied by, to be that of the positive class."""
+        return -1 if self.binary and self.positive == 0 else 1
 
     def ratios(self, table: pd.DataFrame) -> pd.DataFrame:
         """The coefficient table, with any columns that put the estimates in plainer units."""
-        return table
+        if self.ratio is None:
+            return table
+        with np.errstate(over="ignore"):
+            ratios = np.exp(table[["estimate", "ci_low", "ci_high"]].to_numpy().T)
+        names = (f"{self.ratio}_{end}" for end in ("ratio", "low", "high"))
+        return table.assign(**dict(zip(names, ratios, strict=True)))
 
     @abstractmethod
     def intervals(self, new: NewRows, shown_class: str | None) -> dict[str, np.ndarray]:
         """The columns that go beside the predictions for new rows."""
-
-    @abstractmethod
-    def estimator_steps(self, plain: bool) -> list[Any]:
-        """The scikit-learn steps that follow the resulting columns. `plain` ones do without the
-        guards against redundant columns and separated classes."""
-
-    @abstractmethod
-    def constant_estimator(self) -> Any:
-        """The scikit-learn model for a design with no columns."""
-
-    @abstractmethod
-    def wrap(self, estimator: Any) -> Any:
-        """Add what acts on the target's side: a transform, or a decision threshold."""

@@ -3,28 +3,30 @@
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import ClassVar
 
 import numpy as np
 
 from featlib.engine.span import Span, span_of
-from featlib.features.recipe import Recipe
 from featlib.features.rows import ALL
 from featlib.models import inference
 from featlib.models.families.descents import Descents
-from featlib.models.families.family import Family, Solution, Uncertainty
+from featlib.models.families.family import Spread, Uncertainty
+from featlib.models.families.fitter import Fitter, Solution
 from featlib.standalone.likelihoods import Likelihood
 
 
-class LikelihoodFamily(Family):
-    least_squares = False
-
-    @classmethod
-    def penalty_scale(cls, recipe: Recipe, count: float) -> float:
-        return 1
+class LikelihoodFitter(Fitter):
+    deviance_per_loss: ClassVar[int]
 
     @abstractmethod
     def likelihood(self, rows: slice | np.ndarray) -> Likelihood:
         """Of some of the rows in use."""
+
+    def deviance(self, linear: np.ndarray) -> float:
+        rows, family = self.design.rows, self.family
+        losses = family.losses(rows.target, family.respond(linear))
+        return float(self.deviance_per_loss * rows.weighted(losses).sum())
 
     def dispersion(self, solution: Solution, linear: np.ndarray) -> float:
         """How many times larger the rows' variance is than the family says."""
@@ -44,12 +46,23 @@ class LikelihoodFamily(Family):
         free = recipe.intercept and not recipe.penalised and not recipe.interactions
         scalers = None if free else design.scalers
         penalties = (recipe.alpha, recipe.l1_share) if recipe.penalised else None, design.penalties
-        key = (self.name, design.rows.key, *design.keys, recipe.intercept, scalers, penalties)
+        key = (
+            self.family.name,
+            design.rows.key,
+            *design.keys,
+            recipe.intercept,
+            scalers,
+            penalties,
+        )
         cache = design.columns.cache
         if recipe.penalised:
-            return cache.get(key, lambda: Descents(design, self.likelihood).penalised())
+            return cache.get(
+                key, lambda: Descents(design, self.likelihood(slice(None))).penalised()
+            )
         spans = [span_of(design, split) for split in range(len(design.rows.splits))]
-        solved = cache.get(key, lambda: Descents(design, self.likelihood).unpenalised(spans))
+        solved = cache.get(
+            key, lambda: Descents(design, self.likelihood(slice(None))).unpenalised(spans)
+        )
         return [replace(each, span=span) for each, span in zip(solved, spans, strict=True)]
 
     def uncertainty(self, solution: Solution, linear: np.ndarray) -> Uncertainty | None:
@@ -63,9 +76,12 @@ class LikelihoodFamily(Family):
             middle, _ = inference.sandwich_middle(self.design, scores, root.shape[1], remaining)
             if not np.isfinite(middle).all():
                 return None
-            variances, directions = np.linalg.eigh(middle)
-            root = root @ (directions * np.sqrt(variances.clip(0)))
-        return Uncertainty(root @ root.T, np.inf, dispersion, root, solution.separating)
+            root = root @ inference.root_of(middle)
+        spread = self.spread(linear, root.shape[1])
+        return Uncertainty(span.whitener, root, np.inf, spread, dispersion, solution.separating)
+
+    def spread(self, linear: np.ndarray, parameters: int) -> Spread:
+        return Spread()
 
     def remaining_rows(self, solution: Solution, linear: np.ndarray) -> np.ndarray | None:
         """Those whose outcome separation leaves in doubt. None if that is all of them."""
@@ -73,16 +89,16 @@ class LikelihoodFamily(Family):
             return None
         rows = slice(0, len(self.design.rows))
         moved = self.design.stack.combine(solution.limit - solution.weights, ALL, rows)
-        variance = self.variance(linear).max(axis=0)
+        variance = self.family.variance(linear).max(axis=0)
         return (np.abs(moved).max(axis=0) < 1e-3) | (variance > 1e-8 * variance.max())
 
     def _scores(
         self, span: Span, root: np.ndarray, linear: np.ndarray, dispersion: float
     ) -> Iterator[tuple[slice, np.ndarray]]:
         """Runs of rows with each row's gradient, in the coordinates where the information is 1."""
-        stack, rows, contrasts = self.design.stack, self.design.rows, self.contrasts
+        stack, rows, contrasts = self.design.stack, self.design.rows, self.family.contrasts
         residuals = rows.weighted(self.residuals(linear)[-contrasts:])
-        variance = rows.weighted(self.variance(linear))[0]
+        variance = rows.weighted(self.family.variance(linear))[0]
         axes = (span.whitener @ root.reshape(contrasts, span.rank, -1)).swapaxes(1, 2)
         for chunk in stack.chunks(slice(0, len(rows)), stack.width * contrasts**2):
             columns, own = axes @ stack.matrix(ALL, chunk), residuals[:, chunk]
@@ -104,5 +120,5 @@ class LikelihoodFamily(Family):
         root = self.likelihood(chunk).variance_root(contrasts, slice(None))
         variance = np.einsum("kar,kbr->rab", root, root)
         leverage = variance @ np.einsum("air,bir->rab", columns, columns)
-        room = np.eye(self.contrasts) - leverage
+        room = np.eye(self.family.contrasts) - leverage
         return np.linalg.solve(room, residuals.T[..., None])[..., 0].T

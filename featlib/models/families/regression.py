@@ -4,7 +4,6 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
-import pandas as pd
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, Ridge
@@ -17,11 +16,12 @@ from featlib.features import registry
 from featlib.features.recipe import Recipe
 from featlib.features.rows import ALL
 from featlib.models import inference
-from featlib.models.families.family import Family, Floats, Metric, NewRows, Solution, Uncertainty
+from featlib.models.families.family import Family, Metric, NewRows, Spread, Uncertainty
+from featlib.models.families.fitter import Fitter, Floats, Solution
 from featlib.standalone.lasso import ExactElasticNet, elastic_net
 from featlib.standalone.smooth import PenalisedLeastSquares
 from featlib.standalone.solvers import Orthonormal
-from featlib.standalone.totals import MatchTotal
+from featlib.standalone.weighted import MatchTotal
 
 _REFINED_CELLS = 100_000
 _DESCENT = {"tol": 1e-9, "max_iter": 20_000}
@@ -30,7 +30,7 @@ _DESCENT_CONDITION = 2000  # of the cross-products: roughly the sweeps that each
 
 class Regression(Family):
     name = "linear"
-    link_name = "identity"
+    boosting_loss = "squared_error"
     label = "Linear regression"
     target_description = "a number"
     least_squares = True
@@ -65,6 +65,39 @@ class Regression(Family):
         """As in scikit-learn, where Ridge sums its squared errors and ElasticNet averages them."""
         return 1 if recipe.model == "ridge" else count
 
+    def respond(self, linear: np.ndarray) -> np.ndarray:
+        transform = registry.TARGET_TRANSFORMS.get(self.recipe.target_transform or "")
+        with np.errstate(over="ignore"):
+            return transform.inverse(linear[0]) if transform and transform.inverse else linear[0]
+
+    def variance(self, linear: np.ndarray) -> np.ndarray:
+        return np.ones_like(linear)
+
+    def deviance_saved(self, before: float, after: float, count: int) -> float:
+        return 2 * count * np.log(before / after)
+
+    def score(
+        self, target: np.ndarray, responses: np.ndarray, weights: np.ndarray | None
+    ) -> list[float]:
+        return error_scores(target, responses, weights)
+
+    def losses(self, target: np.ndarray, responses: np.ndarray) -> np.ndarray:
+        with np.errstate(over="ignore"):
+            return np.square(target - responses)
+
+    def intervals(self, new: NewRows, shown_class: str | None) -> dict[str, np.ndarray]:
+        """Symmetric on the fitted scale, then carried back to the target's units."""
+        variance = new.variance(np.ones_like(new.linear))
+        noise = new.spread.scale / new.weights
+        deviations = {"ci": np.sqrt(variance), "pi": np.sqrt(variance + noise)}
+        return {
+            f"{kind}_{end}": self.respond(new.linear + sign * new.quantile * deviation)
+            for kind, deviation in deviations.items()
+            for end, sign in (("low", -1), ("high", 1))
+        }
+
+
+class RegressionFitter(Fitter):
     def solve(self) -> list[Solution]:
         design, splits = self.design, range(len(self.design.rows.splits))
         if not self.recipe.penalised:
@@ -79,18 +112,6 @@ class Regression(Family):
             slopes[split] = solutions[-1].coefficients[0, 1:]
         design.columns.cache.put(memo, slopes)
         return solutions
-
-    def respond(self, linear: np.ndarray) -> np.ndarray:
-        transform = registry.TARGET_TRANSFORMS.get(self.recipe.target_transform or "")
-        with np.errstate(over="ignore"):
-            return transform.inverse(linear[0]) if transform and transform.inverse else linear[0]
-
-    def link(self, responses: np.ndarray) -> np.ndarray:
-        transform = registry.TARGET_TRANSFORMS.get(self.recipe.target_transform or "")
-        return (transform.forward(responses) if transform else responses)[None]
-
-    def variance(self, linear: np.ndarray) -> np.ndarray:
-        return np.ones_like(linear)
 
     def residuals(self, linear: np.ndarray) -> np.ndarray:
         return self.design.target.values - linear
@@ -121,21 +142,6 @@ class Regression(Family):
         null_variance = self.null_deviance() / (count - self.recipe.intercept)
         return 1 - deviance / np.maximum(count - rank, 1) / null_variance
 
-    def deviance_saved(self, before: float, after: float, count: int) -> float:
-        return 2 * count * np.log(before / after)
-
-    def score(
-        self, target: np.ndarray, responses: np.ndarray, weights: np.ndarray | None
-    ) -> list[float]:
-        return error_scores(target, responses, weights)
-
-    def losses(self, target: np.ndarray, responses: np.ndarray) -> np.ndarray:
-        with np.errstate(over="ignore"):
-            return np.square(target - responses)
-
-    def predictions(self, responses: np.ndarray, index: pd.Index) -> pd.Series:
-        return pd.Series(responses, index, name=self.recipe.target)
-
     def uncertainty(self, solution: Solution, linear: np.ndarray) -> Uncertainty | None:
         span = solution.span
         if span is None:
@@ -145,21 +151,13 @@ class Regression(Family):
             return None
         dispersion = self.deviance(linear) / degrees_of_freedom
         if self.recipe.standard_errors == "classical":
-            return Uncertainty(np.eye(span.rank) * dispersion, degrees_of_freedom, dispersion)
-        hat = inference.leverage(span) if self.recipe.standard_errors == "hc3" else None
-        covariance, clusters = inference.score_covariance(span, self.residuals(linear), hat)
-        return Uncertainty(covariance, clusters - 1 if clusters else degrees_of_freedom, dispersion)
-
-    def intervals(self, new: NewRows, shown_class: str | None) -> dict[str, np.ndarray]:
-        """Symmetric on the fitted scale, then carried back to the target's units."""
-        variance = new.variance(np.ones_like(new.linear))
-        noise = new.variance_law[0] / new.weights
-        deviations = {"ci": np.sqrt(variance), "pi": np.sqrt(variance + noise)}
-        return {
-            f"{kind}_{end}": self.respond(new.linear + sign * new.quantile * deviation)
-            for kind, deviation in deviations.items()
-            for end, sign in (("low", -1), ("high", 1))
-        }
+            root = np.eye(span.rank) * np.sqrt(dispersion)
+        else:
+            hat = inference.leverage(span) if self.recipe.standard_errors == "hc3" else None
+            covariance, clusters = inference.score_covariance(span, self.residuals(linear), hat)
+            root = inference.root_of(covariance)
+            degrees_of_freedom = clusters - 1 if clusters else degrees_of_freedom
+        return Uncertainty(span.whitener, root, degrees_of_freedom, Spread(dispersion), dispersion)
 
     def estimator_steps(self, plain: bool) -> list[Any]:
         recipe, intercept = self.recipe, self.recipe.intercept
@@ -237,7 +235,7 @@ class Regression(Family):
     def _penalties(self, split: int) -> tuple[float, float]:
         """The lasso's and the ridge's, beside summed squared errors."""
         recipe, count = self.recipe, self.design.rows.training_weights[split]
-        total = recipe.alpha * self.penalty_scale(recipe, count)
+        total = recipe.alpha * self.family.penalty_scale(recipe, count)
         return total * recipe.l1_share, total * (1 - recipe.l1_share)
 
     @one_thread

@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 import sklearn
 
-from featlib.budget import Budget
 from featlib.engine.design import Design
+from featlib.runtime.budget import Budget
 from featlib.selection.association import between_features, share_by_luck, with_target
 from featlib.selection.candidates import target_matrix, target_weights, total_variance
 from featlib.selection.filters import level_numbers
 from featlib.selection.relevance.truth_tables import Verdict
 from featlib.selection.scorers.scorer import Subset
+from featlib.terms.words import Words
 
 _STANDARD_ERRORS = 2.33  # one-sided, at 1%
 _SMALLEST_GAIN = 0.002  # what a learner's own quirks can give a feature
@@ -59,17 +60,20 @@ class Estimate:
     def _core(self) -> Subset:
         """Those whose shuffling hurts the model of all features, less those not then missed."""
         rows, random = self.design.rows, np.random.default_rng(self.design.recipe.seed)
-        errors = []
-        for split in range(rows.folds):
+
+        def errors(split: int) -> np.ndarray:
+            """As they are, and then with each feature shuffled."""
             model, held = self._fit(self.every, split), rows.held(split)
             columns, start = self._matrix(self.every, split)[held], 0
-            errors.append([self._error(model, columns, held)])
+            found = [self._error(model, columns, held)]
             for own in self._columns[split]:
                 at = slice(start, start := start + own.shape[1])
                 columns[:, at] = random.permutation(own[held])
-                errors[-1].append(self._error(model, columns, held))
+                found.append(self._error(model, columns, held))
                 columns[:, at] = own[held]
-        self._errors[self.every], *shuffled = np.hstack(errors)
+            return np.array(found)
+
+        self._errors[self.every], *shuffled = rows.out_of_fold(errors, axis=1)
         gains = [self._compare(each, self._errors[self.every]) for each in shuffled]
         used = sorted((i for i in self.every if gains[i].clear), key=lambda i: gains[i].amount)
         core = frozenset(used)
@@ -131,13 +135,13 @@ class Estimate:
 
     def _held_out(self, subset: Subset) -> np.ndarray:
         """Each row's squared error when it is held out."""
+
+        def errors(split: int) -> np.ndarray:
+            held = self.design.rows.held(split)
+            return self._error(self._fit(subset, split), self._matrix(subset, split)[held], held)
+
         if subset not in self._errors:
-            rows, errors = self.design.rows, []
-            for split in range(rows.folds):
-                held = rows.held(split)
-                columns = self._matrix(subset, split)[held]
-                errors.append(self._error(self._fit(subset, split), columns, held))
-            self._errors[subset] = np.concatenate(errors)
+            self._errors[subset] = self.design.rows.out_of_fold(errors)
         return self._errors[subset]
 
     def _matrix(self, subset: Subset, split: int) -> np.ndarray:
@@ -185,8 +189,8 @@ class Estimate:
         """(rows, columns). A category is one column: its levels, ordered by their training mean."""
         design = self.design
         term = design.terms[name]
-        if not term.is_indicator or term.context.words:
-            return design.built[name].block.take(split, slice(None)).T
+        if term.is_scalable or isinstance(term, Words):
+            return design.trained[name].block.take(split, slice(None)).T
         levels, training = level_numbers(design, name, split), design.rows.training_mask(split)
         target, size = self.target[training, -1], levels.max() + 1
         sums = np.bincount(levels[training], target - target.mean(), size)

@@ -15,6 +15,7 @@ from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
 from featlib.features.rows import ALL, choose_rows
 from featlib.selection.candidates import target_matrix
+from featlib.terms.words import Words
 
 MOST_FEATURES, MOST_VALUES, MOST_ROWS = 12, 8, 4096
 _SURELY_NO_SAMPLE = 16  # rows
@@ -112,9 +113,14 @@ def _codes(design: Design) -> np.ndarray:
     codes = []
     for name, term in design.terms.items():
         if term.encoding:
-            values = term.values(design.columns)[None, design.rows.positions]
+            own = (
+                term.levels(design.columns).codes
+                if isinstance(term, Words)
+                else term.values(design.columns)
+            )
+            values = own[None, design.rows.positions]
         else:
-            values = design.built[name].block.take(ALL, slice(None))
+            values = design.trained[name].block.take(ALL, slice(None))
         codes.append(_groups(np.array([np.unique(v, return_inverse=True)[1] for v in values])))
     return np.array(codes)
 

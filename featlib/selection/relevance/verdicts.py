@@ -9,12 +9,12 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
-from featlib.budget import Budget, Progress, Stopped
 from featlib.engine.design import Design
 from featlib.engine.threads import one_openmp_thread, one_thread
 from featlib.errors import FeatlibError
 from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
+from featlib.runtime.budget import Budget, Progress, Stopped
 from featlib.selection.candidates import check_recipe, lay_out
 from featlib.selection.relevance import truth_tables
 from featlib.selection.relevance.estimate import Estimate

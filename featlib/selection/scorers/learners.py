@@ -8,11 +8,11 @@ import numpy as np
 import sklearn
 from sklearn.utils.validation import has_fit_parameter
 
-from featlib.budget import Budget
 from featlib.engine.design import Design
 from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
 from featlib.models.families import family_for
+from featlib.runtime.budget import Budget
 from featlib.selection.candidates import target_matrix, target_unit, target_weights
 from featlib.selection.scorers.least_squares import LeastSquaresScorer
 from featlib.selection.scorers.likelihood import LikelihoodScorer
@@ -95,7 +95,7 @@ def standard_columns(design: Design, split: int) -> np.ndarray:
     columns = design.stack.matrix(split, slice(None))
     training = design.rows.training_mask(split)
     for name, at in design.places.items():
-        if not design.terms[name].is_indicator:
+        if design.terms[name].is_scalable:
             spread = columns[at, training].std(axis=1, keepdims=True)
             columns[at] /= np.where(spread > 0, spread, 1)
     return columns.T
@@ -143,7 +143,7 @@ class FlexibleScorer(SubsetScorer):
         if not self.family.least_squares:  # likewise, so that no count is predicted as zero
             predicted = (NEIGHBOURS * predicted + average) / (NEIGHBOURS + 1)
         values = predicted[:, 0] * self._unit + self.design.target.centre
-        return self.family.from_fitted_scale(values, held)
+        return self.fitter.from_fitted_scale(values, held)
 
     def _one(self, subset: Subset) -> float:
         return self.pooled([subset] * len(self.splits))[self.family.loss]

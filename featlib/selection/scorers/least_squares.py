@@ -4,11 +4,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from featlib.budget import Budget
 from featlib.engine.design import Design
 from featlib.engine.factor import solve_upper
 from featlib.features.recipe import Recipe
-from featlib.models.totals import training_factors
+from featlib.runtime.budget import Budget
 from featlib.selection.scorers.gram import Gram
 from featlib.selection.scorers.scorer import ROUNDING, Move, Subset, SubsetScorer
 from featlib.selection.scorers.sweep import Swept
@@ -95,7 +94,7 @@ class LeastSquaresScorer(SubsetScorer):
         """A transformed target's errors are not linear in the weights, so they need the rows."""
         stack, rows = self.design.stack, self.design.rows
         base, total = self.gram.base_weights(split, weights), np.zeros(len(weights))
-        factors = training_factors(self.family, base, split)[:, None]
+        factors = self.fitter.total_factors(base, split)[:, None]
         for chunk in stack.chunks(rows.held(split), len(weights)):
             responses = factors * self.family.respond(stack.combine(base, split, chunk)[None])
             losses = self.family.losses(rows.target[chunk], responses)

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from featlib.budget import Budget
 from featlib.engine.design import Design
 from featlib.engine.factor import invert_upper
 from featlib.engine.stored import PlainColumns
 from featlib.features.recipe import Recipe
 from featlib.features.rows import ALL
 from featlib.models.families.descents import MOST_MAGNIFICATION, own_outputs
-from featlib.models.families.likelihood import LikelihoodFamily
+from featlib.models.families.likelihood import LikelihoodFitter
+from featlib.runtime.budget import Budget
 from featlib.selection.scorers.gram import Gram
 from featlib.selection.scorers.scorer import Move, Subset, SubsetScorer
 from featlib.standalone.loss import Loss
@@ -34,12 +34,12 @@ class _Solved(NamedTuple):
 class LikelihoodScorer(SubsetScorer):
     def __init__(self, design: Design, criterion: str, budget: Budget) -> None:
         super().__init__(design, criterion, budget)
-        assert isinstance(self.family, LikelihoodFamily)
+        assert isinstance(self.fitter, LikelihoodFitter)
         versions = self.splits if design.stack.varies else [ALL]
         copies = 2 * len(versions) * len(design.rows) * design.width
         hessians = 3 * len(self.splits) * (design.rows.outputs * design.width) ** 2
         self.gram = Gram(design, self.splits, beside=copies + hessians)
-        self._likelihood = self.family.likelihood(slice(None))
+        self._likelihood = self.fitter.likelihood(slice(None))
         self._constant = self._likelihood.constant()
         self._versions = [design.stack.matrix(split, slice(None)) for split in versions]
 
@@ -61,7 +61,7 @@ class LikelihoodScorer(SubsetScorer):
             return super()._one(subset)
         if self.criterion != "cv":
             linear = self._linear(solved[0].limit, 0, slice(0, len(rows)))
-            return float(self.penalise(self.family.deviance(linear), solved[0].rank))
+            return float(self.penalise(self.fitter.deviance(linear), solved[0].rank))
         held_out = [self._linear(x.weights, s, rows.held(s)) for s, x in enumerate(solved)]
         losses = self.family.losses(
             rows.target[rows.scored], self.family.respond(np.hstack(held_out))

@@ -6,13 +6,16 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
-from featlib.budget import Budget
 from featlib.engine.design import Design
 from featlib.features.recipe import Recipe
-from featlib.models.families import family_for
+from featlib.models.families import fitter_for
 from featlib.models.families.family import Family
+from featlib.models.families.fitter import Fitter
 from featlib.models.fitted import FittedModel
+from featlib.models.validation import pooled_metrics
+from featlib.runtime.budget import Budget
 
 Subset = frozenset[int]  # places among the recipe's features
 Move = tuple[int, ...]  # those that go in, if they are out, or else go out
@@ -111,8 +114,12 @@ class SubsetScorer:
         return self.fit(subset).responses[1][self.design.rows.held(split)]
 
     @cached_property
+    def fitter(self) -> Fitter:
+        return fitter_for(self.design)
+
+    @property
     def family(self) -> Family:
-        return family_for(self.design.columns, self.design.recipe)(self.design)
+        return self.fitter.family
 
     @property
     def splits(self) -> list[int]:
@@ -123,7 +130,7 @@ class SubsetScorer:
     @cached_property
     def null_misfit(self) -> float:
         """The sum of squares, or the deviance, of a model with no features."""
-        return self.family.null_deviance()
+        return self.fitter.null_deviance()
 
     def penalise(self, misfit: np.ndarray | float, rank: np.ndarray | float) -> np.ndarray:
         """The loss, from the training sum of squares or deviance and the columns that count."""
@@ -131,18 +138,15 @@ class SubsetScorer:
         if self.criterion == "rss":  # only best_subset asks for this
             return deviance
         if self.criterion == "adjusted_r2":
-            loss = -self.family.adjusted_r2(deviance, rank)
+            loss = -self.fitter.adjusted_r2(deviance, rank)
         else:
-            loss = self.family.information_criterion(self.criterion, deviance, rank)
+            loss = self.fitter.information_criterion(self.criterion, deviance, rank)
         return np.where(rank < len(self.design.rows), loss, np.inf)
 
-    def pooled(self, subsets: Sequence[Subset]) -> dict[str, float]:
+    def pooled(self, subsets: Sequence[Subset]) -> pd.Series:
         """The family's cross-validated metrics, given a subset for each split."""
-        rows, family = self.design.rows, self.family
-        responses = [self.held_out(subset, split) for split, subset in enumerate(subsets)]
-        weights = rows.weights_of(rows.scored)
-        scores = family.score(rows.target[rows.scored], np.concatenate(responses), weights)
-        return dict(zip(family.metrics, scores, strict=True))
+        rows = self.design.rows
+        return pooled_metrics(self.family, rows, lambda split: self.held_out(subsets[split], split))
 
     def _many(self, origin: Subset, moves: list[Move]) -> Iterable[float]:
         for move in moves:

@@ -11,15 +11,16 @@ from scipy.optimize import linear_sum_assignment
 from sklearn import metrics
 from sklearn.cluster import KMeans
 
-from featlib.budget import Progress
 from featlib.building.trials import Trial
 from featlib.engine.design import Design
 from featlib.engine.threads import one_thread
 from featlib.errors import FeatlibError, listed
 from featlib.features import checks, registry
+from featlib.features.edits import unsmoothed
 from featlib.features.rows import ALL
-from featlib.features.smooths import unsmoothed
+from featlib.models.families import fitter_for
 from featlib.models.fitted import FittedModel
+from featlib.runtime.budget import Progress
 from featlib.standalone.quiet import quietly
 from featlib.studies.scaling.learners import COMPARED_LEARNERS
 
@@ -57,9 +58,9 @@ class ScalingStudy:
         self.design = design = Design(trial.columns, trial.recipe, trial.rows)
         self.rows, self.family = design.rows, type(fit.family)
         self.learners = COMPARED_LEARNERS[self.family.name]
-        self._respond = self.family(design).from_fitted_scale
+        self._respond = fitter_for(design).from_fitted_scale
         terms = design.terms.values()
-        self._scalable = np.array([not t.is_indicator for t in terms for _ in t.names], dtype=bool)
+        self._scalable = np.array([t.is_scalable for t in terms for _ in t.names], dtype=bool)
         self._names = pd.Index(design.names[1 : 1 + len(self._scalable)])
 
     @cached_property
@@ -98,19 +99,14 @@ class ScalingStudy:
     @one_thread
     def scores(self, scaler: str, progress: Progress | None = None) -> pd.DataFrame:
         """By learner: the cross-validated R² or accuracy on each side, and the share of held-out
-        predictions that the scaler `moved`."""
+        predictions that the scaler `moved`. If `progress` stops it, only the first learners."""
         if self.numbers.empty:
             raise FeatlibError("The model has no numeric column to scale. Add a numeric feature.")
-        predicted: dict[str, list[np.ndarray]] = {key: [] for key in self.learners}
-        for split in range(self.rows.folds):
-            columns = self._columns(split)
-            for done, key in enumerate(self.learners):
-                if progress:
-                    progress((split + done / len(self.learners)) / self.rows.folds)
-                predicted[key].append(self._held_out(key, scaler, columns, self._scalable, split))
         records = {}
-        for key, parts in predicted.items():
-            before, after = np.hstack(parts)
+        for done, key in enumerate(self.learners):
+            if done and progress and progress(done / len(self.learners)) is True:
+                break
+            before, after = self._held_out(key, scaler, np.arange(len(self._names)))
             moved = np.abs(after - before) > 1e-6 * self.design.target.values.std()
             records[key] = [self._score(before), self._score(after), moved.mean()]
         return pd.DataFrame.from_dict(records, "index", columns=[*SIDES, "moved"])
@@ -124,13 +120,7 @@ class ScalingStudy:
         low, high = values.min(axis=0), values.max(axis=0)
         edges = np.linspace(low - (high - low) / 25, high + (high - low) / 25, _GRID + 1)
         plane = np.column_stack([m.ravel() for m in np.meshgrid(*(edges[1:] + edges[:-1]).T / 2)])
-        at, both = self._names.get_indexer([x, y]), np.ones(2, dtype=bool)
-        held_out = np.hstack(
-            [
-                self._held_out("svm", scaler, self._columns(split)[:, at], both, split)
-                for split in range(self.rows.folds)
-            ]
-        )
+        held_out = self._held_out("svm", scaler, self._names.get_indexer([x, y]))
         regions, scale = {}, _scaler(scaler).fit(values).transform
         for side, prepare, predicted in zip(SIDES, (np.asarray, scale), held_out, strict=True):
             machine = self.learners["svm"].make(len(values)).fit(prepare(values), self.rows.target)
@@ -149,22 +139,24 @@ class ScalingStudy:
         basis = self.design.basis(split, scaled=False).matrix
         return self.design.stack.matrix(split, slice(None)).T @ basis[:, own]
 
-    def _held_out(
-        self, learner: str, scaler: str, columns: np.ndarray, scalable: np.ndarray, split: int
-    ) -> np.ndarray:
-        """(sides, held-out rows)"""
-        training, scaled = self.rows.training_mask(split), columns.copy()
-        numbers = columns[:, scalable]
-        scaled[:, scalable] = _scaler(scaler).fit(numbers[training]).transform(numbers)
-        target, held = self.design.target.values[training], self.rows.held(split)
-        make = self.learners[learner].make
-        # Unscaled columns are ill-conditioned, which solvers warn of. That is the point here.
-        return np.array(
-            [
-                quietly(make(len(target)).fit, each[training], target).predict(each[held])
-                for each in (columns, scaled)
-            ]
-        )
+    def _held_out(self, learner: str, scaler: str, at: np.ndarray) -> np.ndarray:
+        """Predictions from some of the columns, as (sides, scored rows)."""
+        make, scalable = self.learners[learner].make, self._scalable[at]
+
+        def predict(split: int) -> np.ndarray:
+            columns, training = self._columns(split)[:, at], self.rows.training_mask(split)
+            scaled, numbers = columns.copy(), columns[:, scalable]
+            scaled[:, scalable] = _scaler(scaler).fit(numbers[training]).transform(numbers)
+            target, held = self.design.target.values[training], self.rows.held(split)
+            # Unscaled columns are ill-conditioned, which solvers warn of. That is the point here.
+            return np.array(
+                [
+                    quietly(make(len(target)).fit, each[training], target).predict(each[held])
+                    for each in (columns, scaled)
+                ]
+            )
+
+        return self.rows.out_of_fold(predict, axis=1)
 
     def _score(self, predicted: np.ndarray) -> float:
         actual = self.rows.target[self.rows.scored]

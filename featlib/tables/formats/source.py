@@ -13,8 +13,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from featlib import limits
 from featlib.errors import FeatlibError, listed
+from featlib.runtime import limits
 from featlib.tables.report import Format
 
 PathOrFile = str | os.PathLike[str] | IO[bytes]

@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow as pa
 import pyreadstat
 
-from featlib import limits
 from featlib.errors import listed
+from featlib.runtime import limits
 from featlib.standalone.pieces import label
 from featlib.tables.formats.source import check_bytes, check_shape, damaged
 from featlib.tables.kinds import scale_order

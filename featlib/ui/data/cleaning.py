@@ -11,12 +11,14 @@ from featlib.errors import FeatlibError, counted, listed
 from featlib.features import choices, edits, registry
 from featlib.features.filters import filter_value
 from featlib.features.recipe import Filter
+from featlib.projects.bench import Bench
 from featlib.standalone.pieces import label
 from featlib.tables.kinds import Kind, stored_kind
 from featlib.tables.values.retyping import typed_value
+from featlib.ui.binding import bound, guarded
 from featlib.ui.text import plain
-from featlib.ui.widgets import MOST_LISTED_LEVELS, bound, choose, guarded
-from featlib.ui.workspace import Bench, workspace
+from featlib.ui.widgets import MOST_LISTED_LEVELS, choose
+from featlib.ui.workspace import workspace
 
 _SIGNS = {"<": "<", "<=": "≤", ">": ">", ">=": "≥", "==": "=", "!=": "≠"}
 

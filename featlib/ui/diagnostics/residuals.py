@@ -11,9 +11,9 @@ from featlib.diagnostics import ResidualDiagnostics, plots
 from featlib.diagnostics.base import largest
 from featlib.diagnostics.checks.regression import HIGH_COOKS_DISTANCE
 from featlib.errors import counted
+from featlib.projects.bench import Bench
 from featlib.ui.diagnostics import row_lists
 from featlib.ui.widgets import pick
-from featlib.ui.workspace import Bench
 
 _VIEWS = {
     "Residuals": (

@@ -8,8 +8,9 @@ from featlib.charts.tables import headed
 from featlib.diagnostics import Diagnostics
 from featlib.errors import counted
 from featlib.features.recipe import Recipe
-from featlib.ui.widgets import guarded, show_table
-from featlib.ui.workspace import Bench
+from featlib.projects.bench import Bench
+from featlib.ui.binding import guarded
+from featlib.ui.widgets import show_table
 
 MOST_LISTED = 200
 MOST_EXCLUDED_AT_ONCE = 1000  # each one lengthens the recipe and its link

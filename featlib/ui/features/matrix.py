@@ -4,11 +4,11 @@ import streamlit as st
 
 from featlib.errors import counted
 from featlib.fit import Fit
+from featlib.projects.bench import Bench
 from featlib.studies.feature_views import design_matrix, why_too_large
 from featlib.ui.downloads import table_downloads
 from featlib.ui.text import plain
 from featlib.ui.widgets import show_table
-from featlib.ui.workspace import Bench
 
 _PREVIEW_ROWS, _PREVIEW_CELLS = 100, 8000
 

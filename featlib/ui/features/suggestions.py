@@ -6,10 +6,12 @@ from featlib.charts.style import format_for
 from featlib.errors import counted
 from featlib.features.recipe import Recipe
 from featlib.fit import Fit
-from featlib.studies.suggestions import Suggestion, Suggestions
+from featlib.models.changes import Change
+from featlib.projects.bench import Bench
+from featlib.studies.suggestions import Suggestions
+from featlib.ui.binding import guarded
+from featlib.ui.jobs import watch
 from featlib.ui.text import plain
-from featlib.ui.widgets import guarded, progress_bar
-from featlib.ui.workspace import Bench
 
 _SHOWN = 8
 _RULE = (
@@ -31,14 +33,16 @@ def draw(bench: Bench, fit: Fit) -> None:
     kind = "optimistic" if fit.recipe.selected else "cross-validated"
     st.markdown(f"The model now, {kind}: {' · '.join(scores)}")
     # A slot of its own, so that the last list's buttons are gone while the next is worked out.
-    slot = st.empty()
-    if (result := bench.recall("suggestions", fit.recipe)) is None:
-        with slot.container(), progress_bar("Trying edits…") as progress:
-            progress(0)
-            result = bench.remember(
-                "suggestions", fit.recipe, lambda: bench.lab.suggest(fit.recipe, progress=progress)
-            )
-
+    watching, slot = st.container(), st.empty()
+    with watching:
+        lab, recipe = bench.lab, fit.recipe
+        result = watch(
+            bench,
+            "suggestions",
+            recipe,
+            "Trying edits…",
+            lambda on: lab.suggest(recipe, progress=on),
+        )
     with slot.container():
         if not result.found and not result.finished:
             st.info(
@@ -63,7 +67,7 @@ def draw(bench: Bench, fit: Fit) -> None:
         st.caption(plain(" ".join(remarks)), help=_RULE)
 
 
-def _card(bench: Bench, fit: Fit, suggestion: Suggestion, place: int, result: Suggestions) -> None:
+def _card(bench: Bench, fit: Fit, suggestion: Change, place: int, result: Suggestions) -> None:
     family = fit.family
     sample = " of a sample" if result.rows < len(fit.rows) else ""
     write = format_for(family.metrics[family.headline].label)
@@ -84,7 +88,10 @@ def _card(bench: Bench, fit: Fit, suggestion: Suggestion, place: int, result: Su
         )
 
 
-def _apply(bench: Bench, made_for: Recipe, suggestion: Suggestion) -> None:
+def _apply(bench: Bench, made_for: Recipe, suggestion: Change) -> None:
     if bench.recipe == made_for:  # a second click must not land on the new model's list
         bench.edit(suggestion.recipe)
-        bench.focus = suggestion.edit.new.name if suggestion.edit.new else bench.focus
+        changed = (
+            each.name for each in suggestion.recipe.features if each not in made_for.features
+        )
+        bench.focus = next(changed, bench.focus)

@@ -1,26 +1,25 @@
 """Build on the Model page: the search as it goes, its honest score, and the choice of a step."""
 
-import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import streamlit as st
 
-from featlib import running
+from featlib.building.run import Step
 from featlib.charts.build import PICKED, path_chart
-from featlib.charts.style import number
+from featlib.display import number
 from featlib.errors import counted, listed
 from featlib.features.recipe import Recipe
 from featlib.models.families import family_for
 from featlib.models.families.family import Family
+from featlib.projects.bench import Bench
 from featlib.projects.kept_build import KeptBuild
-from featlib.ui.jobs import WAITING
+from featlib.ui.binding import bound, guarded
+from featlib.ui.jobs import bar_and_stop, follow, show_progress
 from featlib.ui.model import build_job, build_scores
 from featlib.ui.model.build_job import BuildJob
 from featlib.ui.text import plain
-from featlib.ui.widgets import bound, guarded
-from featlib.ui.workspace import Bench
 
 _HEIGHT = 240
 _ABOUT_CHART = "The error at each step, against the number of terms"
@@ -127,18 +126,15 @@ def _watch_search(bench: Bench, job: BuildJob) -> None:
     build_scores.cards(_family(bench, job), None, is_running=True)
     bar = _bar_and_stop(bench, job)
     chart, words = (column.empty() for column in st.columns(2, gap="medium"))
-    shown = 0
-    running.let_go()
-    while job.is_searching:
-        steps = job.steps[:]
-        if len(steps) > shown:
-            shown = len(steps)
-            loss = build_scores.loss_label(_family(bench, job))
-            path = path_chart(steps, loss, shown - 1, _HEIGHT)
-            chart.vega_lite_chart(path, alt=_ABOUT_CHART)
-            words.markdown("  \n".join(_in_words(job, step.number) for step in steps[-8:]))
-        _show_progress(bar, job, "Trying curves, logs, ratios and pairs…")
-        job.join(0.2)
+
+    def preview(steps: list[Step]) -> None:
+        loss = build_scores.loss_label(_family(bench, job))
+        chart.vega_lite_chart(path_chart(steps, loss, len(steps) - 1, _HEIGHT), alt=_ABOUT_CHART)
+        words.markdown("  \n".join(_in_words(job, step.number) for step in steps[-8:]))
+
+    follow(
+        job, bar, "Trying curves, logs, ratios and pairs…", preview, lambda: not job.is_searching
+    )
 
 
 @st.fragment(run_every=1)
@@ -148,32 +144,12 @@ def _watch_scoring(bench: Bench) -> None:
     if job is None or not job.is_alive():
         st.rerun()
     bar = _bar_and_stop(bench, job)
-    _show_progress(bar, job, "For the honest score, building again inside each fold…")
+    show_progress(bar, job, "For the honest score, building again inside each fold…")
 
 
 def _bar_and_stop(bench: Bench, job: BuildJob) -> Any:
-    """Gives the place for the progress bar."""
-    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        bar = st.container(width="stretch").empty()
-        st.button(
-            "Stop",
-            icon=":material/stop:",
-            size="small",
-            key="stop build" if job.best is None else "stop honest score",
-            on_click=_stop,
-            args=[bench],
-            disabled=job.stopped,
-        )
-    return bar
-
-
-def _show_progress(bar: Any, job: BuildJob, text: str) -> None:
-    job.watched = time.monotonic()
-    if job.stopped:
-        text = "Stopping…"
-    elif job.is_waiting:
-        text = WAITING
-    bar.progress(min(job.share, 1.0), text)
+    key = "stop build" if job.best is None else "stop honest score"
+    return bar_and_stop(partial(_stop, bench), key, job.stopped)
 
 
 def _verdict(bench: Bench, job: BuildJob, step: int) -> str:

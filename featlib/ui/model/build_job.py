@@ -2,16 +2,16 @@
 
 import pandas as pd
 
-from featlib.budget import Progress
 from featlib.building import starter
 from featlib.building.run import Step
 from featlib.errors import FeatlibError
 from featlib.features.columns import Columns
 from featlib.features.recipe import Feature, Recipe
+from featlib.projects.bench import Bench
 from featlib.projects.kept_build import KeptBuild
-from featlib.running import Overdue
-from featlib.ui.jobs import Job
-from featlib.ui.workspace import Bench
+from featlib.runtime.budget import Progress
+from featlib.runtime.jobs import Job
+from featlib.runtime.running import Overdue
 
 
 class BuildJob(Job):
@@ -23,7 +23,7 @@ class BuildJob(Job):
         super().__init__(bench.token, self._build)
         self._bench, self._left_out = bench, set(bench.left_out)
         self.before = bench.recipe
-        self.steps: list[Step] = []
+        self.steps: list[Step] = self.parts
         self.best: int | None = None  # until the search ends
         self.honest: KeptBuild | None = None
         self.notes: list[str] = []

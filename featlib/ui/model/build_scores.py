@@ -4,7 +4,8 @@ import math
 
 import streamlit as st
 
-from featlib.charts.style import format_for, number
+from featlib.charts.style import format_for
+from featlib.display import number
 from featlib.models.families.family import Family
 from featlib.projects.kept_build import KeptBuild
 

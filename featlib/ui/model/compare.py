@@ -8,9 +8,10 @@ from featlib.charts.tables import metric_help
 from featlib.export import spreadsheet
 from featlib.export.regression_table import MOST_MODELS, STYLE, RegressionTable, compare_pins
 from featlib.fit import Fit
+from featlib.projects.bench import Bench
 from featlib.studies.comparison import Pin, comparison_table
-from featlib.ui.widgets import bound, download, guarded, pick, show_table
-from featlib.ui.workspace import Bench
+from featlib.ui.binding import bound, guarded
+from featlib.ui.widgets import download, pick, show_table
 
 _ABOUT_TESTS = (
     "A model is nested in another if that one can make all of its predictions, on the same rows. "

@@ -5,10 +5,10 @@ import streamlit as st
 from featlib.charts.surface import PLOTLY_CONFIG
 from featlib.errors import FeatlibError
 from featlib.fit import Fit
+from featlib.projects.bench import Bench
 from featlib.studies.effects import Effect
 from featlib.ui.text import plain
 from featlib.ui.widgets import setting
-from featlib.ui.workspace import Bench
 
 _AT_FIRST, _AT_A_TIME = 9, 21
 # The ranking goes above plots that it would leave no room. A plot's toolbar would cover 3D.

@@ -4,15 +4,15 @@ Each has the one click that changes it."""
 import streamlit as st
 
 from featlib.building.decisions import decisions
-from featlib.charts.style import format_for, number
-from featlib.diagnostics.repeats import unseen_levels
-from featlib.diagnostics.totals import total_gap
-from featlib.features.recipe import Recipe
+from featlib.charts.style import format_for
+from featlib.diagnostics.cautions import total_gap, unseen_levels
+from featlib.display import number
 from featlib.features.rows import ALL
 from featlib.fit import Fit
+from featlib.models.changes import Change
 from featlib.models.separation import one_sided_levels, pooled_recipe
+from featlib.projects.bench import Bench
 from featlib.ui.text import plain
-from featlib.ui.workspace import Bench
 
 
 def draw(bench: Bench, fit: Fit) -> None:
@@ -21,35 +21,31 @@ def draw(bench: Bench, fit: Fit) -> None:
         _total(bench, fit)
         _rare_levels(bench, fit)
         for decision in decisions(bench.columns, fit.rows, fit.recipe):
-            _line(
-                bench,
-                "auto_awesome",
-                plain(decision.sentence),
-                decision.undo_label,
-                decision.undone,
-            )
+            _line(bench, "auto_awesome", plain(decision.reason), decision)
 
 
 def _unseen_levels(bench: Bench, fit: Fit) -> None:
     (found,) = bench.remember("unseen levels", fit.recipe, lambda: (unseen_levels(fit),))
     if found is None:
         return
-    key, name = fit.family.headline, plain(found.column, 30)
+    key, name = fit.family.headline, plain(found.recipe.split_by, 30)
     label = fit.family.metrics[key].label
-    known, new = (format_for(label)(each.metrics.at["cv", key]) for each in (fit, found.scorecard))
+    known, new = (format_for(label)(each[key]) for each in (found.before, found.after))
     if fit.recipe.selected:
         label = f"{label}, optimistic,"
     text = (
         f"{label} is {known} for a '{name}' that the model has seen, and **{new}** for a new one."
     )
-    _line(bench, "group", text, f"Fold by {name}", found.recipe)
+    _line(bench, "group", text, found)
 
 
 def _total(bench: Bench, fit: Fit) -> None:
     recipe = fit.recipe
     if recipe.scales_to_total:
         text = f"Predictions are of the mean: × {fit.total_factor:.3f}, to match the total."
-        _line(bench, "functions", text, "Predict the median", recipe.update(match_total=False))
+        _line(
+            bench, "functions", text, Change("Predict the median", recipe.update(match_total=False))
+        )
         return
     (gap,) = bench.remember("total gap", recipe, lambda: (total_gap(fit),))
     if gap is None:
@@ -61,7 +57,7 @@ def _total(bench: Bench, fit: Fit) -> None:
     if gap.of_the_mean is None:
         st.caption(f":material/functions: {text} Scaling them to match would raise the error.")
     else:
-        _line(bench, "functions", text, "Predict the mean", gap.of_the_mean)
+        _line(bench, "functions", text, gap.of_the_mean)
 
 
 def _rare_levels(bench: Bench, fit: Fit) -> None:
@@ -73,18 +69,18 @@ def _rare_levels(bench: Bench, fit: Fit) -> None:
         return
     rarest = one_sided_levels(fit.design)[0]
     text = f"The level '{rarest.level}' of '{rarest.feature}' {rarest.finding}."
-    _line(bench, "merge", plain(text), "Pool rare levels", pooled)
+    _line(bench, "merge", plain(text), Change("Pool rare levels", pooled))
 
 
-def _line(bench: Bench, icon: str, markdown: str, label: str, recipe: Recipe) -> None:
+def _line(bench: Bench, icon: str, markdown: str, change: Change) -> None:
     # The key follows the words, so a second click cannot land on the line that takes its place.
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         st.caption(f":material/{icon}: {markdown}", width="content")
         st.button(
-            f":primary[{label}]",
+            f":primary[{plain(change.label, 40)}]",
             key=bench.key(f"judgement {markdown}"),
             type="tertiary",
             size="small",
             on_click=bench.edit,
-            args=[recipe],
+            args=[change.recipe],
         )

@@ -3,26 +3,21 @@
 import streamlit as st
 
 from featlib.charts import tables
-from featlib.export.readings import CAUTION, readings
 from featlib.fit import Fit
+from featlib.projects.bench import Bench
 from featlib.studies.marginal_effects import about_marginal_effects, marginal_effects
+from featlib.studies.readings import CAUTION
 from featlib.ui.text import bullets, plain
 from featlib.ui.widgets import show_table
-from featlib.ui.workspace import Bench
 
 _IN_VIEW = 12
 
 
 def draw(bench: Bench, fit: Fit) -> None:
-    sentences = [sentence for sentence in readings(fit) if sentence]
+    sentences = [sentence for sentence in fit.readings if sentence]
     with st.container(height=380 if len(sentences) > _IN_VIEW else "content", border=False):
         st.markdown(bullets(sentences))
     st.caption(CAUTION)
-    if fit.recipe.interactions and any(" = 0" in sentence for sentence in sentences):
-        st.caption(
-            "With an interaction, a feature is read where its partner is 0, which may be far from "
-            "the data. To read it at the average, set **Scaler for all** to Standard."
-        )
     if fit.family.least_squares or not fit.recipe.features:
         return
     st.subheader("Average marginal effects", anchor=False)

@@ -7,15 +7,17 @@ import streamlit as st
 
 from featlib.building.leaks import likely_leaks
 from featlib.charts import tables, typeset
-from featlib.charts.style import format_for, number
+from featlib.charts.style import format_for
+from featlib.display import number
 from featlib.errors import counted, listed
 from featlib.features import edits
 from featlib.fit import Fit
+from featlib.projects.bench import Bench
 from featlib.studies.coefficients import other_drops
 from featlib.ui import reading
+from featlib.ui.binding import guarded
 from featlib.ui.text import bullets, plain
-from featlib.ui.widgets import guarded, show_table
-from featlib.ui.workspace import Bench
+from featlib.ui.widgets import show_table
 
 _CROSS_VALIDATED = (
     "**Cross-validated** means that each row is predicted by a model that did not see it. The "

@@ -8,7 +8,8 @@ from featlib.charts import typeset
 from featlib.charts.style import PALETTE
 from featlib.charts.surface import describe, flat_chart, surface_figure
 from featlib.fit import Fit
-from featlib.models.inputs import Input, inputs_of
+from featlib.models.inputs import Input
+from featlib.projects.bench import Bench
 from featlib.studies.surface import (
     FEW_LEVELS,
     Surface,
@@ -22,11 +23,10 @@ from featlib.ui.case_inputs import chosen_values, value_inputs
 from featlib.ui.model.live_chart import live_chart
 from featlib.ui.text import plain
 from featlib.ui.widgets import MOST_LISTED_LEVELS, pick, setting
-from featlib.ui.workspace import Bench
 
 
 def draw(bench: Bench, fit: Fit) -> None:
-    inputs = inputs_of(fit.design)
+    inputs = fit.model.inputs
     with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
         axes, split = _pick_view(bench, inputs)
         if held := {name: each for name, each in inputs.items() if name not in (*axes, split)}:
@@ -56,7 +56,7 @@ def draw(bench: Bench, fit: Fit) -> None:
 
 def current_surface(bench: Bench, fit: Fit) -> Surface:
     """The surface as the visitor last set it up, or the default one."""
-    inputs = inputs_of(fit.design)
+    inputs = fit.model.inputs
     axes, split = _view(bench, inputs)
     levels = _levels(bench, inputs[split]) if split is not None else []
     held = chosen_values(bench, "held values", inputs)
@@ -84,7 +84,7 @@ def _pick_view(bench: Bench, inputs: Mapping[str, Input]) -> tuple[list[str], st
         others: dict[str | None, str] = {name: name for name in numbers if name != axes[0]}
         pick(bench, "second axis", "Along", others | {None: "Nothing (2D)"}, next(iter(others)))
     if categories := {
-        name: name for name, each in inputs.items() if each.levels and not each.is_text
+        name: name for name, each in inputs.items() if each.levels and each.kind != "text"
     }:
         pick(
             bench,

@@ -3,12 +3,14 @@
 import streamlit as st
 
 from featlib.errors import counted
+from featlib.projects.bench import Bench
 from featlib.studies.comparison import Pin
 from featlib.studies.examples import EXAMPLES
+from featlib.ui.binding import bound, guarded
 from featlib.ui.model import build
 from featlib.ui.text import plain
-from featlib.ui.widgets import bound, guarded, undo_and_redo
-from featlib.ui.workspace import Bench, workspace
+from featlib.ui.widgets import undo_and_redo
+from featlib.ui.workspace import workspace
 
 
 def draw(bench: Bench) -> None:

@@ -9,16 +9,16 @@ from typing import Any, NamedTuple, TypeVar
 import pandas as pd
 import streamlit as st
 
-from featlib.cache import table_bytes
 from featlib.charts import tables
 from featlib.errors import FeatlibError, counted, listed
 from featlib.export.scored_file import ScoredFile
 from featlib.features.recipe import Recipe
+from featlib.fit import Fit
 from featlib.models.fitted import FittedModel
-from featlib.models.inputs import inputs_of
-from featlib.models.new_rows import read_new_file
-from featlib.models.scoring import Scored, Scorer, rows_without_target
-from featlib.projects.bench import NewFile, wait_for_room_to_read
+from featlib.models.model import Scored
+from featlib.models.scoring import read_new_file, rows_without_target
+from featlib.projects.bench import Bench, NewFile, wait_for_room_to_read
+from featlib.runtime.cache import table_bytes
 from featlib.tables.reader import Written
 from featlib.tables.report import Reading
 from featlib.ui import reading as reading_controls
@@ -28,7 +28,7 @@ from featlib.ui.predict.intervals import CONFIDENCE, PREDICTION, PROBABILITY
 from featlib.ui.sidebar import upload
 from featlib.ui.text import bullets, plain
 from featlib.ui.widgets import pick, show_table
-from featlib.ui.workspace import Bench, workspace
+from featlib.ui.workspace import workspace
 
 T = TypeVar("T")
 _PREVIEW_ROWS, _PREVIEW_CELLS = 200, 10_000
@@ -41,22 +41,22 @@ class _Read(NamedTuple):
     nbytes: int
 
 
-def draw(bench: Bench, scorer: Scorer, level: float) -> None:
-    fit, blank = scorer.fit, rows_without_target(scorer.fit)
+def draw(bench: Bench, fit: Fit, level: float) -> None:
+    blank = rows_without_target(fit)
     source = "file"
     if len(blank):
         sources = {"file": "Another file", "blank": f"{counted(len(blank), 'row')} with no target"}
         source = pick(bench, "rows to score", "Rows", sources, widget=st.segmented_control)
     if source == "blank":
-        _score_blank(bench, scorer, level)
+        _score_blank(bench, fit, level)
     elif (file := _choose_file(bench, fit)) and (reading := _read(bench, fit, file)):
-        _score_file(bench, scorer, file, reading, level)
+        _score_file(bench, fit, file, reading, level)
 
 
 def _scored_blank(bench: Bench, recipe: Recipe, level: float) -> Scored:
     def score() -> Scored:
         fit = bench.fit_of(recipe)
-        return Scorer(fit).score(bench.columns.table.iloc[rows_without_target(fit)], level)
+        return fit.model.score(bench.columns.table.iloc[rows_without_target(fit)], level)
 
     return bench.remember("scored", (recipe, level), score)
 
@@ -65,14 +65,14 @@ def _scored_file(bench: Bench, recipe: Recipe, file: NewFile, level: float) -> S
     def score() -> ScoredFile:
         fit = bench.fit_of(recipe)
         reading, written, _ = _cells_of(bench, fit, file)
-        return ScoredFile(reading, written, Scorer(fit).score(reading.table, level))
+        return ScoredFile(reading, written, fit.model.score(reading.table, level))
 
     return bench.remember("scored", (recipe, file, level), score)
 
 
 def _cells_of(bench: Bench, fit: FittedModel, file: NewFile) -> _Read:
     training = bench.file.reading.settled if bench.file else None
-    levelled = frozenset(name for name, each in inputs_of(fit.design).items() if each.levels)
+    levelled = frozenset(name for name, each in fit.model.inputs.items() if each.levels)
     columns = (*fit.recipe.inputs, fit.recipe.target, fit.recipe.kinds)
 
     def read() -> _Read:
@@ -83,30 +83,28 @@ def _cells_of(bench: Bench, fit: FittedModel, file: NewFile) -> _Read:
     return bench.remember("new rows", (file, levelled, columns), read)
 
 
-def _score_blank(bench: Bench, scorer: Scorer, level: float) -> None:
-    score = partial(_scored_blank, bench, scorer.fit.recipe, level)
+def _score_blank(bench: Bench, fit: Fit, level: float) -> None:
+    score = partial(_scored_blank, bench, fit.recipe, level)
     scored = _or_why_not(score, bench.columns.table)
     if scored is not None:
         table = scored.table()
         downloads = partial(table_downloads, "predictions", lambda: score().table(), table.shape)
-        _results(bench, scorer, scored, table, scored.flags.counts, downloads, level)
+        _results(bench, fit, scored, table, scored.flags.counts, downloads, level)
 
 
-def _score_file(
-    bench: Bench, scorer: Scorer, file: NewFile, reading: Reading, level: float
-) -> None:
-    score = partial(_scored_file, bench, scorer.fit.recipe, file, level)
+def _score_file(bench: Bench, fit: Fit, file: NewFile, reading: Reading, level: float) -> None:
+    score = partial(_scored_file, bench, fit.recipe, file, level)
     done = _or_why_not(score, reading.table)
     if done is None:
         return
     # On screen, the model's own columns show what was made of their cells.
     table = done.table()
     as_read = reading.table.set_axis(done.written.rows).reindex(done.results.index)
-    for name in set(scorer.fit.recipe.inputs) & set(as_read):
+    for name in set(fit.recipe.inputs) & set(as_read):
         table[name] = as_read[name].array
     to_csv, to_xlsx = lambda: score().to_csv(), lambda: score().to_xlsx()
     downloads = partial(file_downloads, "predictions", to_csv, to_xlsx, done.shape)
-    _results(bench, scorer, done.scored, table, done.flag_counts, downloads, level)
+    _results(bench, fit, done.scored, table, done.flag_counts, downloads, level)
 
 
 def _or_why_not(score: Callable[[], T], rows: pd.DataFrame) -> T | None:
@@ -125,7 +123,7 @@ def _choose_file(bench: Bench, fit: FittedModel) -> NewFile | None:
             st.markdown(f":material/draft: {plain(file.name, 60)}", width="content")
             st.button("Use another file", size="small", on_click=_forget, args=(bench,))
         return file
-    needed = inputs_of(fit.design)
+    needed = fit.model.inputs
     about = f"A table with {plain(listed(needed, 8))}" if needed else "A table"
     if uploaded := upload.file_uploader(about, f"new rows {space.uploads}"):
         try:
@@ -202,7 +200,7 @@ def _against_the_target(bench: Bench, fit: FittedModel, scored: Scored, level: f
 
 def _results(
     bench: Bench,
-    scorer: Scorer,
+    fit: Fit,
     scored: Scored,
     table: pd.DataFrame,
     counts: dict[str, int],
@@ -221,7 +219,7 @@ def _results(
             "range, an impossible prediction, or none.",
             border=True,
         )
-    _against_the_target(bench, scorer.fit, scored, level)
+    _against_the_target(bench, fit, scored, level)
     with st.container(horizontal=True, vertical_alignment="center"):
         refusal = downloads()
         only_flagged = flagged.any() and st.toggle("Show only flagged rows")
@@ -235,7 +233,7 @@ def _results(
     preview = table.iloc[places[:most]][[*added, *scored.rows.columns]]
     levelled = [name for name, dtype in preview.dtypes.items() if dtype in ("category", "object")]
     preview = preview.astype(dict.fromkeys(levelled, "str"))  # or every level would be sent
-    confidence = PROBABILITY if scorer.fit.rows.classes else CONFIDENCE
+    confidence = PROBABILITY if fit.rows.classes else CONFIDENCE
     meanings = {
         "ci": f"An end of the {level:.0%} confidence interval. {confidence}",
         "pi": f"An end of the {level:.0%} prediction interval. {PREDICTION}",
@@ -252,9 +250,9 @@ def _results(
         column_config={added[-1]: st.column_config.Column(width=flags_width)},
     )
     cut = f"The first {most:,} of {len(places):,}; the downloads hold every row."
-    intervals = scorer.why_no_intervals
-    if scorer.fit.rows.classes and not intervals:
-        shown = scorer.shown_class("the predicted class")
+    intervals = fit.model.why_no_intervals
+    if fit.rows.classes and not intervals:
+        shown = fit.family.positive_class if fit.family.binary else "the predicted class"
         intervals = f"Intervals are of the probability of {shown}."
     if caption := " ".join(filter(None, [cut if len(places) > most else "", intervals])):
         st.caption(plain(caption))

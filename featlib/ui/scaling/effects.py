@@ -1,5 +1,7 @@
 """The Scaling page's second half: which algorithms care, on the model's own columns."""
 
+from functools import partial
+
 import pandas as pd
 import streamlit as st
 
@@ -8,11 +10,13 @@ from featlib.charts.style import score
 from featlib.errors import FeatlibError, counted
 from featlib.features import choices, registry
 from featlib.fit import Fit
+from featlib.projects.bench import Bench
 from featlib.studies.scaling.effects import SIDES, ScalingStudy
+from featlib.ui.binding import guarded
+from featlib.ui.jobs import watch
 from featlib.ui.sidebar.panel import add_all
 from featlib.ui.text import plain
-from featlib.ui.widgets import guarded, pick, progress_bar, require_fit, show_table
-from featlib.ui.workspace import Bench
+from featlib.ui.widgets import pick, require_fit, show_table
 
 _SCALERS = {key: scaler.label for key, scaler in registry.SCALERS.items()}
 
@@ -72,9 +76,10 @@ def clusters(bench: Bench) -> None:
 def scores(bench: Bench) -> None:
     fit, study = _study(bench, 1)
     scaler = _scaler(bench)
-    with progress_bar("Cross-validating five learners, unscaled and scaled…") as progress:
-        key = fit.recipe, scaler
-        found = bench.remember("scaling scores", key, lambda: study.scores(scaler, progress))
+    text = "Cross-validating five learners, unscaled and scaled…"
+    found = watch(
+        bench, "scaling scores", (fit.recipe, scaler), text, partial(study.scores, scaler)
+    )
     metric = fit.family.metrics[fit.family.headline]
     learners = [study.learners[key] for key in found.index]
     found = found.set_axis([learner.label for learner in learners])
@@ -141,7 +146,7 @@ def _study(bench: Bench, needed: int) -> tuple[Fit, ScalingStudy]:
             f"This needs {counted(needed, 'numeric feature')}, and the model has "
             f"{count or 'none'}. One-hot columns are not scaled."
         )
-        if choices.usable_features(bench.columns, fit.recipe):
+        if choices.usable_columns(bench.columns, fit.recipe).features:
             st.button("Add all usable columns", on_click=guarded(add_all, bench))
         st.stop()
     return fit, study

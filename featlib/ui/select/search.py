@@ -6,23 +6,25 @@ from typing import Any
 
 import streamlit as st
 
-from featlib import limits
-from featlib.budget import Budget
 from featlib.charts import selection as charts
-from featlib.charts.style import format_for, number
+from featlib.charts.style import format_for
+from featlib.display import number
 from featlib.errors import FeatlibError, counted
 from featlib.features.recipe import Recipe
 from featlib.models.families import family_for
 from featlib.models.families.family import Family
+from featlib.projects.bench import Bench
+from featlib.runtime import limits
+from featlib.runtime.budget import Budget
 from featlib.selection.plan import WRAPPERS, Plan, criteria_for, methods_for
 from featlib.selection.scorers.learners import LEARNERS
 from featlib.selection.scorers.scorer import CRITERIA
 from featlib.selection.select import Selection
+from featlib.ui.binding import bound
 from featlib.ui.candidates import announce, feature_list, offer
 from featlib.ui.jobs import watch
 from featlib.ui.text import plain
-from featlib.ui.widgets import bound, pick, setting
-from featlib.ui.workspace import Bench
+from featlib.ui.widgets import pick, setting
 
 HONEST = (
     "The whole selection is repeated on each training set, and its choice is scored on the rows "

@@ -7,11 +7,13 @@ import streamlit as st
 from featlib.errors import FeatlibError
 from featlib.features.recipe import MAX_PAIR_KNOTS, Interaction, Pair
 from featlib.features.rows import Rows
-from featlib.features.smooths import smooth_pair
-from featlib.features.terms import settle
+from featlib.projects.bench import Bench
+from featlib.terms.pairs import smooth_pair
+from featlib.terms.settle import settle
+from featlib.terms.words import Words
+from featlib.ui.binding import bound
 from featlib.ui.sidebar import smoothing
-from featlib.ui.widgets import bound, pick
-from featlib.ui.workspace import Bench
+from featlib.ui.widgets import pick
 
 _ALL_PAIRS_UP_TO = 15
 _EDITED = "edited interaction"
@@ -71,7 +73,7 @@ def _edit(bench: Bench, rows: Rows, name: str, pair: Interaction) -> None:
         bench.update(interactions=[new if tuple(x) == (first, second) else x for x in others])
 
     # With a smooth feature in it, an interaction is always smooth.
-    if not any(term.is_smooth or term.context.words for term in terms):
+    if not any(term.is_smooth or isinstance(term, Words) for term in terms):
         bound(
             st.toggle,
             "Smooth pair",

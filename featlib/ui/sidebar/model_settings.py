@@ -2,15 +2,19 @@
 
 import streamlit as st
 
-from featlib.charts.style import number
+from featlib.display import number
 from featlib.engine.design import Design
 from featlib.errors import FeatlibError
 from featlib.features import edits, registry
 from featlib.features.recipe import Recipe
 from featlib.features.rows import Rows, choose_rows
+from featlib.projects.bench import Bench
+from featlib.runtime.budget import Progress
 from featlib.studies.penalty import PenaltyPath, alpha_grid
-from featlib.ui.widgets import bound, choose, guarded, progress_bar
-from featlib.ui.workspace import Bench, workspace
+from featlib.ui.binding import bound, guarded
+from featlib.ui.jobs import watch
+from featlib.ui.widgets import choose
+from featlib.ui.workspace import workspace
 
 
 def draw(bench: Bench, rows: Rows | None) -> None:
@@ -33,12 +37,12 @@ def draw(bench: Bench, rows: Rows | None) -> None:
 
 def current_path(bench: Bench) -> PenaltyPath:
     """The penalty path, which is the same whatever alpha the slider is at."""
+    lab, recipe = bench.lab, bench.recipe
 
-    def trace() -> PenaltyPath:
-        with progress_bar("Trying each α…") as progress:
-            return bench.lab.penalty_path(bench.recipe, progress=progress)
+    def trace(progress: Progress) -> PenaltyPath:
+        return lab.penalty_path(recipe, progress=progress)
 
-    return bench.remember("penalty path", bench.recipe.update(alpha=1), trace)
+    return watch(bench, "penalty path", recipe.update(alpha=1), "Trying each α…", trace)
 
 
 def amount_picker(bench: Bench, field: str, label: str, about: str) -> None:

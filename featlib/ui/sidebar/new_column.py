@@ -9,8 +9,8 @@ from featlib.features.formulas import edits as formula_edits
 from featlib.features.formulas.settle import FUNCTIONS
 from featlib.features.formulas.syntax import quoted
 from featlib.features.recipe import Feature
+from featlib.projects.bench import Bench
 from featlib.ui.text import plain
-from featlib.ui.workspace import Bench
 
 _USES = ("Feature", "Target", "Filter", "Only define")
 _ABOUT = f"""\

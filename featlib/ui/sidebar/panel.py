@@ -8,10 +8,12 @@ from featlib.building import starter
 from featlib.errors import FeatlibError, listed
 from featlib.features import choices, edits, registry
 from featlib.features.rows import Rows, choose_rows
+from featlib.projects.bench import Bench
+from featlib.ui.binding import bound, guarded
 from featlib.ui.sidebar import interactions, model_settings, new_column, upload
 from featlib.ui.sidebar.feature import editor
-from featlib.ui.widgets import bound, choose, guarded
-from featlib.ui.workspace import Bench, Workspace, workspace
+from featlib.ui.widgets import choose
+from featlib.ui.workspace import Workspace, workspace
 
 
 def draw(space: Workspace) -> None:

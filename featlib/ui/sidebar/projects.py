@@ -6,10 +6,11 @@ import streamlit as st
 
 from featlib.errors import counted
 from featlib.projects import archive
-from featlib.projects.bench import opening_recipe
+from featlib.projects.bench import Bench, opening_recipe
+from featlib.ui.binding import guarded
 from featlib.ui.text import plain
-from featlib.ui.widgets import download, guarded
-from featlib.ui.workspace import Bench, Workspace
+from featlib.ui.widgets import download
+from featlib.ui.workspace import Workspace
 
 
 def popover(space: Workspace) -> None:

@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from featlib.charts.style import number
+from featlib.display import number
 from featlib.errors import FeatlibError
-from featlib.ui.widgets import bound
-from featlib.ui.workspace import Bench
+from featlib.projects.bench import Bench
+from featlib.ui.binding import bound
 
 _PENALTIES = [float(f"{digit}e{power}") for power in range(-3, 6) for digit in (1, 3)]
 _ABOUT = (

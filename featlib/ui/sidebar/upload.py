@@ -3,8 +3,8 @@
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from featlib import limits
 from featlib.errors import FeatlibError
+from featlib.runtime import limits
 from featlib.tables.datasets import DATASETS
 from featlib.ui import reading
 from featlib.ui.sidebar import projects

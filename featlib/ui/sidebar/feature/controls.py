@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from featlib.features import edits
-from featlib.features.columns import Source
 from featlib.features.recipe import Feature
-from featlib.ui.widgets import bound, choose
-from featlib.ui.workspace import Bench
+from featlib.features.source import Source
+from featlib.projects.bench import Bench
+from featlib.ui.binding import bound
+from featlib.ui.widgets import choose
 
 NO_LEVELS: dict[str, Any] = dict.fromkeys(("encoding", "order", "reference", "min_count"))
 
@@ -22,7 +23,7 @@ class Controls:
 
     @property
     def source(self) -> Source:
-        return self.bench.columns.sources(self.feature, self.bench.recipe)[0]
+        return self.bench.columns.source_of(self.feature, self.bench.recipe)
 
     def key(self, name: str) -> str:
         return self.bench.key(f"{name} of {self.feature.name}")

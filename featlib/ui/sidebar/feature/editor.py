@@ -8,13 +8,13 @@ from featlib.errors import FeatlibError
 from featlib.features import choices, edits, registry
 from featlib.features.recipe import MAX_DEGREE
 from featlib.features.rows import Rows
-from featlib.features.terms import settle
+from featlib.projects.bench import Bench
+from featlib.terms.settle import settle
 from featlib.ui.sidebar import smoothing
 from featlib.ui.sidebar.feature import levels, transforms
 from featlib.ui.sidebar.feature.controls import Controls
 from featlib.ui.text import plain
 from featlib.ui.widgets import choose
-from featlib.ui.workspace import Bench
 
 SCALERS: dict[str | None, str] = {None: "None"}
 SCALERS |= {key: scaler.label for key, scaler in registry.SCALERS.items()}
@@ -67,7 +67,7 @@ def _edit(controls: Controls, rows: Rows | None) -> None:
             encoding = feature.encoding or "target"
         if encoding or source.is_category:
             encoding = levels.encoding(controls, encoding or "ordinal", term)
-        if term and not term.is_indicator and len(term.names) == feature.degree:
+        if term and term.takes_powers:
             about = "Adds the powers up to this one, so that the line can bend."
             controls.bind(st.number_input, "Degree", "degree", 1, MAX_DEGREE, help=about)
         if edits.takes_scaler(columns, recipe, feature):

@@ -5,12 +5,14 @@ import streamlit as st
 from featlib.errors import counted
 from featlib.features import edits, registry
 from featlib.features.columns import Levels
-from featlib.features.terms import Term, default_min_count, default_order
-from featlib.features.words import is_wordy
+from featlib.features.levels import default_min_count, default_order
+from featlib.features.texts import is_wordy
 from featlib.standalone.pieces import MISSING
+from featlib.terms.term import Term
+from featlib.ui.binding import guarded
 from featlib.ui.sidebar.feature.controls import NO_LEVELS, Controls
 from featlib.ui.text import plain
-from featlib.ui.widgets import MOST_LISTED_LEVELS, guarded
+from featlib.ui.widgets import MOST_LISTED_LEVELS
 
 _ABOUT = (
     "**One-hot**: a 0/1 column for each level but the reference. **Shrunk levels**: one for "

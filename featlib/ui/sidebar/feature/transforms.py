@@ -7,9 +7,9 @@ import streamlit as st
 
 from featlib.features import choices, edits, registry
 from featlib.features.recipe import Feature
-from featlib.features.terms import Term
+from featlib.terms.term import Term
+from featlib.ui.binding import guarded
 from featlib.ui.sidebar.feature.controls import NO_LEVELS, Controls
-from featlib.ui.widgets import guarded
 
 _CATEGORY, _MORE = "category", "more"
 _ABOUT = (

@@ -1,14 +1,39 @@
-"""Estimators for targets that scikit-learn cannot take as the table holds them."""
+"""What `to_sklearn()` adds to a script's estimator: names for the outputs of functions, and
+wrappers for targets that scikit-learn cannot take as the table holds them."""
 
 from contextlib import suppress
+from itertools import product
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
+from sklearn.preprocessing import FunctionTransformer
 
-from featlib.standalone import pieces
+from featlib.features.source import ColumnFormula
+from featlib.standalone import pieces, smooth
 from featlib.tables.values.retyping import Spelling
+
+
+class NamedFunction(FunctionTransformer):
+    def get_feature_names_out(self, input_features: Any = None) -> Any:
+        function, arguments = self.func, self.kw_args or {}
+        if function is pieces.plain_table:
+            return input_features
+        names = ["x0"] if input_features is None else list(input_features)
+        if isinstance(function, ColumnFormula):
+            names = [function.text]
+        elif function is pieces.add_interactions:
+            groups = arguments["pairs"]
+            products = [f"{names[i]} × {names[j]}" for pair in groups for i, j in product(*pair)]
+            names = names[: arguments.get("keep")] + products
+        elif function is smooth.knot_columns:
+            names = smooth.QuantileKnots(len(arguments["knots"])).output_names(names[0])
+        elif function is pieces.sine_and_cosine:
+            names = pieces.RangeCycle().output_names(names[0])
+        elif isinstance(function, np.ufunc) or function is pieces.reciprocal:
+            names = [f"{function.__name__}({names[0]})"]
+        return np.array(names, dtype=object)
 
 
 class NumericTarget(RegressorMixin, BaseEstimator):

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from featlib import limits
+from featlib.runtime import limits
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # see `man mallopt`
 _LARGE_BYTES = limits.MB  # so much goes back to the system as soon as it is freed

@@ -12,7 +12,7 @@ from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
-from featlib import allocator, in_hand, limits
+from featlib.runtime import allocator, in_hand, limits
 
 # Called at checkpoints. It ends the work by raising an exception.
 Listener = Callable[[], object]
@@ -34,7 +34,7 @@ class _Listening:
 
 
 @dataclass(eq=False)
-class Job:
+class Turn:
     seconds: float  # of its own thread's time, so that a busy host does not count against it
     started: float
     nbytes: int = 0
@@ -44,9 +44,9 @@ class Job:
 
 
 _LISTENING: ContextVar[_Listening | None] = ContextVar("listening", default=None)
-_JOB: ContextVar[Job | None] = ContextVar("job", default=None)
+_JOB: ContextVar[Turn | None] = ContextVar("job", default=None)
 _room = threading.Condition()
-_holders: set[Job] = set()
+_holders: set[Turn] = set()
 
 
 def checkpoint() -> None:
@@ -78,12 +78,12 @@ def uninterrupted() -> AbstractContextManager[None]:
 
 
 @contextmanager
-def job(seconds: float | None = None) -> Iterator[Job]:
+def job(seconds: float | None = None) -> Iterator[Turn]:
     """Work that takes turns with the process's other jobs. One inside another is part of it."""
     if current := _JOB.get():
         yield current
         return
-    current = Job(seconds or limits.current().job_seconds, time.thread_time())
+    current = Turn(seconds or limits.current().job_seconds, time.thread_time())
     token = _JOB.set(current)
     try:
         with heeding(lambda: None):
@@ -124,7 +124,7 @@ def clock() -> float:
     return time.perf_counter() - (current.waited if current else 0)
 
 
-def _wait(current: Job, take: Callable[[], bool]) -> None:
+def _wait(current: Turn, take: Callable[[], bool]) -> None:
     """Listeners hear throughout a wait, and once more when it is over."""
     try:
         while True:
@@ -145,7 +145,7 @@ def _wait(current: Job, take: Callable[[], bool]) -> None:
         current.is_waiting = False
 
 
-def _take_memory(current: Job, nbytes: int, shared: int) -> bool:
+def _take_memory(current: Turn, nbytes: int, shared: int) -> bool:
     """A job that waits for more keeps what it has claimed, since it still holds that memory.
     When all of them wait for each other, one goes ahead."""
     others = [other for other in _holders - {current} if other.nbytes]
@@ -158,7 +158,7 @@ def _take_memory(current: Job, nbytes: int, shared: int) -> bool:
     return False
 
 
-def _take_slow_place(current: Job) -> bool:
+def _take_slow_place(current: Turn) -> bool:
     current.is_slow = sum(other.is_slow for other in _holders) < MOST_SLOW_JOBS
     return current.is_slow
 

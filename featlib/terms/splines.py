@@ -6,11 +6,13 @@ from math import factorial
 import numpy as np
 from scipy.interpolate import BSpline
 
-from featlib import limits
+from featlib.features import registry
 from featlib.features.columns import Columns
-from featlib.features.learned import Learned
 from featlib.features.rows import Rows
-from featlib.features.terms import Term
+from featlib.features.summaries import evenly
+from featlib.runtime import limits
+from featlib.terms.measures import Measure
+from featlib.terms.term import Learned, Term
 
 _SMALL_CELLS = 50_000  # a smaller spline is quicker as plain columns
 _ROOM_CELLS = 16_000_000
@@ -63,8 +65,8 @@ class Splined:
 def is_compact(columns: Columns, rows: Rows, term: Term) -> bool:
     """Whether the term is a large spline whose knots lie well apart. Tied knots give steps and
     constant columns, which only scikit-learn's own arithmetic reproduces."""
-    transform = term.transform
-    if not (transform and transform.spline) or len(rows) * len(term.outputs) <= _SMALL_CELLS:
+    transform = registry.TRANSFORMS["spline"]
+    if term.transform is not transform or len(rows) * len(term.outputs) <= _SMALL_CELLS:
         return False
 
     def check() -> bool:
@@ -88,16 +90,13 @@ def worth_storing(columns: Columns, rows: Rows, terms: Iterable[Term]) -> set[st
     return set(widths) if sum(widths.values()) * len(rows) * len(rows.splits) <= room else set()
 
 
-def compact_block(term: Term, values: np.ndarray, taught: list[Learned]) -> Splined | None:
+def compact_block(term: Measure, values: np.ndarray, taught: list[Learned]) -> Splined | None:
     """From each split's fitted step. None if some training set's knots are not apart after all."""
-    assert term.transform is not None
-    assert term.transform.spline is not None
-    splines = [term.transform.spline(learned.steps[0]) for learned in taught]
+    splines = [registry.b_splines(learned.numbers["knots"]) for learned in taught]
     if not all(_are_apart(_knots_of(spline)) for spline in splines):
         return None
-    sample = values[:: len(values) // 512 + 1]
     for learned in taught:
-        learned.measure(learned.transformed(sample))
+        learned.measure(term.transformed(evenly(values, 512), learned))
     cubics = [Cubics(*pair) for pair in zip(splines, taught, strict=True)]
     return Splined(values, [learned.fill for learned in taught], cubics)
 

@@ -8,11 +8,11 @@ from scipy import sparse
 
 from featlib.features.columns import Columns, Levels
 from featlib.features.source import Source
+from featlib.features.summaries import evenly
 from featlib.standalone.words import commonest_words, plain_texts, word_counter
 
 ROWS_A_WORD = 10  # by default a model has at most one word for this many training rows
 FEWEST_ROWS = 5  # that have a word, and that lack it, by default
-_TEXTS_AT_ONCE = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,22 +47,6 @@ def texts_of(columns: Columns, source: Source) -> Texts:
     return columns.cache.get(("texts", source), read)
 
 
-def packed(has: sparse.csr_array, width: int) -> np.ndarray:
-    """A bit for each of `width` columns, as (texts, bytes)."""
-    bits = np.zeros((has.shape[0], (width + 7) // 8), dtype=np.uint8)
-    for start in range(0, len(bits), _TEXTS_AT_ONCE):
-        run = slice(start, start + _TEXTS_AT_ONCE)
-        some = np.packbits(has[run].toarray(), axis=1)
-        bits[run, : some.shape[1]] = some
-    return bits
-
-
-def packed_words(levels: Levels, words: tuple[str, ...]) -> np.ndarray:
-    """Which of these words each row of any table has, as `packed` gives them."""
-    has = sparse.csr_array(word_counter(words).transform(plain_texts(levels.labels)))
-    return packed(has, len(words))[levels.codes]
-
-
 def has_common_words(columns: Columns, source: Source) -> bool:
     everything = np.arange(len(columns.table))
     return len(texts_of(columns, source).commonest(everything, 1, FEWEST_ROWS)) > 0
@@ -70,5 +54,5 @@ def has_common_words(columns: Columns, source: Source) -> bool:
 
 def is_wordy(levels: Levels) -> bool:
     """Whether a category's labels are phrases, so that their words may say more than they do."""
-    sample = levels.labels[:: len(levels.labels) // 500 + 1]
+    sample = evenly(levels.labels, 500)
     return len(levels.labels) > 10 and fmean(len(text.split()) for text in sample) >= 1.5

@@ -1,4 +1,4 @@
-"""Terms with a penalty of their own: smooth curves, shrunk levels, and smooth pairs."""
+"""The penalty of a smooth term, and the two sides of a smooth pair."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -11,8 +11,10 @@ from featlib.features import registry
 from featlib.features.columns import Columns
 from featlib.features.recipe import Feature, Interaction, Knots, Pair, Recipe
 from featlib.features.rows import Rows
-from featlib.features.terms import Term, settle
 from featlib.standalone import smooth
+from featlib.terms.numbers import Gap
+from featlib.terms.settle import settle
+from featlib.terms.term import Term
 
 PAIR_KNOTS = 6
 PAIR_PENALTY = 8.0
@@ -83,7 +85,7 @@ def side_of(
     columns: Columns, rows: Rows, recipe: Recipe, term: Term, knots: Knots | int | None
 ) -> Term:
     """A feature as a pair sees it: its number before any transform, or its levels."""
-    if term.feature.transform == "missing":
+    if isinstance(term, Gap):
         return term
     key = "side", term.first_key, term.name, knots
     return columns.cache.get(key, lambda: _side(columns, rows, recipe, term, knots))
@@ -106,17 +108,3 @@ def _side(
         else:
             side = side.update(setting=knots or PAIR_KNOTS)
     return settle(columns, rows, recipe, side)
-
-
-def unsmoothed(recipe: Recipe) -> Recipe:
-    """With plain numbers and levels in the place of smooth terms, and without their pairs."""
-    smooth = {f.name for f in recipe.features if f.transform == "smooth" or f.encoding == "shrunk"}
-    plain = [x for x in recipe.interactions if not isinstance(x, Pair) and smooth.isdisjoint(x)]
-    features = [_unsmoothed(each) if each.name in smooth else each for each in recipe.features]
-    return recipe.update(features=features, interactions=plain)
-
-
-def _unsmoothed(feature: Feature) -> Feature:
-    if feature.encoding:
-        return feature.update(encoding=None, min_count=None)
-    return feature.update(transform=None, setting=None)

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from numbers import Real
 
-from featlib import limits, running
 from featlib.errors import FeatlibError
+from featlib.runtime import limits, running
 
 DEFAULT_SECONDS = 60
 # Past its time, work has this share more, and this many seconds, to finish what it has in hand.

@@ -4,7 +4,7 @@ import threading
 from typing import Protocol
 from weakref import WeakKeyDictionary
 
-from featlib import limits
+from featlib.runtime import limits
 
 
 class Holder(Protocol):
