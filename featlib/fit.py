@@ -7,11 +7,10 @@ from typing import Any
 import pandas as pd
 
 from featlib.diagnostics import Diagnostics, diagnose
+from featlib.export.notebook import Effects, Summary
 from featlib.export.pipeline import table_estimator
 from featlib.export.scored_file import ScoredFile
 from featlib.export.script.writer import write_script
-from featlib.export.shown_effects import Effects
-from featlib.export.summary import Summary
 from featlib.models.fitted import FittedModel
 from featlib.models.model import Model
 from featlib.models.scoring import read_new_file

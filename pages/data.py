@@ -11,7 +11,7 @@ from featlib.errors import FeatlibError, counted
 from featlib.features import choices
 from featlib.features.filters import kept_by_all
 from featlib.features.rows import Rows, choose_rows
-from featlib.projects.bench import Bench
+from featlib.projects.project import Project
 from featlib.studies import profile
 from featlib.tables.datasets import DATASETS
 from featlib.ui import reading
@@ -24,32 +24,32 @@ _PREVIEW_CELLS = 40_000
 
 
 def main() -> None:
-    bench = open_page("data")
-    if bench.file:
-        change = partial(reading.read_again, bench)
-        reading.ask_about_ambiguities(bench.file.reading, bench.key("read"), change)
-        if lost := bench.file.reading.warnings:
+    project = open_page("data")
+    if project.file:
+        change = partial(reading.read_again, project)
+        reading.ask_about_ambiguities(project.file.reading, project.key("read"), change)
+        if lost := project.file.reading.warnings:
             st.warning(f"{plain(lost[0])} See **How it was read**.")
     else:
-        st.caption(f"{DATASETS[bench.name].about}. Source: {DATASETS[bench.name].source}.")
-    cleaning.active_filters(bench)
-    rows = rows_in_use(bench)
+        st.caption(f"{DATASETS[project.name].about}. Source: {DATASETS[project.name].source}.")
+    cleaning.active_filters(project)
+    rows = rows_in_use(project)
 
     views = {
         "Columns": columns,
         "Preview": preview,
         "Correlations": correlations,
     }
-    if bench.file:
+    if project.file:
         views["How it was read"] = how_it_was_read
-    lazy_tabs(views, "data tab", bench, rows)
+    lazy_tabs(views, "data tab", project, rows)
 
 
-def rows_in_use(bench: Bench) -> Rows | None:
+def rows_in_use(project: Project) -> Rows | None:
     """With a line on how many there are, or on why there are none."""
-    size = len(bench.columns.table)
+    size = len(project.columns.table)
     try:
-        rows = choose_rows(bench.columns, bench.recipe)
+        rows = choose_rows(project.columns, project.recipe)
     except FeatlibError as error:
         st.error(plain(error))
         return None
@@ -58,17 +58,17 @@ def rows_in_use(bench: Bench) -> Rows | None:
     return rows
 
 
-def columns(bench: Bench, rows: Rows | None) -> None:
+def columns(project: Project, rows: Rows | None) -> None:
     with st.spinner("Summing up the columns…"):
-        summary = profile.column_summary(bench.columns, bench.recipe, rows)
+        summary = profile.column_summary(project.columns, project.recipe, rows)
     table = column_table(summary).assign(Remark=summary["remark"])
     bars = summary["distribution"].map(lambda counts: [x / max(counts) for x in counts])
     table.insert(4, "Distribution", bars)
-    key = bench.key("column table")
+    key = project.key("column table")
 
     def inspect_clicked() -> None:
         for row, _ in st.session_state[key].selection.cells:
-            bench.view["column"] = summary.index[row]
+            project.view["column"] = summary.index[row]
 
     show_table(
         table if summary["remark"].any() else table.drop(columns="Remark"),
@@ -87,32 +87,32 @@ def columns(bench: Bench, rows: Rows | None) -> None:
         on_select=inspect_clicked,
         selection_mode="single-cell",
     )
-    if bench.recipe.filters or bench.recipe.excluded:
+    if project.recipe.filters or project.recipe.excluded:
         st.caption("These count the rows that are kept." if rows else "These count all the rows.")
     controls, chart = st.columns([1, 2], gap="medium")
     with controls, st.container(gap="xsmall"):
-        first = next((f.column for f in bench.recipe.features), None)
+        first = next((f.column for f in project.recipe.features), None)
         name = pick(
-            bench, "column", "Column", list(summary.index), first, help="Or click its row above."
+            project, "column", "Column", list(summary.index), first, help="Or click its row above."
         )
         if remark := summary.at[name, "remark"]:  # a narrow window hides the table's last column
             st.caption(plain(f"{remark}."))
-        cleaning.column_controls(bench, name)
+        cleaning.column_controls(project, name)
     with chart:
-        _against(bench, rows, name)
+        _against(project, rows, name)
 
 
-def _against(bench: Bench, rows: Rows | None, name: str) -> None:
-    recipe = bench.recipe
+def _against(project: Project, rows: Rows | None, name: str) -> None:
+    recipe = project.recipe
     if rows is None:
         return
-    why = choices.why_unusable(bench.columns, recipe, name)
+    why = choices.why_unusable(project.columns, recipe, name)
     if name == recipe.target and not why:
         why = "it is the target itself"
     if why:
         st.info(plain(f"There is no chart of the target against '{name}': {why}."))
         return
-    against = profile.target_against(bench.columns, recipe, rows, name)
+    against = profile.target_against(project.columns, recipe, rows, name)
     st.altair_chart(against_chart(against), alt=f"{recipe.target} against {name}")
     remarks = []
     if not rows.classes:
@@ -127,10 +127,10 @@ def _against(bench: Bench, rows: Rows | None, name: str) -> None:
     st.caption(" ".join(remarks))
 
 
-def preview(bench: Bench, rows: Rows | None) -> None:
-    table = bench.columns.table
-    if rows and (bench.recipe.filters or bench.recipe.excluded):
-        table = table[kept_by_all(bench.columns, bench.recipe)]
+def preview(project: Project, rows: Rows | None) -> None:
+    table = project.columns.table
+    if rows and (project.recipe.filters or project.recipe.excluded):
+        table = table[kept_by_all(project.columns, project.recipe)]
     shown = table.head(max(10, min(1000, _PREVIEW_CELLS // table.shape[1])))
     # A category column carries all its levels with it, however few rows are shown.
     texts = {name: str for name, dtype in shown.dtypes.items() if dtype.kind == "O"}
@@ -139,11 +139,11 @@ def preview(bench: Bench, rows: Rows | None) -> None:
         st.caption(f"The first {len(shown):,} of {len(table):,} rows.")
 
 
-def correlations(bench: Bench, rows: Rows | None) -> None:
+def correlations(project: Project, rows: Rows | None) -> None:
     if rows is None:
         return
     with st.spinner("Correlating the columns…"):
-        table = profile.correlations(bench.columns, bench.recipe, rows)
+        table = profile.correlations(project.columns, project.recipe, rows)
     if len(table) < 2:
         st.info("A correlation needs two numeric columns.")
         return
@@ -159,10 +159,10 @@ def correlations(bench: Bench, rows: Rows | None) -> None:
     st.caption(caption)
 
 
-def how_it_was_read(bench: Bench, rows: Rows | None) -> None:
-    if file := bench.file:
-        change = partial(reading.read_again, bench)
-        reading.options_and_account(file.reading, file.options, bench.key("read"), change)
+def how_it_was_read(project: Project, rows: Rows | None) -> None:
+    if file := project.file:
+        change = partial(reading.read_again, project)
+        reading.options_and_account(file.reading, file.options, project.key("read"), change)
 
 
 main()

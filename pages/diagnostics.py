@@ -11,7 +11,7 @@ from featlib.charts.style import format_for
 from featlib.diagnostics import ClassificationDiagnostics, Diagnostics
 from featlib.errors import listed
 from featlib.features import registry
-from featlib.projects.bench import Bench
+from featlib.projects.project import Project
 from featlib.ui.binding import guarded
 from featlib.ui.diagnostics import residuals, row_lists
 from featlib.ui.navigation import open_page
@@ -44,14 +44,14 @@ _BY_CLASS = {
 
 
 def main() -> None:
-    bench = open_page("diagnostics")
-    row_lists.excluded(bench)
-    found = require_fit(bench).diagnostics
+    project = open_page("diagnostics")
+    row_lists.excluded(project)
+    found = require_fit(project).diagnostics
     own: dict[str, Callable[..., None]]
     own = {"Classes": _classes} if found.rows.classes else {"Residuals": residuals.draw}
     views = {"Checks": _checks, **own, "Coefficients": _coefficients, "Error by group": _groups}
     waiting = {label: partial(_with_spinner, view) for label, view in views.items()}
-    lazy_tabs(waiting, "diagnostics tab", bench, found)
+    lazy_tabs(waiting, "diagnostics tab", project, found)
 
 
 def _with_spinner(view: Callable[..., None], *arguments: Any) -> None:
@@ -59,7 +59,7 @@ def _with_spinner(view: Callable[..., None], *arguments: Any) -> None:
         view(*arguments)
 
 
-def _checks(bench: Bench, found: Diagnostics) -> None:
+def _checks(project: Project, found: Diagnostics) -> None:
     checks = sorted(found.checks, key=lambda check: check.ok)
     left, right = st.columns([5, 3], gap="large")
     with right:
@@ -75,10 +75,10 @@ def _checks(bench: Bench, found: Diagnostics) -> None:
         if remedy := check.remedy:
             slot.button(
                 plain(remedy.label, 60),
-                key=bench.key(f"remedy {check.name}"),
+                key=project.key(f"remedy {check.name}"),
                 icon=":material/build:",
                 size="small",
-                on_click=guarded(bench.edit, remedy.recipe),
+                on_click=guarded(project.edit, remedy.recipe),
             )
 
 
@@ -102,7 +102,7 @@ def _statistics(found: Diagnostics) -> None:
         st.caption(plain(f"Undefined: {listed(names, 2)}. {why}"))
 
 
-def _classes(bench: Bench, found: ClassificationDiagnostics) -> None:
+def _classes(project: Project, found: ClassificationDiagnostics) -> None:
     binary = found.family.binary
     rule = (
         f"A threshold of {found.recipe.threshold:g} decides"
@@ -129,16 +129,16 @@ def _classes(bench: Bench, found: ClassificationDiagnostics) -> None:
     each = "" if binary else " Each curve sets one class against the rest."
     st.caption(f"Every row is predicted by a model that did not see it.{each}")
     show_table(found.by_class.reset_index(names="Class"), "Scores by class", headings=_BY_CLASS)
-    row_lists.listing(bench, found, found.worst(20), "Least expected rows")
+    row_lists.listing(project, found, found.worst(20), "Least expected rows")
 
 
-def _coefficients(bench: Bench, found: Diagnostics) -> None:
+def _coefficients(project: Project, found: Diagnostics) -> None:
     if not found.fit.coefficients["estimate"].iloc[int(found.recipe.intercept) :].count():
         st.info("The model has no features with an estimate. Add some in the sidebar.")
         return
     with st.container(horizontal=True, vertical_alignment="bottom"):
         per_deviation = pick(
-            bench,
+            project,
             "coefficient scale",
             "Show estimates",
             {"deviation": "Per std. deviation", "unit": "Per unit"},
@@ -146,7 +146,7 @@ def _coefficients(bench: Bench, found: Diagnostics) -> None:
             help="Per standard deviation, columns in any units fit on one axis. To see which "
             "features matter most, read Effects on the Model page.",
         )
-        _standard_errors(bench)
+        _standard_errors(project)
     if not found.why_no_tests and 0 < found.clusters < _FEW_CLUSTERS:
         st.warning(
             f"With only {found.clusters} clusters these errors are unreliable, and often too small."
@@ -173,24 +173,26 @@ def _estimates(found: Diagnostics, per_deviation: bool) -> None:
     st.caption(reading)
 
 
-def _standard_errors(bench: Bench) -> None:
-    recipe = bench.recipe
+def _standard_errors(project: Project) -> None:
+    recipe = project.recipe
 
     def edit(**changes: Any) -> None:
-        row_lists.edit_if_it_fits(bench, bench.recipe.update(**changes))
+        row_lists.edit_if_it_fits(project, project.recipe.update(**changes))
 
     def use(kind: str) -> None:
-        column = bench.fit().diagnostics.likely_cluster() if kind == "cluster" else None
+        column = project.fit().diagnostics.likely_cluster() if kind == "cluster" else None
         # With no column that plainly names groups, the model waits until the user picks one.
-        bench.view["awaits clusters"] = bench.recipe if kind == "cluster" and not column else None
+        project.view["awaits clusters"] = (
+            project.recipe if kind == "cluster" and not column else None
+        )
         if kind != "cluster" or column:
             edit(standard_errors=kind, cluster_by=column)
 
-    kind = "cluster" if bench.view.get("awaits clusters") == recipe else recipe.standard_errors
+    kind = "cluster" if project.view.get("awaits clusters") == recipe else recipe.standard_errors
     choose(
         "Standard errors",
         registry.STANDARD_ERRORS,
-        key=bench.key("standard errors"),
+        key=project.key("standard errors"),
         value=kind,
         on_edit=use,
         widget=st.segmented_control,
@@ -198,14 +200,14 @@ def _standard_errors(bench: Bench) -> None:
         disabled=recipe.penalised,
     )
     if kind == "cluster":
-        names = bench.columns.readable_names(recipe)
+        names = project.columns.readable_names(recipe)
         unchosen: dict[str | None, str] = (
             {} if recipe.standard_errors == "cluster" else {None: "Choose the groups"}
         )
         choose(
             "Cluster by",
             unchosen | {name: name for name in names if name != recipe.target},
-            key=bench.key("cluster by"),
+            key=project.key("cluster by"),
             value=None if unchosen else recipe.cluster_by,
             on_edit=lambda column: edit(standard_errors="cluster", cluster_by=column),
             width=220,
@@ -238,9 +240,9 @@ def _feature_tables(found: Diagnostics) -> None:
             show_table(by_column.rename_axis("Column").reset_index(), "VIF", {"VIF": _VIF})
 
 
-def _groups(bench: Bench, found: Diagnostics) -> None:
+def _groups(project: Project, found: Diagnostics) -> None:
     groups = {None: "Fold"} | {name: name for name in found.categories}
-    column = pick(bench, "error by", "Group by", groups, width=260)
+    column = pick(project, "error by", "Group by", groups, width=260)
     table = found.by_fold if column is None else found.by_category(column)
     metrics = found.fit.family.metrics
     left, right = st.columns(2, gap="medium")

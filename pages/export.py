@@ -9,8 +9,8 @@ import streamlit as st
 from featlib.errors import FeatlibError
 from featlib.export import recipe_file, spreadsheet
 from featlib.export.script.writer import settings_as_code
-from featlib.projects.bench import Bench
-from featlib.projects.wanted_table import wanted_table
+from featlib.projects.project import Project
+from featlib.projects.store import wanted_table
 from featlib.runtime import limits
 from featlib.ui import sharing
 from featlib.ui.model import build_job, surface_panel
@@ -26,19 +26,19 @@ _MOST_SHOWN = 30_000  # characters of code; highlighting more stalls the browser
 def main() -> None:
     views = {"Script": script, "Report": report, "Recipe and link": recipe}
 
-    bench = open_page("export")
-    lazy_tabs(views, "export tab", bench)
+    project = open_page("export")
+    lazy_tabs(views, "export tab", project)
 
 
-def script(bench: Bench) -> None:
-    fit = require_fit(bench)
+def script(project: Project) -> None:
+    fit = require_fit(project)
     with st.spinner("Writing the script…"):
-        source, settings = bench.remember(
+        source, settings = project.remember(
             "script", fit.recipe, lambda: (fit.to_script(), settings_as_code(fit))
         )
     with st.container(horizontal=True, vertical_alignment="center"):
         _download("model.py", lambda: source, "text/x-python", type="primary")
-        _download("data.parquet", partial(_table_file, bench), "application/vnd.apache.parquet")
+        _download("data.parquet", partial(_table_file, project), "application/vnd.apache.parquet")
         st.markdown("Save both, then run `python model.py data.parquet`", width="content")
     st.caption(
         "It prints the Model page's metrics, and needs only the packages that its second line "
@@ -50,26 +50,28 @@ def script(bench: Bench) -> None:
     _code(source, "python", line_numbers=True)
 
 
-def _table_file(bench: Bench) -> bytes:
-    return spreadsheet.to_parquet(bench.lab.table)
+def _table_file(project: Project) -> bytes:
+    return spreadsheet.to_parquet(project.lab.table)
 
 
-def report(bench: Bench) -> None:
-    fit = require_fit(bench)
+def report(project: Project) -> None:
+    fit = require_fit(project)
     # A download runs in a thread of its own, where the visitor's state cannot be read.
-    recipe, surface = fit.recipe, surface_panel.current_surface(bench, fit)
-    honest = build_job.honest_score(bench)
+    recipe, surface = fit.recipe, surface_panel.current_surface(project, fit)
+    honest = build_job.honest_score(project)
 
     def write() -> str:
         from featlib.export.report import write_report
 
-        return write_report(bench.fit_of(recipe), bench.name, bench.scored_pins(), surface, honest)
+        return write_report(
+            project.fit_of(recipe), project.name, project.scored_pins(), surface, honest
+        )
 
     _download("report.html", write, "text/html", type="primary")
     st.markdown(
         "One file that opens in any browser, offline. It holds:\n"
         "- the metrics, the effects, the equation, the coefficients and the notes on the fit\n"
-        f"- the comparison with your pinned models{'' if bench.pins else ' (none yet)'}\n"
+        f"- the comparison with your pinned models{'' if project.pins else ' (none yet)'}\n"
         "- the surface, as you set it up on the Model page\n"
         "- the diagnostics, with their checks and charts\n"
         "- a summary of the data, and the recipe"
@@ -77,29 +79,29 @@ def report(bench: Bench) -> None:
     st.caption("Its charts draw rows of the table, so share it only where the data may go.")
 
 
-def recipe(bench: Bench) -> None:
+def recipe(project: Project) -> None:
     """Needs no fit, so that a recipe can be saved or replaced even when it fails."""
-    text = bench.recipe.to_json()
+    text = project.recipe.to_json()
     own, whole = st.columns(2, gap="medium")
     with own:
         st.subheader("Recipe", anchor=False)
         st.caption("Every setting of the model. It opens on any table with the same columns.")
         _download("recipe.json", lambda: text, "application/json", type="primary")
-        _load(bench)
+        _load(project)
         _code(text, "json", height=360)
     with whole:
         st.subheader("Project", anchor=False)
         st.caption("The table, the model and the pins in one file. Upload opens it anywhere.")
-        projects.download_button(bench, "Project file")
-        _link(bench)
+        projects.download_button(project, "Project file")
+        _link(project)
 
 
-def _link(bench: Bench) -> None:
+def _link(project: Project) -> None:
     st.subheader("Link", anchor=False)
-    if bench.file:
+    if project.file:
         st.caption("Nothing from your own table goes into a link. Send the project file.")
         return
-    query = urlencode(sharing.link_parameters(bench))
+    query = urlencode(sharing.link_parameters(project))
     address = f"{(st.context.url or '').rstrip('/').removesuffix('/export')}/?{query}"
     if len(address) > sharing.LONGEST_LINK:
         st.caption("This is too long for a link. Send the project file.")
@@ -108,7 +110,7 @@ def _link(bench: Bench) -> None:
     st.code(address, language=None, wrap_lines=True)
 
 
-def _load(bench: Bench) -> None:
+def _load(project: Project) -> None:
     space = workspace()
     file = st.file_uploader(
         "Load a saved recipe",
@@ -120,17 +122,17 @@ def _load(bench: Bench) -> None:
     try:
         loaded = recipe_file.read_recipe(file.getvalue())
         with st.spinner("Checking the recipe…", show_time=True):
-            faults = bench.remember(
-                "misfits", loaded, lambda: recipe_file.misfits(bench.lab, loaded)
+            faults = project.remember(
+                "misfits", loaded, lambda: recipe_file.misfits(project.lab, loaded)
             )
-        if wanted := wanted_table(space.shelf, bench, loaded):
+        if wanted := wanted_table(space.store, project, loaded):
             faults = [wanted, *faults]
     except FeatlibError as error:
         faults = [str(error)]
     if faults:
         st.error(bullets(faults), title="The recipe was not loaded, and nothing has changed")
         return
-    bench.edit(loaded)
+    project.edit(loaded)
     space.say("success", f"Loaded {file.name}. Undo brings the last model back.")
     upload.empty_uploaders(space)
     st.rerun()

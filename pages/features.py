@@ -11,7 +11,7 @@ from featlib.charts.style import GREY, shortened
 from featlib.display import number, written
 from featlib.errors import counted
 from featlib.fit import Fit
-from featlib.projects.bench import Bench
+from featlib.projects.project import Project
 from featlib.studies import feature_views
 from featlib.studies.degrees import degree_curve
 from featlib.studies.feature_views import FeatureView, distribution, skewness
@@ -35,13 +35,13 @@ def main() -> None:
         "Design matrix": matrix.draw,
     }
 
-    bench = open_page("features")
-    lazy_tabs(views, "features tab", bench, require_fit(bench))
+    project = open_page("features")
+    lazy_tabs(views, "features tab", project, require_fit(project))
 
 
-def inspect(bench: Bench, fit: Fit) -> None:
+def inspect(project: Project, fit: Fit) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        if (name := _chosen_feature(bench, fit)) is None:
+        if (name := _chosen_feature(project, fit)) is None:
             return
         view = FeatureView(fit, name)
         term, column, classes = view.term, 0, fit.rows.classes
@@ -49,10 +49,10 @@ def inspect(bench: Bench, fit: Fit) -> None:
             names = {place: shortened(each) for place, each in enumerate(term.names)}
             # A spline's outer columns are 0 in nearly every row.
             first = (len(names) - 1) // 2 if term.feature.degree == 1 else 0
-            column = pick(bench, f"column of {name}", "Column to draw", names, first, width=220)
+            column = pick(project, f"column of {name}", "Column to draw", names, first, width=220)
         shown = None
         if len(classes) > 2:
-            shown = pick(bench, "feature class", "Class", classes, classes[-1], width=200)
+            shown = pick(project, "feature class", "Class", classes, classes[-1], width=200)
 
     left, right = st.columns(2, gap="medium")
     with left:
@@ -61,11 +61,11 @@ def inspect(bench: Bench, fit: Fit) -> None:
         _examples(view)
     engineered = view.engineered(column) if term.is_scalable else None
     _distributions(view, engineered)
-    _relations(bench, view, engineered, shown)
+    _relations(project, view, engineered, shown)
 
 
-def degrees(bench: Bench, fit: Fit) -> None:
-    if (name := _chosen_feature(bench, fit)) is None:
+def degrees(project: Project, fit: Fit) -> None:
+    if (name := _chosen_feature(project, fit)) is None:
         return
     if not fit.design.terms[name].takes_powers:
         st.info(
@@ -75,7 +75,7 @@ def degrees(bench: Bench, fit: Fit) -> None:
         return
     feature, metric = fit.recipe.feature(name), fit.family.metrics[fit.family.loss]
     key = fit.recipe.with_feature(feature.update(degree=max(feature.degree, 8))), name
-    curve = watch(bench, "degrees", key, "Fitting each degree…", partial(degree_curve, fit, name))
+    curve = watch(project, "degrees", key, "Fitting each degree…", partial(degree_curve, fit, name))
 
     chart, facts = st.columns([3, 2], gap="medium")
     chart.altair_chart(
@@ -96,23 +96,23 @@ def degrees(bench: Bench, fit: Fit) -> None:
         st.markdown(verdict)
         if curve.best != feature.degree:
             chosen = fit.recipe.with_feature(feature.update(degree=curve.best))
-            st.button(f"Use degree {curve.best}", on_click=guarded(bench.edit, chosen))
+            st.button(f"Use degree {curve.best}", on_click=guarded(project.edit, chosen))
         table = curve.losses.reset_index().set_axis(["Degree", "Train", "Cross-validated"], axis=1)
         helps = dict.fromkeys(table.columns[1:], metric.help)
         show_table(table, f"{metric.label} at each degree", helps, most_rows=10)
 
 
-def _chosen_feature(bench: Bench, fit: Fit) -> str | None:
+def _chosen_feature(project: Project, fit: Fit) -> str | None:
     if not (names := fit.recipe.names):
         st.info("The model has no features yet. Add one in the sidebar.")
         return None
-    name = bench.focus if bench.focus in names else names[0]
+    name = project.focus if project.focus in names else names[0]
     choose(
         "Feature",
         names,
-        key=bench.key("shown feature"),
+        key=project.key("shown feature"),
         value=name,
-        on_edit=lambda new: setattr(bench, "focus", new),
+        on_edit=lambda new: setattr(project, "focus", new),
         width=280,
         help="Change its transform, encoding, degree and scaler in the sidebar.",
     )
@@ -176,7 +176,7 @@ def _distributions(view: FeatureView, engineered: pd.Series | None) -> None:
 
 
 def _relations(
-    bench: Bench, view: FeatureView, engineered: pd.Series | None, shown_class: str | None
+    project: Project, view: FeatureView, engineered: pd.Series | None, shown_class: str | None
 ) -> None:
     x = view.raw
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -191,7 +191,7 @@ def _relations(
         if engineered is not None and (view.term.entry or engineered.name != x.name):
             sides = {"raw": "Against raw", "engineered": "Against engineered"}
             options = {"widget": st.segmented_control, "label_visibility": "collapsed"}
-            x = x if pick(bench, "against", "Against", sides, **options) == "raw" else engineered
+            x = x if pick(project, "against", "Against", sides, **options) == "raw" else engineered
     relation = view.relation(x, shown_class)
     left, right = st.columns(2, gap="medium")
     left.altair_chart(charts.target_chart(relation, str(x.name)), alt="The target by this feature")

@@ -10,7 +10,7 @@ from featlib.diagnostics import ClassificationDiagnostics
 from featlib.display import number
 from featlib.errors import counted
 from featlib.fit import Fit
-from featlib.projects.bench import Bench
+from featlib.projects.project import Project
 from featlib.studies import r_squared
 from featlib.ui.model import (
     build,
@@ -41,33 +41,33 @@ _R_SQUARED = {
 
 
 def main() -> None:
-    bench = open_page("model", heading=False)
-    toolbar.draw(bench)
-    shows_build = build.draw(bench)
-    fit = require_fit(bench)
+    project = open_page("model", heading=False)
+    toolbar.draw(project)
+    shows_build = build.draw(project)
+    fit = require_fit(project)
     with st.container():  # these are always there, so that the chart below keeps its place
         if not shows_build:
-            scores.headline(bench, fit)
-    judgements.draw(bench, fit)
+            scores.headline(project, fit)
+    judgements.draw(project, fit)
     with st.container():
         if _leads_with_effects(fit):
             st.subheader("Effects", anchor=False)
-            effects.draw(bench, fit)
+            effects.draw(project, fit)
             st.subheader("Surface and equation", anchor=False)
 
     st.html(_WRAPPING)
     chart, facts = st.container(key="overview").columns([3, 2], gap="medium")
     with chart:
-        surface_panel.draw(bench, fit)
+        surface_panel.draw(project, fit)
     with facts:
         scores.metrics_table(fit)
         _mistakes(fit)
-        scores.cautions(bench, fit)
+        scores.cautions(project, fit)
         scores.equations(fit)
-        scores.notes(bench, fit)
-        scores.pinned(bench)
+        scores.notes(project, fit)
+        scores.pinned(project)
 
-    _tabs(bench, fit)
+    _tabs(project, fit)
 
 
 def _leads_with_effects(fit: Fit) -> bool:
@@ -90,7 +90,7 @@ def _mistakes(fit: Fit) -> None:
     st.markdown(f"Mistakes, cross-validated{weighted}: {' and '.join(kinds)}.")
 
 
-def _tabs(bench: Bench, fit: Fit) -> None:
+def _tabs(project: Project, fit: Fit) -> None:
     tabs = {
         "Coefficients": _coefficients,
         "Effects": effects.draw,
@@ -103,13 +103,13 @@ def _tabs(bench: Bench, fit: Fit) -> None:
         tabs["R² explained"] = _r_squared
     if fit.recipe.model != "ols" and fit.design.width > 1:
         tabs["Penalty path"] = _penalty_path
-    lazy_tabs(tabs, "model tab", bench, fit)
+    lazy_tabs(tabs, "model tab", project, fit)
 
 
-def _coefficients(bench: Bench, fit: Fit) -> None:
-    every_column = bench.view.get("every column", False)
+def _coefficients(project: Project, fit: Fit) -> None:
+    every_column = project.view.get("every column", False)
     if fit.design.penalties:
-        setting(bench, st.toggle, "every column", "List each knot and shrunk level", every_column)
+        setting(project, st.toggle, "every column", "List each knot and shrunk level", every_column)
     table = coefficient_table(fit, every_column).dropna(axis=1, how="all")
     about = "Coefficients with standard errors and intervals"
     show_table(table, about, most_rows=16, headings=coefficient_headings(fit))
@@ -120,7 +120,7 @@ def _coefficients(bench: Bench, fit: Fit) -> None:
         )
 
 
-def _r_squared(bench: Bench, fit: Fit) -> None:
+def _r_squared(project: Project, fit: Fit) -> None:
     values = r_squared.four_ways(fit)
     with st.grid(4, min_column_width=220, border=True):
         for key, (name, formula) in _R_SQUARED.items():
@@ -140,10 +140,10 @@ def _r_squared(bench: Bench, fit: Fit) -> None:
     )
 
 
-def _penalty_path(bench: Bench, fit: Fit) -> None:
+def _penalty_path(project: Project, fit: Fit) -> None:
     from featlib.charts import penalty
 
-    path, alpha = current_path(bench), fit.recipe.alpha
+    path, alpha = current_path(project), fit.recipe.alpha
     metric = fit.family.metrics[fit.family.loss].label
     left, right = st.columns(2)
     left.altair_chart(

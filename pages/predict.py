@@ -8,12 +8,12 @@ from featlib.display import number
 from featlib.fit import Fit
 from featlib.models.inputs import Input, rows_at
 from featlib.models.scoring_case import contributions, profiles
-from featlib.projects.bench import Bench
+from featlib.projects.project import Project
 from featlib.standalone.pieces import label
 from featlib.ui.case_inputs import chosen_values, value_inputs
 from featlib.ui.navigation import open_page
 from featlib.ui.predict import table
-from featlib.ui.predict.intervals import CONFIDENCE, PREDICTION, PROBABILITY
+from featlib.ui.predict.table import CONFIDENCE, PREDICTION, PROBABILITY
 from featlib.ui.text import bullets, plain
 from featlib.ui.widgets import lazy_tabs, pick, require_fit, setting, show_table
 
@@ -26,8 +26,8 @@ def main() -> None:
     views = {"One case": _one_case, "A table": table.draw}
     levels = {level: f"{level:.0%}" for level in (0.8, 0.9, 0.95, 0.99)}
 
-    bench = open_page("predict")
-    fit = require_fit(bench)
+    project = open_page("predict")
+    fit = require_fit(project)
 
     level = 0.95
     if not fit.model.why_no_intervals:
@@ -35,7 +35,7 @@ def main() -> None:
             about = "How often such intervals hold the true value. Surer means wider."
             st.caption("Interval level", width="content", help=about)
             level = pick(
-                bench,
+                project,
                 "interval level",
                 "Interval level",
                 levels,
@@ -43,13 +43,13 @@ def main() -> None:
                 widget=st.segmented_control,
                 label_visibility="collapsed",
             )
-    lazy_tabs(views, "predict tab", bench, fit, level)
+    lazy_tabs(views, "predict tab", project, fit, level)
 
 
-def _one_case(bench: Bench, fit: Fit, level: float) -> None:
+def _one_case(project: Project, fit: Fit, level: float) -> None:
     inputs = fit.model.inputs
-    _inputs(bench, inputs)
-    values = chosen_values(bench, _SLOT, inputs)
+    _inputs(project, inputs)
+    values = chosen_values(project, _SLOT, inputs)
     case = rows_at(inputs, values)
     scored = fit.model.score(case, level)
     result = scored.results.iloc[0]
@@ -83,28 +83,28 @@ def _one_case(bench: Bench, fit: Fit, level: float) -> None:
         "this case, and the band is the confidence interval. A category shows its commonest "
         "levels.",
     )
-    names = _profiled(bench, list(inputs))
+    names = _profiled(project, list(inputs))
     with st.grid(3, min_column_width=240):
         for chart in profile_charts(profiles(fit.model, values, names, level)):
             st.altair_chart(chart, alt="The prediction as one input changes")
 
 
-def _inputs(bench: Bench, inputs: dict[str, Input]) -> None:
+def _inputs(project: Project, inputs: dict[str, Input]) -> None:
     names = list(inputs)
     with st.grid("auto", min_column_width=150, vertical_alignment="bottom"):
-        value_inputs(bench, _SLOT, {name: inputs[name] for name in names[:_INPUTS_SHOWN]})
+        value_inputs(project, _SLOT, {name: inputs[name] for name in names[:_INPUTS_SHOWN]})
     if rest := names[_INPUTS_SHOWN:]:
-        more = st.expander(f"{len(rest)} more", key=bench.key("more inputs"), on_change="rerun")
+        more = st.expander(f"{len(rest)} more", key=project.key("more inputs"), on_change="rerun")
         if more.open:
             with more, st.grid("auto", min_column_width=150, vertical_alignment="bottom"):
-                value_inputs(bench, _SLOT, {name: inputs[name] for name in rest})
-    if bench.view.get(_SLOT):
+                value_inputs(project, _SLOT, {name: inputs[name] for name in rest})
+    if project.view.get(_SLOT):
         st.button(
             "Back to typical values",
             icon=":material/restart_alt:",
             type="tertiary",
             size="small",
-            on_click=bench.view.pop,
+            on_click=project.view.pop,
             args=(_SLOT, None),
         )
 
@@ -160,13 +160,13 @@ def _sentences(flags: dict[str, int]) -> str:
     return bullets(sentences) if len(sentences) > 1 else plain(sentences[0])
 
 
-def _profiled(bench: Bench, names: list[str]) -> list[str]:
+def _profiled(project: Project, names: list[str]) -> list[str]:
     if len(names) <= _PROFILES_SHOWN:
         return names
-    chosen = [name for name in bench.view.get("profiles", ()) if name in names]
+    chosen = [name for name in project.view.get("profiles", ()) if name in names]
     chosen = chosen or names[:_PROFILES_SHOWN]
     return setting(
-        bench,
+        project,
         st.multiselect,
         "profiles",
         "Inputs profiled",

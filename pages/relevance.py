@@ -11,7 +11,7 @@ from featlib.errors import FeatlibError
 from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
 from featlib.lab import Lab
-from featlib.projects.bench import Bench
+from featlib.projects.project import Project
 from featlib.selection.relevance.truth_tables import EXAMPLES, MOST_VALUES, as_truth_table
 from featlib.ui.candidates import candidates, feature_list
 from featlib.ui.jobs import watch
@@ -43,9 +43,9 @@ _ORDER = ["strong", "weak", "irrelevant", "undecided"]
 def main() -> None:
     views = {"This table": own_table, "Truth tables": truth_tables}
 
-    bench = open_page("relevance")
+    project = open_page("relevance")
     definitions()
-    lazy_tabs(views, "relevance tab", bench)
+    lazy_tabs(views, "relevance tab", project)
 
 
 def definitions() -> None:
@@ -54,14 +54,14 @@ def definitions() -> None:
             st.markdown(f"{term}  \n{meaning}", help=None if index else _BAYES)
 
 
-def own_table(bench: Bench) -> None:
-    recipe = candidates(bench, applies=False, lay_out=_lay_out)
+def own_table(project: Project) -> None:
+    recipe = candidates(project, applies=False, lay_out=_lay_out)
     found = watch(
-        bench,
+        project,
         "relevance",
         recipe,
         "Trying each feature with boosted trees…",
-        lambda progress: bench.lab.relevance(recipe, progress=progress),
+        lambda progress: project.lab.relevance(recipe, progress=progress),
     )
     exact = bool(found.exact.all())
     if exact:
@@ -95,20 +95,22 @@ def _lay_out(columns: Columns, recipe: Recipe) -> Design:
     return as_truth_table(columns, recipe, insist=False) or Design(columns, recipe)
 
 
-def truth_tables(bench: Bench) -> None:
-    name = pick(bench, "truth table", "Example", list(EXAMPLES), widget=st.pills)
+def truth_tables(project: Project) -> None:
+    name = pick(project, "truth table", "Example", list(EXAMPLES), widget=st.pills)
     example = EXAMPLES[name]
     st.markdown(example.about)
     left, right = st.columns([1, 2], gap="medium")
     with left:
-        table = _edited_table(bench, name).dropna()
+        table = _edited_table(project, name).dropna()
         st.caption("Edit a cell or add a row. Every row is equally likely.")
         if not table.astype(float).equals(example.table.astype(float)):
-            st.button("Back to the example", type="tertiary", on_click=_reset, args=(bench, name))
+            st.button("Back to the example", type="tertiary", on_click=_reset, args=(project, name))
     with right:
         verdicts = st.container()
         slot, label = f"intercept {name}", "The linear model has an intercept"
-        intercept = setting(bench, st.toggle, slot, label, bench.view.get(slot, example.intercept))
+        intercept = setting(
+            project, st.toggle, slot, label, project.view.get(slot, example.intercept)
+        )
     with verdicts:
         lab = Lab(table.astype(float))
         recipe = Recipe("y", table.columns.drop("y"), intercept=intercept)
@@ -122,10 +124,10 @@ def truth_tables(bench: Bench) -> None:
         st.caption(":green-badge[Exact] Every subset was tried.")
 
 
-def _edited_table(bench: Bench, name: str) -> pd.DataFrame:
+def _edited_table(project: Project, name: str) -> pd.DataFrame:
     """An editor holds only its changes, and only while shown. A new one starts where it ended."""
     example = EXAMPLES[name]
-    editors = bench.view.setdefault("truth tables", {})
+    editors = project.view.setdefault("truth tables", {})
     key, start, edited = editors.get(name, (None, None, example.table))
     if key is None or key not in st.session_state:
         key, start = f"truth table {uuid.uuid4().hex}", edited.reset_index(drop=True)
@@ -145,8 +147,8 @@ def _edited_table(bench: Bench, name: str) -> pd.DataFrame:
     return edited
 
 
-def _reset(bench: Bench, name: str) -> None:
-    bench.view.get("truth tables", {}).pop(name, None)
+def _reset(project: Project, name: str) -> None:
+    project.view.get("truth tables", {}).pop(name, None)
 
 
 def _verdicts(found: pd.DataFrame, alone: pd.Series | None = None) -> None:

@@ -8,7 +8,7 @@ from featlib.charts.typeset import aligned, figure
 from featlib.display import number
 from featlib.errors import FeatlibError
 from featlib.features import registry
-from featlib.projects.bench import Bench
+from featlib.projects.project import Project
 from featlib.studies.scaling import numbers
 from featlib.ui.binding import bound
 from featlib.ui.navigation import open_page
@@ -28,16 +28,16 @@ def main() -> None:
         "Decision regions": effects.regions,
     }
 
-    bench = open_page("scaling")
-    lazy_tabs(views, "scaling tab", bench)
+    project = open_page("scaling")
+    lazy_tabs(views, "scaling tab", project)
 
 
-def _scalers(bench: Bench) -> None:
-    typed = bench.view.get("typed numbers", _OPENING)
+def _scalers(project: Project) -> None:
+    typed = project.view.get("typed numbers", _OPENING)
 
     def retype(text: str) -> None:
-        bench.view["typed numbers"] = text
-        bench.view.pop("outlier", None)  # the old one may lie among the new numbers
+        project.view["typed numbers"] = text
+        project.view.pop("outlier", None)  # the old one may lie among the new numbers
 
     left, right = st.columns(2, gap="medium")
     with left:
@@ -46,7 +46,7 @@ def _scalers(bench: Bench) -> None:
         bound(
             st.text_input,
             "Your numbers",
-            key=bench.key("typed numbers"),
+            key=project.key("typed numbers"),
             value=typed,
             on_edit=retype,
             max_chars=600,
@@ -57,7 +57,7 @@ def _scalers(bench: Bench) -> None:
         values = numbers.parse_numbers(typed)
         with right:
             _working(values)
-        _side_by_side(bench, values)
+        _side_by_side(project, values)
     except FeatlibError as error:
         left.error(plain(error))
 
@@ -87,11 +87,11 @@ def _exact(value: float, subtracted: bool = False) -> str:
     return f"({written})" if subtracted and value < 0 else written
 
 
-def _side_by_side(bench: Bench, values: list[float]) -> None:
-    outlier = bench.view.get("outlier", numbers.default_outlier(values))
+def _side_by_side(project: Project, values: list[float]) -> None:
+    outlier = project.view.get("outlier", numbers.default_outlier(values))
     st.subheader("The scalers, with an outlier", anchor=False)
     setting(
-        bench,
+        project,
         st.number_input,
         "outlier",
         "Outlier",

@@ -11,8 +11,8 @@ from featlib.charts import selection as charts
 from featlib.errors import FeatlibError, counted
 from featlib.features.recipe import Recipe
 from featlib.models.families.family import Family
-from featlib.projects.bench import Bench
-from featlib.selection.comparison import SECONDS_EACH, Entry, compare
+from featlib.projects.project import Project
+from featlib.selection.comparison import SECONDS_EACH, Contender, compare
 from featlib.selection.curse import search_sizes
 from featlib.selection.filters import FILTERS
 from featlib.ui import candidates
@@ -49,27 +49,27 @@ def main() -> None:
         "Curse of dimensionality": curse,
     }
 
-    bench = open_page("select")
-    family = type(require_fit(bench).family)  # so that no fit is held while a search waits
-    recipe = candidates.candidates(bench)
-    lazy_tabs(views, "select tab", bench, recipe, family)
+    project = open_page("select")
+    family = type(require_fit(project).family)  # so that no fit is held while a search waits
+    recipe = candidates.candidates(project)
+    lazy_tabs(views, "select tab", project, recipe, family)
 
 
-def filters(bench: Bench, recipe: Recipe, family: type[Family]) -> None:
+def filters(project: Project, recipe: Recipe, family: type[Family]) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         labels = {key: each.label for key, each in FILTERS.items()}
         about = "A filter ranks the features without fitting the model to subsets of them."
-        method = pick(bench, "filter", "Filter", labels, width=220, help=about)
-        size = top_k(bench, recipe, "Keep the top")
+        method = pick(project, "filter", "Filter", labels, width=220, help=about)
+        size = top_k(project, recipe, "Keep the top")
     st.caption(FILTERS[method].help)
     with st.spinner("Ranking…", show_time=True):
-        tables = bench.remember(
-            "ranks", recipe, lambda: {key: bench.lab.rank_details(recipe, key) for key in FILTERS}
+        tables = project.remember(
+            "ranks", recipe, lambda: {key: project.lab.rank_details(recipe, key) for key in FILTERS}
         )
     table = tables[method]
     top = tuple(table.index[:size])
     announce(
-        bench, f"Top {size}", top, recipe.subset(top).update(selected=True), labels[method], "top"
+        project, f"Top {size}", top, recipe.subset(top).update(selected=True), labels[method], "top"
     )
 
     left, right = st.columns(2, gap="medium")
@@ -101,7 +101,7 @@ def filters(bench: Bench, recipe: Recipe, family: type[Family]) -> None:
     )
     leading = list(table.index[: charts.MOST_BARS])
     with st.spinner("Measuring the overlap…"):
-        overlap = bench.lab.redundancy(recipe.subset(leading))
+        overlap = project.lab.redundancy(recipe.subset(leading))
     chart = charts.redundancy_chart(overlap.loc[leading, leading])
     st.altair_chart(
         chart, width=260 + 45 * len(leading), alt="The overlap of each pair of features"
@@ -110,16 +110,16 @@ def filters(bench: Bench, recipe: Recipe, family: type[Family]) -> None:
         st.caption(f"The charts show the top {len(leading)} of {len(table):,} features.")
 
 
-def comparison(bench: Bench, recipe: Recipe, family: type[Family]) -> None:
+def comparison(project: Project, recipe: Recipe, family: type[Family]) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        size = top_k(bench, recipe, "Features to keep")
+        size = top_k(project, recipe, "Features to keep")
         st.caption(
             "A filter ranks features without fitting the model, and keeps this many. A wrapper "
             "fits the model to subset after subset, and keeps at most this many."
         )
     status, table = st.container(), st.empty()
 
-    def show(entries: Iterable[Entry]) -> list[Entry]:
+    def show(entries: Iterable[Contender]) -> list[Contender]:
         ordered = sorted(
             entries, key=lambda e: (not e.answered, float(f"{e.honest.metrics[family.loss]:.9g}"))
         )
@@ -131,11 +131,11 @@ def comparison(bench: Bench, recipe: Recipe, family: type[Family]) -> None:
     with status:
         try:
             entries = watch(
-                bench,
+                project,
                 "comparison",
                 (recipe, size),
                 "Running every method on every training set…",
-                lambda progress: compare(bench.columns, recipe, size, progress),
+                lambda progress: compare(project.columns, recipe, size, progress),
                 preview=show,
             )
         except FeatlibError as error:
@@ -149,11 +149,11 @@ def comparison(bench: Bench, recipe: Recipe, family: type[Family]) -> None:
         st.caption(plain(" ".join(notes)))
     results = {found.plan.label: found.recipe for found, _ in ordered}
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = pick(bench, "compared", "Use the result of", list(results), width=220)
-        offer(bench, results[name], name, "compared")
+        name = pick(project, "compared", "Use the result of", list(results), width=220)
+        offer(project, results[name], name, "compared")
 
 
-def _comparison_table(entries: list[Entry], family: type[Family]) -> None:
+def _comparison_table(entries: list[Contender], family: type[Family]) -> None:
     titles = {key: f"{family.metrics[key].label}, honest" for key in (family.loss, family.headline)}
     rows = []
     for entry in entries:
@@ -178,9 +178,9 @@ def _comparison_table(entries: list[Entry], family: type[Family]) -> None:
     )
 
 
-def curse(bench: Bench, recipe: Recipe, family: type[Family]) -> None:
+def curse(project: Project, recipe: Recipe, family: type[Family]) -> None:
     st.subheader("Subsets multiply", anchor=False)
-    count, size = len(recipe.names), top_k(bench, recipe, "Features to keep")
+    count, size = len(recipe.names), top_k(project, recipe, "Features to keep")
     sizes = search_sizes(count, size)
     cards = {
         "forward": (f"Forward search to {size}", "n + (n − 1) + … for each feature added."),
@@ -195,7 +195,9 @@ def curse(bench: Bench, recipe: Recipe, family: type[Family]) -> None:
 
     st.subheader("Noise fits the training rows", anchor=False)
     with st.spinner("Adding noise…", show_time=True):
-        curve = bench.remember("noise", bench.recipe, lambda: bench.lab.noise_curve(bench.recipe))
+        curve = project.remember(
+            "noise", project.recipe, lambda: project.lab.noise_curve(project.recipe)
+        )
     loss = family.metrics[family.loss].label
     st.altair_chart(charts.noise_chart(curve, loss), alt=f"{loss} as noise features are added")
     st.caption(

@@ -6,7 +6,7 @@ import pandas as pd
 
 from featlib.building.candidates import candidates_for
 from featlib.building.honest import HonestBuild, honest_build
-from featlib.building.run import OnStep, Run
+from featlib.building.run import BuildRun, OnStep
 from featlib.display import Block, Displayed
 from featlib.engine.threads import one_thread
 from featlib.errors import FeatlibError, counted, listed
@@ -36,7 +36,7 @@ class Built(Displayed):
         self._honest: HonestBuild | None = None
         rows = choose_rows(columns, recipe)
         candidates = candidates_for(columns, recipe, rows)
-        run = Run(columns, candidates, rows, budget, on_step)
+        run = BuildRun(columns, candidates, rows, budget, on_step)
 
         self.steps, self.best = run.steps, run.best
         self.recipe, self.score = self.steps[self.best].recipe, self.steps[self.best].score

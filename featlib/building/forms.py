@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from featlib.features import choices
+from featlib.features.choices import default_order
 from featlib.features.columns import Columns
-from featlib.features.levels import default_order
 from featlib.features.recipe import Feature, Knots, Recipe
 from featlib.features.rows import Rows
 from featlib.features.texts import is_wordy

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from featlib.building.edits import Catalogue, Edit, Subject
-from featlib.building.overlaps import ModelColumns
 from featlib.building.screen import Screen, Worth
 from featlib.building.shortlist import Shortlist
 from featlib.errors import FeatlibError
@@ -38,12 +37,11 @@ class Offers:
         self.refused: set[tuple[Subject, str]] = set()  # edits that the folds did not bear out
         self.price_unit = max(1, np.sqrt(len(fit.rows) / _PRICED_ROWS))
         self._most_columns = most_columns
-        self._columns = ModelColumns(len(fit.rows))
         self._strengths: dict[str, float] = {}  # each feature's evidence, when it was last tried
         self.move_to(fit)
 
     def move_to(self, fit: FittedModel) -> None:
-        self.fit, self.screen = fit, Screen(fit, self._columns)
+        self.fit, self.screen = fit, Screen(fit)
         self.loss = loss_of(fit)
         self._pending: dict[str, float] = {}  # the gain on offer from a feature's own next edit
 

@@ -35,7 +35,7 @@ class Step:
 OnStep = Callable[[Step], object]
 
 
-class Run:
+class BuildRun:
     def __init__(
         self,
         columns: Columns,

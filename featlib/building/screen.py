@@ -6,6 +6,7 @@ likelihood, under the penalty that suits it best. That charges a term for its fl
 line, a curve and a pair of 256 columns can be compared, and it gives the penalty as well.
 """
 
+from collections.abc import Sequence
 from functools import cached_property, reduce
 from typing import NamedTuple
 
@@ -13,17 +14,18 @@ import numpy as np
 from scipy.linalg import lapack
 
 from featlib.building.edits import Edit, Subject
-from featlib.building.overlaps import ModelColumns
+from featlib.engine.stack import Stack
 from featlib.features.recipe import Pair, Recipe
 from featlib.features.rows import ALL
 from featlib.models.fitted import FittedModel
-from featlib.terms.blocks import interact
+from featlib.terms.blocks import Block, Dense, Sparse, interact
 from featlib.terms.layout import Part
 from featlib.terms.pairs import Smooth, smooth_of, smooth_pair
 from featlib.terms.settle import settle
 from featlib.terms.term import Term
 
 _PENALTIES = np.logspace(-4, 7, 67)  # the ones tried, six to a power of ten
+_FEW_ROWS = 5000  # with these, plain columns are quicker than codes
 _OUTLIER = 3  # standard deviations of the residuals
 _SETTLED = 1.2  # a penalty this near its best is left alone
 _NEGLIGIBLE = 1e-9  # of a column's square, what is left when others determine it
@@ -39,8 +41,7 @@ class Worth(NamedTuple):
 
 
 class Screen:
-    def __init__(self, fit: FittedModel, columns: ModelColumns | None = None) -> None:
-        """`columns` passes from one step's screen to the next, and serves only the latest."""
+    def __init__(self, fit: FittedModel) -> None:
         self.design = design = fit.design
         linear, family = fit.linear[0], fit.family
         self.contrasts = family.contrasts
@@ -49,9 +50,12 @@ class Screen:
         self.row_weights = (
             design.rows.weighted(family.variance(linear)).sum(axis=0) / self.contrasts
         )
-        self._columns = columns = columns or ModelColumns(len(design.rows))
-        columns.lay_out(design, self.row_weights)
-        products = design.products[0][ALL][:-1, :-1] if family.least_squares else columns.products()
+        self._every = slice(0, len(design.rows))
+        self._stack = Stack([self._ready(block) for block in design.stack.blocks])
+        if family.least_squares:
+            products = design.products[0][ALL][:-1, :-1]
+        else:
+            products = self._products(self._stack.blocks, design.width)
         self._sizes = products.diagonal()
         self._penalty = np.zeros_like(products) if design.penalty is None else design.penalty
         self._covariance = _inverse(products + self._penalty)
@@ -63,10 +67,12 @@ class Screen:
             or not design.recipe.intercept
             or fit.solutions[ALL].separated
         ):
-            slope = columns.times(self.gradient).T - self._weights @ self._penalty
+            slope = self._times(self.gradient).T - self._weights @ self._penalty
             step = slope @ self._covariance
             self._weights = self._weights + step
-            self.gradient = self.gradient - columns.combine(step) * self.row_weights
+            self.gradient = (
+                self.gradient - self._stack.combine(step, ALL, self._every) * self.row_weights
+            )
 
         # Classes have a known dispersion, in which large weights count for no more rows.
         # Otherwise it is estimated along with each term.
@@ -107,12 +113,13 @@ class Screen:
         old = self.part(edit.about)
         if not 0 < block.width <= room + (old.at.stop - old.at.start if old else 0):
             return Worth(-np.inf)
-        key = " × ".join(side.key for side in sides)
-        block = self._columns.ready(block)
-        own, overlap = self._columns.with_candidate(key, block)
+        block = self._ready(block)
+        own, overlap = np.split(
+            self._products([block, *self._stack.blocks], block.width), [block.width]
+        )
         multiples = self._covariance @ overlap
         information = own - overlap.T @ multiples
-        scores = self._columns.times(self.gradient, block).T
+        scores = self._times(self.gradient, block).T
         if old:
             precision = self._precision(old)
             information += multiples[old.at].T @ precision @ multiples[old.at]
@@ -122,13 +129,13 @@ class Screen:
             return self._worth(information, scores, own.diagonal(), smooth, freed)
         steady = None
         if self._steady_gradient is not None:
-            steady = self._columns.times(self._steady_gradient, block).T
+            steady = self._times(self._steady_gradient, block).T
         return self._worth(information, scores, own.diagonal(), smooth, 0, steady)
 
     def chi_squares(self, columns: np.ndarray) -> np.ndarray:
         """The score statistic of each of many columns, added alone."""
         weighted = columns * self.row_weights
-        overlap = self._columns.times(weighted)
+        overlap = self._times(weighted)
         sizes = np.einsum("ij,ij->i", weighted, columns)
         left = sizes - np.einsum("ij,ij->j", overlap, self._covariance @ overlap)
         left = np.where(left > _NEGLIGIBLE * sizes, left, np.inf)
@@ -157,13 +164,29 @@ class Screen:
                 interactions[place] = pair.update(penalty=penalties[tuple(pair)])
         return recipe.update(features=features, interactions=interactions)
 
+    def _ready(self, block: Block) -> Block:
+        """In the form that is quickest to read many times."""
+        if isinstance(block, Sparse) and self._every.stop > _FEW_ROWS:
+            return block
+        return Dense(block.take(ALL, self._every))
+
+    def _products(self, blocks: Sequence[Block], leading: int) -> np.ndarray:
+        """Of all their columns with the leading ones, under the row weights."""
+        weights = None if (self.row_weights == 1).all() else [self.row_weights]
+        return Stack(blocks).products(leading, ALL, [self._every], weights)[0].T
+
+    def _times(self, values: np.ndarray, block: Block | None = None) -> np.ndarray:
+        """The design's columns, or a block's, times each row of `values`, as (columns, any)."""
+        stack = Stack([Dense(values), *([block] if block else self._stack.blocks)])
+        return stack.products(len(values), ALL, [self._every])[0, :, len(values) :].T
+
     def _without_outliers(self) -> np.ndarray | None:
         """The gradient with its far outliers pulled in, or None if it has none."""
         bounds = _OUTLIER * np.sqrt(self.dispersion * self.row_weights)
         excess = self.gradient - self.gradient.clip(-bounds, bounds)
         if self.design.rows.classes or not excess.any():
             return None
-        explained = self._columns.combine(self._columns.times(excess).T @ self._covariance)
+        explained = self._stack.combine(self._times(excess).T @ self._covariance, ALL, self._every)
         return self.gradient - excess + explained * self.row_weights
 
     def _precision(self, part: Part) -> np.ndarray:

@@ -10,8 +10,8 @@ from featlib.building.leaks import SAMPLE, association, likely_leaks
 from featlib.building.missing_codes import find_codes
 from featlib.errors import FeatlibError
 from featlib.features import choices, edits, roles
+from featlib.features.choices import MAX_DEFAULT_ONE_HOT_LEVELS
 from featlib.features.columns import Columns
-from featlib.features.levels import MAX_DEFAULT_ONE_HOT_LEVELS
 from featlib.features.recipe import Feature, Recipe
 from featlib.features.rows import Rows, choose_rows
 from featlib.tables.kinds import Kind, name_words

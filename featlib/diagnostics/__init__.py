@@ -1,10 +1,9 @@
 """How far a fit can be trusted: statistics, checks in plain words, and the rows behind them."""
 
-from featlib.diagnostics.base import Diagnostics, RunChecks
+from featlib.diagnostics.base import Check, Diagnostics, RunChecks
 from featlib.diagnostics.checks import classification as classification_checks
 from featlib.diagnostics.checks import poisson as poisson_checks
 from featlib.diagnostics.checks import regression as regression_checks
-from featlib.diagnostics.checks.check import Check
 from featlib.diagnostics.classification import ClassificationDiagnostics
 from featlib.diagnostics.filling import filled_estimates
 from featlib.diagnostics.poisson import PoissonDiagnostics

@@ -1,8 +1,9 @@
-"""The diagnostics that every family has."""
+"""The diagnostics that every family has, and a check's verdict."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from copy import copy
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -10,21 +11,37 @@ import numpy as np
 import pandas as pd
 
 from featlib.diagnostics import features
-from featlib.diagnostics.checks.check import Check
 from featlib.engine.threads import one_thread
 from featlib.features import choices, roles
 from featlib.features.recipe import Recipe
 from featlib.features.rows import ALL
 from featlib.features.source import Source
 from featlib.features.summaries import commonest
+from featlib.models.changes import Change
 from featlib.models.fitted import FittedModel
 from featlib.standalone import pieces
 
 MOST_LEVELS = 25
 PENALISED = "A penalty pulls the estimates towards zero, so the classical formulas do not hold."
 
+
+@dataclass(frozen=True, eq=False)
+class Check:
+    name: str
+    ok: bool
+    reading: str  # plain text, which may hold the user's column names
+    help: str
+    find_remedy: Callable[[], Change | None] = field(default=lambda: None, repr=False)
+
+    @cached_property
+    def remedy(self) -> Change | None:
+        """Found on first use, because each candidate is fitted before it is offered."""
+        return None if self.ok else self.find_remedy()
+
+
 # From one family's diagnostics to its checks; None for each that does not apply.
 RunChecks = Callable[[Any], list[Check | None]]
+LEVEL = 0.01  # several checks run at once, so 0.05 would often cry wolf
 
 
 class Diagnostics(ABC):
@@ -224,3 +241,11 @@ def largest(values: np.ndarray, most: int) -> np.ndarray:
     top = np.argpartition(negated, most)[:most] if len(values) > most else np.arange(len(values))
     top = top[~np.isnan(values[top])]
     return top[np.argsort(negated[top], kind="stable")]
+
+
+def p_is(p: float) -> str:
+    """
+    >>> p_is(0.04213), p_is(3e-9)
+    ('p = 0.042', 'p < 0.001')
+    """
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"

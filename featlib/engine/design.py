@@ -27,7 +27,6 @@ from featlib.features.recipe import Recipe
 from featlib.features.rows import ALL, Rows, choose_rows
 from featlib.runtime import running
 from featlib.standalone.smooth import penalty_rows
-from featlib.terms import splines
 from featlib.terms.blocks import Block, Dense, Powers, raised
 from featlib.terms.layout import Layout
 from featlib.terms.pairs import smooth_pair
@@ -68,7 +67,7 @@ class Design(Layout):
         self.stack = Stack(self.blocks_of(blocks, len(rows)))
         self._factors: dict[int, Factor] = {}
         self._bases: dict[tuple[int, bool], Basis] = {}
-        self.ridges: dict[int, Ridges | LevelRidges] = {}  # by split, if a path has prepared them
+        self.ridges: dict[int, Ridges | LevelRidges] = {}  # by split
 
     @cached_property
     def keys(self) -> list[str]:
@@ -153,8 +152,12 @@ class Design(Layout):
         found = self.factor(split)
         return found.target + self.target.centre * found.columns[:, 0]
 
-    def ridges_of(self, split: int) -> Ridges:
-        return Ridges(self.resulting(split), self.resulting_target(split), self.recipe.intercept)
+    def ridges_of(self, split: int) -> Ridges | LevelRidges | None:
+        """Every ridge fit of a training set at once, where that is quicker than one at a time."""
+        if split not in self.ridges and self.is_wide:
+            columns, target = self.resulting(split), self.resulting_target(split)
+            self.ridges[split] = Ridges(columns, target, self.recipe.intercept)
+        return self.ridges.get(split)
 
     def matrix(self, indexes: slice | np.ndarray = slice(None)) -> pd.DataFrame:
         """The resulting columns of the model fitted on all rows, for some rows in fold order."""
@@ -172,11 +175,7 @@ class Design(Layout):
         first = cache.get(
             term.first_key, lambda: term.train(self.columns, rows, self.target.values)
         )
-        block = first.block
-        if term.first_key in self._stored_splines and not isinstance(block, Dense):
-            versions = (first.block.take(split, slice(None)) for split in rows.splits)
-            block = cache.get(("stored", term.first_key), lambda: Dense(*versions))
-        return Trained(raised(block, term.feature.degree), first.learned, first.gaps)
+        return Trained(raised(first.block, term.feature.degree), first.learned, first.gaps)
 
     def learned(self) -> dict[Term, Learned]:
         """All that each side takes from the rows in use to new ones."""
@@ -188,14 +187,10 @@ class Design(Layout):
                 found[side] = replace(learned, counts=counts)
         return found
 
-    @cached_property
-    def _stored_splines(self) -> set[str]:
-        return splines.worth_storing(self.columns, self.rows, self.terms.values())
-
     def _checked_size(self) -> Size:
         rows = self.rows
         check_width({part.name: part.at.stop - part.at.start for part in self.parts})
-        size = size_of(self.columns, rows, self.width, self.sides, self._stored_splines)
+        size = size_of(self.columns, rows, self.width, self.sides)
         size.claim()
         cached = size.blocks + 2 * size.squares + len(rows.splits) * size.learned
         self.columns.cache.reserve(9 * cached + 60 * len(rows))

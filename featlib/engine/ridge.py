@@ -18,19 +18,15 @@ def ridge_slopes(columns: np.ndarray, target: np.ndarray, alpha: float) -> np.nd
 
 
 class Ridges:
-    """A training set's fits at any alpha, from the eigenvectors of its cross-products, along which
-    a ridge shrinks separately. It takes `Design.resulting` and `resulting_target`."""
+    """A wide training set's fits at any alpha, from the eigenvectors of its rows' products, along
+    which a ridge shrinks separately. It takes `Design.resulting` and `resulting_target`."""
 
     def __init__(self, resulting: np.ndarray, target: np.ndarray, intercept: bool) -> None:
         self._means = resulting[0, 1:] / resulting[0, 0] if intercept else None
         self._target_mean = target[0] / resulting[0, 0]
         columns, target = resulting[int(intercept) :, 1:], target[int(intercept) :]
-        if len(columns) < columns.shape[1]:  # the rows' products have the same eigenvalues
-            self._values, vectors = np.linalg.eigh(columns @ columns.T)
-            self._directions, self._target = columns.T @ vectors, target @ vectors
-        else:
-            self._values, self._directions = np.linalg.eigh(columns.T @ columns)
-            self._target = target @ columns @ self._directions
+        self._values, vectors = np.linalg.eigh(columns @ columns.T)
+        self._directions, self._target = columns.T @ vectors, target @ vectors
 
     def coefficients(self, alpha: float) -> np.ndarray | None:
         """With the intercept first. None if they would not be exact, as under a weak penalty on

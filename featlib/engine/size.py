@@ -124,16 +124,12 @@ def check_width(widths: Mapping[str, int]) -> None:
     )
 
 
-def size_of(
-    columns: Columns, rows: Rows, width: int, sides: Sequence[Term], stored_splines: set[str]
-) -> Size:
+def size_of(columns: Columns, rows: Rows, width: int, sides: Sequence[Term]) -> Size:
     """`sides` are the terms whose blocks are stored; products and powers never are."""
     stored: dict[str, int] = {}
     learned = 0
     for term in {side.first_key: side for side in sides}.values():
         stored[term.name] = stored.get(term.name, 0) + term.stored_cells(columns, rows)
-        if term.first_key in stored_splines:
-            stored[term.name] += len(term.outputs) * len(rows.splits)
         if term.learns:
             learned += _LEARNED_CELLS + 4 * len(term.context.levels) * rows.outputs
     return Size(len(rows), rows.folds, width, rows.outputs, stored, learned)

@@ -8,6 +8,7 @@ import numpy as np
 
 from featlib.engine.joint_codes import JointCodes, Placed, join
 from featlib.runtime import running
+from featlib.standalone.loss import Matrix
 from featlib.terms.blocks import Block, Coded, Dense, Entries, Sparse, times
 
 CHUNK_CELLS = 2**17
@@ -16,6 +17,7 @@ _JOINT_CELLS = 128  # two joint codes are counted in a table of this size square
 # With more sets of weights, or fewer rows, multiplying a smooth term out beats looking it up.
 _FEW_WEIGHTS, _MANY_ROWS = 6, 2048
 _CELLS_AN_ENTRY = 4  # so it does with this few columns for each that a row touches
+_MOST_CELLS = 1024  # of a joint table: more would outgrow the processor's nearest cache
 
 
 class Stack:
@@ -44,8 +46,6 @@ class Stack:
 
     def matrix(self, split: int, rows: slice | np.ndarray) -> np.ndarray:
         """Every column on some rows, as (columns, rows)."""
-        if self._joined is not None and not self._coded:
-            return self._joined[:, rows].copy()
         return np.concatenate([block.take(split, rows) for block in self.blocks])
 
     def combine(self, weights: np.ndarray, split: int, rows: slice) -> np.ndarray:
@@ -81,16 +81,6 @@ class Stack:
             self._write_dense_products(total, split, segment, own_weights)
             self._write_counts(total, split, segment, own_weights)
         return result
-
-    @cached_property
-    def _joined(self) -> np.ndarray | None:
-        """The dense columns as one array, if they are so short that gathering them is the cost."""
-        short = [
-            block.versions[0]
-            for block in self._dense
-            if isinstance(block, Dense) and not block.varies and block.length <= FEWEST_CHUNK_ROWS
-        ]
-        return np.concatenate(short) if len(short) == len(self._dense) > 1 else None
 
     @cached_property
     def _sparser(self) -> "Stack | None":
@@ -164,8 +154,6 @@ class Stack:
     def _dense_rows(self, split: int, chunk: slice) -> np.ndarray:
         if not self._dense:
             return np.empty((0, chunk.stop - chunk.start))
-        if self._joined is not None:
-            return self._joined[:, chunk]
         if len(self._dense) == 1:
             return self._dense[0].take(split, chunk)
         return np.concatenate([block.take(split, chunk) for block in self._dense])
@@ -205,3 +193,55 @@ def _add_level_sums(sums: np.ndarray, entries: Entries, dense: np.ndarray) -> No
     else:
         for (codes, shares), (row, values) in product(entries, zip(sums, dense, strict=True)):
             row += np.bincount(codes, times(values, shares), levels)
+
+
+class PlainColumns(Matrix):
+    """Columns held whole, for a descent that can be interrupted."""
+
+    def times(self, coefficients: np.ndarray, rows: slice) -> np.ndarray:
+        running.checkpoint()
+        return super().times(coefficients, rows)
+
+    def products(self, weights: np.ndarray, rows: slice) -> np.ndarray:
+        running.checkpoint()
+        return super().products(weights, rows)
+
+
+class StoredColumns:
+    """One split's base columns: numbers multiplied out once, and codes kept as codes. It has the
+    methods of `standalone.loss.Matrix`."""
+
+    def __init__(self, stack: Stack, split: int, count: int) -> None:
+        self.width = stack.width
+        coded = [(block, at) for block, at in stack.placed if isinstance(block, Coded)]
+        others = [(block, at) for block, at in stack.placed if not isinstance(block, Coded)]
+        order = np.concatenate([np.arange(at.start, at.stop) for _, at in [*others, *coded]])
+        numbers = Stack([block for block, _ in others])
+        self._dense = np.empty((numbers.width, count))
+        for block, at in numbers.placed:
+            for chunk in numbers.chunks(slice(0, count), block.width):
+                self._dense[at, chunk] = block.take(split, chunk)
+        self._dense_at = order[: numbers.width]
+        coded = [(Coded(block.width, block.codes(split)), at) for block, at in coded]
+        self._stack = Stack([Dense(self._dense), *(block for block, _ in coded)])
+        self._in_design_order = np.ix_(np.argsort(order), np.argsort(order))
+        every = slice(0, count)
+        self._joint = [(joint, joint.codes(split, every)) for joint in join(coded, _MOST_CELLS)]
+
+    def times(self, coefficients: np.ndarray, rows: slice) -> np.ndarray:
+        running.checkpoint()
+        result = coefficients[:, self._dense_at] @ self._dense[:, rows]
+        for joint, codes in self._joint:
+            result += joint.table(coefficients).take(codes[rows], axis=1, mode="clip")
+        return result
+
+    def sums(self, values: np.ndarray, rows: slice) -> np.ndarray:
+        result = np.empty((len(values), self.width))
+        result[:, self._dense_at] = (self._dense[:, rows] @ values.T).T
+        for joint, codes in self._joint:
+            by_code = np.array([np.bincount(codes[rows], each, joint.cells) for each in values])
+            result[:, joint.columns] = joint.by_column(by_code)
+        return result
+
+    def products(self, weights: np.ndarray, rows: slice) -> np.ndarray:
+        return self._stack.products(self.width, 0, [rows], [weights])[0][self._in_design_order]

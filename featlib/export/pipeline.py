@@ -12,8 +12,8 @@ from sklearn.preprocessing import FunctionTransformer
 
 from featlib.engine.design import Design
 from featlib.export.wrappers import CodedTarget, NamedFunction, NumericTarget, sorted_classes
-from featlib.features.amounts import amount_sources
 from featlib.features.recipe import Recipe
+from featlib.features.rows import amount_sources
 from featlib.features.source import Source
 from featlib.models.families.classification import ClassificationFitter
 from featlib.models.families.family import Family

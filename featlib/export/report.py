@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from importlib.resources import files
 from typing import Any
 
+import altair as alt
 import jinja2
 import pandas as pd
 
@@ -15,7 +16,7 @@ from featlib.charts.surface import PLOTLY_CONFIG, flat_chart, surface_figure
 from featlib.charts.surface import describe as describe_surface
 from featlib.diagnostics import diagnose
 from featlib.display import number
-from featlib.export import regression_table, vega
+from featlib.export import regression_table
 from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
 from featlib.models.fitted import FittedModel
@@ -28,6 +29,14 @@ from featlib.studies.surface import Surface, default_view, surface_of
 
 _MOST_TERMS = 30
 _PAGE_CELLS = 5_000_000  # the chart libraries' text, which is copied as the page is put together
+# The package is Vega's own three scripts and nothing else: it does not need Django.
+_FOLDER = "static/js_lib_vega_embed"
+_SCRIPTS = ("vega5.js", "vega-lite5.js", "vega-embed6.js")
+_LOOK = {
+    "view": {"stroke": None},
+    "axis": {"gridColor": "#EEEEEE", "labelFontSize": 11, "titleFontSize": 12},
+    "axisQuantitative": {"tickCount": 6},
+}
 
 
 def write_report(
@@ -47,7 +56,7 @@ def write_report(
         figure = surface_figure(surface, 520)
     else:
         charts = {"Surface": flat_chart(surface, 320), **charts}
-    specifications = {title: vega.specification(chart) for title, chart in charts.items()}
+    specifications = {title: _specification(chart) for title, chart in charts.items()}
 
     found = diagnose(fit)
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
@@ -74,7 +83,7 @@ def write_report(
         figure=figure and figure.to_html(include_plotlyjs=True, full_html=False, **options),
         flat_surface=specifications.pop("Surface", None),
         charts=specifications,
-        vega_scripts=vega.scripts(),
+        vega_scripts=_vega_scripts(),
         checks=found.checks,
         statistics=pd.DataFrame(
             [
@@ -111,11 +120,11 @@ def _effects(fit: FittedModel) -> dict[str, Any] | None:
     if not effects:
         return None
     shown = effects.plotted[:_MOST_TERMS]
-    plots = map(vega.specification, effect_charts.plots(shown))
+    plots = map(_specification, effect_charts.plots(shown))
     return {
         "about": effect_charts.describe(effects),
         "count": len(effects.plotted),
-        "ranking": vega.specification(effect_charts.ranking(effects)),
+        "ranking": _specification(effect_charts.ranking(effects)),
         "plots": [
             (effect.name, effect_charts.remark(effect), plot)
             for effect, plot in zip(shown, plots, strict=True)
@@ -135,3 +144,16 @@ def _data_summary(fit: FittedModel) -> pd.DataFrame:
     used = fit.recipe.reads(fit.recipe.target, *fit.model.inputs)
     columns = Columns(fit.design.columns.table[used])
     return tables.column_table(column_summary(columns, fit.recipe, None))
+
+
+def _vega_scripts() -> list[str]:
+    folder = files("js_lib_vega_embed").joinpath(_FOLDER)
+    return [folder.joinpath(name).read_text(encoding="utf-8") for name in _SCRIPTS]
+
+
+def _specification(chart: alt.TopLevelMixin | dict[str, Any]) -> dict[str, Any]:
+    """With its data inside, and as wide as its place on the page."""
+    found = dict(chart) if isinstance(chart, dict) else chart.to_dict()
+    # Altair names Vega-Lite 6, but these charts use nothing that 5 lacks.
+    found.pop("$schema", None)
+    return found | {"config": _LOOK, "width": "container"}

@@ -1,4 +1,5 @@
-"""Which rows a model uses and how they are split: one value, which all caches are keyed on."""
+"""Which rows a model uses, what each counts for and how they are split: one value, which all
+caches are keyed on."""
 
 import hashlib
 from collections.abc import Callable, Iterator
@@ -9,7 +10,6 @@ from itertools import pairwise
 import numpy as np
 
 from featlib.errors import FeatlibError, counted, listed
-from featlib.features import amounts
 from featlib.features.columns import Columns
 from featlib.features.filters import kept_by
 from featlib.features.folds import read_target, share_out
@@ -190,7 +190,7 @@ def choose_rows(columns: Columns, recipe: Recipe) -> Rows:
     settings = (target, recipe.folds, recipe.seed, recipe.split, split_by, recipe.excluded)
     holdout = holdout_source(columns, recipe)
     key = _digest(
-        settings, amounts.amount_sources(columns, recipe), holdout, filters, sorted(needs, key=repr)
+        settings, amount_sources(columns, recipe), holdout, filters, sorted(needs, key=repr)
     )
 
     def build() -> Rows:
@@ -271,7 +271,7 @@ def _reasons(
         yield ~kept_by(columns, recipe, condition), f"by the filter {condition}"
     target = columns.source(recipe.target, recipe)
     yield columns.absent(target), f"with no value of the target '{recipe.target}'"
-    yield from amounts.rows_without_amounts(columns, recipe)
+    yield from rows_without_amounts(columns, recipe)
     if (column := recipe.split_column) is not None:
         yield columns.absent(columns.source(column, recipe)), f"with no '{column}' to split by"
     for feature in sorted(required, key=lambda feature: feature.name):
@@ -289,9 +289,9 @@ def _split(columns: Columns, recipe: Recipe, key: str, used: np.ndarray, notes: 
     order = np.argsort(segment, kind="stable")
     bounds = [0, *np.cumsum(np.bincount(segment)).tolist()]
     segments = tuple(slice(*pair) for pair in pairwise(bounds))
-    remarks += amounts.amount_notes(recipe)
+    remarks += amount_notes(recipe)
     rows = Rows(key, used[order], segments, folds, target[order], classes, (*notes, *remarks))
-    found = amounts.read_amounts(columns, recipe, rows.positions)
+    found = read_amounts(columns, recipe, rows.positions)
     offset = np.log(found["exposure"]) if "exposure" in found else None
     rows = replace(rows, weights=found.get("weight"), offset=offset)
     if classes:
@@ -320,3 +320,49 @@ def _check_training_classes(rows: Rows, recipe: Recipe) -> None:
                 f"Split by '{recipe.split_by}', one training set has no row of class "
                 f"{listed(rows.classes[code] for code in unseen)}. Shuffle the folds, or use fewer."
             )
+
+
+def amount_sources(columns: Columns, recipe: Recipe) -> dict[str, Source]:
+    """The recipe's "weight" and "exposure", those of them that it has."""
+    named = {"weight": recipe.weights, "exposure": recipe.exposure}
+    sources = {what: columns.source(name, recipe) for what, name in named.items() if name}
+    for what, source in sources.items():
+        if source.kind != "number":
+            kind = "a date" if source.kind == "date" else "a category"
+            raise FeatlibError(f"The {what} '{source.column}' must be a number, and is {kind}.")
+    return sources
+
+
+def rows_without_amounts(columns: Columns, recipe: Recipe) -> Iterator[tuple[np.ndarray, str]]:
+    """The rows that a fit leaves out, and why."""
+    for what, source in amount_sources(columns, recipe).items():
+        values = columns.numbers(source).values
+        yield np.isnan(values), f"with no value of the {what} '{source.column}'"
+        yield values == 0, f"where the {what} '{source.column}' is 0"
+
+
+def read_amounts(columns: Columns, recipe: Recipe, positions: np.ndarray) -> dict[str, np.ndarray]:
+    """On some rows, none of which lacks one."""
+    amounts = {}
+    for what, source in amount_sources(columns, recipe).items():
+        amounts[what] = values = columns.numbers(source).values[positions]
+        negative = int(np.count_nonzero(values < 0))
+        if negative:
+            raise FeatlibError(
+                f"The {what} '{source.column}' is negative in {counted(negative, 'row')}. Filter "
+                "those rows out, or declare the value as a code for missing."
+            )
+        if not 1e-50 < values.min() <= values.max() < 1e50:
+            raise FeatlibError(f"The {what} '{source.column}' is too large or small. Rescale it.")
+    return amounts
+
+
+def amount_notes(recipe: Recipe) -> list[str]:
+    if recipe.weights is None:
+        return []
+    return [
+        f"Rows are weighted by '{recipe.weights}': a row with weight 3 counts as the mean of 3 "
+        "observations, in the fit, the metrics and the standard errors. A prediction interval is "
+        "for the row's own weight, or for weight 1 if it has none. For survey weights, choose HC3 "
+        "standard errors."
+    ]

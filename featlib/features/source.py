@@ -41,7 +41,7 @@ class Source(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Step:
+class FormulaStep:
     """A function of numpy's or of `standalone`. An argument is a step, a source or a constant."""
 
     function: Callable[..., Any]
@@ -53,7 +53,7 @@ class Step:
         inner = [
             x.formula.step if isinstance(x, Source) and x.formula else x for x in self.arguments
         ]
-        return 1 + sum(each.size for each in inner if isinstance(each, Step))
+        return 1 + sum(each.size for each in inner if isinstance(each, FormulaStep))
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class ColumnFormula:
     text: str
     sources: tuple[Source, ...]  # the columns that it names
     is_condition: bool
-    step: Step = field(compare=False, repr=False)
+    step: FormulaStep = field(compare=False, repr=False)
     unknown_levels: tuple[tuple[str, str], ...] = field(default=(), compare=False, repr=False)
 
     # Enough of each category that it reads to settle it again, without the table.
@@ -83,7 +83,7 @@ class ColumnFormula:
 
 
 def _value(argument: Any, table: pd.DataFrame) -> Any:
-    if isinstance(argument, Step):
+    if isinstance(argument, FormulaStep):
         return argument.function(*(_value(each, table) for each in argument.arguments))
     if isinstance(argument, Source):
         column = argument.formula(table) if argument.formula else table[argument.column]

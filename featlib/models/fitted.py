@@ -7,9 +7,8 @@ import pandas as pd
 
 from featlib.engine.design import Design
 from featlib.engine.threads import one_thread
-from featlib.features.amounts import amount_sources
 from featlib.features.columns import Columns
-from featlib.features.rows import ALL
+from featlib.features.rows import ALL, amount_sources
 from featlib.models import inference, notes
 from featlib.models.cases import Cases
 from featlib.models.evaluation import Evaluation, evaluate

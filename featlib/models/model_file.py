@@ -6,12 +6,13 @@ Only numbers and names are stored. Formulas are read again from the recipe, and 
 import json
 from collections.abc import Iterable, Iterator
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import numpy as np
 import pandas as pd
 
 from featlib.errors import FeatlibError, check_format, well_formed
+from featlib.features import checks
 from featlib.features.columns import feature_source
 from featlib.features.entries import Context
 from featlib.features.formulas.settle import settle_formula
@@ -25,6 +26,7 @@ from featlib.models.inputs import Input
 from featlib.models.units import Stored
 from featlib.standalone import spelling
 from featlib.standalone.pieces import label
+from featlib.tables.kinds import Kind
 from featlib.tables.values.retyping import Spelling
 from featlib.terms.layout import Layout
 from featlib.terms.pairs import Smooth
@@ -143,6 +145,11 @@ def _plain(value: Any) -> Any:
     return str(value) if is_text else value
 
 
+def _kind(kind: Any) -> Kind:
+    checks.choice("kind of a column", kind, get_args(Kind))
+    return kind
+
+
 def _array(values: Any) -> np.ndarray:
     return np.array(values, dtype=float)
 
@@ -168,7 +175,7 @@ class _Reader:
         }
         named = {"weight": recipe.weights, "exposure": recipe.exposure}
         sources = {what: self.source(name) for what, name in named.items() if name}
-        sources["target"] = self.source(recipe.target)._replace(kind=fields["target_kind"])
+        sources["target"] = self.source(recipe.target)._replace(kind=_kind(fields["target_kind"]))
         layout = Layout(recipe, terms, pairs)
         return kind(layout, family, inputs, stored, sources, self.learned, self._estimates())
 
@@ -176,7 +183,7 @@ class _Reader:
         recipe = self.recipe
         missing = dict(recipe.missing_codes).get(name, ())
         if (text := dict(recipe.formulas).get(name)) is None:
-            kind, settings = self.columns[name]["kind"], self.columns[name]["spelling"]
+            kind, settings = _kind(self.columns[name]["kind"]), self.columns[name]["spelling"]
             written = settings and Spelling(_SPELLINGS[kind], tuple(settings.items()))
             return Source(name, kind, missing, spelling=written)
         syntax = parse(name, text)

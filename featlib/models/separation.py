@@ -7,7 +7,7 @@ import numpy as np
 
 from featlib.engine.design import Design
 from featlib.errors import counted, listed
-from featlib.features.levels import visible_counts
+from featlib.features.choices import visible_counts
 from featlib.features.recipe import Recipe
 from featlib.terms.term import Term
 

@@ -1,17 +1,24 @@
 """What a user has done with one table, as a plain value that can be written as JSON."""
 
 import json
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+import numpy as np
+import pandas as pd
+
+from featlib.building.honest import HonestBuild
 from featlib.errors import FeatlibError, check_format, well_formed
 from featlib.features.recipe import Recipe
-from featlib.projects.kept_build import KeptBuild
+from featlib.lab import Lab
+from featlib.models.fitted import FittedModel
 from featlib.studies.comparison import Pin
 
 FORMAT_VERSION = 1
 MOST_PINS = 200  # each is fitted again when its project opens
+_MODELS = ("Built model", "Plain model", "Gradient boosting", "Constant model")
 
 
 @dataclass(frozen=True)
@@ -34,6 +41,47 @@ class TableOutline:
         """From 0, up to 1 if the other has all these columns. Another kind counts for half."""
         same_kind = len(self.kinds.items() & other.kinds.items())
         return (self.shared_with(other) + same_kind) / (2 * max(len(self.kinds), 1))
+
+
+@dataclass(frozen=True, eq=False)
+class KeptBuild:
+    """What is kept of the last build. Its honest score takes too long to work out again."""
+
+    recipe: Recipe
+    scores: pd.DataFrame  # as HonestBuild.table
+    notes: tuple[str, ...]
+    loss: float  # the model's own, cross-validated, by which its rows are known again
+
+    @classmethod
+    def of(cls, fit: FittedModel, honest: HonestBuild) -> Self:
+        return cls(fit.recipe, honest.table, tuple(honest.notes), _loss(fit))
+
+    def holds_for(self, lab: Lab) -> bool:
+        """Whether this table gives the model that was scored."""
+        try:
+            fit = lab.fit(self.recipe)
+        except FeatlibError:
+            return False
+        return math.isclose(_loss(fit), self.loss, rel_tol=1e-6)
+
+    def to_fields(self) -> dict[str, Any]:
+        known = self.scores.astype(object).where(np.isfinite(self.scores), None)  # JSON has no NaN
+        return {
+            "recipe": self.recipe.to_fields(),
+            "scores": known.to_dict("index"),
+            "notes": self.notes,
+            "loss": self.loss,
+        }
+
+    @classmethod
+    def from_fields(cls, fields: dict[str, Any]) -> Self:
+        scores = pd.DataFrame({name: dict(fields["scores"][name]) for name in _MODELS}, dtype=float)
+        return cls(
+            Recipe.from_fields(fields["recipe"]),
+            scores.T,
+            tuple(map(str, fields["notes"])),
+            float(fields["loss"]),
+        )
 
 
 @dataclass(frozen=True)
@@ -97,3 +145,7 @@ def read_document(text: bytes) -> dict[str, Any]:
         version = int(fields["format"])
     check_format("project", version, FORMAT_VERSION)
     return fields
+
+
+def _loss(fit: FittedModel) -> float:
+    return float(fit.metrics.at["cv", fit.family.loss])

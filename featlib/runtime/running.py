@@ -12,7 +12,7 @@ from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
-from featlib.runtime import allocator, in_hand, limits
+from featlib.runtime import limits, memory
 
 # Called at checkpoints. It ends the work by raising an exception.
 Listener = Callable[[], object]
@@ -104,14 +104,14 @@ def claim(nbytes: int) -> None:
     if more:
         _wait(current, lambda: _take_memory(current, nbytes, shared))
     if overflow:
-        more += in_hand.lend(overflow)
-    allocator.tidy_up(more)  # a job's own earlier fits too, as when it scores many pins
+        more += memory.lend(overflow)
+    memory.tidy_up(more)  # a job's own earlier fits too, as when it scores many pins
 
 
 def let_go() -> None:
     """Give up this job's claim, as it must before it waits for another job."""
     if current := _JOB.get():
-        allocator.tidy_up()
+        memory.tidy_up()
         with _room:
             current.nbytes, current.is_slow = 0, False
             _holders.discard(current)

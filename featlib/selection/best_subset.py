@@ -10,13 +10,13 @@ from featlib.runtime.budget import Stopped
 from featlib.selection.branch_and_bound import BranchAndBound
 from featlib.selection.scorers.least_squares import LeastSquaresScorer
 from featlib.selection.scorers.scorer import Subset, SubsetScorer
-from featlib.selection.searches import Space, Step, first_best, forward
+from featlib.selection.searches import SearchStep, Space, first_best, forward
 
 _MOST_TRIED = 2**14  # subsets that are all scored, where cross-products can do that
 _MOST_FITTED = 2**8  # and where each takes a pass over the rows
 
 
-def best_subset(scorer: SubsetScorer, space: Space) -> Iterator[Step]:
+def best_subset(scorer: SubsetScorer, space: Space) -> Iterator[SearchStep]:
     widths_differ = scorer.joint or any(len(columns) != 1 for columns in scorer.own)
     if (not _has_bound(scorer) or widths_differ) and _can_try_all(scorer, space):
         return _try_all(scorer, space)
@@ -43,18 +43,18 @@ def _subset_counts(space: Space) -> list[int]:
     return [math.comb(len(space.free), count) for count in added]
 
 
-def _try_all(scorer: SubsetScorer, space: Space) -> Iterator[Step]:
+def _try_all(scorer: SubsetScorer, space: Space) -> Iterator[SearchStep]:
     counts = _subset_counts(space)
-    yield Step(space.keep, scorer.loss(space.keep))
+    yield SearchStep(space.keep, scorer.loss(space.keep))
     for added in range(1, len(counts)):
         scorer.budget.done = sum(counts[:added]) / sum(counts)
         moves = list(combinations(space.free, added))
         losses = scorer.losses(space.keep, moves)
         best = first_best(losses)
-        yield Step(space.keep.union(moves[best]), losses[best])
+        yield SearchStep(space.keep.union(moves[best]), losses[best])
 
 
-def _bound(scorer: SubsetScorer, space: Space) -> Iterator[Step]:
+def _bound(scorer: SubsetScorer, space: Space) -> Iterator[SearchStep]:
     design = scorer.design
     unpenalised = design.recipe.update(model="ols")
     plain = Design(design.columns, unpenalised, design.rows, for_subsets=not unpenalised.intercept)
@@ -79,6 +79,6 @@ def _bound(scorer: SubsetScorer, space: Space) -> Iterator[Step]:
             # A smaller subset beats all of this size, so the search did not rank them.
             rivals += [subset.union(move) for move in space.additions(subset)]
         subset = min(rivals, key=scorer.loss, default=subset)
-        yield Step(subset, scorer.loss(subset))
+        yield SearchStep(subset, scorer.loss(subset))
     if not finished:
         raise Stopped

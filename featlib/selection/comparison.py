@@ -17,7 +17,7 @@ SECONDS_EACH = 3
 _BATCH_SECONDS = 1
 
 
-class Entry(NamedTuple):
+class Contender(NamedTuple):
     selection: Selection
     honest: HonestSelection
 
@@ -33,7 +33,7 @@ class Entry(NamedTuple):
 
 def compare(
     columns: Columns, recipe: Recipe, size: int, progress: Progress | None = None
-) -> Iterator[Entry]:
+) -> Iterator[Contender]:
     """Filters keep their top `size` features, and wrappers at most that many. Entries come as they
     are done, until `progress` stops the comparison."""
     methods = [*FILTERS, *methods_for(family_for(columns, recipe))]
@@ -45,8 +45,8 @@ def compare(
         stopped |= bool(progress and progress((done + more) / len(methods)) is True)
         return stopped
 
-    def scored() -> Iterator[Entry]:
-        return map(Entry, batch, honest_scores(batch, lambda share: report(share * len(batch))))
+    def scored() -> Iterator[Contender]:
+        return map(Contender, batch, honest_scores(batch, lambda share: report(share * len(batch))))
 
     try:
         for method in methods:

@@ -19,7 +19,7 @@ from featlib.selection.best_subset import best_subset
 from featlib.selection.filters import FILTERS, ranked
 from featlib.selection.scorers.learners import LEARNERS, scorer_for
 from featlib.selection.scorers.scorer import CRITERIA, Subset, SubsetScorer
-from featlib.selection.searches import Space, Step, first_best
+from featlib.selection.searches import SearchStep, Space, first_best
 
 ROWS_PER_COLUMN = 5
 
@@ -28,7 +28,7 @@ ROWS_PER_COLUMN = 5
 class Wrapper:
     label: str
     help: str
-    search: Callable[[SubsetScorer, Space], Iterator[Step]]
+    search: Callable[[SubsetScorer, Space], Iterator[SearchStep]]
     by_size: bool = True  # its path has one step of each size
 
 
@@ -123,7 +123,7 @@ def default_size(scorer: SubsetScorer, keep: Subset) -> int:
 
 def run_search(
     design: Design, plan: Plan, budget: Budget
-) -> tuple[SubsetScorer, Space, list[Step], bool]:
+) -> tuple[SubsetScorer, Space, list[SearchStep], bool]:
     scorer = scorer_for(design, plan.learner, plan.criterion, budget)
     count = len(scorer.names)
     keep = frozenset(index for index, name in enumerate(scorer.names) if name in plan.keep)
@@ -140,10 +140,10 @@ def run_search(
                 steps.append(step)
     except Stopped:
         finished = False
-    return scorer, space, steps or [Step(keep, scorer.loss(keep))], finished
+    return scorer, space, steps or [SearchStep(keep, scorer.loss(keep))], finished
 
 
-def _top(method: str, scorer: SubsetScorer, space: Space) -> Iterator[Step]:
+def _top(method: str, scorer: SubsetScorer, space: Space) -> Iterator[SearchStep]:
     """A filter as a search of one step: keep its best-ranked features."""
     design, most = scorer.design, FILTERS[method].most_rows
     if design.recipe.interactions or (most and len(design.rows) > most):
@@ -152,10 +152,10 @@ def _top(method: str, scorer: SubsetScorer, space: Space) -> Iterator[Step]:
     order = [scorer.names.index(name) for name in ranked(design, method).index]
     others = [index for index in order if index not in space.keep]
     subset = space.keep.union(others[: space.most - len(space.keep)])
-    yield Step(subset, scorer.loss(subset))
+    yield SearchStep(subset, scorer.loss(subset))
 
 
-def best_step(steps: list[Step]) -> int:
+def best_step(steps: list[SearchStep]) -> int:
     """Of subsets that tie, the smallest."""
     order = sorted(range(len(steps)), key=lambda index: len(steps[index].subset))
     return order[first_best([steps[index].loss for index in order])]

@@ -47,7 +47,7 @@ class Space:
         return [(inside[leaves], outside[enters]) for leaves, enters in pairs]
 
 
-class Step(NamedTuple):
+class SearchStep(NamedTuple):
     subset: Subset
     loss: float
     origin: Subset | None = None  # None where a search starts or jumps
@@ -64,9 +64,9 @@ def first_best(losses: Sequence[float]) -> int:
     return next(index for index, loss in enumerate(losses) if not improves(lowest, loss))
 
 
-def forward(scorer: SubsetScorer, space: Space, share: float = 1) -> Iterator[Step]:
+def forward(scorer: SubsetScorer, space: Space, share: float = 1) -> Iterator[SearchStep]:
     """`share` is how much of the whole search this is, for the progress report."""
-    step = Step(space.keep, scorer.loss(space.keep))
+    step = SearchStep(space.keep, scorer.loss(space.keep))
     yield step
     moves = space.additions(step.subset)
     while moves:
@@ -76,7 +76,7 @@ def forward(scorer: SubsetScorer, space: Space, share: float = 1) -> Iterator[St
         moves = space.additions(step.subset)
 
 
-def backward(scorer: SubsetScorer, space: Space) -> Iterator[Step]:
+def backward(scorer: SubsetScorer, space: Space) -> Iterator[SearchStep]:
     start = frozenset(range(space.count))
     room = min(scorer.design.rows.training_sizes) - 2
     if len(scorer.columns_of(start)) > room:
@@ -85,7 +85,7 @@ def backward(scorer: SubsetScorer, space: Space) -> Iterator[Step]:
             start = step.subset
             if len(start) >= space.most and len(scorer.columns_of(start)) >= room / 2:
                 break
-    step = Step(start, scorer.loss(start))
+    step = SearchStep(start, scorer.loss(start))
     while True:
         if len(step.subset) <= space.most:
             yield step
@@ -100,26 +100,26 @@ def backward(scorer: SubsetScorer, space: Space) -> Iterator[Step]:
                 ranked = sorted(step.rivals, key=lambda rival: rival[1])
                 excess = len(step.origin) - space.most
                 cut = step.origin.difference(*(move for move, _ in ranked[:excess]))
-                yield Step(cut, scorer.loss(cut))
+                yield SearchStep(cut, scorer.loss(cut))
             raise
 
 
-def hill_climb(scorer: SubsetScorer, space: Space) -> Iterator[Step]:
+def hill_climb(scorer: SubsetScorer, space: Space) -> Iterator[SearchStep]:
     """Take the best addition or removal, or failing that the best swap, until none helps."""
     random, start = np.random.default_rng(space.seed), space.keep
     for restart in range(RESTARTS):
         scorer.budget.done = restart / RESTARTS
-        step = Step(start, scorer.loss(start))
+        step = SearchStep(start, scorer.loss(start))
         yield step
         yield from _climb_from(scorer, space, step, random)
         size = random.integers(space.most - len(space.keep) + 1)
         start = space.keep.union(random.permutation(space.free)[:size].tolist())
 
 
-def anneal(scorer: SubsetScorer, space: Space) -> Iterator[Step]:
+def anneal(scorer: SubsetScorer, space: Space) -> Iterator[SearchStep]:
     """Random moves, of which worse ones are taken less and less often; then one last climb."""
     random = np.random.default_rng(space.seed)
-    best = Step(space.keep, scorer.loss(space.keep))
+    best = SearchStep(space.keep, scorer.loss(space.keep))
     yield best
     if space.most == len(space.keep):
         return
@@ -139,18 +139,18 @@ def anneal(scorer: SubsetScorer, space: Space) -> Iterator[Step]:
             temperature = median(harms[-50:]) * 0.01 ** (turn / turns)
             if random.random() > math.exp(-harms[-1] / temperature):
                 continue
-        step = Step(step.subset.symmetric_difference(move), loss, step.subset)
+        step = SearchStep(step.subset.symmetric_difference(move), loss, step.subset)
         yield step
         best = step if improves(loss, best.loss) else best
     if step.subset != best.subset:
-        step = Step(best.subset, best.loss)
+        step = SearchStep(best.subset, best.loss)
         yield step
     yield from _climb_from(scorer, space, step, random)
 
 
 def _climb_from(
-    scorer: SubsetScorer, space: Space, start: Step, random: np.random.Generator
-) -> Iterator[Step]:
+    scorer: SubsetScorer, space: Space, start: SearchStep, random: np.random.Generator
+) -> Iterator[SearchStep]:
     better = _climb(scorer, space, start, random)
     while better:
         yield better
@@ -158,8 +158,8 @@ def _climb_from(
 
 
 def _climb(
-    scorer: SubsetScorer, space: Space, step: Step, random: np.random.Generator
-) -> Step | None:
+    scorer: SubsetScorer, space: Space, step: SearchStep, random: np.random.Generator
+) -> SearchStep | None:
     here = step.subset
     if moves := space.removals(here) + space.additions(here):
         best = _best_move(scorer, here, moves)
@@ -173,7 +173,7 @@ def _climb(
     return None
 
 
-def _best_move(scorer: SubsetScorer, origin: Subset, moves: list[Move]) -> Step:
+def _best_move(scorer: SubsetScorer, origin: Subset, moves: list[Move]) -> SearchStep:
     losses = scorer.losses(origin, moves)
     best, rivals = first_best(losses), list(zip(moves, losses, strict=True))
-    return Step(origin.symmetric_difference(moves[best]), losses[best], origin, rivals)
+    return SearchStep(origin.symmetric_difference(moves[best]), losses[best], origin, rivals)

@@ -21,7 +21,7 @@ from featlib.selection.filters import FILTERS
 from featlib.selection.plan import ROWS_PER_COLUMN, Plan, best_step, checked, run_search
 from featlib.selection.scorers.learners import most_rows, scorer_for
 from featlib.selection.scorers.scorer import CRITERIA, Subset
-from featlib.selection.searches import Step, improves
+from featlib.selection.searches import SearchStep, improves
 
 Names = tuple[str, ...]
 
@@ -52,7 +52,7 @@ class Selection(Displayed):
             design, self.notes = lay_out(columns, recipe.subset(tuple(plan.keep)), self._most_rows)
             scorer = scorer_for(design, plan.learner, plan.criterion, budget)
             kept = frozenset(range(len(scorer.names)))
-            self._steps, self.finished = [Step(kept, scorer.loss(kept))], False
+            self._steps, self.finished = [SearchStep(kept, scorer.loss(kept))], False
             self.max_features = plan.max_features or len(recipe.names)
 
         self._names = scorer.names

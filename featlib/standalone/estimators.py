@@ -14,8 +14,7 @@ from featlib.standalone.likelihoods import (
     probabilities,
 )
 from featlib.standalone.loss import Loss, Matrix
-from featlib.standalone.newton import Newton, descend
-from featlib.standalone.separation import finite_optimum
+from featlib.standalone.newton import Newton, descend, finite_optimum
 from featlib.standalone.smooth import penalty_rows
 from featlib.standalone.solvers import orthonormal_weights
 

@@ -77,12 +77,6 @@ def alpha_grid(design: Design) -> list[float]:
 
 
 @one_thread
-def _prepare_ridges(design: Design) -> None:
-    for split in design.rows.splits:
-        design.ridges[split] = design.ridges_of(split)
-
-
-@one_thread
 def _prepare_level_ridges(design: Design) -> None:
     """If one category's levels are most of the columns. Then no interaction multiplies them."""
     levels, at = max(design.stack.placed, key=lambda placed: placed[0].width)
@@ -129,8 +123,6 @@ def penalty_path(
 
     place, seconds_each = len(grid), 0.0
     with suppress(Stopped), budget.enforced():
-        if is_ridge and not design.ridges:
-            _prepare_ridges(trial)
         while place:
             budget.done = 1 - place / len(grid)
             budget.check()

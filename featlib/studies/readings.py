@@ -43,7 +43,7 @@ class _Reading(NamedTuple):
 def readings(fit: FittedModel) -> pd.Series:
     """A sentence for each row of `fit.coefficients`. The columns of a curve mean nothing apart,
     so the first reads the whole curve, and the others have an empty reading."""
-    reader, table = _Reader(fit.cases(fit.rows.sample(_SAMPLE))), fit.coefficients
+    reader, table = _Narrator(fit.cases(fit.rows.sample(_SAMPLE))), fit.coefficients
     found, unbounded, sentences = reader.by_column(), set(fit.held_finite), []
     for name, (level, index, column) in zip(table.index, coefficient_columns(fit), strict=True):
         reading = found.get(index)
@@ -60,7 +60,7 @@ def readings(fit: FittedModel) -> pd.Series:
     return said.mask(said.duplicated(), "")
 
 
-class _Reader:
+class _Narrator:
     def __init__(self, sample: Cases) -> None:
         self.sample, self.model = sample, sample.model
         self.scale, self.typical = scale_of(self.model), Cases.typical(self.model, {})

@@ -11,7 +11,6 @@ from typing import Any, Protocol
 
 import numpy as np
 
-DENSE_CELLS = 50_000  # a smaller one-hot block is quicker as plain columns
 # The few cells of each row that are not zero: their columns, where `width` means none, and their
 # values, where None means ones.
 Entries = list[tuple[np.ndarray, np.ndarray | None]]
@@ -39,7 +38,7 @@ class Dense:
 
     def __init__(self, *versions: np.ndarray) -> None:
         self.versions = versions
-        self.width, self.length = versions[0].shape
+        self.width = len(versions[0])
         self.varies = len(versions) > 1
         self.nbytes = sum(version.nbytes for version in versions)
 
@@ -182,7 +181,7 @@ class Product:
         return (left[:, None] * right).reshape(self.width, left.shape[1])
 
 
-class Grid(Product):
+class SmoothProduct(Product):
     """A smooth pair's columns. A row touches at most four of them."""
 
     left: Coded | Interpolated
@@ -214,7 +213,7 @@ class Crossed(Coded):
         return codes.astype(np.min_scalar_type(self.width))
 
 
-Sparse = Coded | Interpolated | Grid  # the blocks that have entries
+Sparse = Coded | Interpolated | SmoothProduct  # the blocks that have entries
 
 
 def _offsets(height: int, width: int) -> tuple[np.ndarray, np.ndarray]:
@@ -227,16 +226,10 @@ def interact(left: Block, right: Block) -> Block:
     if not (isinstance(left, Coded | Interpolated) and isinstance(right, Coded | Interpolated)):
         return Product(left, right)
     if not (isinstance(left, Coded) and isinstance(right, Coded)):
-        return Grid(left, right)
+        return SmoothProduct(left, right)
     return Crossed(left, right)
 
 
 def versions(by_split: list[Any]) -> list[Any]:
     """One for each split, or a single one if they all agree."""
     return by_split[:1] if all(np.array_equal(x, by_split[0]) for x in by_split) else by_split
-
-
-def quickest(block: Block, count: int, least_width: int = 0) -> Block:
-    """Plain columns in the place of a small compact block on so many rows."""
-    is_small = max(block.width, least_width) * count <= DENSE_CELLS
-    return Dense(block.take(0, slice(None))) if is_small and not block.varies else block

@@ -11,13 +11,13 @@ import pandas as pd
 from sklearn.preprocessing import OrdinalEncoder
 
 from featlib.errors import counted
+from featlib.features.choices import default_order, unread_content, visible_counts
 from featlib.features.columns import Columns
-from featlib.features.levels import default_order, unread_content, visible_counts
 from featlib.features.rows import Rows
 from featlib.features.summaries import commonest
 from featlib.standalone import pieces
 from featlib.standalone.pieces import MISSING
-from featlib.terms.blocks import Block, Coded, quickest
+from featlib.terms.blocks import Block, Coded
 from featlib.terms.measures import Measure, filled
 from featlib.terms.numbers import quartiles
 from featlib.terms.term import (
@@ -32,7 +32,6 @@ from featlib.terms.term import (
 )
 
 YES_OR_NO = {"0": "no", "1": "yes"}
-NARROW = 16  # a narrower side of a pair still stays compact, so that the wide pair can be
 
 
 class Category(Term):
@@ -149,7 +148,6 @@ class OneHot(Category):
 
     def train(self, columns: Columns, rows: Rows, target: np.ndarray) -> Trained:
         block = self.block(self.values(columns).take(rows.positions), Learned())
-        block = quickest(block, len(rows), NARROW if self.is_smooth else 0)
         return Trained(block, [Learned()] * len(rows.splits))
 
     def block(self, values: np.ndarray, learned: Learned) -> Block:

@@ -7,15 +7,15 @@ import pandas as pd
 
 from featlib.errors import FeatlibError, counted, listed
 from featlib.features import registry
-from featlib.features.columns import Columns, Levels
-from featlib.features.entries import Context
-from featlib.features.levels import (
+from featlib.features.choices import (
     MAX_DEFAULT_ONE_HOT_LEVELS,
     default_min_count,
     default_order,
     encoding_of,
     visible_counts,
 )
+from featlib.features.columns import Columns, Levels
+from featlib.features.entries import Context
 from featlib.features.recipe import Feature, Recipe
 from featlib.features.rows import Rows
 from featlib.features.source import Source

@@ -9,8 +9,8 @@ from featlib.errors import counted
 from featlib.features.columns import Columns
 from featlib.features.rows import Rows
 from featlib.standalone.smooth import quantile_knots
-from featlib.terms.blocks import Block, Interpolated, quickest, versions
-from featlib.terms.categories import NARROW, OneHot
+from featlib.terms.blocks import Block, Interpolated, versions
+from featlib.terms.categories import OneHot
 from featlib.terms.numbers import Number
 from featlib.terms.term import Flagged, Learned, Term, Trained
 
@@ -26,7 +26,7 @@ class Curve(Number):
         if self.context.learns_knots:
             training = (values[rows.training_mask(split)] for split in range(rows.folds))
             knots[:0] = [tuple(quantile_knots(each, width)) for each in training]
-        block = quickest(Interpolated(values, width, *versions(knots)), len(rows), NARROW)
+        block = Interpolated(values, width, *versions(knots))
         return Trained(block, [Learned()] * len(rows.splits))
 
     def block(self, values: np.ndarray, learned: Learned) -> Block:

@@ -1,6 +1,6 @@
 """A spline's columns, worked out a few rows at a time in place of a stored copy for each split."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from math import factorial
 
 import numpy as np
@@ -10,12 +10,10 @@ from featlib.features import registry
 from featlib.features.columns import Columns
 from featlib.features.rows import Rows
 from featlib.features.summaries import evenly
-from featlib.runtime import limits
 from featlib.terms.measures import Measure
 from featlib.terms.term import Learned, Term
 
 _SMALL_CELLS = 50_000  # a smaller spline is quicker as plain columns
-_ROOM_CELLS = 16_000_000
 _NARROWEST_GAP = 1e-3  # between knots, beside the widest: past this, the polynomials lose digits
 
 
@@ -80,14 +78,6 @@ def is_compact(columns: Columns, rows: Rows, term: Term) -> bool:
         return _are_apart(knots) and not transform.degenerates(values, count)
 
     return columns.cache.get(("is compact", term.first_key), check)
-
-
-def worth_storing(columns: Columns, rows: Rows, terms: Iterable[Term]) -> set[str]:
-    """The first keys of a design's compact splines, if there is room to store them all as well.
-    Stored columns make refits several times quicker."""
-    widths = {x.first_key: len(x.outputs) for x in terms if is_compact(columns, rows, x)}
-    room = min(_ROOM_CELLS, limits.current().design_cells // 4)
-    return set(widths) if sum(widths.values()) * len(rows) * len(rows.splits) <= room else set()
 
 
 def compact_block(term: Measure, values: np.ndarray, taught: list[Learned]) -> Splined | None:

@@ -10,7 +10,7 @@ from featlib.features import choices, edits
 from featlib.features.columns import Columns
 from featlib.features.edits import unsmoothed
 from featlib.features.recipe import Recipe
-from featlib.projects.bench import Bench
+from featlib.projects.project import Project
 from featlib.ui.binding import guarded
 from featlib.ui.text import plain
 from featlib.ui.widgets import pick, setting
@@ -19,39 +19,39 @@ _MOST_NAMED = 30
 
 
 def candidates(
-    bench: Bench, applies: bool = True, lay_out: Callable[[Columns, Recipe], Design] = Design
+    project: Project, applies: bool = True, lay_out: Callable[[Columns, Recipe], Design] = Design
 ) -> Recipe:
     """Ask which features to consider. Ends the page if there are none. A page that `applies`
     results can stay with the candidates that it chose from."""
     scopes = {"all": "All usable columns", "model": "The model's features"}
-    start = _starting_recipe(bench)
-    if applies and start.features and start.names != bench.recipe.names:
+    start = _starting_recipe(project)
+    if applies and start.features and start.names != project.recipe.names:
         scopes["before"] = "Its features before Apply"
     with st.container(horizontal=True, vertical_alignment="center"):
         scope = pick(
-            bench,
+            project,
             "candidates",
             "Candidates",
             scopes,
-            "model" if bench.view.get("candidates") == "before" else "all",
+            "model" if project.view.get("candidates") == "before" else "all",
             widget=st.segmented_control,
             label_visibility="collapsed",
         )
-        recipe = bench.recipe if scope == "model" else start
+        recipe = project.recipe if scope == "model" else start
         # What a build shaped on all the rows would flatter a search, and slow it.
         starts_afresh = scope == "all" and recipe.selected and unsmoothed(recipe) != recipe
         was_searched = recipe.selected and not starts_afresh
         recipe = (recipe.subset(()) if starts_afresh else recipe).update(selected=False)
         if scope == "all":
-            more = choices.usable_columns(bench.columns, recipe).features
-            recipe = edits.with_features(bench.columns, recipe, more)
+            more = choices.usable_columns(project.columns, recipe).features
+            recipe = edits.with_features(project.columns, recipe, more)
         line = st.empty()
     if not recipe.features:
         st.info("There are no features to choose from. Add some in the sidebar.")
         st.stop()
     try:
         with line, st.spinner("Preparing the candidates…", show_time=True):
-            width = lay_out(bench.columns, recipe).width - 1
+            width = lay_out(project.columns, recipe).width - 1
     except FeatlibError as error:
         st.error(plain(f"These candidates cannot be used together. {error}"))
         st.stop()
@@ -68,24 +68,24 @@ def candidates(
     return recipe
 
 
-def _starting_recipe(bench: Bench) -> Recipe:
+def _starting_recipe(project: Project) -> Recipe:
     """The model before a result was applied, until it is next edited."""
-    applied, before = bench.view.get("applied", (None, None))
-    return before if applied == bench.recipe else bench.recipe
+    applied, before = project.view.get("applied", (None, None))
+    return before if applied == project.recipe else project.recipe
 
 
-def offer(bench: Bench, recipe: Recipe, name: str, key: str, primary: bool = True) -> None:
+def offer(project: Project, recipe: Recipe, name: str, key: str, primary: bool = True) -> None:
     """Buttons that make a result the current model, or pin it."""
 
     def apply() -> None:
-        start = _starting_recipe(bench)
-        if bench.view.get("candidates") == "model":
+        start = _starting_recipe(project)
+        if project.view.get("candidates") == "model":
             # Searching again among the winners alone would flatter the honest score.
-            bench.view["candidates"], start = "before", bench.recipe
-        bench.view["applied"] = recipe, start
-        bench.edit(recipe)
+            project.view["candidates"], start = "before", project.recipe
+        project.view["applied"] = recipe, start
+        project.edit(recipe)
 
-    current, pinned = recipe == bench.recipe, any(pin.recipe == recipe for pin in bench.pins)
+    current, pinned = recipe == project.recipe, any(pin.recipe == recipe for pin in project.pins)
     with st.container(horizontal=True, width="content", gap="xsmall"):
         st.button(
             "Applied" if current else "Apply",
@@ -100,18 +100,20 @@ def offer(bench: Bench, recipe: Recipe, name: str, key: str, primary: bool = Tru
             "Pinned" if pinned else "Pin",
             icon=":material/push_pin:",
             key=f"pin {key}",
-            on_click=guarded(bench.pin, recipe, f"{name}, {counted(len(recipe.names), 'feature')}"),
+            on_click=guarded(
+                project.pin, recipe, f"{name}, {counted(len(recipe.names), 'feature')}"
+            ),
             disabled=pinned,
             help="Keep this model, to compare with others on the Model page.",
         )
 
 
 def announce(
-    bench: Bench, lead: str, features: tuple[str, ...], recipe: Recipe, name: str, key: str
+    project: Project, lead: str, features: tuple[str, ...], recipe: Recipe, name: str, key: str
 ) -> None:
     with st.container(horizontal=True, vertical_alignment="center", border=True):
         st.markdown(f"**{lead}:** {plain(feature_list(features))}", width="stretch")
-        offer(bench, recipe, name, key)
+        offer(project, recipe, name, key)
 
 
 def feature_list(names: tuple[str, ...]) -> str:
@@ -119,9 +121,9 @@ def feature_list(names: tuple[str, ...]) -> str:
     return ", ".join(names[:_MOST_NAMED]) + more if names else "no features"
 
 
-def top_k(bench: Bench, recipe: Recipe, label: str) -> int:
+def top_k(project: Project, recipe: Recipe, label: str) -> int:
     count = len(recipe.features)
-    size = min(bench.view.get("top k") or min(10, -(-count // 2)), count)
+    size = min(project.view.get("top k") or min(10, -(-count // 2)), count)
     return setting(
-        bench, st.number_input, "top k", label, size, min_value=1, max_value=count, width=170
+        project, st.number_input, "top k", label, size, min_value=1, max_value=count, width=170
     )

@@ -11,15 +11,15 @@ import streamlit as st
 from featlib.display import written
 from featlib.errors import FeatlibError
 from featlib.models.inputs import Input
-from featlib.projects.bench import Bench
+from featlib.projects.project import Project
 from featlib.ui.binding import bound
 from featlib.ui.text import plain
 from featlib.ui.widgets import MOST_LISTED_LEVELS, choose
 
 
-def chosen_values(bench: Bench, slot: str, inputs: Mapping[str, Input]) -> dict[str, Any]:
+def chosen_values(project: Project, slot: str, inputs: Mapping[str, Input]) -> dict[str, Any]:
     """What `value_inputs` holds for each input: the visitor's value, or the typical one."""
-    stored, values = bench.view.get(slot, {}), {}
+    stored, values = project.view.get(slot, {}), {}
     for name, each in inputs.items():
         value = stored.get((name, each.kind))
         stale = value is None or not _accepts(each, value)
@@ -27,13 +27,13 @@ def chosen_values(bench: Bench, slot: str, inputs: Mapping[str, Input]) -> dict[
     return values
 
 
-def value_inputs(bench: Bench, slot: str, inputs: Mapping[str, Input]) -> None:
-    for name, value in chosen_values(bench, slot, inputs).items():
+def value_inputs(project: Project, slot: str, inputs: Mapping[str, Input]) -> None:
+    for name, value in chosen_values(project, slot, inputs).items():
         each, label = inputs[name], plain(name, 40) or "(no name)"
         options: dict[str, Any] = {
-            "key": bench.key(f"{slot} {each.kind} {name}"),
+            "key": project.key(f"{slot} {each.kind} {name}"),
             "value": value,
-            "on_edit": partial(_store, bench, slot, each),
+            "on_edit": partial(_store, project, slot, each),
         }
         if each.kind == "text":
             bound(st.text_input, label, help="Any text. The model reads its words.", **options)
@@ -62,8 +62,8 @@ def _accepts(each: Input, value: Any) -> bool:
     return each.kind == "text" or not each.levels or value in each.levels
 
 
-def _store(bench: Bench, slot: str, each: Input, value: Any) -> None:
-    stored = bench.view.setdefault(slot, {})
+def _store(project: Project, slot: str, each: Input, value: Any) -> None:
+    stored = project.view.setdefault(slot, {})
     if value is None:  # cleared, so typical again
         stored.pop((each.name, each.kind), None)
         return

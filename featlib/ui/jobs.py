@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
-from featlib.projects.bench import Bench
+from featlib.projects.project import Project
 from featlib.runtime import running
 from featlib.runtime.budget import Progress
 from featlib.runtime.jobs import ENDINGS, Abandoned, Job
@@ -22,7 +22,7 @@ WAITING = "Waiting for other work on this server to finish…"
 
 
 def watch(
-    bench: Bench,
+    project: Project,
     slot: str,
     key: Hashable,
     text: str,
@@ -31,10 +31,10 @@ def watch(
 ) -> T:
     """The work's result, kept until the slot is given another key. Shows progress meanwhile.
     Of work that yields its results, `preview` is given those so far whenever there are more."""
-    job = _jobs(bench).get(slot)
+    job = _jobs(project).get(slot)
     if job is None or job.key != key or job.abandoned:
-        forget(bench, slot)
-        job = _jobs(bench)[slot] = Job(key, work)
+        forget(project, slot)
+        job = _jobs(project)[slot] = Job(key, work)
         job.start()
     running.let_go()
     job.watched = time.monotonic()
@@ -42,7 +42,7 @@ def watch(
     place = st.empty()  # always there, so that what follows keeps its place from run to run
     if job.is_alive():
         with place:
-            bar = bar_and_stop(partial(_stop, bench, slot), f"stop {slot}", job.stopped)
+            bar = bar_and_stop(partial(_stop, project, slot), f"stop {slot}", job.stopped)
         follow(job, bar, text, preview)
         place.empty()
     if job.stopped:
@@ -52,7 +52,7 @@ def watch(
                 icon=":material/replay:",
                 key=f"again {slot}",
                 on_click=forget,
-                args=(bench, slot),
+                args=(project, slot),
             )
             st.caption("Stopped, so this is only what was done by then.")
     if isinstance(job.error, Abandoned):  # another tab has given the slot other work
@@ -100,15 +100,15 @@ def follow(
         job.join(0.2)
 
 
-def forget(bench: Bench, slot: str) -> None:
-    if job := _jobs(bench).pop(slot, None):
+def forget(project: Project, slot: str) -> None:
+    if job := _jobs(project).pop(slot, None):
         job.abandoned = True
 
 
-def _stop(bench: Bench, slot: str) -> None:
-    if job := _jobs(bench).get(slot):
+def _stop(project: Project, slot: str) -> None:
+    if job := _jobs(project).get(slot):
         job.stopped = True
 
 
-def _jobs(bench: Bench) -> dict[str, Job]:
-    return bench.remember("jobs", "all", dict)
+def _jobs(project: Project) -> dict[str, Job]:
+    return project.remember("jobs", "all", dict)

@@ -10,8 +10,8 @@ from streamlit.navigation.page import Page
 
 from featlib.engine.threads import one_thread
 from featlib.errors import FeatlibError
-from featlib.projects.bench import Bench
-from featlib.runtime import allocator, limits, running
+from featlib.projects.project import Project
+from featlib.runtime import limits, memory, running
 from featlib.ui import sharing
 from featlib.ui.binding import end_if_superseded
 from featlib.ui.jobs import WAITING
@@ -50,7 +50,7 @@ def route() -> None:
             page.run()
     except running.Overdue as error:
         st.error(plain(str(error)))
-        undo_button(workspace().bench, key="undo overdue")
+        undo_button(workspace().project, key="undo overdue")
     except FeatlibError as error:
         st.error(plain(str(error)))
     except MemoryError:
@@ -75,7 +75,7 @@ def _saying_when_it_waits(job: running.Turn) -> Iterator[None]:
         yield
 
 
-def open_page(name: str, heading: bool = True) -> Bench:
+def open_page(name: str, heading: bool = True) -> Project:
     """Every page's first call: draws the sidebar and the heading, and gives the table in use."""
     if "routed" not in st.session_state:
         # On a fresh server Streamlit runs a deep link's page without app.py.
@@ -87,7 +87,7 @@ def open_page(name: str, heading: bool = True) -> Bench:
     space = workspace()
     sharing.follow_link(space)
     space.refresh()
-    space.bench.keep_in_hand()
+    space.project.keep_in_hand()
     sharing.write_link(space)
     tell_browser(space)
     with st.sidebar:
@@ -97,18 +97,18 @@ def open_page(name: str, heading: bool = True) -> Bench:
             st.title(title, anchor=False, width="content")
             st.caption(about)
             with st.container(horizontal=True, width="content", gap="xsmall"):
-                undo_and_redo(space.bench)
+                undo_and_redo(space.project)
     # One container, so that what follows keeps its place, and a chart its camera.
     with st.container():
         for level, message in space.messages_on(name):
             getattr(st, level)(plain(message))
-    return space.bench
+    return space.project
 
 
 def _register() -> Page:
     st.session_state["routed"] = True
     if limits.is_hosted():
-        allocator.prepare()
+        memory.prepare()
         st.set_option("client.showErrorDetails", "none")  # Community Cloud overrides the config
     # Set first, or the browser fetches each page's own icon from Google's font server.
     st.set_page_config(page_icon="🧪", layout="wide", initial_sidebar_state=340)

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from featlib.projects.bench import Bench
+from featlib.projects.project import Project
 from featlib.tables.report import FORMAT_NAMES, SEPARATOR_NAMES, RawLine, Reading
 from featlib.ui.binding import bound, guarded
 from featlib.ui.text import bullets, plain
@@ -69,17 +69,17 @@ def options_in_advance(key: str) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def read_again(bench: Bench, **changes: Any) -> None:
+def read_again(project: Project, **changes: Any) -> None:
     with st.spinner("Reading the file again…", show_time=True):
-        workspace().read_again(bench, **changes)
+        workspace().read_again(project, **changes)
 
 
-def reminders(bench: Bench, reading: Reading) -> None:
+def reminders(project: Project, reading: Reading) -> None:
     """Beside a model's scores: the sheet, and whatever is open or doubtful about the reading."""
     if reading.sheets:
         others = f", one of {len(reading.sheets)}" if len(reading.sheets) > 1 else ""
         st.caption(f":material/table: From sheet '{plain(reading.options.sheet)}'{others}.")
-    ask_about_ambiguities(reading, bench.key("read"), partial(read_again, bench))
+    ask_about_ambiguities(reading, project.key("read"), partial(read_again, project))
     if lost := reading.warnings:
         more = (
             f"The Data page lists {len(lost) - 2} more." if len(lost) > 2 else "See the Data page."

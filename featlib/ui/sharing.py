@@ -7,7 +7,7 @@ import streamlit as st
 
 from featlib.errors import FeatlibError, listed, well_formed
 from featlib.export import link
-from featlib.projects.bench import Bench, built_in_lab, opening_recipe
+from featlib.projects.project import Project, built_in_lab, opening_recipe
 from featlib.projects.work import pins_from_fields, pins_to_fields
 from featlib.runtime.running import Overdue
 from featlib.tables.datasets import DATASETS
@@ -17,11 +17,11 @@ LONGEST_LINK = 8000  # what web servers commonly accept
 _PARAMETERS = ("data", "recipe", "pins")
 
 
-def link_parameters(bench: Bench) -> dict[str, str]:
+def link_parameters(project: Project) -> dict[str, str]:
     """Of a link to a built-in table's project."""
-    parameters = {"data": bench.name, "recipe": link.encode(bench.recipe)}
-    if bench.pins:
-        parameters["pins"] = link.pack(json.dumps(pins_to_fields(bench.pins)))
+    parameters = {"data": project.name, "recipe": link.encode(project.recipe)}
+    if project.pins:
+        parameters["pins"] = link.pack(json.dumps(pins_to_fields(project.pins)))
     return parameters
 
 
@@ -32,7 +32,7 @@ def follow_link(space: Workspace) -> None:
         return
     name = found.get("data", FIRST_TABLE)
     # On a reload the project itself is newer than the address, if the server still has it.
-    if found == space.link_before_reload and name in space.shelf.benches:
+    if found == space.link_before_reload and name in space.store.projects:
         return
     try:
         _follow(space, name, found)
@@ -41,7 +41,7 @@ def follow_link(space: Workspace) -> None:
 
 
 def write_link(space: Workspace) -> None:
-    space.link = _for_address(space.bench)
+    space.link = _for_address(space.project)
     if space.link != _in_address():
         others = {name: x for name, x in st.query_params.items() if name not in _PARAMETERS}
         st.query_params.from_dict(others | space.link)
@@ -51,13 +51,15 @@ def _in_address() -> dict[str, str]:
     return {name: st.query_params[name] for name in _PARAMETERS if name in st.query_params}
 
 
-def _for_address(bench: Bench) -> dict[str, str]:
-    if bench.upload:
+def _for_address(project: Project) -> dict[str, str]:
+    if project.upload:
         return {}
-    if bench.recipe == opening_recipe(bench.name) and not bench.pins:
-        return {} if bench.name == FIRST_TABLE else {"data": bench.name}
-    whole = bench.remember("link", (bench.recipe, bench.pins), lambda: link_parameters(bench))
-    return whole if len(urlencode(whole)) <= LONGEST_LINK else {"data": bench.name}
+    if project.recipe == opening_recipe(project.name) and not project.pins:
+        return {} if project.name == FIRST_TABLE else {"data": project.name}
+    whole = project.remember(
+        "link", (project.recipe, project.pins), lambda: link_parameters(project)
+    )
+    return whole if len(urlencode(whole)) <= LONGEST_LINK else {"data": project.name}
 
 
 def _follow(space: Workspace, name: str, found: dict[str, str]) -> None:
@@ -69,9 +71,9 @@ def _follow(space: Workspace, name: str, found: dict[str, str]) -> None:
             built_in_lab(name).columns.series(column)
         with well_formed("link"):
             pins = json.loads(link.unpack(found["pins"])) if "pins" in found else []
-        bench = space.shelf.bench(name)
-        had_own_model = bench.recipe not in (recipe, opening_recipe(name))
-        bench.take_in(recipe, pins_from_fields(pins))
+        project = space.store.project(name)
+        had_own_model = project.recipe not in (recipe, opening_recipe(name))
+        project.take_in(recipe, pins_from_fields(pins))
         if had_own_model:
             space.say("info", "This is the link's model. Undo returns to yours.")
     space.switch(name)

@@ -15,7 +15,7 @@ from featlib.charts.style import format_for
 from featlib.charts.tables import Headings, headed
 from featlib.errors import FeatlibError
 from featlib.fit import Fit
-from featlib.projects.bench import Bench
+from featlib.projects.project import Project
 from featlib.runtime import running
 from featlib.ui.binding import bound
 from featlib.ui.binding import guarded as guarded
@@ -66,7 +66,7 @@ def choose(
 
 
 def pick(
-    bench: Bench,
+    project: Project,
     name: str,
     label: str,
     choices: Mapping[T, str] | Sequence[T],
@@ -75,40 +75,40 @@ def pick(
 ) -> T:
     """A choice that is no part of the model. It lasts across pages, while it is still on offer."""
     values = list(choices)
-    value = bench.view.get(name, default)
+    value = project.view.get(name, default)
     if value not in values:
         value = default if default in values else values[0]
     names = choices if isinstance(choices, Mapping) else {each: str(each) for each in values}
     choose(
         label,
         names,
-        key=bench.key(name),
+        key=project.key(name),
         value=value,
-        on_edit=lambda new: bench.view.update({name: new}),
+        on_edit=lambda new: project.view.update({name: new}),
         **options,
     )
     return value
 
 
 def setting(
-    bench: Bench, widget: Callable[..., Any], name: str, label: str, value: Any, **options: Any
+    project: Project, widget: Callable[..., Any], name: str, label: str, value: Any, **options: Any
 ) -> Any:
-    """Any other input that is no part of the model, kept in `bench.view` under `name`."""
+    """Any other input that is no part of the model, kept in `project.view` under `name`."""
     bound(
         widget,
         label,
-        key=bench.key(name),
+        key=project.key(name),
         value=value,
-        on_edit=lambda new: bench.view.update({name: new}),
+        on_edit=lambda new: project.view.update({name: new}),
         **options,
     )
     return value
 
 
-def undo_and_redo(bench: Bench) -> None:
+def undo_and_redo(project: Project) -> None:
     for name, action, steps in (
-        ("undo", bench.undo, bench.history),
-        ("redo", bench.redo, bench.undone),
+        ("undo", project.undo, project.history),
+        ("redo", project.redo, project.undone),
     ):
         st.button(
             name.capitalize(),
@@ -120,10 +120,10 @@ def undo_and_redo(bench: Bench) -> None:
         )
 
 
-def undo_button(bench: Bench, **options: Any) -> None:
+def undo_button(project: Project, **options: Any) -> None:
     """The way back, beside an error."""
-    if bench.history:
-        st.button("Undo the last change", icon=":material/undo:", on_click=bench.undo, **options)
+    if project.history:
+        st.button("Undo the last change", icon=":material/undo:", on_click=project.undo, **options)
 
 
 def download(label: str, make: Callable[[], Any], name: str, mime: str, **options: Any) -> None:
@@ -138,16 +138,16 @@ def download(label: str, make: Callable[[], Any], name: str, mime: str, **option
     )
 
 
-def require_fit(bench: Bench) -> Fit:
+def require_fit(project: Project) -> Fit:
     """The current fit. If there is none, say why, offer the way back, and end the page."""
     try:
         with st.spinner("Fitting…", show_time=True):
-            fit = bench.fit()
+            fit = project.fit()
             fit.scorecard  # noqa: B018 - the one pass over the rows, made under the spinner
             return fit
     except (FeatlibError, running.Overdue) as error:
         st.error(plain(error), icon=":material/error:")
-        undo_button(bench)
+        undo_button(project)
         st.stop()
 
 

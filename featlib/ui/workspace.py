@@ -10,10 +10,10 @@ import streamlit as st
 
 from featlib.errors import FeatlibError, listed
 from featlib.projects import revisions
-from featlib.projects.bench import Bench as Bench
-from featlib.projects.bench import OwnFile as OwnFile
 from featlib.projects.folder import Folder
-from featlib.projects.shelf import Shelf
+from featlib.projects.project import OwnFile as OwnFile
+from featlib.projects.project import Project as Project
+from featlib.projects.store import ProjectStore
 from featlib.projects.visitors import Visitors
 from featlib.runtime import limits, running
 from featlib.tables.formats.source import check_bytes
@@ -25,7 +25,7 @@ _MOST_NOTES = 8
 
 @dataclass(eq=False)
 class Workspace:
-    shelf: Shelf = field(default_factory=Shelf)
+    store: ProjectStore = field(default_factory=ProjectStore)
     visitor: str | None = None  # their secret, on a server that others can reach
     current: str = FIRST_TABLE
     link: dict[str, str] | None = None  # the URL parameters last written or read
@@ -37,16 +37,16 @@ class Workspace:
     _shown_with: object = None  # the page and the model, once the messages have been shown
 
     @property
-    def bench(self) -> Bench:
-        if not self.shelf.has_table(self.current):
+    def project(self) -> Project:
+        if not self.store.has_table(self.current):
             self.current = FIRST_TABLE
-        return self.shelf.bench(self.current)
+        return self.store.project(self.current)
 
     def switch(self, id: str) -> None:
         """If the project's table cannot be read, nothing changes."""
-        if not self.shelf.has_table(id):
+        if not self.store.has_table(id):
             return
-        old, new = self.bench, self.shelf.bench(id)
+        old, new = self.project, self.store.project(id)
         if not new.is_ready:
             with st.spinner("Opening the project…", show_time=True):
                 new.open()
@@ -54,52 +54,52 @@ class Workspace:
         if old is not new:
             old.release()
         if new.upload:
-            self.shelf.hold(self, new)
+            self.store.hold(self, new)
 
     def open_file(self, name: str, data: bytes, **options: Any) -> None:
         """Make a project of a table or a project file. If it cannot be read, nothing changes."""
         with running.uninterrupted():
-            before = self.bench
-            bench, notes = self.shelf.add_file(name, data, self.current, **options)
+            before = self.project
+            project, notes = self.store.add_file(name, data, self.current, **options)
             self._say_all("warning" if len(notes) > 1 else "info", notes)
-            if _could_be_scored(bench, before):
+            if _could_be_scored(project, before):
                 self.say(
                     "info",
                     "This file is now the table that models are fitted to. To predict its rows "
                     f"instead, choose '{before.name}' under Data set, and upload it on Predict.",
                 )
-            self.switch(bench.id)
+            self.switch(project.id)
         if self.visitor:
             _visitors().sweep()
 
-    def read_again(self, bench: Bench, **changes: Any) -> None:
+    def read_again(self, project: Project, **changes: Any) -> None:
         with running.uninterrupted():
-            self._say_all("warning", revisions.read_again(bench, **changes))
+            self._say_all("warning", revisions.read_again(project, **changes))
 
     def delete(self, id: str) -> None:
-        self.shelf.delete(id)
+        self.store.delete(id)
         self.known.pop(id, None)
 
     def refresh(self) -> None:
         """At the start of a run: say what has gone since the last, and open the current table."""
         if self.visitor:
-            self.shelf = _visitors().shelf(self.visitor)
-        if gone := [name for id, name in self.known.items() if not self.shelf.has_table(id)]:
+            self.store = _visitors().store(self.visitor)
+        if gone := [name for id, name in self.known.items() if not self.store.has_table(id)]:
             self.say("warning", f"No longer on this server: {listed(gone)}. {self._way_back()}")
-        self.known = {x.id: x.name for x in self.shelf.uploads if not x.is_gone}
-        bench = self.bench
+        self.known = {x.id: x.name for x in self.store.uploads if not x.is_gone}
+        project = self.project
         try:
-            self.switch(bench.id)
+            self.switch(project.id)
         except FeatlibError as error:
-            self.say("error", f"'{bench.name}' could not be opened. {error}")
+            self.say("error", f"'{project.name}' could not be opened. {error}")
             self.current = FIRST_TABLE
             self.switch(FIRST_TABLE)
-        if why := self.shelf.unsaved.get(self.current):
+        if why := self.store.unsaved.get(self.current):
             self.say("warning", f"This project is not saved ({why}). Download it, under Projects.")
 
     @property
     def terms_of_keeping(self) -> str:
-        if folder := self.shelf.folder:
+        if folder := self.store.folder:
             return f"Projects are saved as they change, in {folder.path}."
         return (
             f"This server saves nothing. It keeps uploads in memory for "
@@ -108,7 +108,7 @@ class Workspace:
         )
 
     def _way_back(self) -> str:
-        kept = any(id in self.shelf.benches for id in self.known if not self.shelf.has_table(id))
+        kept = any(id in self.store.projects for id in self.known if not self.store.has_table(id))
         advice = "Upload the file again, and its model and pins come back. " if kept else ""
         return advice + self.terms_of_keeping
 
@@ -127,8 +127,8 @@ class Workspace:
 
     def messages_on(self, page: str) -> list[tuple[str, str]]:
         """They outlast a run, since the browser starts some runs without being asked."""
-        bench = self.bench
-        situation = page, bench.token, bench.recipe, bench.pins
+        project = self.project
+        situation = page, project.token, project.recipe, project.pins
         if situation != self._shown_with:
             self.drop_shown_messages()
         self._shown_with = situation
@@ -139,7 +139,7 @@ class Workspace:
             self._messages, self._shown_with = [], None
 
 
-def _could_be_scored(new: Bench, old: Bench) -> bool:
+def _could_be_scored(new: Project, old: Project) -> bool:
     """Whether a file under another name has the columns that the last table's model needs."""
     if not (old.upload and new.upload) or old.upload.name == new.upload.name:
         return False
@@ -156,16 +156,16 @@ def workspace() -> Workspace:
 def _welcome(memory: browser.Memory) -> Workspace:
     """A tab that is new or reloaded, back where it was."""
     if path := launcher.projects_folder():
-        space = Workspace(_saved_shelf(str(path)))
-        for fault in space.shelf.load():
+        space = Workspace(_saved_store(str(path)))
+        for fault in space.store.load():
             space.say("warning", fault)
     else:
         visitor = memory.visitor or secrets.token_urlsafe(24)
-        space = Workspace(_visitors().shelf(visitor), visitor)
+        space = Workspace(_visitors().store(visitor), visitor)
         _visitors().sweep()
     space.known, space.link_before_reload = memory.uploads, memory.link
     st.session_state.update(_tabs_in(memory.open_tabs))
-    if space.shelf.has_table(memory.project):
+    if space.store.has_table(memory.project):
         space.current = memory.project
     is_back = memory.link is not None and space.current == memory.project
     if (file := os.environ.get(launcher.OPEN_FILE)) and not is_back:
@@ -194,9 +194,9 @@ def _open_named_file(space: Workspace, path: Path) -> None:
 
 
 @st.cache_resource(show_spinner=False)
-def _saved_shelf(path: str) -> Shelf:
+def _saved_store(path: str) -> ProjectStore:
     """Only this computer can reach the server, so every tab is the same user's."""
-    return Shelf(Folder(Path(path)))
+    return ProjectStore(Folder(Path(path)))
 
 
 @st.cache_resource(show_spinner=False)
@@ -207,7 +207,7 @@ def _visitors() -> Visitors:
 
 
 def _release(space: Workspace) -> None:
-    space.bench.release()
+    space.project.release()
 
 
 @st.cache_resource(scope="session", on_release=_release, show_spinner=False)

@@ -18,7 +18,7 @@ def open_app(page="model", data="tips", recipe=None):
         space.switch(data)
     else:
         space.open_file("own.csv", data if isinstance(data, bytes) else data.to_parquet())
-    space.bench.edit(recipe)
+    space.project.edit(recipe)
     app = AppTest.from_file(ROOT / "app.py", default_timeout=120)
     app.session_state["workspace"] = space
     run(app)
@@ -38,5 +38,5 @@ def widget(app, kind, label):
     return next(each for each in getattr(app, kind) if each.label == label)
 
 
-def bench_of(app):
-    return app.session_state["workspace"].bench
+def project_of(app):
+    return app.session_state["workspace"].project

@@ -13,7 +13,7 @@ from featlib.export.report import write_report
 from featlib.projects import archive
 from featlib.ui.model import build_job
 from featlib.ui.navigation import PAGES
-from tests.app.harness import bench_of, open_app, run, widget
+from tests.app.harness import open_app, project_of, run, widget
 from tests.app.test_predict_page import score as score_file
 
 SMOOTH = fl.Recipe(
@@ -43,7 +43,7 @@ def built(table):
 
 def build_in(app):
     run(widget(app, "button", "Build").click())
-    build_job.current(bench_of(app)).join(120)
+    build_job.current(project_of(app)).join(120)
     return run(app)
 
 
@@ -54,61 +54,61 @@ def labels(app):
 def test_build_takes_its_choice_and_leads_with_the_honest_score(table):
     app, expected = built(table), fl.Lab(table).build(fl.Recipe("y"))
     honest = expected.honest()
-    assert bench_of(app).recipe == expected.recipe
+    assert project_of(app).recipe == expected.recipe
     assert labels(app) == {
         "Built model: honest R²": score(honest.metrics["r2"]),
         "Plain model: R²": score(honest.plain["r2"]),
         "Gradient boosting: R²": score(honest.boosting["r2"]),
     }
     assert any("Optimistic p-value" in frame.value for frame in app.dataframe)
-    report = write_report(bench_of(app).fit(), honest=build_job.honest_score(bench_of(app)))
+    report = write_report(project_of(app).fit(), honest=build_job.honest_score(project_of(app)))
     assert report.index(score(honest.metrics["r2"])) < report.index("CV, optimistic")
     assert 'aria-label="The effect of x"' in report
 
     run(widget(app, "radio", "The step whose model is in use").set_value(1))
-    assert bench_of(app).recipe == expected.recipe_at(1)
+    assert project_of(app).recipe == expected.recipe_at(1)
     assert any("not step 1" in text.value for text in app.markdown)
-    assert build_job.honest_score(bench_of(app)) is None
+    assert build_job.honest_score(project_of(app)) is None
     run(widget(app, "button", "Undo").click())
     run(widget(app, "button", "Hide").click())
     assert "R², optimistic" in labels(app)
     run(widget(app, "button", "Undo").click())
-    assert bench_of(app).recipe == fl.Recipe("y", ["z"])
+    assert project_of(app).recipe == fl.Recipe("y", ["z"])
     assert "R², cross-validated" in labels(app)
     run(widget(app, "button", ":primary[Use it]").click())
-    assert bench_of(app).recipe == expected.recipe
+    assert project_of(app).recipe == expected.recipe
 
 
 def test_a_column_can_be_left_out(table):
     app = built(table)
     run(widget(app, "multiselect", "Columns to leave out").set_value(["x"]))
     build_in(app)
-    assert "z" in bench_of(app).recipe.inputs
-    assert "x" not in bench_of(app).recipe.inputs
+    assert "z" in project_of(app).recipe.inputs
+    assert "x" not in project_of(app).recipe.inputs
 
 
 def test_the_honest_score_and_the_columns_left_out_stay_with_the_project(table):
     app = built(table)
     run(widget(app, "multiselect", "Columns to leave out").set_value(["noise"]))
-    bench = bench_of(app)
-    opened = open_app(data=archive.write("own", bench.lab.table, bench.work))
+    project = project_of(app)
+    opened = open_app(data=archive.write("own", project.lab.table, project.work))
     assert labels(opened) == labels(app)
     assert widget(opened, "multiselect", "Columns to leave out").value == ["noise"]
-    assert build_job.honest_score(bench_of(opened)).equals(bench.build.scores.rename_axis(None))
+    assert build_job.honest_score(project_of(opened)).equals(project.build.scores.rename_axis(None))
 
     run(widget(opened, "multiselect", "Features").set_value(["z"]))
     assert "R², optimistic" in labels(opened)
-    assert build_job.honest_score(bench_of(opened)) is None
+    assert build_job.honest_score(project_of(opened)) is None
     assert labels(run(widget(opened, "button", ":primary[Use it]").click())) == labels(app)
 
 
 def test_the_honest_score_outlasts_only_a_correction_that_leaves_the_model_as_it_was(table):
     space = built(table).session_state["workspace"]
-    kept = space.bench.build
+    kept = space.project.build
     space.open_file("own.csv", table.assign(waiter="Ann").to_parquet())
-    assert space.bench.build is kept
+    assert space.project.build is kept
     space.open_file("own.csv", table.head(250).to_parquet())
-    assert space.bench.build is None
+    assert space.project.build is None
     assert "honest score was for other data" in space.messages_on("model")[-1][1]
 
 
@@ -117,7 +117,7 @@ def test_a_test_file_is_set_beside_the_honest_score(table):
     score_file(run(app.switch_page("pages/predict.py")), table.head(50).to_csv(index=False))
     scores = app.dataframe[0].value.set_index("")["R²"]
     assert list(scores.index) == ["These 50 rows", "The build's honest score", "CV, optimistic"]
-    assert scores.iloc[1] == bench_of(app).build.scores.at["Built model", "r2"]
+    assert scores.iloc[1] == project_of(app).build.scores.at["Built model", "r2"]
 
 
 @pytest.mark.parametrize(("names", "slopes"), [(["x", "z", "g"], ["z"]), (["x"], [])])
@@ -125,16 +125,16 @@ def test_diagnostics_draw_no_knots_and_still_test_each_smooth_term(table, names,
     app = open_app("diagnostics", table, SMOOTH.subset(names))
     app.session_state["diagnostics tab"] = "Coefficients"
     assert set(names) <= set(run(app).dataframe[0].value["Feature"])
-    assert list(bench_of(app).fit().diagnostics.slopes().index) == slopes
+    assert list(project_of(app).fit().diagnostics.slopes().index) == slopes
 
 
 def test_a_build_that_chooses_poisson_regression_names_its_loss(table):
     counts = np.random.default_rng(0).poisson(np.exp(table.z))
     app = open_app(data=table[["z"]].assign(y=counts), recipe=fl.Recipe("y", ["z"]))
-    bench = bench_of(build_in(app))
-    assert bench.recipe.family == "poisson"
-    label = bench.fit().family.metrics["deviance"].label
-    assert app.metric[0].delta == f"{label} {number(bench.build.scores['deviance'].iloc[0])}"
+    project = project_of(build_in(app))
+    assert project.recipe.family == "poisson"
+    label = project.fit().family.metrics["deviance"].label
+    assert app.metric[0].delta == f"{label} {number(project.build.scores['deviance'].iloc[0])}"
 
 
 @pytest.fixture
@@ -153,8 +153,8 @@ def paused(table, monkeypatch):
 
     monkeypatch.setattr(fl.Lab, "build", slow)
     app = open_app(data=table, recipe=fl.Recipe("y", ["z"]))
-    build_job.start(bench_of(app))
-    job = build_job.current(bench_of(app))
+    build_job.start(project_of(app))
+    job = build_job.current(project_of(app))
     assert reached.wait(60)
 
     def finish():
@@ -163,32 +163,32 @@ def paused(table, monkeypatch):
         assert not job.is_alive()
         return run(app)
 
-    yield bench_of(app), job, finish
+    yield project_of(app), job, finish
     released.set()
 
 
 def test_a_second_click_a_reload_and_an_edit_lose_nothing(paused):
-    bench, job, finish = paused
-    build_job.start(bench)
-    bench.release()
-    bench.edit(fl.Recipe("y", ["g"]))
+    project, job, finish = paused
+    build_job.start(project)
+    project.release()
+    project.edit(fl.Recipe("y", ["g"]))
     app = finish()
-    assert build_job.current(bench) is job
+    assert build_job.current(project) is job
     assert job.honest is not None
-    assert bench.recipe == fl.Recipe("y", ["g"])
+    assert project.recipe == fl.Recipe("y", ["g"])
     run(widget(app, "button", ":primary[Use it]").click())
-    assert "x" in bench.recipe.names
+    assert "x" in project.recipe.names
 
 
 @pytest.mark.parametrize("ending", ["stop", "nobody watches"])
 def test_a_build_that_ends_early_gives_its_best_so_far(paused, ending):
-    bench, job, finish = paused
+    project, job, finish = paused
     if ending == "stop":
         job.stopped = True
     else:
         job.watched -= 1000
     app = finish()
-    assert bench.recipe.names == ("x",)
+    assert project.recipe.names == ("x",)
     assert set(labels(app).values()) == {"–"}
     assert any("no honest score" in text.value for text in app.markdown)
 
@@ -211,25 +211,25 @@ def test_a_smooth_term_is_one_function_and_one_row(table):
     terms = app.dataframe[-1].value["Term"].tolist()
     assert terms == ["Intercept", "f(x)", "z", "f(g)", "f(x, z)", "f(z, g)"]
     run(widget(app, "toggle", "List each knot and shrunk level").set_value(True))
-    assert len(app.dataframe[-1].value) == bench_of(app).fit().design.width
+    assert len(app.dataframe[-1].value) == project_of(app).fit().design.width
 
 
 def test_smooth_terms_can_be_picked_by_hand(table):
     app = open_app(data=table, recipe=fl.Recipe("y", ["x", "z", "g"], [("z", "g")]))
-    bench = bench_of(app)
+    project = project_of(app)
     run(widget(app, "selectbox", "Transform").set_value("smooth"))
     run(widget(app, "select_slider", "Curve's penalty").set_value(30.0))
     run(widget(app, "toggle", "Smooth pair").set_value(True))
     run(widget(app, "number_input", "Knots a side").set_value(4))
     run(widget(app, "select_slider", "Pair's penalty").set_value(1.0))
-    degrees = bench.fit().degrees_of_freedom[["x", "z × g"]]
+    degrees = project.fit().degrees_of_freedom[["x", "z × g"]]
     captions = [each.value for each in app.sidebar.caption]
     assert all(f"**{each:.1f}** effective degrees of freedom" in captions for each in degrees)
-    bench.focus = "g"
+    project.focus = "g"
     run(widget(run(app), "selectbox", "Encoding").set_value("shrunk"))
     run(widget(app, "select_slider", "Levels' penalty").set_value(10.0))
     curve = fl.Feature("x", transform="smooth", penalty=30)
     levels = fl.Feature("g", encoding="shrunk", penalty=10)
-    assert bench.recipe == fl.Recipe(
+    assert project.recipe == fl.Recipe(
         "y", [curve, "z", levels], [fl.Pair("z", "g", knots=4, penalty=1)]
     )

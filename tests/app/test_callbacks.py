@@ -12,7 +12,7 @@ from featlib.features.columns import Columns, Levels
 from featlib.features.rows import Rows
 from featlib.fit import Fit
 from featlib.models.model import Scored
-from featlib.projects.bench import Bench
+from featlib.projects.project import Project
 from featlib.ui.navigation import PAGES
 from featlib.ui.workspace import Workspace
 from tests.app.harness import open_app, run
@@ -26,7 +26,7 @@ def held_by(callback):
     seen, waiting = {}, [callback]
     while waiting:
         each = waiting.pop()
-        if id(each) in seen or isinstance(each, Bench | Workspace | Columns | type | ModuleType):
+        if id(each) in seen or isinstance(each, Project | Workspace | Columns | type | ModuleType):
             continue
         seen[id(each)] = each
         if isinstance(each, FunctionType):

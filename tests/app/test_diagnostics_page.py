@@ -2,7 +2,7 @@ import pytest
 
 import featlib as fl
 from featlib.ui.text import plain
-from tests.app.harness import bench_of, open_app, run, widget
+from tests.app.harness import open_app, project_of, run, widget
 from tests.generate import random_table
 
 BILL = fl.Recipe("tip", ["total_bill", "size"])
@@ -36,7 +36,7 @@ def test_every_tab_and_plot_draws(recipe):
     views = [{"residual view": view} for view in ("Predicted", "Q-Q", "Leverage")]
     views += [{"residual view": "Residuals", "residuals against": x} for x in ("when", "colour")]
     for view in views if recipe.target == "y" else ():
-        bench_of(app).view.update(view)
+        project_of(app).view.update(view)
         assert not show(app, "Residuals").error
         assert app.dataframe
 
@@ -44,22 +44,22 @@ def test_every_tab_and_plot_draws(recipe):
 def test_a_remedy_is_applied_with_a_click_and_can_be_undone():
     app = open_app("diagnostics", recipe=BILL)
     run(widget(app, "button", "Use HC3 standard errors").click())
-    assert bench_of(app).recipe.standard_errors == "hc3"
+    assert project_of(app).recipe.standard_errors == "hc3"
     assert "which the chosen standard errors allow for" in text(app)
     run(widget(app, "button", "Undo").click())
-    assert bench_of(app).recipe == BILL
+    assert project_of(app).recipe == BILL
 
 
 def test_an_influential_row_is_excluded_by_its_label_and_restored():
     table = random_table(0)
     table.iloc[20, 0] = 500
     app = open_app("diagnostics", table, fl.Recipe("y", ["plain"]))
-    label = bench_of(app).columns.table.index[20]
+    label = project_of(app).columns.table.index[20]
     run(widget(app, "button", f"Exclude row {label}").click())
-    assert bench_of(app).recipe.excluded == (20,)
+    assert project_of(app).recipe.excluded == (20,)
     assert app.dataframe[0].value["Row"].tolist() == [str(label)]
     run(widget(app, "button", "Restore all").click())
-    assert bench_of(app).recipe.excluded == ()
+    assert project_of(app).recipe.excluded == ()
 
 
 def test_a_column_that_cannot_cluster_leaves_the_model_alone():
@@ -67,15 +67,15 @@ def test_a_column_that_cannot_cluster_leaves_the_model_alone():
     app = open_app("diagnostics", fl.load_dataset("tips").assign(same="x"), recipe)
     widget(show(app, "Coefficients"), "selectbox", "Cluster by").select("same")
     assert "two or more values" in show(app, "Coefficients").error[0].value
-    assert bench_of(app).recipe == recipe
+    assert project_of(app).recipe == recipe
 
 
 def test_clusters_wait_for_a_column_unless_one_names_subjects():
     app = show(open_app("diagnostics", recipe=BILL), "Coefficients")
     widget(app, "button_group", "Standard errors").set_value("cluster")
-    assert bench_of(show(app, "Coefficients")).recipe == BILL
+    assert project_of(show(app, "Coefficients")).recipe == BILL
     widget(app, "selectbox", "Cluster by").select("day")
-    assert bench_of(show(app, "Coefficients")).recipe.cluster_by == "day"
+    assert project_of(show(app, "Coefficients")).recipe.cluster_by == "day"
 
 
 def test_a_penalty_says_what_it_leaves_undefined():

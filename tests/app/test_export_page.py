@@ -4,7 +4,7 @@ import pytest
 
 import featlib as fl
 from featlib.export import link, report, spreadsheet
-from tests.app.harness import bench_of, open_app, run
+from tests.app.harness import open_app, project_of, run
 
 RECIPE = fl.Recipe("tip", [fl.Feature("total_bill", transform="log"), "day"])
 
@@ -24,7 +24,7 @@ def test_the_script_is_shown_and_downloads_wait_for_a_click(recipe, monkeypatch)
     monkeypatch.setattr(spreadsheet, "to_parquet", lambda table: pytest.fail("too early"))
     monkeypatch.setattr(report, "write_report", lambda *given: pytest.fail("too early"))
     app = open_app("export", recipe=recipe)
-    assert app.code[0].value == bench_of(app).fit().to_script().strip()
+    assert app.code[0].value == project_of(app).fit().to_script().strip()
     assert [each.label for each in app.download_button] == ["model.py", "data.parquet"]
     assert [each.label for each in on_tab(app, "Report").download_button] == ["report.html"]
 
@@ -44,10 +44,10 @@ def test_an_uploaded_table_has_no_link():
 
 def test_a_saved_recipe_loads_and_can_be_undone():
     app = open_app("export")
-    before = bench_of(app).recipe
-    assert bench_of(load(app, RECIPE.to_json())).recipe == RECIPE
-    bench_of(app).undo()
-    assert bench_of(on_tab(app)).recipe == before
+    before = project_of(app).recipe
+    assert project_of(load(app, RECIPE.to_json())).recipe == RECIPE
+    project_of(app).undo()
+    assert project_of(on_tab(app)).recipe == before
 
 
 @pytest.mark.parametrize(
@@ -56,17 +56,17 @@ def test_a_saved_recipe_loads_and_can_be_undone():
 )
 def test_a_recipe_that_does_not_fit_changes_nothing(text, names):
     app = open_app("export", "cars")
-    before = bench_of(app).recipe
+    before = project_of(app).recipe
     load(app, text)
     assert all(name in app.error[0].value for name in names)
-    assert bench_of(app).recipe == before
-    assert not bench_of(app).history
+    assert project_of(app).recipe == before
+    assert not project_of(app).history
 
 
 def test_a_recipe_can_be_loaded_when_the_current_one_fails():
     app = open_app("export", recipe=fl.Recipe("tip", [fl.Feature("day", transform="log")]))
     assert app.error
-    assert bench_of(load(app, RECIPE.to_json())).recipe == RECIPE
+    assert project_of(load(app, RECIPE.to_json())).recipe == RECIPE
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import pytest
 
 import featlib as fl
-from tests.app.harness import bench_of, open_app, run, widget
+from tests.app.harness import open_app, project_of, run, widget
 from tests.models.test_poisson import RECIPE, policies
 
 TABLE = policies(300, shape=2)
@@ -17,13 +17,13 @@ def test_the_sidebar_sets_the_family_the_exposure_and_the_weights():
     )
     run(widget(app, "selectbox", "Fitted to").select("poisson"))
     run(widget(app, "selectbox", "Exposure").select("years"))
-    assert bench_of(app).recipe == RECIPE
+    assert project_of(app).recipe == RECIPE
     assert app.metric[0].label == "Deviance, cross-validated"
     run(widget(app, "selectbox", "Row weights").select("balance"))
     assert "is negative" in app.error[0].value
     run(widget(app, "selectbox", "Row weights").select("size"))
     run(widget(app, "selectbox", "Fitted to").select("sqrt"))
-    recipe = bench_of(app).recipe
+    recipe = project_of(app).recipe
     assert (recipe.family, recipe.exposure, recipe.weights) == ("linear", None, "size")
     assert (recipe.target_transform, recipe.standard_errors) == ("sqrt", "classical")
 
@@ -54,4 +54,4 @@ def test_one_click_pools_a_level_that_separates():
     table.loc[:2, ["region", "any"]] = "west", False
     app = open_app("model", table, fl.Recipe("any", ["age", "region"]))
     run(widget(app, "button", ":primary[Pool rare levels]").click())
-    assert bench_of(app).fit().coefficients.std_error.notna().all()
+    assert project_of(app).fit().coefficients.std_error.notna().all()

@@ -4,7 +4,7 @@ import pytest
 
 import featlib as fl
 from featlib.export import spreadsheet
-from tests.app.harness import bench_of, open_app, run, widget
+from tests.app.harness import open_app, project_of, run, widget
 from tests.generate import random_recipe, random_table
 
 TABS = ["One feature", "Suggestions", "Error by degree", "Design matrix"]
@@ -26,7 +26,7 @@ def test_the_page_and_the_sidebar_share_the_chosen_feature():
     app = open_app("features")
     assert r"total\_bill" in app.latex[0].value
     run(widget(app, "selectbox", "Feature").select("smoker"))
-    assert bench_of(app).focus == "smoker"
+    assert project_of(app).focus == "smoker"
     assert "dropped" in app.latex[0].value
     assert app.dataframe[0].value.to_numpy().tolist() == [["No", 0], ["Yes", 1]]
 
@@ -35,15 +35,15 @@ def test_a_suggestion_is_applied_with_a_click_and_undone():
     opening = fl.Recipe("mpg", ["horsepower"])
     app = show(open_app("features", "cars", opening), "Suggestions")
     press(app, "Suggestions", "Apply")
-    assert bench_of(app).recipe.feature("horsepower").transform == "smooth"
+    assert project_of(app).recipe.feature("horsepower").transform == "smooth"
     assert not any("a smooth curve" in each.value for each in app.markdown)
-    assert bench_of(press(app, "Suggestions", "Undo")).recipe == opening
+    assert project_of(press(app, "Suggestions", "Undo")).recipe == opening
 
 
 def test_the_best_degree_is_a_click_away():
     app = show(open_app("features", "cars"), "Error by degree")
     press(app, "Error by degree", "Use degree 2")
-    assert bench_of(app).recipe.feature("horsepower").degree == 2
+    assert project_of(app).recipe.feature("horsepower").degree == 2
 
 
 def test_nothing_is_made_for_a_hidden_tab_or_an_unclicked_download(monkeypatch):
@@ -53,7 +53,7 @@ def test_nothing_is_made_for_a_hidden_tab_or_an_unclicked_download(monkeypatch):
     app = show(open_app("features"), "Design matrix")
     assert app.dataframe[0].value.shape == (100, 6)
     assert not made
-    assert bench_of(app).recall("suggestions", bench_of(app).recipe) is None
+    assert project_of(app).recall("suggestions", project_of(app).recipe) is None
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -73,7 +73,7 @@ def test_awkward_names_and_columns():
     table["Intercept"] = random.normal(size=40)
     app = open_app("features", table, fl.Recipe("Intercept", list(table)[:3]))
     for name in list(table)[:3]:
-        bench_of(app).focus = name
+        project_of(app).focus = name
         for tab in TABS:
             show(app, tab)
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import featlib as fl
-from tests.app.harness import bench_of, open_app, run, widget
+from tests.app.harness import open_app, project_of, run, widget
 
 TIPS = fl.load_dataset("tips")
 
@@ -20,22 +20,22 @@ def test_a_code_is_declared_for_many_columns_and_taken_back():
     recipe = fl.Recipe("tip", ["size", "total_bill"], missing_codes={"size": [0]})
     app = open_app("data", table, recipe)
     run(widget(app, "button", "0 is missing in 1 other column too").click())
-    assert dict(bench_of(app).recipe.missing_codes) == {"size": ("0",), "total_bill": ("0",)}
+    assert dict(project_of(app).recipe.missing_codes) == {"size": ("0",), "total_bill": ("0",)}
     app = follow(run(app.switch_page("pages/model.py")), "Keep as values")
-    assert bench_of(app).recipe.missing_codes == ()
+    assert project_of(app).recipe.missing_codes == ()
 
 
 def test_one_click_folds_by_a_column_whose_levels_recur():
     table = TIPS.assign(waiter=[f"w{row % 20}" for row in range(len(TIPS))])
     app = follow(open_app(data=table, recipe=fl.Recipe("tip", ["waiter"])), "Fold by waiter")
-    assert bench_of(app).recipe.split_column == "waiter"
+    assert project_of(app).recipe.split_column == "waiter"
 
 
 def test_the_mean_is_offered_after_a_log_and_the_scale_is_marked():
     recipe = fl.Recipe("tip", ["size"], target_transform="log")
     app = follow(open_app(recipe=recipe), "Predict the mean")
-    assert bench_of(app).fit().train_predictions.sum() == pytest.approx(TIPS.tip.sum())
-    assert bench_of(follow(app, "Predict the median")).recipe == recipe
+    assert project_of(app).fit().train_predictions.sum() == pytest.approx(TIPS.tip.sum())
+    assert project_of(follow(app, "Predict the median")).recipe == recipe
     run(app.switch_page("pages/diagnostics.py"))
     assert "**On the scale of log(tip)**" in [each.value for each in app.markdown]
 
@@ -45,7 +45,7 @@ def test_a_test_set_is_typed_scored_and_reported():
     run(widget(app, "text_input", "Test set").set_value("size > 99"))
     assert "No row in use meets" in app.error[0].value
     run(widget(app, "text_input", "Test set").set_value("day == 'Sun'"))
-    fit = bench_of(app).fit()
+    fit = project_of(app).fit()
     shown = app.main.dataframe[0].value.set_index("").loc["Test set, 76 rows"]
     assert np.allclose(shown, fit.evaluate(TIPS[TIPS.day == "Sun"]))
     assert "Test set, 76 rows" in fit.to_report()

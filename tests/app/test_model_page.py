@@ -10,7 +10,7 @@ from featlib.charts import typeset
 from featlib.display import number
 from featlib.export import link
 from featlib.studies.examples import EXAMPLES
-from tests.app.harness import ROOT, bench_of, open_app, run, widget
+from tests.app.harness import ROOT, open_app, project_of, run, widget
 
 TIPS = fl.load_dataset("tips")
 
@@ -104,25 +104,25 @@ def test_an_unknown_order_is_asked_for_and_can_serve_like_columns():
     table = table.assign(service=service, food=service[::-1])
     app = open_app(data=table, recipe=fl.Recipe("stars", ["service", "food"]))
     select(app, "Encoding", "ordinal")
-    assert bench_of(app).recipe.feature("service").encoding is None
+    assert project_of(app).recipe.feature("service").encoding is None
     run(widget(app, "multiselect", "Order, lowest first").set_value(list(order)))
     click(app, "Use it for 1 more feature")
-    assert [feature.order for feature in bench_of(app).recipe.features] == [order, order]
+    assert [feature.order for feature in project_of(app).recipe.features] == [order, order]
 
 
 def test_a_penalty_standardises_and_alpha_can_be_chosen():
     app = select(open_app(), "Penalty", "ridge")
-    assert bench_of(app).recipe.feature("size").scaler == "standard"
-    bench = bench_of(click(app, "Choose α by cross-validation"))
-    best = bench.fit().metrics.at["cv", "rmse"]
+    assert project_of(app).recipe.feature("size").scaler == "standard"
+    project = project_of(click(app, "Choose α by cross-validation"))
+    best = project.fit().metrics.at["cv", "rmse"]
     for factor in (0.1, 10):
-        other = bench.lab.fit(bench.recipe.update(alpha=bench.recipe.alpha * factor))
+        other = project.lab.fit(project.recipe.update(alpha=project.recipe.alpha * factor))
         assert other.metrics.at["cv", "rmse"] > best
 
 
 def test_pins_are_named_ranked_apart_restored_and_removed():
     app = click(open_app(), "Pin")
-    opening = bench_of(app).recipe
+    opening = project_of(app).recipe
     run(widget(app, "text_input", "Name").set_value("**first**"))
     click(run(widget(app, "multiselect", "Features").set_value([])), "Pin")
     select(app, "Target", "size")
@@ -132,15 +132,15 @@ def test_pins_are_named_ranked_apart_restored_and_removed():
     assert table["Group"].tolist() == [1, 1, 2]
     assert table["Rank"].fillna(0).tolist() == [1, 2, 0]
     click(select(app, "Pinned model", 0), "Restore")
-    assert bench_of(app).recipe == opening
-    assert len(bench_of(click(app, "Remove")).pins) == 1
-    assert len(bench_of(click(app, "Undo")).pins) == 2
+    assert project_of(app).recipe == opening
+    assert len(project_of(click(app, "Remove")).pins) == 1
+    assert len(project_of(click(app, "Undo")).pins) == 2
 
 
 @pytest.mark.parametrize("title", EXAMPLES)
 def test_each_example_opens_with_its_models_pinned(title):
     app = run(open_app().menu_button(key="example").click(title))
-    assert [pin.name for pin in bench_of(app).pins] == list(EXAMPLES[title].models)
+    assert [pin.name for pin in project_of(app).pins] == list(EXAMPLES[title].models)
     assert title in app.info[0].value
     assert len(app.metric) == 3
 
@@ -150,7 +150,7 @@ def test_a_date_prompts_for_time_order_and_gives_several_features():
     app = click(open_app(data=table, recipe=fl.Recipe("tip", ["when"])), "Use time order")
     click(app, "Another feature from it")
     select(app, "Part of the date", "weekday")
-    recipe = bench_of(app).recipe
+    recipe = project_of(app).recipe
     assert (recipe.split, recipe.split_by) == ("time", "when")
     assert recipe.names == ("when", "weekday(when)")
 
@@ -159,13 +159,13 @@ def test_a_new_column_is_a_feature_like_any_other():
     app = open_app()
     widget(app, "text_input", "Formula").set_value("total_bill / size")
     app = select(click(app, "Add the column"), "Transform", "log")
-    assert "log(total_bill / size)" in bench_of(app).fit().coefficients.index
+    assert "log(total_bill / size)" in project_of(app).fit().coefficients.index
 
 
 def test_a_leak_is_pointed_out_and_kept_out_of_the_first_model():
     app = open_app(data=TIPS.assign(cents=TIPS.tip * 100)[["cents", "total_bill", "size", "tip"]])
-    assert bench_of(app).recipe == fl.Recipe("tip", ["total_bill", "size"])
-    assert "cents" not in bench_of(click(app, "Add all")).recipe.names
+    assert project_of(app).recipe == fl.Recipe("tip", ["total_bill", "size"])
+    assert "cents" not in project_of(click(app, "Add all")).recipe.names
     assert "Likely leak: 'cents'" in click(app, ":primary[Add it]").warning[0].value
 
 
@@ -173,16 +173,16 @@ def test_another_redundant_column_can_be_dropped_instead():
     table = TIPS.assign(twice=2 * TIPS["size"])
     app = open_app(data=table, recipe=fl.Recipe("tip", ["size", "twice"]))
     run(widget(app, "menu_button", "Drop another instead").click("Drop size instead of twice"))
-    assert bench_of(app).fit().redundant == {"size": {"twice": pytest.approx(0.5)}}
+    assert project_of(app).fit().redundant == {"size": {"twice": pytest.approx(0.5)}}
 
 
 def test_the_url_holds_a_built_in_recipe_and_nothing_of_an_upload():
     app = select(open_app(data="cars"), "Scaler for all", "robust")
     visitor = AppTest.from_file(ROOT / "app.py", default_timeout=120)
     visitor.query_params.update(app.query_params)
-    assert bench_of(run(visitor)).recipe == bench_of(app).recipe
+    assert project_of(run(visitor)).recipe == project_of(app).recipe
     run(app.file_uploader[0].upload("secret.csv", TIPS.to_csv(index=False).encode()))
-    assert bench_of(app).name == "secret.csv"
+    assert project_of(app).name == "secret.csv"
     assert app.query_params == {}
 
 
@@ -204,7 +204,7 @@ def test_a_damaged_link_gives_a_message_and_the_opening_model(parameters):
 
 def test_long_names_and_huge_odds_ratios_are_readable():
     app = open_app(data="penguins", recipe=fl.Recipe("sex", ["body_mass_g", "year"]))
-    fit = bench_of(app).fit()
+    fit = project_of(app).fit()
     assert fit.coefficients["odds_ratio"].iloc[0] > 2**53
     assert app.dataframe[-1].value["Odds ratio"][0] == number(
         fit.coefficients["odds_ratio"].iloc[0]

@@ -3,7 +3,7 @@
 import pytest
 
 import featlib as fl
-from tests.app.harness import bench_of, open_app, run, widget
+from tests.app.harness import open_app, project_of, run, widget
 
 
 def add(app, text, name="", use="Feature"):
@@ -15,23 +15,23 @@ def add(app, text, name="", use="Feature"):
 
 def test_a_formula_becomes_a_feature_a_filter_or_the_target():
     app = add(open_app(recipe=fl.Recipe("tip", ["size"])), "total_bill / size")
-    assert bench_of(app).recipe.names == ("size", "total_bill / size")
+    assert project_of(app).recipe.names == ("size", "total_bill / size")
     assert widget(app, "text_input", "Formula").value == ""
     add(app, "day in ['Sat', 'Sun']", use="Filter")
     add(app, "tip > 3", "generous", "Target")
-    fit = bench_of(app).fit()
+    fit = project_of(app).fit()
     assert (fit.recipe.target, fit.rows.classes, len(fit.rows)) == (
         "generous",
         ("False", "True"),
         163,
     )
     run(widget(app, "button", "Remove").click())
-    assert len(bench_of(app).fit().rows) == 244
+    assert len(project_of(app).fit().rows) == 244
 
 
 def test_a_mistake_is_shown_and_the_text_stays():
     app = open_app()
-    before = bench_of(app).recipe
+    before = project_of(app).recipe
     for text, use, message in [
         ("total_bil / size", "Feature", "Did you mean 'total_bill'?"),
         ("tip / size", "Feature", "would give the target"),
@@ -44,7 +44,7 @@ def test_a_mistake_is_shown_and_the_text_stays():
         add(app, text, use=use)
         assert message in app.error[0].value
         assert widget(app, "text_input", "Formula").value == text
-        assert bench_of(app).recipe == before
+        assert project_of(app).recipe == before
 
 
 @pytest.mark.parametrize("target", ["generous", "doubled"])
@@ -58,7 +58,7 @@ def test_every_page_takes_formulas(target):
     for page in pages.split():
         run(app.switch_page(f"pages/{page}.py"))
         assert not app.error, page
-    assert bench_of(app).recipe == recipe
+    assert project_of(app).recipe == recipe
 
 
 @pytest.mark.parametrize(("target", "features"), [("tip", []), ("tip", ["each"]), ("each", [])])

@@ -12,7 +12,7 @@ from featlib.studies.comparison import differences
 from featlib.studies.examples import EXAMPLES
 from featlib.studies.scaling.numbers import parse_numbers
 from featlib.studies.surface import surface_of
-from tests.app.harness import bench_of, open_app, run, widget
+from tests.app.harness import open_app, project_of, run, widget
 
 TIPS = fl.Lab(fl.load_dataset("tips"))
 
@@ -111,11 +111,11 @@ def test_planes_that_lie_close_do_not_blend_their_colours():
 def test_compare_models_has_the_regression_table_and_so_has_the_report():
     app = open_app(recipe=fl.Recipe("tip", ["total_bill"]))
     run(widget(app, "button", "Pin").click())
-    bench = bench_of(app)
-    bench.update(features=["total_bill", "size"])
+    project = project_of(app)
+    project.update(features=["total_bill", "size"])
     app.session_state["model tab"] = "Compare models"
     shown = "".join(each.proto.body for each in run(app).get("html"))
-    for html in (shown, write_report(bench.fit(), "tips", bench.pins)):
+    for html in (shown, write_report(project.fit(), "tips", project.pins)):
         assert "<td>0.1050***</td><td>0.09271***</td>" in html
         assert "<td>F</td><td>1, 241</td><td>5.096</td><td>0.025</td>" in html
 

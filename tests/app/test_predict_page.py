@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 import featlib as fl
-from tests.app.harness import bench_of, open_app, run, widget
+from tests.app.harness import open_app, project_of, run, widget
 from tests.export.hostile import TEXTS, hostile_table
 
 TIPS = fl.load_dataset("tips")
@@ -95,10 +95,10 @@ def test_extreme_values_end_in_a_message_or_a_warning(target):
 
 def test_rows_with_a_blank_target_can_be_scored():
     app = open_app("predict", "cars")
-    bench_of(app).view["rows to score"] = "blank"
+    project_of(app).view["rows to score"] = "blank"
     table = on_table_tab(app).dataframe[0].value
     cars = fl.load_dataset("cars")
-    expected = bench_of(app).fit().predict(cars[cars.mpg.isna()])
+    expected = project_of(app).fit().predict(cars[cars.mpg.isna()])
     pd.testing.assert_series_equal(table["prediction"], expected, check_names=False)
 
 
@@ -132,7 +132,7 @@ def test_a_rare_level_can_be_typed_and_long_numbers_start_rounded():
 
 def test_a_file_that_holds_the_target_is_scored_against_it():
     app = open_app("predict", recipe=fl.Recipe("tip", ["total_bill"]))
-    fit, rows = bench_of(app).fit(), TIPS[:40]
+    fit, rows = project_of(app).fit(), TIPS[:40]
     table = score(app, rows.to_csv()).main.dataframe[0].value.set_index("")
     assert table.loc["These 40 rows"].tolist() == pytest.approx(fit.evaluate(rows).tolist())
     bounds = fit.intervals(rows)

@@ -5,7 +5,7 @@ import featlib as fl
 from featlib.display import number
 from featlib.selection.filters import FILTERS
 from featlib.selection.plan import WRAPPERS
-from tests.app.harness import bench_of, open_app, run, widget
+from tests.app.harness import open_app, project_of, run, widget
 
 ALL_TIPS = fl.Recipe("tip", ["total_bill", "size", "smoker", "sex", "day", "time"])
 TABS = ["Search", "Filters", "Filters against wrappers", "Curse of dimensionality"]
@@ -35,10 +35,10 @@ def test_applying_and_pinning_keep_the_result_on_the_page():
     before = metrics(app)
     run(app.button(key="apply search").click())
     run(app.button(key="pin search").click())
-    bench = bench_of(app)
-    assert bench.recipe.names == bench.lab.select(ALL_TIPS).features
-    assert any("optimistic" in note for note in bench.fit().notes)
-    assert [pin.recipe for pin in bench.pins] == [bench.recipe]
+    project = project_of(app)
+    assert project.recipe.names == project.lab.select(ALL_TIPS).features
+    assert any("optimistic" in note for note in project.fit().notes)
+    assert [pin.recipe for pin in project.pins] == [project.recipe]
     assert metrics(app) == before
 
 
@@ -50,7 +50,7 @@ def test_after_apply_the_models_features_are_the_new_models(scope):
     app = open_app("select")
     run(widget(app, "segmented_control", "Candidates").set_value(scope))
     run(app.button(key="apply search").click())
-    applied = len(bench_of(app).recipe.names)
+    applied = len(project_of(app).recipe.names)
     assert candidate_count(app) > applied
     if scope == "all":
         assert (
@@ -69,7 +69,7 @@ def test_every_search_obeys_the_limits_and_any_step_can_be_applied():
         assert metrics(app)["Features chosen"] == "2 of 6"
     run(widget(app, "slider", "Step").set_value(0))
     run(app.button(key="apply step").click())
-    assert bench_of(app).recipe.names == ("day",)
+    assert project_of(app).recipe.names == ("day",)
 
 
 def test_another_learner_offers_only_what_suits_it():
@@ -87,7 +87,7 @@ def test_filters_keep_the_top_k():
         on_tab(app, "Filters")
     widget(app, "number_input", "Keep the top").set_value(1)
     on_tab(app, "Filters").button(key="apply top").click()
-    assert bench_of(run(app)).recipe.names == ("total_bill",)
+    assert project_of(run(app)).recipe.names == ("total_bill",)
 
 
 def test_the_comparison_and_the_sizes():

@@ -2,7 +2,7 @@ import pytest
 
 import featlib as fl
 from featlib.ui.navigation import PAGES
-from tests.app.harness import bench_of, open_app, run, widget
+from tests.app.harness import open_app, project_of, run, widget
 
 
 def press(app, label):
@@ -12,10 +12,10 @@ def press(app, label):
 def test_undo_after_ordinal_takes_back_that_choice_and_redo_repeats_it():
     app = open_app(recipe=fl.Recipe("tip", ["smoker"]))
     run(widget(app, "multiselect", "Features").select("sex"))
-    recipe = bench_of(app).recipe
+    recipe = project_of(app).recipe
     run(widget(app, "selectbox", "Encoding").select("ordinal"))
     press(app, "Undo")
-    assert bench_of(app).recipe == recipe
+    assert project_of(app).recipe == recipe
     assert widget(app, "selectbox", "Encoding").value == "one_hot"
     assert widget(press(app, "Redo"), "selectbox", "Encoding").value == "ordinal"
 
@@ -23,10 +23,10 @@ def test_undo_after_ordinal_takes_back_that_choice_and_redo_repeats_it():
 @pytest.mark.parametrize("page", PAGES)
 def test_an_edit_is_undone_on_the_page_where_it_was_made(page):
     app = open_app(page, fl.load_dataset("tips")[["size", "tip"]].head(20))
-    recipe = bench_of(app).recipe
+    recipe = project_of(app).recipe
     run(widget(app, "toggle", "Intercept").set_value(False))
-    assert bench_of(press(app, "Undo")).recipe == recipe
-    assert not bench_of(press(app, "Redo")).recipe.intercept
+    assert project_of(press(app, "Undo")).recipe == recipe
+    assert not project_of(press(app, "Redo")).recipe.intercept
 
 
 def test_a_new_edit_leaves_nothing_to_redo():

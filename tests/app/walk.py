@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from featlib.ui.navigation import PAGES
-from tests.app.harness import bench_of, open_app, run
+from tests.app.harness import open_app, project_of, run
 from tests.generate import random_table
 
 HOSTILE = ["a.b", "x [m]", "a:b", "$_{", "**x**", "<script>x</script>", "=1+1", 'it\'s "q"\nnext']
@@ -105,8 +105,10 @@ def walk(seed, steps):
         try:
             run(app)
         except (AssertionError, RuntimeError) as error:  # the second is a time-out
-            bench = bench_of(app)
-            error.add_note(f"Seed {seed}, {bench.name}: {done[-3:]}\n{bench.recipe.to_json(None)}")
+            project = project_of(app)
+            error.add_note(
+                f"Seed {seed}, {project.name}: {done[-3:]}\n{project.recipe.to_json(None)}"
+            )
             raise
     return app
 

@@ -5,7 +5,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from threadpoolctl import threadpool_info
 
 import featlib as fl
-from featlib.building.boosting import boosted_responses
+from featlib.building.honest import boosted_responses
 from featlib.engine.threads import one_openmp_thread
 from featlib.runtime import running
 

@@ -11,8 +11,8 @@ import pytest
 
 import featlib as fl
 from featlib.export.regression_table import compare_pins
-from featlib.projects.bench import Bench, opening_recipe
 from featlib.projects.carry import scored
+from featlib.projects.project import Project, opening_recipe
 from featlib.projects.work import Work
 from featlib.runtime import limits, running
 from featlib.runtime.jobs import Job
@@ -226,17 +226,17 @@ def test_pins_past_the_time_stay_without_scores(ticking, limit):
 
 
 def test_the_idlest_projects_let_go_of_their_fits(limit):
-    benches = [Bench("tips", "tips", Work(opening_recipe("tips"))) for _ in range(3)]
-    benches[0].fit()
-    limit(resting_bytes=2.5 * benches[0].nbytes + benches[0].columns.cache.nbytes)
-    fits = [bench.fit() for bench in benches]
-    assert benches[2].fit() is fits[2]
-    assert benches[1].fit() is fits[1]
-    assert benches[0].fit() is not fits[0]
+    projects = [Project("tips", "tips", Work(opening_recipe("tips"))) for _ in range(3)]
+    projects[0].fit()
+    limit(resting_bytes=2.5 * projects[0].nbytes + projects[0].columns.cache.nbytes)
+    fits = [project.fit() for project in projects]
+    assert projects[2].fit() is fits[2]
+    assert projects[1].fit() is fits[1]
+    assert projects[0].fit() is not fits[0]
 
 
 def test_a_job_past_the_shared_budget_takes_the_room_of_idle_fits(limit):
-    idle, in_use = (Bench("tips", "tips", Work(opening_recipe("tips"))) for _ in range(2))
+    idle, in_use = (Project("tips", "tips", Work(opening_recipe("tips"))) for _ in range(2))
     limit(running_bytes=10**8, resting_bytes=10**8)
     idle.fit()
     in_use.fit()
@@ -249,7 +249,7 @@ def test_a_job_past_the_shared_budget_takes_the_room_of_idle_fits(limit):
 
 
 def test_a_fit_counts_for_its_blocks_when_the_cache_is_full_of_another_visitors():
-    first, second = (Bench("tips", "tips", Work(SLOW_TO_LAY_OUT.update(seed=n))) for n in (1, 2))
+    first, second = (Project("tips", "tips", Work(SLOW_TO_LAY_OUT.update(seed=n))) for n in (1, 2))
     blocks = sum(built.block.nbytes for built in first.fit().design.trained.values())
     second.fit()
     assert first.nbytes > 8 * first.fit().design.size.kept + blocks / 2
@@ -276,15 +276,15 @@ def test_an_honest_score_needs_room_for_two_designs(limit):
 
 
 def test_a_pin_fits_nothing_until_its_scores_are_wanted():
-    bench, heard = Bench("tips", "tips", Work(RECIPE.update(seed=11))), []
+    project, heard = Project("tips", "tips", Work(RECIPE.update(seed=11))), []
     with running.heeding(lambda: heard.append(1)):
-        bench.pin()
-    bench.update(seed=12)
+        project.pin()
+    project.update(seed=12)
     assert not heard
     expected = fl.Lab(TIPS).fit(RECIPE.update(seed=11)).metrics
-    assert bench.scored_pins()[0].scores.metrics.equals(expected)
-    bench.undo()
-    assert bench.scored_pins()[0].scores.metrics.equals(expected)
+    assert project.scored_pins()[0].scores.metrics.equals(expected)
+    project.undo()
+    assert project.scored_pins()[0].scores.metrics.equals(expected)
 
 
 def test_pinned_models_that_do_not_fit_side_by_side_are_left_out(limit):

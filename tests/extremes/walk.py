@@ -54,18 +54,18 @@ def resident_mb(field):
     return int(re.search(rf"{field}:\s*(\d+)", status)[1]) * 1024 / limits.MB
 
 
-def requests(bench, draw):
+def requests(project, draw):
     """What can be asked beyond a page's first view, by name."""
-    lab, recipe, timed = bench.lab, bench.recipe, {"seconds": SEARCH_SECONDS}
+    lab, recipe, timed = project.lab, project.recipe, {"seconds": SEARCH_SECONDS}
     method, learner = draw.pick(*WRAPPERS, *FILTERS), draw.pick("linear", "linear", "tree", "knn")
     penalised = recipe.update(model=draw.pick("ridge", "lasso"))
     return {
-        "report": lambda: write_report(bench.fit(), pins=bench.pins),
-        "diagnostics": lambda: (bench.fit().summary(), bench.fit().diagnostics.checks),
-        "effects": lambda: bench.fit().effects,
-        "intervals": lambda: bench.fit().scored(lab.table),
-        "contributions": lambda: bench.fit().contributions(lab.table[:1000]),
-        "script": lambda: bench.fit().to_script(),
+        "report": lambda: write_report(project.fit(), pins=project.pins),
+        "diagnostics": lambda: (project.fit().summary(), project.fit().diagnostics.checks),
+        "effects": lambda: project.fit().effects,
+        "intervals": lambda: project.fit().scored(lab.table),
+        "contributions": lambda: project.fit().contributions(lab.table[:1000]),
+        "script": lambda: project.fit().to_script(),
         "rank": lambda: lab.rank(recipe, draw.pick(*FILTERS)),
         "redundancy": lambda: lab.redundancy(recipe),
         "noise curve": lambda: lab.noise_curve(recipe),
@@ -88,7 +88,7 @@ def arrive(name, recipe, pins):
         app.query_params.update(data=name, recipe=link.encode(recipe), pins=packed)
     else:
         space.open_file("own.parquet", table_of(name).to_parquet())
-        space.bench.take_in(recipe, pins)
+        space.project.take_in(recipe, pins)
     return app, space
 
 
@@ -121,10 +121,10 @@ class Walk:
         self.watch(f"{seed} {name}, Model page", lambda: harness.run(app))
         other = app.switch_page(f"pages/{page}.py")
         self.watch(f"{seed} {name}, {page} page", lambda: harness.run(other))
-        offered = requests(space.bench, draw)
+        offered = requests(space.project, draw)
         for what in random.choice(list(offered), 4, replace=False):
             self.watch(f"{seed} {name}, {what}", running.job()(offered[what]))
-            space.bench.keep_in_hand()
+            space.project.keep_in_hand()
 
     def watch(self, what, action):
         Path("/proc/self/clear_refs").write_text("5")  # the peak starts again from here

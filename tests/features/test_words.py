@@ -10,7 +10,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 import featlib as fl
 from featlib.errors import FeatlibError
 from featlib.features import choices
-from tests.app.harness import bench_of, open_app, run, widget
+from tests.app.harness import open_app, project_of, run, widget
 from tests.generate import sklearn_out_of_fold
 
 WORDS = fl.Feature("title", encoding="words")
@@ -86,11 +86,11 @@ def test_searches_and_filters_take_the_words_as_one_feature(target):
 def test_picking_free_text_uses_its_words_on_every_page():
     app = open_app(data=adverts(), recipe=fl.Recipe("price", ["age"]))
     run(widget(app, "multiselect", "Features").select("title"))
-    bench = bench_of(app)
-    assert bench.recipe == RECIPE
-    assert choices.why_unusable(bench.columns, RECIPE, "title")  # Add all still leaves it out
+    project = project_of(app)
+    assert project.recipe == RECIPE
+    assert choices.why_unusable(project.columns, RECIPE, "title")  # Add all still leaves it out
     run(widget(app, "number_input", "Most words").set_value(4))
-    assert len(bench.fit().coefficients) == 6
+    assert len(project.fit().coefficients) == 6
     for page in ["features", "select", "relevance", "scaling", "diagnostics", "export", "predict"]:
         run(app.switch_page(f"pages/{page}.py"))
         assert not app.error, page

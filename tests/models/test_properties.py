@@ -12,7 +12,6 @@ import featlib as fl
 from featlib.engine import factor, stack
 from featlib.export.pipeline import feature_steps
 from featlib.features import registry
-from featlib.terms import blocks
 from tests.generate import (
     FORMULAS,
     NUMBERS,
@@ -28,7 +27,6 @@ def every_code_path(request, monkeypatch):
     """Small tables take the paths of large and ill-conditioned ones on some seeds."""
     seed = getattr(request.node, "callspec", None) and request.node.callspec.params.get("seed")
     if seed and seed % 2:
-        monkeypatch.setattr(blocks, "DENSE_CELLS", 0)
         monkeypatch.setattr(stack, "FEWEST_CHUNK_ROWS", 16)
         monkeypatch.setattr(stack, "CHUNK_CELLS", 16)
     if seed and seed % 5 == 0:

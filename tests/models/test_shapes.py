@@ -14,7 +14,6 @@ import featlib as fl
 from featlib.engine.design import Design
 from featlib.models.inference import leverage
 from featlib.studies import penalty
-from featlib.terms import splines
 from featlib.terms.blocks import Coded, Dense
 from featlib.terms.splines import Splined
 
@@ -70,11 +69,7 @@ def test_bins_are_kept_as_codes(transform, intercept):
 def test_a_large_spline_is_worked_out_as_needed(name, knots, kind, monkeypatch):
     feature = fl.Feature(name, transform="spline", setting=knots, scaler="min_max")
     recipe = fl.Recipe("y", [feature, "a"], folds=3, model="ridge", alpha=0.5)
-    with_room = fl.Lab(TABLE).fit(recipe)
-    assert stored_as(with_room, name) is Dense
-    monkeypatch.setattr(splines, "_ROOM_CELLS", 0)
     fit = fl.Lab(TABLE).fit(recipe)
-    assert_allclose(with_room.cv_predictions, fit.cv_predictions, atol=1e-10)
     assert stored_as(fit, name) is kind
     assert_as_pipeline(fit, TABLE)
 

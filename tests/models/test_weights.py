@@ -10,9 +10,7 @@ from statsmodels.stats.diagnostic import het_breuschpagan
 
 import featlib as fl
 from featlib.engine import factor
-from featlib.models.families import descents
 from featlib.models.scoring import Scorer
-from featlib.terms import blocks
 from tests.generate import amounts_case, random_table, sklearn_out_of_fold
 
 TABLE = random_table(3).dropna(subset="y").assign(n=lambda table: 1 + table["count"] % 4)
@@ -101,10 +99,7 @@ def test_rows_without_a_weight_are_left_out_and_counted():
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("seed", range(40))
 def test_out_of_fold_results_equal_the_pipelines(seed, monkeypatch):
-    if seed % 3:  # the paths of large and of ill-conditioned tables
-        monkeypatch.setattr(blocks, "DENSE_CELLS", 0)
-        monkeypatch.setattr(descents, "_PLAIN_CELLS", 0)
-    if seed % 7 == 0:
+    if seed % 7 == 0:  # the path of ill-conditioned tables
         monkeypatch.setattr(factor, "WORST_CONDITION", 0.5)
     table, recipe = amounts_case(seed)
     fit = fl.Lab(table).fit(recipe)

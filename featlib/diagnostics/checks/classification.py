@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import special
 
-from featlib.diagnostics.checks.check import LEVEL, Check
+from featlib.diagnostics.base import LEVEL, Check
 from featlib.diagnostics.checks.common import collinearity, overfitting, ridge, separation, squares
 from featlib.diagnostics.checks.independence import independence
 from featlib.diagnostics.classification import ClassificationDiagnostics

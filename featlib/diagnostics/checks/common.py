@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from featlib.diagnostics.base import Diagnostics
-from featlib.diagnostics.checks.check import Check
+from featlib.diagnostics.base import Check, Diagnostics
 from featlib.errors import listed
 from featlib.features import edits
 from featlib.features.recipe import Recipe

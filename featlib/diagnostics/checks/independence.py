@@ -9,8 +9,7 @@ import numpy as np
 from scipy import special
 
 from featlib.diagnostics import residual_tests
-from featlib.diagnostics.base import Diagnostics
-from featlib.diagnostics.checks.check import LEVEL, Check, p_is
+from featlib.diagnostics.base import LEVEL, Check, Diagnostics, p_is
 from featlib.features import roles
 from featlib.models.changes import Change, first_that_fits
 

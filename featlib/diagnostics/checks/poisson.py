@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from featlib.diagnostics.checks.check import LEVEL, Check, p_is
+from featlib.diagnostics.base import LEVEL, Check, p_is
 from featlib.diagnostics.checks.common import collinearity, overfitting, separation
 from featlib.diagnostics.checks.independence import independence
 from featlib.diagnostics.checks.regression import full_leverage, influence

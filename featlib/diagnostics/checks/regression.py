@@ -7,8 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from featlib.diagnostics.base import largest
-from featlib.diagnostics.checks.check import LEVEL, Check, p_is
+from featlib.diagnostics.base import LEVEL, Check, largest, p_is
 from featlib.diagnostics.checks.common import collinearity, overfitting, pooling, squares
 from featlib.diagnostics.checks.independence import independence
 from featlib.diagnostics.regression import EXACT, RegressionDiagnostics

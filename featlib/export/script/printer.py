@@ -15,7 +15,7 @@ import numpy as np
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from featlib.features.formulas.syntax import python_tree
-from featlib.features.source import ColumnFormula, Source, Step
+from featlib.features.source import ColumnFormula, FormulaStep, Source
 from featlib.standalone import (
     estimators,
     formula_steps,
@@ -25,7 +25,6 @@ from featlib.standalone import (
     newton,
     pieces,
     quiet,
-    separation,
     smooth,
     solvers,
     spelling,
@@ -47,7 +46,6 @@ _COPIED = (
     likelihoods,
     loss,
     newton,
-    separation,
     estimators,
 )
 _INFIX: dict[Any, str] = {np.add: "+", np.subtract: "-", np.multiply: "*"}
@@ -140,7 +138,7 @@ class Printer:
             return self._formula(value)
         if isinstance(value, Source):
             return self.column(value)
-        if isinstance(value, Step):
+        if isinstance(value, FormulaStep):
             return self._step(value)
         if isinstance(value, dict):
             entries = [prefixed(f"{literal(key)}: ", self.value(x)) for key, x in value.items()]
@@ -183,12 +181,14 @@ class Printer:
             self.functions.append("\n".join(lines))
         return self._formulas[formula]
 
-    def _step(self, step: Step) -> Node:
+    def _step(self, step: FormulaStep) -> Node:
         arguments = [self.value(argument) for argument in step.arguments]
         if step.function not in _INFIX:
             return call(self.name(step.function), *arguments)
         left, right = (
-            f"({node})" if isinstance(inner, Step) and inner.function in _INFIX else str(node)
+            f"({node})"
+            if isinstance(inner, FormulaStep) and inner.function in _INFIX
+            else str(node)
             for node, inner in zip(arguments, step.arguments, strict=True)
         )
         return f"{left} {_INFIX[step.function]} {right}"

@@ -6,11 +6,10 @@ import numpy as np
 
 from featlib.engine.design import Design
 from featlib.export.script.printer import Printer, assign, call, literal, prefixed
-from featlib.features.amounts import amount_sources
 from featlib.features.filters import as_moment, by_day, filter_source, filter_value
 from featlib.features.folds import splitter
 from featlib.features.recipe import Filter
-from featlib.features.rows import holdout_source
+from featlib.features.rows import amount_sources, holdout_source
 from featlib.features.source import Source
 
 

@@ -1,1 +1,1 @@
-"""New columns by formula: their syntax, their meaning on a table, and their edits."""
+"""New columns by formula: their syntax, and their meaning on a table."""

@@ -10,7 +10,7 @@ import pandas as pd
 
 from featlib.errors import FeatlibError, listed
 from featlib.features.formulas.syntax import Name, Syntax
-from featlib.features.source import ColumnFormula, KnownLevels, Source, Step
+from featlib.features.source import ColumnFormula, FormulaStep, KnownLevels, Source
 from featlib.standalone import formula_steps as steps
 from featlib.standalone import pieces
 
@@ -63,7 +63,7 @@ _DATE_ARITHMETIC: dict[tuple[Sort, type, Sort], Sort] = {
 
 class _Value(NamedTuple):
     sort: Sort
-    made: Any  # a Step or a constant; for a category, its Source
+    made: Any  # a FormulaStep or a constant; for a category, its Source
     node: ast.expr
 
 
@@ -101,23 +101,23 @@ def operation_formula(text: str, function: np.ufunc, sources: list[Source]) -> C
     return ColumnFormula(text, tuple(sources), False, _step(function, *map(_numbers, sources)))
 
 
-def _step(function: Callable[..., Any], *arguments: Any) -> Step:
-    step = Step(function, arguments)
-    return Step(steps.finite, (step,)) if function in _MAY_BE_INFINITE else step
+def _step(function: Callable[..., Any], *arguments: Any) -> FormulaStep:
+    step = FormulaStep(function, arguments)
+    return FormulaStep(steps.finite, (step,)) if function in _MAY_BE_INFINITE else step
 
 
-def _reading(function: Callable[..., Any], source: Source, *arguments: Any) -> Step:
+def _reading(function: Callable[..., Any], source: Source, *arguments: Any) -> FormulaStep:
     codes = [source.missing] if source.missing else []
     return _step(function, source, *arguments, *codes)
 
 
-def _numbers(source: Source) -> Step:
+def _numbers(source: Source) -> FormulaStep:
     if source.kind == "date":
         return _step(pieces.as_numbers, _reading(pieces.as_dates, source))
     return _reading(pieces.as_numbers, source)
 
 
-def _negated(condition: Any) -> Step:
+def _negated(condition: Any) -> FormulaStep:
     return _step(np.subtract, 1.0, condition)
 
 
@@ -260,7 +260,7 @@ class _Reader:
             value = _Value("condition", _reading(steps.has_level, value.made, ()), node)
         return _Value("condition", _step(steps.is_missing, self._alike([value])[0].made), node)
 
-    def _comparison(self, node: ast.Compare) -> Step:
+    def _comparison(self, node: ast.Compare) -> FormulaStep:
         if any(isinstance(operator, ast.In | ast.NotIn) for operator in node.ops):
             return self._membership(node)
         signs = [_SIGNS[type(operator)] for operator in node.ops]
@@ -275,7 +275,7 @@ class _Reader:
             chain += [sign, value.made]
         return _step(steps.comparison_of, *chain)
 
-    def _membership(self, node: ast.Compare) -> Step:
+    def _membership(self, node: ast.Compare) -> FormulaStep:
         items = node.comparators[0]
         if len(node.ops) > 1 or not isinstance(items, ast.List | ast.Tuple):
             raise self.mistake(node, "'in' takes a list, as in day in ['Sat', 'Sun']")
@@ -291,7 +291,7 @@ class _Reader:
             found = _step(steps.is_among, subject.made, tuple(value.made for value in values))
         return found if isinstance(node.ops[0], ast.In) else _negated(found)
 
-    def _level_comparison(self, category: _Value, sign: str, other: _Value) -> Step:
+    def _level_comparison(self, category: _Value, sign: str, other: _Value) -> FormulaStep:
         source = category.made
         if sign in ("==", "!="):
             if other.sort == "category":

@@ -14,18 +14,16 @@ from featlib.engine.design import Design
 from featlib.engine.factor import invert_upper
 from featlib.engine.size import FOLDS_TOGETHER
 from featlib.engine.span import Span
-from featlib.engine.stored import PlainColumns, StoredColumns
+from featlib.engine.stack import PlainColumns, StoredColumns
 from featlib.features.rows import ALL
 from featlib.models.families.fitter import Solution
 from featlib.standalone.estimators import penalty_terms
 from featlib.standalone.likelihoods import Likelihood
 from featlib.standalone.loss import Loss
-from featlib.standalone.newton import Newton, descend
-from featlib.standalone.separation import Optimum, finite_optimum
+from featlib.standalone.newton import Newton, Optimum, descend, finite_optimum
 
 # Axes that magnify the columns more than this would cost a Hessian too many digits.
 MOST_MAGNIFICATION = 300
-_PLAIN_CELLS = 300_000  # fewer are quicker as plain columns than as codes
 _MANY_ROWS = 16_000
 _ROUGH_TOLERANCE = 2e-8  # on many rows, where a last step costs a pass and no digit that is shown
 
@@ -143,22 +141,17 @@ class Descents:
 
     def _loss(self, own: _Axes) -> Loss:
         design, count, axes = self.design, len(self.rows), own.axes
+        matrix: PlainColumns | StoredColumns
         sizes = np.linalg.norm(design.factor(own.split).columns, axis=0) / self._unit(own.split)
         if np.abs(sizes[:, None] * axes).max(initial=0) > MOST_MAGNIFICATION:
             matrix = PlainColumns(design.stack.combine(axes.T, own.split, slice(0, count)))
             axes = np.eye(axes.shape[1])
         elif design.stack.varies:
-            matrix = self._base_columns(own.split)
+            matrix = StoredColumns(design.stack, own.split, count)
         else:
-            matrix = self._shared = self._shared or self._base_columns(ALL)
+            matrix = self._shared = self._shared or StoredColumns(design.stack, ALL, count)
         parts = self.rows.training(own.split)
         return Loss(self.likelihood, matrix, parts, axes, own.penalty, own.lasso)
-
-    def _base_columns(self, split: int) -> Any:
-        stack, count = self.design.stack, len(self.rows)
-        if count * stack.width <= _PLAIN_CELLS:
-            return PlainColumns(stack.matrix(split, slice(None)))
-        return StoredColumns(stack, split, count)
 
     def _solution(self, axes: np.ndarray, best: Optimum) -> Solution:
         def weights(point: np.ndarray) -> np.ndarray:

@@ -212,10 +212,8 @@ class RegressionFitter(Fitter):
 
     def _penalised(self, split: int, start: np.ndarray) -> Solution:
         lasso, ridge = self._penalties(split)
-        design, ridges = self.design, self.design.ridges.get(split)
-        if ridges is None and design.is_wide and not lasso:
-            ridges = design.ridges_of(split)
-        coefficients = ridges.coefficients(ridge) if ridges and not lasso else None
+        design, ridges = self.design, None if lasso else self.design.ridges_of(split)
+        coefficients = ridges.coefficients(ridge) if ridges else None
         if coefficients is None:
             coefficients = self._penalised_coefficients(split, start)
         return Solution((design.basis(split) @ coefficients)[None], None, coefficients[None])

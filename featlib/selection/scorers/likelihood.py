@@ -8,7 +8,7 @@ import numpy as np
 
 from featlib.engine.design import Design
 from featlib.engine.factor import invert_upper
-from featlib.engine.stored import PlainColumns
+from featlib.engine.stack import PlainColumns
 from featlib.features.recipe import Recipe
 from featlib.features.rows import ALL
 from featlib.models.families.descents import MOST_MAGNIFICATION, own_outputs
@@ -17,8 +17,7 @@ from featlib.runtime.budget import Budget
 from featlib.selection.scorers.gram import Gram
 from featlib.selection.scorers.scorer import Move, Subset, SubsetScorer
 from featlib.standalone.loss import Loss
-from featlib.standalone.newton import Newton, descend
-from featlib.standalone.separation import finite_optimum
+from featlib.standalone.newton import Newton, descend, finite_optimum
 
 _TOLERANCE = 1e-6  # of the linear outputs, which leaves a loss right to about eight digits
 

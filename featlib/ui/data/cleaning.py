@@ -11,7 +11,7 @@ from featlib.errors import FeatlibError, counted, listed
 from featlib.features import choices, edits, registry
 from featlib.features.filters import filter_value
 from featlib.features.recipe import Filter
-from featlib.projects.bench import Bench
+from featlib.projects.project import Project
 from featlib.standalone.pieces import label
 from featlib.tables.kinds import Kind, stored_kind
 from featlib.tables.values.retyping import typed_value
@@ -23,33 +23,33 @@ from featlib.ui.workspace import workspace
 _SIGNS = {"<": "<", "<=": "≤", ">": ">", ">=": "≥", "==": "=", "!=": "≠"}
 
 
-def column_controls(bench: Bench, name: str) -> None:
-    columns, recipe = bench.columns, bench.recipe
+def column_controls(project: Project, name: str) -> None:
+    columns, recipe = project.columns, project.recipe
     source = columns.source(name, recipe)
     choose(
         "Kind",
         KINDS,
-        key=bench.key(f"kind of {name}"),
+        key=project.key(f"kind of {name}"),
         value=choices.kind_of(columns, recipe, name),
-        on_edit=lambda kind: _set_kind(bench, name, kind),
+        on_edit=lambda kind: _set_kind(project, name, kind),
         help="**Nominal** levels have no order; **ordinal** ones do. An **identifier** or **free "
         "text** is left out of Add all.",
     )
-    levels = _levels(bench, name) if source.is_category else []
+    levels = _levels(project, name) if source.is_category else []
     bound(
         st.multiselect,
         "Codes that mean missing",
-        list(dict.fromkeys([*source.missing, *(levels or _suspect_codes(bench, name))])),
-        key=bench.key(f"codes of {name}"),
+        list(dict.fromkeys([*source.missing, *(levels or _suspect_codes(project, name))])),
+        key=project.key(f"codes of {name}"),
         value=list(source.missing),
-        on_edit=lambda codes: _set_codes(bench, name, codes),
+        on_edit=lambda codes: _set_codes(project, name, codes),
         accept_new_options=True,
         select_all=False,
         placeholder="Type one, such as -999",
     )
-    _spread_codes(bench, name)
-    with st.form(bench.key(f"filter {name} {source.kind}"), border=False):
-        keys = [bench.key(f"filter {part} {name} {source.kind}") for part in ("sign", "value")]
+    _spread_codes(project, name)
+    with st.form(project.key(f"filter {name} {source.kind}"), border=False):
+        keys = [project.key(f"filter {part} {name} {source.kind}") for part in ("sign", "value")]
         left, right = st.columns([1, 2], vertical_alignment="bottom", gap="xsmall", wrap=False)
         if source.is_category:
             left.selectbox("Keep rows", registry.COMPARISONS[-2:], key=keys[0])
@@ -60,13 +60,13 @@ def column_controls(bench: Bench, name: str) -> None:
             left.selectbox("Keep rows", list(_SIGNS), format_func=_SIGNS.__getitem__, key=keys[0])
             example = "2024-12-31" if source.kind == "date" else "A number"
             right.text_input("Value", key=keys[1], placeholder=example)
-        add = guarded(lambda: _add_filter(bench, name, *(st.session_state[key] for key in keys)))
+        add = guarded(lambda: _add_filter(project, name, *(st.session_state[key] for key in keys)))
         st.form_submit_button("Add filter", icon=":material/filter_alt:", on_click=add)
 
 
-def active_filters(bench: Bench) -> None:
+def active_filters(project: Project) -> None:
     """A button to take back each filter, and the exclusions."""
-    recipe = bench.recipe
+    recipe = project.recipe
     if not recipe.filters and not recipe.excluded:
         return
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
@@ -80,43 +80,43 @@ def active_filters(bench: Bench) -> None:
         for index, (text, changes) in enumerate(undo.items()):
             st.button(
                 plain(text, 60),
-                key=bench.key(f"remove filter {index}"),
+                key=project.key(f"remove filter {index}"),
                 icon=":material/close:",
                 size="small",
                 help="Remove",
-                on_click=guarded(lambda changes: bench.update(**changes), changes),
+                on_click=guarded(lambda changes: project.update(**changes), changes),
             )
 
 
-def _spread_codes(bench: Bench, name: str) -> None:
+def _spread_codes(project: Project, name: str) -> None:
     """For each of this column's codes, a button that declares it wherever else it occurs."""
-    columns, recipe = bench.columns, bench.recipe
+    columns, recipe = project.columns, project.recipe
     declared = dict(recipe.missing_codes)
     for code in declared.get(name, ()):
         holding = columns_holding(columns, recipe, code)
         if others := [each for each in holding if code not in declared.get(each, ())]:
             st.button(
                 f"{plain(code, 20)} is missing in {counted(len(others), 'other column')} too",
-                key=bench.key(f"spread {code}"),
+                key=project.key(f"spread {code}"),
                 icon=":material/done_all:",
                 size="small",
                 help=plain(listed(others, 20)),
-                on_click=bench.edit,
+                on_click=project.edit,
                 args=[edits.with_missing_code(recipe, code, others)],
             )
 
 
-def _levels(bench: Bench, name: str) -> list[str]:
-    if choices.kind_of(bench.columns, bench.recipe, name) in ("identifier", "text"):
+def _levels(project: Project, name: str) -> list[str]:
+    if choices.kind_of(project.columns, project.recipe, name) in ("identifier", "text"):
         return []
-    levels = bench.columns.levels(bench.columns.source(name, bench.recipe))
+    levels = project.columns.levels(project.columns.source(name, project.recipe))
     common = sorted((-levels.counts).argsort(kind="stable")[:MOST_LISTED_LEVELS])
     return [levels.labels[code] for code in common]
 
 
-def _suspect_codes(bench: Bench, name: str) -> list[str]:
+def _suspect_codes(project: Project, name: str) -> list[str]:
     """A code for missing is nearly always a column's least or greatest value."""
-    column = bench.columns.series(name)
+    column = project.columns.series(name)
     return (
         [label(x) for x in (column.min(), column.max()) if pd.notna(x)]
         if column.dtype.kind in "iuf"
@@ -124,10 +124,10 @@ def _suspect_codes(bench: Bench, name: str) -> list[str]:
     )
 
 
-def _set_kind(bench: Bench, name: str, kind: Kind) -> None:
-    columns = bench.columns
-    inferred = choices.kind_of(columns, bench.recipe.update(kinds={}), name)
-    recipe = edits.with_kind(bench.recipe, name, None if kind == inferred else kind)
+def _set_kind(project: Project, name: str, kind: Kind) -> None:
+    columns = project.columns
+    inferred = choices.kind_of(columns, project.recipe.update(kinds={}), name)
+    recipe = edits.with_kind(project.recipe, name, None if kind == inferred else kind)
     source = columns.source(name, recipe)
     if kind in ("number", "date"):
         lost = columns.series(name)[columns.absent(source)].dropna()
@@ -141,37 +141,37 @@ def _set_kind(bench: Bench, name: str, kind: Kind) -> None:
             )
     if name in recipe.names and kind == "ordinal":
         recipe = recipe.with_feature(choices.default_feature(columns, recipe, name))
-    bench.edit(recipe)
+    project.edit(recipe)
 
 
-def _set_codes(bench: Bench, name: str, codes: list[str]) -> None:
+def _set_codes(project: Project, name: str, codes: list[str]) -> None:
     codes = [code.strip().replace("−", "-") for code in codes]
-    source = bench.columns.source(name, bench.recipe)
+    source = project.columns.source(name, project.recipe)
     if not source.is_category and codes:
-        codes = [code if code in source.missing else _typed(bench, name, code) for code in codes]
+        codes = [code if code in source.missing else _typed(project, name, code) for code in codes]
         try:
             filter_value(Filter(name, "in", codes), source)
         except FeatlibError:
             raise FeatlibError(f"A missing code of '{name}' must be a {source.kind}.") from None
-    others = {column: known for column, known in bench.recipe.missing_codes if column != name}
-    bench.update(missing_codes=others | ({name: codes} if codes else {}))
+    others = {column: known for column, known in project.recipe.missing_codes if column != name}
+    project.update(missing_codes=others | ({name: codes} if codes else {}))
 
 
-def _add_filter(bench: Bench, name: str, comparison: str, value: Any) -> None:
+def _add_filter(project: Project, name: str, comparison: str, value: Any) -> None:
     if not value:
         raise FeatlibError(f"The filter on '{name}' needs a value.")
-    source = bench.columns.source(name, bench.recipe)
+    source = project.columns.source(name, project.recipe)
     condition = Filter(
-        name, comparison, value if source.is_category else _typed(bench, name, value)
+        name, comparison, value if source.is_category else _typed(project, name, value)
     )
     _, read = filter_value(condition, source)
     if source.kind == "number":
         condition = Filter(name, comparison, read)
-    bench.update(filters=dict.fromkeys([*bench.recipe.filters, condition]))
+    project.update(filters=dict.fromkeys([*project.recipe.filters, condition]))
 
 
-def _typed(bench: Bench, name: str, text: str) -> str:
+def _typed(project: Project, name: str, text: str) -> str:
     """As a recipe writes it, where it was typed in the way of the table's file."""
-    kind = bench.columns.source(name, bench.recipe).kind
-    value = typed_value(text, kind, bench.columns.table.attrs)
+    kind = project.columns.source(name, project.recipe).kind
+    value = typed_value(text, kind, project.columns.table.attrs)
     return text.strip() if value is None else label(value)

@@ -11,7 +11,7 @@ from featlib.diagnostics import ResidualDiagnostics, plots
 from featlib.diagnostics.base import largest
 from featlib.diagnostics.checks.regression import HIGH_COOKS_DISTANCE
 from featlib.errors import counted
-from featlib.projects.bench import Bench
+from featlib.projects.project import Project
 from featlib.ui.diagnostics import row_lists
 from featlib.ui.widgets import pick
 
@@ -43,24 +43,24 @@ _TERMS = (
 _NOTABLE = 20
 
 
-def draw(bench: Bench, found: ResidualDiagnostics) -> None:
+def draw(project: Project, found: ResidualDiagnostics) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         view = pick(
-            bench, "residual view", "Plot", list(_VIEWS), widget=st.segmented_control, help=_TERMS
+            project, "residual view", "Plot", list(_VIEWS), widget=st.segmented_control, help=_TERMS
         )
         against = []
         if view == "Residuals":
             names = {None: "Fitted values"} | {
-                name: name for name in bench.columns.readable_names(bench.recipe)
+                name: name for name in project.columns.readable_names(project.recipe)
             }
-            against = [pick(bench, "residuals against", "Against", names, width=260)]
+            against = [pick(project, "residuals against", "Against", names, width=260)]
     make: Any = _VIEWS[view][0]
     plot = make(found, *against)
     selected = np.arange(0)
     if len(plot.drawn):
         event = st.altair_chart(
             charts.scatter_chart(plot, selectable=True),
-            key=row_lists.state_key(bench, found.recipe, f"plot {view} {against}"),
+            key=row_lists.state_key(project, found.recipe, f"plot {view} {against}"),
             on_select="rerun",
             alt=f"{plot.y_title} against {plot.x_title}",
         )
@@ -74,14 +74,14 @@ def draw(bench: Bench, found: ResidualDiagnostics) -> None:
     if len(selected):
         selected = selected[np.argsort(-np.abs(found.residuals[selected]))]
         title = f"{counted(len(selected), 'row')} selected"
-        row_lists.listing(bench, found, selected, title, whole=True)
+        row_lists.listing(project, found, selected, title, whole=True)
     elif len(influential := largest(found.cooks_distance, _NOTABLE)):
-        row_lists.listing(bench, found, influential, "Most influential rows")
+        row_lists.listing(project, found, influential, "Most influential rows")
     else:
-        row_lists.listing(bench, found, found.worst(_NOTABLE), "Largest errors")
+        row_lists.listing(project, found, found.worst(_NOTABLE), "Largest errors")
 
     if len(alone := found.full_leverage):
-        row_lists.listing(bench, found, alone, f"{counted(len(alone), 'row')} with leverage 1")
+        row_lists.listing(project, found, alone, f"{counted(len(alone), 'row')} with leverage 1")
         st.caption(
             "The model passes through these whatever their target, so their standardised "
             "residuals, Cook's distances and leave-one-out errors are undefined."

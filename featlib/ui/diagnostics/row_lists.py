@@ -8,7 +8,7 @@ from featlib.charts.tables import headed
 from featlib.diagnostics import Diagnostics
 from featlib.errors import counted
 from featlib.features.recipe import Recipe
-from featlib.projects.bench import Bench
+from featlib.projects.project import Project
 from featlib.ui.binding import guarded
 from featlib.ui.widgets import show_table
 
@@ -33,20 +33,20 @@ _DETAILS = {
 }
 
 
-def state_key(bench: Bench, recipe: Recipe, name: str) -> str:
+def state_key(project: Project, recipe: Recipe, name: str) -> str:
     """A widget key that changes with the model, so that no selection outlives its rows."""
-    return bench.key(f"{name} {hash(recipe)}")
+    return project.key(f"{name} {hash(recipe)}")
 
 
 def listing(
-    bench: Bench, found: Diagnostics, indexes: np.ndarray, title: str, whole: bool = False
+    project: Project, found: Diagnostics, indexes: np.ndarray, title: str, whole: bool = False
 ) -> None:
     """Rows with a button that excludes the ticked ones or, if `whole` and none is ticked, all."""
     heading = st.container(horizontal=True, vertical_alignment="center")
     shown = indexes[:MOST_LISTED]
     details = found.row_details(shown).dropna(axis=1, how="all")
-    key = state_key(bench, found.recipe, f"{title} {hash(shown.tobytes())}")
-    table = _with_cells(bench, found.rows.positions[shown], headed(details, _DETAILS))
+    key = state_key(project, found.recipe, f"{title} {hash(shown.tobytes())}")
+    table = _with_cells(project, found.rows.positions[shown], headed(details, _DETAILS))
     chosen = shown[_ticked(table, "Rows with their errors", key)]
     if whole and not len(chosen):
         chosen = indexes
@@ -57,12 +57,12 @@ def listing(
         st.markdown(f"**{title}**", width="content")
         st.button(
             f"Exclude {counted(len(chosen), 'row') if len(chosen) else 'ticked rows'}",
-            key=bench.key(f"exclude {title}"),
+            key=project.key(f"exclude {title}"),
             icon=":material/block:",
             size="small",
             disabled=not allowed,
             help="Refit without them. They are counted in the notes, and can be restored here.",
-            on_click=guarded(edit_if_it_fits, bench, without),
+            on_click=guarded(edit_if_it_fits, project, without),
         )
         if too_many:
             st.caption(
@@ -73,33 +73,33 @@ def listing(
             st.caption(f"The first {len(shown):,} are listed.")
 
 
-def edit_if_it_fits(bench: Bench, recipe: Recipe) -> None:
+def edit_if_it_fits(project: Project, recipe: Recipe) -> None:
     """If the recipe cannot be fitted, the error comes before the model in hand is given up."""
     with st.spinner("Fitting…", show_time=True):
-        bench.lab.fit(recipe)
-    bench.edit(recipe)
+        project.lab.fit(recipe)
+    project.edit(recipe)
 
 
-def excluded(bench: Bench) -> None:
+def excluded(project: Project) -> None:
     """The rows that are out, with the way back. It needs no fit, as there may be none."""
-    if not (positions := np.array(bench.recipe.excluded, dtype=np.intp)).size:
+    if not (positions := np.array(project.recipe.excluded, dtype=np.intp)).size:
         return
     with st.container(horizontal=True, vertical_alignment="center"):
         with st.popover(f"{counted(len(positions), 'row')} excluded", icon=":material/block:"):
-            shown = positions[positions < len(bench.columns.table)]
-            table = _with_cells(bench, shown, pd.DataFrame(index=range(len(shown))))
-            key = state_key(bench, bench.recipe, "excluded")
+            shown = positions[positions < len(project.columns.table)]
+            table = _with_cells(project, shown, pd.DataFrame(index=range(len(shown))))
+            key = state_key(project, project.recipe, "excluded")
             back = shown[_ticked(table, "Excluded rows", key, width=560)]
             st.button(
                 "Restore ticked rows",
                 disabled=not len(back),
-                on_click=guarded(lambda: bench.update(excluded=np.setdiff1d(positions, back))),
+                on_click=guarded(lambda: project.update(excluded=np.setdiff1d(positions, back))),
             )
         st.button(
             "Restore all",
             icon=":material/restore:",
             type="tertiary",
-            on_click=guarded(lambda: bench.update(excluded=())),
+            on_click=guarded(lambda: project.update(excluded=())),
         )
 
 
@@ -117,9 +117,9 @@ def _ticked(table: pd.DataFrame, about: str, key: str, width: int | str = "stret
     return [row for row in event.selection.rows if 0 <= row < len(table)]
 
 
-def _with_cells(bench: Bench, positions: np.ndarray, details: pd.DataFrame) -> pd.DataFrame:
+def _with_cells(project: Project, positions: np.ndarray, details: pd.DataFrame) -> pd.DataFrame:
     """Each row's label, the details, then its cells: the model's columns first."""
-    table, recipe = bench.columns.table, bench.recipe
+    table, recipe = project.columns.table, project.recipe
     used = recipe.reads(*recipe.inputs, recipe.target)
     names = [name for name in dict.fromkeys([*used, *table]) if name in table]
     cells = table.iloc[positions][names[:_MOST_COLUMNS]]

@@ -4,7 +4,7 @@ import streamlit as st
 
 from featlib.errors import counted
 from featlib.fit import Fit
-from featlib.projects.bench import Bench
+from featlib.projects.project import Project
 from featlib.studies.feature_views import design_matrix, why_too_large
 from featlib.ui.downloads import table_downloads
 from featlib.ui.text import plain
@@ -13,7 +13,7 @@ from featlib.ui.widgets import show_table
 _PREVIEW_ROWS, _PREVIEW_CELLS = 100, 8000
 
 
-def draw(bench: Bench, fit: Fit) -> None:
+def draw(project: Project, fit: Fit) -> None:
     width = fit.design.width - (not fit.recipe.intercept)
     preview = design_matrix(fit, min(_PREVIEW_ROWS, max(5, _PREVIEW_CELLS // (width + 1))))
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -24,7 +24,10 @@ def draw(bench: Bench, fit: Fit) -> None:
         )
         recipe, shape = fit.recipe, (len(fit.rows), preview.shape[1])
         refusal = table_downloads(
-            "design_matrix", lambda: design_matrix(bench.fit_of(recipe)), shape, why_too_large(fit)
+            "design_matrix",
+            lambda: design_matrix(project.fit_of(recipe)),
+            shape,
+            why_too_large(fit),
         )
     if refusal:
         st.caption(plain(refusal))

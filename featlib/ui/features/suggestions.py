@@ -7,7 +7,7 @@ from featlib.errors import counted
 from featlib.features.recipe import Recipe
 from featlib.fit import Fit
 from featlib.models.changes import Change
-from featlib.projects.bench import Bench
+from featlib.projects.project import Project
 from featlib.studies.suggestions import Suggestions
 from featlib.ui.binding import guarded
 from featlib.ui.jobs import watch
@@ -22,7 +22,7 @@ _RULE = (
 )
 
 
-def draw(bench: Bench, fit: Fit) -> None:
+def draw(project: Project, fit: Fit) -> None:
     if not fit.recipe.features:
         st.info("The model has no features to improve yet. Add some in the sidebar.")
         return
@@ -35,9 +35,9 @@ def draw(bench: Bench, fit: Fit) -> None:
     # A slot of its own, so that the last list's buttons are gone while the next is worked out.
     watching, slot = st.container(), st.empty()
     with watching:
-        lab, recipe = bench.lab, fit.recipe
+        lab, recipe = project.lab, fit.recipe
         result = watch(
-            bench,
+            project,
             "suggestions",
             recipe,
             "Trying edits…",
@@ -55,11 +55,11 @@ def draw(bench: Bench, fit: Fit) -> None:
                 "not use yet, add them in the sidebar or search on the Select page."
             )
         for place, suggestion in enumerate(result.found[:_SHOWN]):
-            _card(bench, fit, suggestion, place, result)
+            _card(project, fit, suggestion, place, result)
         if rest := result.found[_SHOWN:]:
             with st.expander(counted(len(rest), "smaller gain")):
                 for place, suggestion in enumerate(rest, start=_SHOWN):
-                    _card(bench, fit, suggestion, place, result)
+                    _card(project, fit, suggestion, place, result)
         tried = f"Tried {counted(result.tried, 'edit')}, and refitted {result.refitted:,} of them."
         remarks = [tried, *result.notes]
         if result.found:
@@ -67,7 +67,7 @@ def draw(bench: Bench, fit: Fit) -> None:
         st.caption(plain(" ".join(remarks)), help=_RULE)
 
 
-def _card(bench: Bench, fit: Fit, suggestion: Change, place: int, result: Suggestions) -> None:
+def _card(project: Project, fit: Fit, suggestion: Change, place: int, result: Suggestions) -> None:
     family = fit.family
     sample = " of a sample" if result.rows < len(fit.rows) else ""
     write = format_for(family.metrics[family.headline].label)
@@ -82,16 +82,16 @@ def _card(bench: Bench, fit: Fit, suggestion: Change, place: int, result: Sugges
         )
         st.button(
             "Apply",
-            key=bench.key(f"apply {place} {suggestion.title}"),
+            key=project.key(f"apply {place} {suggestion.title}"),
             type="secondary" if place else "primary",
-            on_click=guarded(_apply, bench, fit.recipe, suggestion),
+            on_click=guarded(_apply, project, fit.recipe, suggestion),
         )
 
 
-def _apply(bench: Bench, made_for: Recipe, suggestion: Change) -> None:
-    if bench.recipe == made_for:  # a second click must not land on the new model's list
-        bench.edit(suggestion.recipe)
+def _apply(project: Project, made_for: Recipe, suggestion: Change) -> None:
+    if project.recipe == made_for:  # a second click must not land on the new model's list
+        project.edit(suggestion.recipe)
         changed = (
             each.name for each in suggestion.recipe.features if each not in made_for.features
         )
-        bench.focus = next(changed, bench.focus)
+        project.focus = next(changed, project.focus)

@@ -7,8 +7,8 @@ from featlib.building.run import Step
 from featlib.errors import FeatlibError
 from featlib.features.columns import Columns
 from featlib.features.recipe import Feature, Recipe
-from featlib.projects.bench import Bench
-from featlib.projects.kept_build import KeptBuild
+from featlib.projects.project import Project
+from featlib.projects.work import KeptBuild
 from featlib.runtime.budget import Progress
 from featlib.runtime.jobs import Job
 from featlib.runtime.running import Overdue
@@ -19,10 +19,10 @@ class BuildJob(Job):
 
     unwatched_seconds = 60  # time for a look at another page
 
-    def __init__(self, bench: Bench) -> None:
-        super().__init__(bench.token, self._build)
-        self._bench, self._left_out = bench, set(bench.left_out)
-        self.before = bench.recipe
+    def __init__(self, project: Project) -> None:
+        super().__init__(project.token, self._build)
+        self._project, self._left_out = project, set(project.left_out)
+        self.before = project.recipe
         self.steps: list[Step] = self.parts
         self.best: int | None = None  # until the search ends
         self.honest: KeptBuild | None = None
@@ -41,14 +41,14 @@ class BuildJob(Job):
 
     def _build(self, progress: Progress) -> None:
         try:
-            lab, start = self._bench.lab, self._start()
+            lab, start = self._project.lab, self._start()
             built = lab.build(start, progress=progress, on_step=self.steps.append)
             self.notes, self.share, self.best = built.notes, 0.0, built.best
             if not built.cancelled:
                 honest = built.honest(progress)
                 self.honest = KeptBuild.of(lab.fit(built.recipe), honest)
                 if not self._is_orphaned:
-                    self._bench.keep_build(self.honest)
+                    self._project.keep_build(self.honest)
         except (FeatlibError, Overdue) as error:
             self.problem = None if self.stopped or self.abandoned else str(error)
         except MemoryError:
@@ -63,7 +63,7 @@ class BuildJob(Job):
     def _start(self) -> Recipe:
         """Every column on offer. The user's own features go in for what the table does not say,
         such as an order of levels."""
-        columns = self._bench.columns
+        columns = self._project.columns
         names = set(columns_on_offer(columns, self.before)) - self._left_out
         features = {name: Feature(name) for name in columns.names(self.before) if name in names}
         features |= {x.name: x for x in self.before.features if names.issuperset(x.columns)}
@@ -72,8 +72,8 @@ class BuildJob(Job):
 
     @property
     def _is_orphaned(self) -> bool:
-        bench = self._bench
-        return bench.view.get("build") is not self or bool(bench.upload and not bench.is_open)
+        project = self._project
+        return project.view.get("build") is not self or bool(project.upload and not project.is_open)
 
     def _report(self, share: float) -> bool:
         self.abandoned |= self._is_orphaned
@@ -84,23 +84,25 @@ def columns_on_offer(columns: Columns, recipe: Recipe) -> list[str]:
     return [name for name in columns.names(recipe) if not recipe.shares_target(name)]
 
 
-def current(bench: Bench) -> BuildJob | None:
+def current(project: Project) -> BuildJob | None:
     """The last build of the target. One of another target is stopped, and kept for Undo."""
-    job = bench.view.get("build")
-    if job is not None and job.before.target != bench.recipe.target:
+    job = project.view.get("build")
+    if job is not None and job.before.target != project.recipe.target:
         job.stopped |= job.is_alive()
         return None
     return job
 
 
-def start(bench: Bench) -> None:
+def start(project: Project) -> None:
     """A second click, while it searches, starts nothing."""
-    job = current(bench)
+    job = current(project)
     if job is None or not job.is_searching or job.stopped:
-        job = bench.view["build"] = BuildJob(bench)
+        job = project.view["build"] = BuildJob(project)
         job.start()
 
 
-def honest_score(bench: Bench) -> pd.DataFrame | None:
+def honest_score(project: Project) -> pd.DataFrame | None:
     """If the model in use is the one that a build chose."""
-    return bench.build.scores if bench.build and bench.build.recipe == bench.recipe else None
+    return (
+        project.build.scores if project.build and project.build.recipe == project.recipe else None
+    )

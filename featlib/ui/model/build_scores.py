@@ -7,7 +7,7 @@ import streamlit as st
 from featlib.charts.style import format_for
 from featlib.display import number
 from featlib.models.families.family import Family
-from featlib.projects.kept_build import KeptBuild
+from featlib.projects.work import KeptBuild
 
 _ABOUT = {
     "Built model": "The whole build is repeated inside each fold, and scored on rows that it "

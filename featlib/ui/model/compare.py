@@ -8,7 +8,7 @@ from featlib.charts.tables import metric_help
 from featlib.export import spreadsheet
 from featlib.export.regression_table import MOST_MODELS, STYLE, RegressionTable, compare_pins
 from featlib.fit import Fit
-from featlib.projects.bench import Bench
+from featlib.projects.project import Project
 from featlib.studies.comparison import Pin, comparison_table
 from featlib.ui.binding import bound, guarded
 from featlib.ui.widgets import download, pick, show_table
@@ -19,17 +19,17 @@ _ABOUT_TESTS = (
 )
 
 
-def draw(bench: Bench, fit: Fit) -> None:
+def draw(project: Project, fit: Fit) -> None:
     with st.spinner("Scoring the pinned models…", show_time=True):
-        pins = list(bench.scored_pins())
+        pins = list(project.scored_pins())
     if all(pin.recipe != fit.recipe for pin in pins):
         pins.append(Pin("(current)", fit.recipe, fit.scorecard))
-    if bench.pins:
+    if project.pins:
         _scores(pins, fit)
-        _manage(bench)
+        _manage(project)
     else:
         st.caption("Pin the current model, change it, and the two stand side by side here.")
-    _regression_table(bench, pins)
+    _regression_table(project, pins)
 
 
 def _scores(pins: list[Pin], fit: Fit) -> None:
@@ -50,30 +50,32 @@ def _scores(pins: list[Pin], fit: Fit) -> None:
         st.caption("These models differ in rows, folds or target, so each group is ranked apart.")
 
 
-def _manage(bench: Bench) -> None:
+def _manage(project: Project) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        names = {index: f"{index + 1}. {pin.name}" for index, pin in enumerate(bench.pins)}
-        index = pick(bench, "pin", "Pinned model", names, len(names) - 1)
-        pin, before, after = bench.pins[index], bench.pins[:index], bench.pins[index + 1 :]
+        names = {index: f"{index + 1}. {pin.name}" for index, pin in enumerate(project.pins)}
+        index = pick(project, "pin", "Pinned model", names, len(names) - 1)
+        pin, before, after = project.pins[index], project.pins[:index], project.pins[index + 1 :]
         bound(
             st.text_input,
             "Name",
-            key=bench.key("pin name"),
+            key=project.key("pin name"),
             value=pin.name,
-            on_edit=lambda name: bench.edit(
+            on_edit=lambda name: project.edit(
                 pins=(*before, replace(pin, name=name.strip() or pin.name), *after)
             ),
         )
-        st.button("Restore", icon=":material/history:", on_click=guarded(bench.edit, pin.recipe))
+        st.button("Restore", icon=":material/history:", on_click=guarded(project.edit, pin.recipe))
         st.button(
-            "Remove", icon=":material/delete:", on_click=guarded(bench.edit, None, before + after)
+            "Remove", icon=":material/delete:", on_click=guarded(project.edit, None, before + after)
         )
 
 
-def _regression_table(bench: Bench, pins: list[Pin]) -> None:
+def _regression_table(project: Project, pins: list[Pin]) -> None:
     key = tuple((pin.name, pin.recipe) for pin in pins)
     with st.spinner("Fitting the pinned models…"):
-        table = bench.remember("regression table", key, lambda: compare_pins(bench.columns, pins))
+        table = project.remember(
+            "regression table", key, lambda: compare_pins(project.columns, pins)
+        )
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         st.subheader("Regression table", anchor=False, help=_ABOUT_TESTS)
         _downloads(table)

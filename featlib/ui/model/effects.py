@@ -5,7 +5,7 @@ import streamlit as st
 from featlib.charts.surface import PLOTLY_CONFIG
 from featlib.errors import FeatlibError
 from featlib.fit import Fit
-from featlib.projects.bench import Bench
+from featlib.projects.project import Project
 from featlib.studies.effects import Effect
 from featlib.ui.text import plain
 from featlib.ui.widgets import setting
@@ -19,7 +19,7 @@ _WRAPPING = """<style>
 </style>"""
 
 
-def draw(bench: Bench, fit: Fit) -> None:
+def draw(project: Project, fit: Fit) -> None:
     from featlib.charts import effects as charts  # slow to import
 
     with st.spinner("Working out the effects…"):
@@ -27,44 +27,44 @@ def draw(bench: Bench, fit: Fit) -> None:
     if not effects:
         st.caption("The constant model has no terms. Add a feature, or press **Build**.")
         return
-    shown = effects.plotted[: bench.view.get("effects shown", _AT_FIRST)]
+    shown = effects.plotted[: project.view.get("effects shown", _AT_FIRST)]
     st.html(_WRAPPING)
     ranked, drawn = st.container(key="effects").columns([1, 3], gap="medium")
     with ranked, st.container(gap="xsmall"):
         st.markdown("**Importance**")
         st.vega_lite_chart(charts.ranking(effects), alt="Terms by importance")
-        same_scale = bench.view.get("same scale", charts.suit_one_scale(shown))
+        same_scale = project.view.get("same scale", charts.suit_one_scale(shown))
         about = "On one vertical scale, the steeper curve is the one that matters more."
-        setting(bench, st.toggle, "same scale", "Same scale", same_scale, help=about)
+        setting(project, st.toggle, "same scale", "Same scale", same_scale, help=about)
         st.caption(plain(charts.describe(effects)))
     with drawn:
         grid = st.grid(min(max(len(shown), 2), 3), min_column_width=200, gap="small")
         for place, plot in enumerate(charts.plots(shown, same_scale)):
             effect = shown[place]
             with grid.cell(), st.container(gap="xxsmall"):
-                _heading(bench, place + 1, effect, charts.remark(effect))
+                _heading(project, place + 1, effect, charts.remark(effect))
                 st.vega_lite_chart(plot, alt=f"The effect of {effect.name}")
-        _more_or_fewer(bench, len(shown), len(effects.plotted))
+        _more_or_fewer(project, len(shown), len(effects.plotted))
 
 
-def _heading(bench: Bench, rank: int, effect: Effect, remark: str) -> None:
+def _heading(project: Project, rank: int, effect: Effect, remark: str) -> None:
     with st.container(horizontal=True, vertical_alignment="center", gap="xxsmall", wrap=False):
         aside = f" :gray[:small[{plain(remark, 24)}]]" if remark else ""
         st.markdown(f":gray[{rank}.] **{plain(effect.name, 60)}**{aside}", width="stretch")
         if not effect.is_pair:
             return
-        key = bench.key(f"open pair {rank}")
+        key = project.key(f"open pair {rank}")
         if st.button(":primary[3D]", key=key, type="tertiary", size="small"):
-            _surface(bench, effect.part.name)
+            _surface(project, effect.part.name)
 
 
 @st.dialog("A pair's surface", width="large")
-def _surface(bench: Bench, name: str) -> None:
+def _surface(project: Project, name: str) -> None:
     """Streamlit keeps a dialog's arguments, so it is given the name and not the effect."""
     from featlib.charts.pair_surface import pair_surface
 
     try:
-        effect = bench.fit().effects[name]
+        effect = project.fit().effects[name]
     except (FeatlibError, KeyError):  # another tab has changed the model
         st.caption("The model no longer has this pair.")
         return
@@ -76,7 +76,7 @@ def _surface(bench: Bench, name: str) -> None:
     st.caption("Drag to turn it. Dots mark where there are rows; elsewhere the model only guesses.")
 
 
-def _more_or_fewer(bench: Bench, shown: int, terms: int) -> None:
+def _more_or_fewer(project: Project, shown: int, terms: int) -> None:
     if terms <= _AT_FIRST:
         return
     more = min(terms - shown, _AT_A_TIME)
@@ -85,6 +85,6 @@ def _more_or_fewer(bench: Bench, shown: int, terms: int) -> None:
         icon=":material/expand_more:" if more else ":material/expand_less:",
         type="tertiary",
         size="small",
-        on_click=bench.view.update,
+        on_click=project.view.update,
         args=[{"effects shown": shown + more if more else _AT_FIRST}],
     )

@@ -11,21 +11,21 @@ from featlib.features.rows import ALL
 from featlib.fit import Fit
 from featlib.models.changes import Change
 from featlib.models.separation import one_sided_levels, pooled_recipe
-from featlib.projects.bench import Bench
+from featlib.projects.project import Project
 from featlib.ui.text import plain
 
 
-def draw(bench: Bench, fit: Fit) -> None:
+def draw(project: Project, fit: Fit) -> None:
     with st.container(gap="xxsmall"):  # always there, so that the chart below keeps its place
-        _unseen_levels(bench, fit)
-        _total(bench, fit)
-        _rare_levels(bench, fit)
-        for decision in decisions(bench.columns, fit.rows, fit.recipe):
-            _line(bench, "auto_awesome", plain(decision.reason), decision)
+        _unseen_levels(project, fit)
+        _total(project, fit)
+        _rare_levels(project, fit)
+        for decision in decisions(project.columns, fit.rows, fit.recipe):
+            _line(project, "auto_awesome", plain(decision.reason), decision)
 
 
-def _unseen_levels(bench: Bench, fit: Fit) -> None:
-    (found,) = bench.remember("unseen levels", fit.recipe, lambda: (unseen_levels(fit),))
+def _unseen_levels(project: Project, fit: Fit) -> None:
+    (found,) = project.remember("unseen levels", fit.recipe, lambda: (unseen_levels(fit),))
     if found is None:
         return
     key, name = fit.family.headline, plain(found.recipe.split_by, 30)
@@ -36,18 +36,21 @@ def _unseen_levels(bench: Bench, fit: Fit) -> None:
     text = (
         f"{label} is {known} for a '{name}' that the model has seen, and **{new}** for a new one."
     )
-    _line(bench, "group", text, found)
+    _line(project, "group", text, found)
 
 
-def _total(bench: Bench, fit: Fit) -> None:
+def _total(project: Project, fit: Fit) -> None:
     recipe = fit.recipe
     if recipe.scales_to_total:
         text = f"Predictions are of the mean: × {fit.total_factor:.3f}, to match the total."
         _line(
-            bench, "functions", text, Change("Predict the median", recipe.update(match_total=False))
+            project,
+            "functions",
+            text,
+            Change("Predict the median", recipe.update(match_total=False)),
         )
         return
-    (gap,) = bench.remember("total gap", recipe, lambda: (total_gap(fit),))
+    (gap,) = project.remember("total gap", recipe, lambda: (total_gap(fit),))
     if gap is None:
         return
     text = (
@@ -57,10 +60,10 @@ def _total(bench: Bench, fit: Fit) -> None:
     if gap.of_the_mean is None:
         st.caption(f":material/functions: {text} Scaling them to match would raise the error.")
     else:
-        _line(bench, "functions", text, gap.of_the_mean)
+        _line(project, "functions", text, gap.of_the_mean)
 
 
-def _rare_levels(bench: Bench, fit: Fit) -> None:
+def _rare_levels(project: Project, fit: Fit) -> None:
     solution = fit.solutions[ALL]
     if not solution.separated or solution.completely_separated:
         return
@@ -69,18 +72,18 @@ def _rare_levels(bench: Bench, fit: Fit) -> None:
         return
     rarest = one_sided_levels(fit.design)[0]
     text = f"The level '{rarest.level}' of '{rarest.feature}' {rarest.finding}."
-    _line(bench, "merge", plain(text), Change("Pool rare levels", pooled))
+    _line(project, "merge", plain(text), Change("Pool rare levels", pooled))
 
 
-def _line(bench: Bench, icon: str, markdown: str, change: Change) -> None:
+def _line(project: Project, icon: str, markdown: str, change: Change) -> None:
     # The key follows the words, so a second click cannot land on the line that takes its place.
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         st.caption(f":material/{icon}: {markdown}", width="content")
         st.button(
             f":primary[{plain(change.label, 40)}]",
-            key=bench.key(f"judgement {markdown}"),
+            key=project.key(f"judgement {markdown}"),
             type="tertiary",
             size="small",
-            on_click=bench.edit,
+            on_click=project.edit,
             args=[change.recipe],
         )

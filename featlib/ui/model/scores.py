@@ -12,7 +12,7 @@ from featlib.display import number
 from featlib.errors import counted, listed
 from featlib.features import edits
 from featlib.fit import Fit
-from featlib.projects.bench import Bench
+from featlib.projects.project import Project
 from featlib.studies.coefficients import other_drops
 from featlib.ui import reading
 from featlib.ui.binding import guarded
@@ -31,7 +31,7 @@ _OPTIMISTIC = (
 _NOTES_SHOWN, _EQUATIONS_SHOWN = 3, 2
 
 
-def headline(bench: Bench, fit: Fit) -> None:
+def headline(project: Project, fit: Fit) -> None:
     kind, about = "cross-validated", _CROSS_VALIDATED
     if fit.recipe.selected:
         kind, about = "optimistic", f"{_OPTIMISTIC}\n\n{_CROSS_VALIDATED}"
@@ -43,7 +43,7 @@ def headline(bench: Bench, fit: Fit) -> None:
             st.metric(
                 f"{metric.label}, {kind}",
                 format_for(metric.label)(fit.metrics.at["cv", key]),
-                **_change(bench, fit, key),
+                **_change(project, fit, key),
                 help=f"{metric.help}\n\n{about}",
                 border=True,
             )
@@ -52,16 +52,16 @@ def headline(bench: Bench, fit: Fit) -> None:
     time.sleep(0.03)
 
 
-def _change(bench: Bench, fit: Fit, key: str) -> dict[str, Any]:
+def _change(project: Project, fit: Fit, key: str) -> dict[str, Any]:
     """A metric card's last line, which is always there so that the chart below stays put."""
-    change = fit.scorecard.change_from(bench.previous, key) if bench.previous else None
+    change = fit.scorecard.change_from(project.previous, key) if project.previous else None
     amount, colour = "–", "off"
     if change is None:
-        remark = "other rows or target" if bench.previous else "no earlier model"
+        remark = "other rows or target" if project.previous else "no earlier model"
     else:
         amount = number(change.amount, 2).replace("−", "-")
         remark = "within noise" if change.amount else "no change"
-        loss = bench.previous and fit.scorecard.change_from(bench.previous, fit.family.loss)
+        loss = project.previous and fit.scorecard.change_from(project.previous, fit.family.loss)
         if change.amount and loss and loss.large:
             remark = "folds disagree"
         if change.clear:
@@ -91,11 +91,11 @@ def equations(fit: Fit) -> None:
         st.caption(f"The coefficient table has {counted(len(rest), 'more equation')}.")
 
 
-def cautions(bench: Bench, fit: Fit) -> None:
+def cautions(project: Project, fit: Fit) -> None:
     """What could make the scores mislead."""
-    recipe, columns = fit.recipe, bench.columns
-    if bench.file:
-        reading.reminders(bench, bench.file.reading)
+    recipe, columns = fit.recipe, project.columns
+    if project.file:
+        reading.reminders(project, project.file.reading)
     leaks = likely_leaks(columns, fit.rows, recipe)
     if used := [name for name in recipe.inputs if name in leaks]:
         verb = "gives" if len(used) == 1 else "give"
@@ -115,31 +115,31 @@ def cautions(bench: Bench, fit: Fit) -> None:
             )
         )
     dates = [name for name in columns.table.columns if columns.source(name, recipe).kind == "date"]
-    if dates and recipe.split == "shuffle" and not bench.view.get("keep shuffled"):
+    if dates and recipe.split == "shuffle" and not project.view.get("keep shuffled"):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.caption(
                 f":material/schedule: '{plain(dates[0], 40)}' is a date. Shuffled folds predict "
                 "the past from the future, which flatters a forecast."
             )
-            in_order = guarded(lambda: bench.update(split="time", split_by=dates[0]))
+            in_order = guarded(lambda: project.update(split="time", split_by=dates[0]))
             st.button("Use time order", size="small", on_click=in_order)
             keep = {"keep shuffled": True}
             st.button(
                 "Keep shuffled",
                 size="small",
                 type="tertiary",
-                on_click=bench.view.update,
+                on_click=project.view.update,
                 args=[keep],
             )
 
 
-def pinned(bench: Bench) -> None:
-    if bench.pins:
-        count = counted(len(bench.pins), "model")
+def pinned(project: Project) -> None:
+    if project.pins:
+        count = counted(len(project.pins), "model")
         st.caption(f":material/push_pin: {count} pinned: see **Compare models**, under the chart.")
 
 
-def notes(bench: Bench, fit: Fit) -> None:
+def notes(project: Project, fit: Fit) -> None:
     if not fit.notes:
         return
     st.caption(bullets(fit.notes[:_NOTES_SHOWN]))
@@ -151,5 +151,5 @@ def notes(bench: Bench, fit: Fit) -> None:
         for dropped, other, feature in other_drops(fit)
     }
     if swaps and (swap := st.menu_button("Drop another instead", list(swaps), size="small")):
-        bench.edit(edits.moved_last(bench.recipe, swaps[swap]))
+        project.edit(edits.moved_last(project.recipe, swaps[swap]))
         st.rerun()

@@ -9,7 +9,7 @@ from featlib.charts.style import PALETTE
 from featlib.charts.surface import describe, flat_chart, surface_figure
 from featlib.fit import Fit
 from featlib.models.inputs import Input
-from featlib.projects.bench import Bench
+from featlib.projects.project import Project
 from featlib.studies.surface import (
     FEW_LEVELS,
     Surface,
@@ -25,22 +25,22 @@ from featlib.ui.text import plain
 from featlib.ui.widgets import MOST_LISTED_LEVELS, pick, setting
 
 
-def draw(bench: Bench, fit: Fit) -> None:
+def draw(project: Project, fit: Fit) -> None:
     inputs = fit.model.inputs
     with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
-        axes, split = _pick_view(bench, inputs)
+        axes, split = _pick_view(project, inputs)
         if held := {name: each for name, each in inputs.items() if name not in (*axes, split)}:
-            popover = st.popover("Held at", key=bench.key("held"), on_change="rerun")
+            popover = st.popover("Held at", key=project.key("held"), on_change="rerun")
             if popover.open:
                 with popover:
-                    value_inputs(bench, "held values", held)
+                    value_inputs(project, "held values", held)
         if any(logged_by(fit, axes)):
-            shown = bench.view.get("log axes", default_log_axes(fit, axes))
-            setting(bench, st.toggle, "log axes", "Log axes", shown)
+            shown = project.view.get("log axes", default_log_axes(fit, axes))
+            setting(project, st.toggle, "log axes", "Log axes", shown)
     with st.container():
         if split is not None and len(inputs[split].levels) > FEW_LEVELS:
-            _pick_levels(bench, inputs[split])
-    surface = current_surface(bench, fit)
+            _pick_levels(project, inputs[split])
+    surface = current_surface(project, fit)
     about = f"Predicted {surface.title} with the data points"
     if len(axes) == 2:
         live_chart(surface_figure(surface, 440), about)
@@ -54,40 +54,40 @@ def draw(bench: Bench, fit: Fit) -> None:
             st.caption(plain(caption))
 
 
-def current_surface(bench: Bench, fit: Fit) -> Surface:
+def current_surface(project: Project, fit: Fit) -> Surface:
     """The surface as the visitor last set it up, or the default one."""
     inputs = fit.model.inputs
-    axes, split = _view(bench, inputs)
-    levels = _levels(bench, inputs[split]) if split is not None else []
-    held = chosen_values(bench, "held values", inputs)
-    return surface_of(fit, axes, split, levels, held, log_axes=bench.view.get("log axes"))
+    axes, split = _view(project, inputs)
+    levels = _levels(project, inputs[split]) if split is not None else []
+    held = chosen_values(project, "held values", inputs)
+    return surface_of(fit, axes, split, levels, held, log_axes=project.view.get("log axes"))
 
 
-def _view(bench: Bench, inputs: Mapping[str, Input]) -> tuple[list[str], str | None]:
+def _view(project: Project, inputs: Mapping[str, Input]) -> tuple[list[str], str | None]:
     axes, split = default_view(inputs)
     numbers = [name for name, each in inputs.items() if each.kind == "number"]
     if len(numbers) > 1:
-        first = bench.view.get("first axis")
+        first = project.view.get("first axis")
         first = first if first in numbers else numbers[0]
         others = [name for name in numbers if name != first]
-        second = bench.view.get("second axis", others[0])
+        second = project.view.get("second axis", others[0])
         axes = [first] if second is None else [first, second if second in others else others[0]]
-    chosen = bench.view.get("split by", split)
+    chosen = project.view.get("split by", split)
     return axes, chosen if chosen is None or (chosen in inputs and inputs[chosen].levels) else split
 
 
-def _pick_view(bench: Bench, inputs: Mapping[str, Input]) -> tuple[list[str], str | None]:
-    axes, split = _view(bench, inputs)
+def _pick_view(project: Project, inputs: Mapping[str, Input]) -> tuple[list[str], str | None]:
+    axes, split = _view(project, inputs)
     numbers = [name for name, each in inputs.items() if each.kind == "number"]
     if len(numbers) > 1:
-        pick(bench, "first axis", "Across", numbers, axes[0])
+        pick(project, "first axis", "Across", numbers, axes[0])
         others: dict[str | None, str] = {name: name for name in numbers if name != axes[0]}
-        pick(bench, "second axis", "Along", others | {None: "Nothing (2D)"}, next(iter(others)))
+        pick(project, "second axis", "Along", others | {None: "Nothing (2D)"}, next(iter(others)))
     if categories := {
         name: name for name, each in inputs.items() if each.levels and each.kind != "text"
     }:
         pick(
-            bench,
+            project,
             "split by",
             "Split by",
             {None: "Nothing"} | categories,
@@ -96,17 +96,17 @@ def _pick_view(bench: Bench, inputs: Mapping[str, Input]) -> tuple[list[str], st
     return axes, split
 
 
-def _levels(bench: Bench, split: Input) -> list[str]:
+def _levels(project: Project, split: Input) -> list[str]:
     chosen = [
-        level for level in bench.view.get(f"levels of {split.name}", ()) if level in split.levels
+        level for level in project.view.get(f"levels of {split.name}", ()) if level in split.levels
     ]
     return chosen or default_levels(split)
 
 
-def _pick_levels(bench: Bench, split: Input) -> None:
-    shown = _levels(bench, split)
+def _pick_levels(project: Project, split: Input) -> None:
+    shown = _levels(project, split)
     setting(
-        bench,
+        project,
         st.multiselect,
         f"levels of {split.name}",
         "Levels shown",

@@ -17,14 +17,13 @@ from featlib.fit import Fit
 from featlib.models.fitted import FittedModel
 from featlib.models.model import Scored
 from featlib.models.scoring import read_new_file, rows_without_target
-from featlib.projects.bench import Bench, NewFile, wait_for_room_to_read
+from featlib.projects.project import NewFile, Project, wait_for_room_to_read
 from featlib.runtime.cache import table_bytes
 from featlib.tables.reader import Written
 from featlib.tables.report import Reading
 from featlib.ui import reading as reading_controls
 from featlib.ui.downloads import file_downloads, table_downloads
 from featlib.ui.model.build_job import honest_score
-from featlib.ui.predict.intervals import CONFIDENCE, PREDICTION, PROBABILITY
 from featlib.ui.sidebar import upload
 from featlib.ui.text import bullets, plain
 from featlib.ui.widgets import pick, show_table
@@ -33,6 +32,14 @@ from featlib.ui.workspace import workspace
 T = TypeVar("T")
 _PREVIEW_ROWS, _PREVIEW_CELLS = 200, 10_000
 _NOTES_SHOWN = 5
+CONFIDENCE = (
+    "Where the average for all cases with these values lies. It narrows as the table grows."
+)
+PREDICTION = (
+    "Where one new case with these values will fall. It adds the scatter around the model, and "
+    "takes that scatter to be normal and alike everywhere: see the Diagnostics page."
+)
+PROBABILITY = "Where the true probability for these values lies, if the model's form is right."
 
 
 class _Read(NamedTuple):
@@ -41,37 +48,37 @@ class _Read(NamedTuple):
     nbytes: int
 
 
-def draw(bench: Bench, fit: Fit, level: float) -> None:
+def draw(project: Project, fit: Fit, level: float) -> None:
     blank = rows_without_target(fit)
     source = "file"
     if len(blank):
         sources = {"file": "Another file", "blank": f"{counted(len(blank), 'row')} with no target"}
-        source = pick(bench, "rows to score", "Rows", sources, widget=st.segmented_control)
+        source = pick(project, "rows to score", "Rows", sources, widget=st.segmented_control)
     if source == "blank":
-        _score_blank(bench, fit, level)
-    elif (file := _choose_file(bench, fit)) and (reading := _read(bench, fit, file)):
-        _score_file(bench, fit, file, reading, level)
+        _score_blank(project, fit, level)
+    elif (file := _choose_file(project, fit)) and (reading := _read(project, fit, file)):
+        _score_file(project, fit, file, reading, level)
 
 
-def _scored_blank(bench: Bench, recipe: Recipe, level: float) -> Scored:
+def _scored_blank(project: Project, recipe: Recipe, level: float) -> Scored:
     def score() -> Scored:
-        fit = bench.fit_of(recipe)
-        return fit.model.score(bench.columns.table.iloc[rows_without_target(fit)], level)
+        fit = project.fit_of(recipe)
+        return fit.model.score(project.columns.table.iloc[rows_without_target(fit)], level)
 
-    return bench.remember("scored", (recipe, level), score)
+    return project.remember("scored", (recipe, level), score)
 
 
-def _scored_file(bench: Bench, recipe: Recipe, file: NewFile, level: float) -> ScoredFile:
+def _scored_file(project: Project, recipe: Recipe, file: NewFile, level: float) -> ScoredFile:
     def score() -> ScoredFile:
-        fit = bench.fit_of(recipe)
-        reading, written, _ = _cells_of(bench, fit, file)
+        fit = project.fit_of(recipe)
+        reading, written, _ = _cells_of(project, fit, file)
         return ScoredFile(reading, written, fit.model.score(reading.table, level))
 
-    return bench.remember("scored", (recipe, file, level), score)
+    return project.remember("scored", (recipe, file, level), score)
 
 
-def _cells_of(bench: Bench, fit: FittedModel, file: NewFile) -> _Read:
-    training = bench.file.reading.settled if bench.file else None
+def _cells_of(project: Project, fit: FittedModel, file: NewFile) -> _Read:
+    training = project.file.reading.settled if project.file else None
     levelled = frozenset(name for name, each in fit.model.inputs.items() if each.levels)
     columns = (*fit.recipe.inputs, fit.recipe.target, fit.recipe.kinds)
 
@@ -80,20 +87,20 @@ def _cells_of(bench: Bench, fit: FittedModel, file: NewFile) -> _Read:
         reading, written = read_new_file(BytesIO(file.data), fit, training, **file.options)
         return _Read(reading, written, table_bytes(reading.table) + table_bytes(written.cells))
 
-    return bench.remember("new rows", (file, levelled, columns), read)
+    return project.remember("new rows", (file, levelled, columns), read)
 
 
-def _score_blank(bench: Bench, fit: Fit, level: float) -> None:
-    score = partial(_scored_blank, bench, fit.recipe, level)
-    scored = _or_why_not(score, bench.columns.table)
+def _score_blank(project: Project, fit: Fit, level: float) -> None:
+    score = partial(_scored_blank, project, fit.recipe, level)
+    scored = _or_why_not(score, project.columns.table)
     if scored is not None:
         table = scored.table()
         downloads = partial(table_downloads, "predictions", lambda: score().table(), table.shape)
-        _results(bench, fit, scored, table, scored.flags.counts, downloads, level)
+        _results(project, fit, scored, table, scored.flags.counts, downloads, level)
 
 
-def _score_file(bench: Bench, fit: Fit, file: NewFile, reading: Reading, level: float) -> None:
-    score = partial(_scored_file, bench, fit.recipe, file, level)
+def _score_file(project: Project, fit: Fit, file: NewFile, reading: Reading, level: float) -> None:
+    score = partial(_scored_file, project, fit.recipe, file, level)
     done = _or_why_not(score, reading.table)
     if done is None:
         return
@@ -104,7 +111,7 @@ def _score_file(bench: Bench, fit: Fit, file: NewFile, reading: Reading, level: 
         table[name] = as_read[name].array
     to_csv, to_xlsx = lambda: score().to_csv(), lambda: score().to_xlsx()
     downloads = partial(file_downloads, "predictions", to_csv, to_xlsx, done.shape)
-    _results(bench, fit, done.scored, table, done.flag_counts, downloads, level)
+    _results(project, fit, done.scored, table, done.flag_counts, downloads, level)
 
 
 def _or_why_not(score: Callable[[], T], rows: pd.DataFrame) -> T | None:
@@ -116,19 +123,19 @@ def _or_why_not(score: Callable[[], T], rows: pd.DataFrame) -> T | None:
         return None
 
 
-def _choose_file(bench: Bench, fit: FittedModel) -> NewFile | None:
+def _choose_file(project: Project, fit: FittedModel) -> NewFile | None:
     space = workspace()
-    if file := bench.new_file:
+    if file := project.new_file:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(f":material/draft: {plain(file.name, 60)}", width="content")
-            st.button("Use another file", size="small", on_click=_forget, args=(bench,))
+            st.button("Use another file", size="small", on_click=_forget, args=(project,))
         return file
     needed = fit.model.inputs
     about = f"A table with {plain(listed(needed, 8))}" if needed else "A table"
     if uploaded := upload.file_uploader(about, f"new rows {space.uploads}"):
         try:
-            bench.check_room(uploaded.size)
-            bench.new_file = NewFile(uploaded.name, uploaded.getvalue())
+            project.check_room(uploaded.size)
+            project.new_file = NewFile(uploaded.name, uploaded.getvalue())
         except FeatlibError as error:
             space.say("error", f"{uploaded.name} was not loaded. {error}")
         upload.empty_uploaders(space)
@@ -140,24 +147,24 @@ def _choose_file(bench: Bench, fit: FittedModel) -> NewFile | None:
     return None
 
 
-def _forget(bench: Bench) -> None:
-    bench.new_file = None
+def _forget(project: Project) -> None:
+    project.new_file = None
 
 
 def _change_options(**changes: Any) -> None:
-    bench = workspace().bench
-    if file := bench.new_file:
+    project = workspace().project
+    if file := project.new_file:
         # What was set for one sheet need not suit another.
         options = changes if "sheet" in changes else file.options | changes
         given = {name: value for name, value in options.items() if value is not None}
-        bench.new_file = replace(file, options=given)
+        project.new_file = replace(file, options=given)
 
 
-def _read(bench: Bench, fit: FittedModel, file: NewFile) -> Reading | None:
-    key = bench.key("new rows")
+def _read(project: Project, fit: FittedModel, file: NewFile) -> Reading | None:
+    key = project.key("new rows")
     try:
         with st.spinner("Reading the file…", show_time=True):
-            reading = _cells_of(bench, fit, file).reading
+            reading = _cells_of(project, fit, file).reading
     except FeatlibError as error:
         st.error(plain(f"{file.name} was not read. {error}"))
         reading_controls.options_of_refused(file.options, f"{key} refused", _change_options)
@@ -180,10 +187,10 @@ def _read(bench: Bench, fit: FittedModel, file: NewFile) -> Reading | None:
     return reading
 
 
-def _against_the_target(bench: Bench, fit: FittedModel, scored: Scored, level: float) -> None:
+def _against_the_target(project: Project, fit: FittedModel, scored: Scored, level: float) -> None:
     if (evaluation := scored.evaluation) is not None:
         sides = {f"These {counted(evaluation.rows, 'row')}": evaluation.metrics}
-        if (honest := honest_score(bench)) is not None:
+        if (honest := honest_score(project)) is not None:
             sides["The build's honest score"] = honest.loc["Built model"]
         sides[tables.held_out_heading(fit)] = fit.metrics.loc["cv"]
         table = tables.scores_table(fit.family, sides)
@@ -199,7 +206,7 @@ def _against_the_target(bench: Bench, fit: FittedModel, scored: Scored, level: f
 
 
 def _results(
-    bench: Bench,
+    project: Project,
     fit: Fit,
     scored: Scored,
     table: pd.DataFrame,
@@ -219,7 +226,7 @@ def _results(
             "range, an impossible prediction, or none.",
             border=True,
         )
-    _against_the_target(bench, fit, scored, level)
+    _against_the_target(project, fit, scored, level)
     with st.container(horizontal=True, vertical_alignment="center"):
         refusal = downloads()
         only_flagged = flagged.any() and st.toggle("Show only flagged rows")

@@ -10,7 +10,7 @@ from featlib.charts.style import score
 from featlib.errors import FeatlibError, counted
 from featlib.features import choices, registry
 from featlib.fit import Fit
-from featlib.projects.bench import Bench
+from featlib.projects.project import Project
 from featlib.studies.scaling.effects import SIDES, ScalingStudy
 from featlib.ui.binding import guarded
 from featlib.ui.jobs import watch
@@ -21,21 +21,21 @@ from featlib.ui.widgets import pick, require_fit, show_table
 _SCALERS = {key: scaler.label for key, scaler in registry.SCALERS.items()}
 
 
-def clusters(bench: Bench) -> None:
-    fit, study = _study(bench, 2)
+def clusters(project: Project) -> None:
+    fit, study = _study(project, 2)
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        scaler = _scaler(bench)
-        x, y = _axes(bench, study)
-        count = pick(bench, "clusters", "Clusters", range(2, 9), 3, width=90)
+        scaler = _scaler(project)
+        x, y = _axes(project, study)
+        count = pick(project, "clusters", "Clusters", range(2, 9), 3, width=90)
         names = list(study.numbers)
         if len(names) > 2:
             among = {"all": f"All {len(names)} numeric columns", "drawn": "The two drawn"}
-            chosen = pick(bench, "cluster on", "Cluster on", among, width=210)
+            chosen = pick(project, "cluster on", "Cluster on", among, width=210)
             names = names if chosen == "all" else [x, y]
     try:
         with st.spinner("Clustering…"):
             key = fit.recipe, scaler, count, tuple(names)
-            found = bench.remember("clusters", key, lambda: study.clusters(scaler, count, names))
+            found = project.remember("clusters", key, lambda: study.clusters(scaler, count, names))
     except FeatlibError as error:
         st.info(plain(error))
         return
@@ -73,12 +73,12 @@ def clusters(bench: Bench) -> None:
     )
 
 
-def scores(bench: Bench) -> None:
-    fit, study = _study(bench, 1)
-    scaler = _scaler(bench)
+def scores(project: Project) -> None:
+    fit, study = _study(project, 1)
+    scaler = _scaler(project)
     text = "Cross-validating five learners, unscaled and scaled…"
     found = watch(
-        bench, "scaling scores", (fit.recipe, scaler), text, partial(study.scores, scaler)
+        project, "scaling scores", (fit.recipe, scaler), text, partial(study.scores, scaler)
     )
     metric = fit.family.metrics[fit.family.headline]
     learners = [study.learners[key] for key in found.index]
@@ -104,20 +104,20 @@ def scores(bench: Bench) -> None:
     )
 
 
-def regions(bench: Bench) -> None:
-    if not require_fit(bench).rows.classes:
+def regions(project: Project) -> None:
+    if not require_fit(project).rows.classes:
         st.info(
             "Decision regions show which class is predicted where, so they need a categorical "
             "target. Choose one in the sidebar, such as the penguins' sex or species."
         )
         return
-    fit, study = _study(bench, 2)
+    fit, study = _study(project, 2)
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        scaler = _scaler(bench)
-        x, y = _axes(bench, study)
+        scaler = _scaler(project)
+        x, y = _axes(project, study)
     with st.spinner("Fitting the machines…"):
         key = fit.recipe, scaler, x, y
-        found = bench.remember("regions", key, lambda: study.regions(scaler, x, y))
+        found = project.remember("regions", key, lambda: study.regions(scaler, x, y))
     rows, numbers = study.rows, study.numbers
     for column, side in zip(st.columns(2, gap="medium"), SIDES, strict=True):
         column.markdown(
@@ -136,31 +136,31 @@ def regions(bench: Bench) -> None:
     )
 
 
-def _study(bench: Bench, needed: int) -> tuple[Fit, ScalingStudy]:
+def _study(project: Project, needed: int) -> tuple[Fit, ScalingStudy]:
     """Ends the page, with a way forward, if the model has too few numeric columns."""
-    fit = require_fit(bench)
+    fit = require_fit(project)
     with st.spinner("Sampling…"):
-        study = bench.remember("scaling study", fit.recipe, lambda: ScalingStudy(fit))
+        study = project.remember("scaling study", fit.recipe, lambda: ScalingStudy(fit))
     if (count := study.numbers.shape[1]) < needed:
         st.info(
             f"This needs {counted(needed, 'numeric feature')}, and the model has "
             f"{count or 'none'}. One-hot columns are not scaled."
         )
-        if choices.usable_columns(bench.columns, fit.recipe).features:
-            st.button("Add all usable columns", on_click=guarded(add_all, bench))
+        if choices.usable_columns(project.columns, fit.recipe).features:
+            st.button("Add all usable columns", on_click=guarded(add_all, project))
         st.stop()
     return fit, study
 
 
-def _scaler(bench: Bench) -> str:
+def _scaler(project: Project) -> str:
     about = "Tried here only: the model keeps its own scalers."
-    return pick(bench, "tried scaler", "Scaler to try", _SCALERS, width=150, help=about)
+    return pick(project, "tried scaler", "Scaler to try", _SCALERS, width=150, help=about)
 
 
-def _axes(bench: Bench, study: ScalingStudy) -> tuple[str, str]:
+def _axes(project: Project, study: ScalingStudy) -> tuple[str, str]:
     names = list(study.numbers)
-    x = pick(bench, "scaling x", "Across", names, width=190)
-    return x, pick(bench, "scaling y", "Up", [name for name in names if name != x], width=190)
+    x = pick(project, "scaling x", "Across", names, width=190)
+    return x, pick(project, "scaling y", "Up", [name for name in names if name != x], width=190)
 
 
 def _title(side: str, scaler: str) -> str:

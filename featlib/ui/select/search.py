@@ -13,7 +13,7 @@ from featlib.errors import FeatlibError, counted
 from featlib.features.recipe import Recipe
 from featlib.models.families import family_for
 from featlib.models.families.family import Family
-from featlib.projects.bench import Bench
+from featlib.projects.project import Project
 from featlib.runtime import limits
 from featlib.runtime.budget import Budget
 from featlib.selection.plan import WRAPPERS, Plan, criteria_for, methods_for
@@ -36,14 +36,14 @@ _OPTIMISTIC = (
 )
 
 
-def draw(bench: Bench, recipe: Recipe, family: type[Family]) -> None:
-    plan = _controls(bench, recipe)
+def draw(project: Project, recipe: Recipe, family: type[Family]) -> None:
+    plan = _controls(project, recipe)
     found = watch(
-        bench,
+        project,
         "search",
         (recipe, plan),
         "Searching…",
-        lambda progress: bench.lab.select(recipe, **asdict(plan), progress=progress),
+        lambda progress: project.lab.select(recipe, **asdict(plan), progress=progress),
     )
     scores = st.grid(4, min_column_width=150)
     honest_slot, own_slot = scores.empty(), scores.empty()
@@ -65,7 +65,7 @@ def draw(bench: Bench, recipe: Recipe, family: type[Family]) -> None:
     )
     status = st.container()
     lead = "Chosen" if found.finished else "Best so far"
-    announce(bench, lead, found.features, found.recipe, plan.label, "search")
+    announce(project, lead, found.features, found.recipe, plan.label, "search")
     notes = list(found.notes)
     if found.proven:
         most = counted(found.max_features, "feature")
@@ -97,7 +97,7 @@ def draw(bench: Bench, recipe: Recipe, family: type[Family]) -> None:
     )
     frequency_slot = right.empty()
     frequency_slot.caption("This comes with the honest score.")
-    _steps(bench, found, title)
+    _steps(project, found, title)
 
     with status:
         if found.cancelled:
@@ -105,7 +105,7 @@ def draw(bench: Bench, recipe: Recipe, family: type[Family]) -> None:
             return
         try:
             honest = watch(
-                bench, "honest", found, "Repeating it on each training set…", found.honest
+                project, "honest", found, "Repeating it on each training set…", found.honest
             )
         except FeatlibError as error:
             st.warning(plain(error))
@@ -126,12 +126,12 @@ def _scrolling(place: Any, chart: Any, about: str, most: int = 460) -> None:
     box.altair_chart(chart, alt=about)
 
 
-def _controls(bench: Bench, recipe: Recipe) -> Plan:
-    family = family_for(bench.columns, recipe)
+def _controls(project: Project, recipe: Recipe) -> Plan:
+    family = family_for(project.columns, recipe)
     with st.grid(4, min_column_width=150, vertical_alignment="bottom"):
         method_slot, criterion_slot = st.container(), st.container()
         learner = pick(
-            bench,
+            project,
             "learner",
             "Learner",
             {key: each.label for key, each in LEARNERS.items()},
@@ -139,29 +139,31 @@ def _controls(bench: Bench, recipe: Recipe) -> Plan:
             "use a curve that a line cannot, and nearest neighbours suffers most from noise.",
         )
         with st.popover("Limits", icon=":material/tune:", width="stretch"):
-            plan = _limits(bench, recipe)
+            plan = _limits(project, recipe)
     with method_slot:
         methods = {key: WRAPPERS[key] for key in methods_for(family, learner)}
-        method = _pick_explained(bench, "method", "Search", methods)
+        method = _pick_explained(project, "method", "Search", methods)
     with criterion_slot:
         criteria = {key: CRITERIA[key] for key in criteria_for(recipe, learner)}
-        criterion = _pick_explained(bench, "criterion", "Judged by", criteria)
+        criterion = _pick_explained(project, "criterion", "Judged by", criteria)
     return replace(plan, method=method, criterion=criterion, learner=learner)
 
 
-def _pick_explained(bench: Bench, name: str, label: str, entries: Mapping[str, Any]) -> str:
+def _pick_explained(project: Project, name: str, label: str, entries: Mapping[str, Any]) -> str:
     """One of some entries that each have a label and help."""
     about = "\n\n".join(f"**{each.label}.** {each.help}" for each in entries.values())
-    return pick(bench, name, label, {key: each.label for key, each in entries.items()}, help=about)
+    return pick(
+        project, name, label, {key: each.label for key, each in entries.items()}, help=about
+    )
 
 
-def _limits(bench: Bench, recipe: Recipe) -> Plan:
-    keep = [name for name in bench.view.get("keep", []) if name in recipe.names]
-    setting(bench, st.multiselect, "keep", "Always keep", keep, options=recipe.names)
+def _limits(project: Project, recipe: Recipe) -> Plan:
+    keep = [name for name in project.view.get("keep", []) if name in recipe.names]
+    setting(project, st.multiselect, "keep", "Always keep", keep, options=recipe.names)
     fewest, count = max(1, len(keep)), len(recipe.names)
-    most = bench.view.get("most features")
+    most = project.view.get("most features")
     most = setting(
-        bench,
+        project,
         st.number_input,
         "most features",
         "At most this many features",
@@ -173,11 +175,11 @@ def _limits(bench: Bench, recipe: Recipe) -> Plan:
     )
     longest = int(limits.current().search_seconds)
     seconds = setting(
-        bench,
+        project,
         st.number_input,
         "search seconds",
         "Time budget in seconds",
-        bench.view.get("search seconds") or int(min(20, Budget().seconds)),
+        project.view.get("search seconds") or int(min(20, Budget().seconds)),
         min_value=1,
         max_value=longest,
         help="After this the search gives its best so far.",
@@ -185,11 +187,11 @@ def _limits(bench: Bench, recipe: Recipe) -> Plan:
     return Plan(max_features=most, keep=tuple(keep), seconds=seconds)
 
 
-def _steps(bench: Bench, found: Selection, title: str) -> None:
+def _steps(project: Project, found: Selection, title: str) -> None:
     if len(found.path) < 2:
         return
     st.subheader("Step by step", anchor=False)
-    shown, step = bench.view.get("step", (None, 0))
+    shown, step = project.view.get("step", (None, 0))
     if shown != (marker := (found.recipe, found.plan, len(found.path))):
         step = found.best
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
@@ -198,11 +200,11 @@ def _steps(bench: Bench, found: Selection, title: str) -> None:
             "Step",
             0,
             len(found.path) - 1,
-            key=bench.key("step"),
+            key=project.key("step"),
             value=step,
-            on_edit=lambda new: bench.view.update(step=(marker, new)),
+            on_edit=lambda new: project.view.update(step=(marker, new)),
         )
-        offer(bench, found.recipe_at(step), found.plan.label, "step", primary=False)
+        offer(project, found.recipe_at(step), found.plan.label, "step", primary=False)
     row = found.path.iloc[step]
     st.caption(
         plain(f"{title}: {format_for(title)(row.score)}, with {feature_list(row.features)}.")

@@ -7,7 +7,7 @@ import streamlit as st
 
 from featlib.display import number
 from featlib.errors import FeatlibError
-from featlib.projects.bench import Bench
+from featlib.projects.project import Project
 from featlib.ui.binding import bound
 
 _PENALTIES = [float(f"{digit}e{power}") for power in range(-3, 6) for digit in (1, 3)]
@@ -19,7 +19,7 @@ _ABOUT = (
 
 
 def penalty(
-    bench: Bench, label: str, term: str, value: float, on_edit: Callable[[float], object]
+    project: Project, label: str, term: str, value: float, on_edit: Callable[[float], object]
 ) -> None:
     """`term` names a feature or an interaction."""
     others = [each for each in _PENALTIES if _written(each) != _written(value)]
@@ -28,13 +28,13 @@ def penalty(
         label,
         sorted([*others, value]),
         format_func=_written,
-        key=bench.key(f"penalty of {term}"),
+        key=project.key(f"penalty of {term}"),
         value=value,
         on_edit=on_edit,
         help=_ABOUT,
     )
     try:
-        degrees = bench.fit().degrees_of_freedom.get(term, math.nan)
+        degrees = project.fit().degrees_of_freedom.get(term, math.nan)
     except FeatlibError:  # the page says why
         return
     if not math.isnan(degrees):

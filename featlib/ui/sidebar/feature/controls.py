@@ -7,7 +7,7 @@ from typing import Any
 from featlib.features import edits
 from featlib.features.recipe import Feature
 from featlib.features.source import Source
-from featlib.projects.bench import Bench
+from featlib.projects.project import Project
 from featlib.ui.binding import bound
 from featlib.ui.widgets import choose
 
@@ -18,37 +18,37 @@ NO_LEVELS: dict[str, Any] = dict.fromkeys(("encoding", "order", "reference", "mi
 class Controls:
     """Callbacks hold on to this, so it must not hold anything that grows with the rows."""
 
-    bench: Bench
+    project: Project
     feature: Feature
 
     @property
     def source(self) -> Source:
-        return self.bench.columns.source_of(self.feature, self.bench.recipe)
+        return self.project.columns.source_of(self.feature, self.project.recipe)
 
     def key(self, name: str) -> str:
-        return self.bench.key(f"{name} of {self.feature.name}")
+        return self.project.key(f"{name} of {self.feature.name}")
 
     def change(self, **changes: Any) -> None:
-        bench, old = self.bench, self.bench.recipe.feature(self.feature.name)
+        project, old = self.project, self.project.recipe.feature(self.feature.name)
         new = old.update(**changes)
         if "transform" in changes and old.name != old.source_name:
             # A column's second feature is named for its transform, so the name follows it.
             wanted = f"{new.transform}({new.source_name})" if new.transform else new.source_name
-            others = bench.recipe.without(old.name)
-            new = new.update(name=edits.free_name(bench.columns, others, wanted))
-        drafts = dict(bench.drafts)
+            others = project.recipe.without(old.name)
+            new = new.update(name=edits.free_name(project.columns, others, wanted))
+        drafts = dict(project.drafts)
         if "encoding" in changes:
             drafts.pop(old.name, None)
-        bench.edit(bench.recipe.with_feature(new, replacing=old.name), drafts=drafts)
-        bench.focus = new.name
+        project.edit(project.recipe.with_feature(new, replacing=old.name), drafts=drafts)
+        project.focus = new.name
 
     @property
     def draft(self) -> list[str] | None:
         """The levels picked so far, while the model waits for their whole order."""
-        return self.bench.drafts.get(self.feature.name)
+        return self.project.drafts.get(self.feature.name)
 
     def set_draft(self, levels: list[str]) -> None:
-        self.bench.edit(drafts=self.bench.drafts | {self.feature.name: levels})
+        self.project.edit(drafts=self.project.drafts | {self.feature.name: levels})
 
     def choose(
         self,

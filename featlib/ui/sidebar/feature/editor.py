@@ -8,7 +8,7 @@ from featlib.errors import FeatlibError
 from featlib.features import choices, edits, registry
 from featlib.features.recipe import MAX_DEGREE
 from featlib.features.rows import Rows
-from featlib.projects.bench import Bench
+from featlib.projects.project import Project
 from featlib.terms.settle import settle
 from featlib.ui.sidebar import smoothing
 from featlib.ui.sidebar.feature import levels, transforms
@@ -24,32 +24,32 @@ _ABOUT_SCALERS = "\n\n".join(
 )
 
 
-def draw(bench: Bench, rows: Rows | None) -> None:
-    names = bench.recipe.names
+def draw(project: Project, rows: Rows | None) -> None:
+    names = project.recipe.names
     if not names:
         return
-    if bench.focus not in names:
-        bench.focus = names[0]
+    if project.focus not in names:
+        project.focus = names[0]
     with st.container(border=True, gap="xsmall"):
         few = len(names) <= _MOST_PILLS and len({plain(name, 28) for name in names}) == len(names)
         widget: Any = st.pills if few else st.selectbox
         choose(
             "Edit feature",
             names,
-            key=bench.key(f"focus {few}"),
-            value=bench.focus,
-            on_edit=lambda name: setattr(bench, "focus", name),
+            key=project.key(f"focus {few}"),
+            value=project.focus,
+            on_edit=lambda name: setattr(project, "focus", name),
             widget=widget,
         )
         try:
-            _edit(Controls(bench, bench.recipe.feature(str(bench.focus))), rows)
+            _edit(Controls(project, project.recipe.feature(str(project.focus))), rows)
         except FeatlibError as error:
             st.caption(plain(error))
 
 
 def _edit(controls: Controls, rows: Rows | None) -> None:
-    bench, feature, source = controls.bench, controls.feature, controls.source
-    columns, recipe = bench.columns, bench.recipe
+    project, feature, source = controls.project, controls.feature, controls.source
+    columns, recipe = project.columns, project.recipe
     try:
         term = settle(columns, rows, recipe, feature) if rows else None
     except FeatlibError:  # the page says why
@@ -74,7 +74,7 @@ def _edit(controls: Controls, rows: Rows | None) -> None:
             controls.choose("Scaler", SCALERS, "scaler", feature.scaler, help=_ABOUT_SCALERS)
     if feature.transform == "smooth" or encoding == "shrunk":
         smoothing.penalty(
-            bench,
+            project,
             "Levels' penalty" if encoding else "Curve's penalty",
             feature.name,
             feature.penalty or registry.DEFAULT_PENALTY,

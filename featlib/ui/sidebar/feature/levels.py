@@ -4,8 +4,8 @@ import streamlit as st
 
 from featlib.errors import counted
 from featlib.features import edits, registry
+from featlib.features.choices import default_min_count, default_order
 from featlib.features.columns import Levels
-from featlib.features.levels import default_min_count, default_order
 from featlib.features.texts import is_wordy
 from featlib.standalone.pieces import MISSING
 from featlib.terms.term import Term
@@ -78,7 +78,7 @@ def encoding(controls: Controls, current: str, term: Term | None) -> str:
 
 
 def order(controls: Controls, term: Term | None) -> None:
-    bench, feature, draft = controls.bench, controls.feature, controls.draft
+    project, feature, draft = controls.project, controls.feature, controls.draft
     levels = [level for level in _levels(controls).labels if level != MISSING]
     if len(levels) > MOST_LISTED_LEVELS:
         return
@@ -92,7 +92,7 @@ def order(controls: Controls, term: Term | None) -> None:
             controls.set_draft(chosen)
 
     def use_for_all() -> None:
-        bench.edit(edits.with_order_for_all(bench.columns, bench.recipe, shown))
+        project.edit(edits.with_order_for_all(project.columns, project.recipe, shown))
 
     controls.bind(
         st.multiselect,
@@ -107,7 +107,7 @@ def order(controls: Controls, term: Term | None) -> None:
     if left := set(levels) - set(shown):
         st.caption(f"Pick {counted(len(left), 'more level')} in order; then the model refits.")
         return
-    alike = edits.sharing_levels(bench.columns, bench.recipe, shown)
+    alike = edits.sharing_levels(project.columns, project.recipe, shown)
     if others := [each.name for each in alike if each.name != feature.name and each.order != shown]:
         st.button(
             f"Use it for {counted(len(others), 'more feature')}",
@@ -129,4 +129,4 @@ def _encode(controls: Controls, key: str) -> None:
 def _levels(controls: Controls) -> Levels:
     source, part = controls.source, controls.feature.transform
     is_part = part in registry.DATE_PARTS and source.kind == "date"
-    return controls.bench.columns.levels(source, part if is_part else None)
+    return controls.project.columns.levels(source, part if is_part else None)

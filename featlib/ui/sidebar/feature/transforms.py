@@ -19,20 +19,20 @@ _ABOUT = (
 
 
 def transform(controls: Controls, suitable: list[str], term: Term | None) -> None:
-    bench, feature = controls.bench, controls.feature
-    expanded = bench.view.get("all transforms")
+    project, feature = controls.project, controls.feature
+    expanded = project.view.get("all transforms")
     labels: dict[str | None, str] = {None: "None"}
     for key, entry in registry.TRANSFORMS.items():
         if key == feature.transform or (key in suitable and (expanded or entry.common)):
             labels[key] = entry.label
-    if feature.encoding or (choices.can_be_category(bench.columns, controls.source)):
+    if feature.encoding or (choices.can_be_category(project.columns, controls.source)):
         labels[_CATEGORY] = "As a category"
     if not expanded and set(suitable) - set(labels):
         labels[_MORE] = "More…"
 
     def set_transform(key: str | None) -> None:
         if key == _MORE:
-            bench.view["all transforms"] = True
+            project.view["all transforms"] = True
             st.toast("The Transform list now has every transform that suits the column.")
         elif key == _CATEGORY:
             controls.change(transform=None, setting=None, degree=1, encoding="one_hot")
@@ -84,14 +84,14 @@ def _setting(controls: Controls, term: Term | None) -> None:
 
 def another(controls: Controls, suitable: list[str]) -> None:
     """A button that uses the column again, with a transform that it does not have yet."""
-    bench, feature = controls.bench, controls.feature
+    project, feature = controls.project, controls.feature
     source = feature.source_name
-    used = {each.transform for each in bench.recipe.features if each.source_name == source}
+    used = {each.transform for each in project.recipe.features if each.source_name == source}
     if not (unused := [key for key in suitable if key not in {*used, "trend"}]):
         return
 
     def add(key: str) -> None:
-        name = edits.free_name(bench.columns, bench.recipe, f"{key}({source})")
+        name = edits.free_name(project.columns, project.recipe, f"{key}({source})")
         new = Feature(
             feature.column,
             operation=feature.operation,
@@ -99,8 +99,8 @@ def another(controls: Controls, suitable: list[str]) -> None:
             transform=key,
             name=name,
         )
-        bench.edit(edits.with_features(bench.columns, bench.recipe, [new]))
-        bench.focus = name
+        project.edit(edits.with_features(project.columns, project.recipe, [new]))
+        project.focus = name
 
     st.button(
         "Another feature from it",

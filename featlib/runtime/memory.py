@@ -1,4 +1,5 @@
-"""Handing freed memory back to a shared host, which counts it for as long as the process keeps it.
+"""Memory between clicks: the fits and caches that are kept, all within one budget, and handing
+what is freed back to a shared host, which counts it for as long as the process keeps it.
 
 Each click runs on a new thread, and left alone both glibc and Arrow keep a store for each thread.
 """
@@ -7,8 +8,11 @@ import ctypes
 import gc
 import mmap
 import platform
+import threading
 from functools import cache
 from pathlib import Path
+from typing import Protocol
+from weakref import WeakKeyDictionary
 
 import pyarrow as pa
 
@@ -58,3 +62,35 @@ def _glibc() -> ctypes.CDLL | None:
 
 def _resident_bytes() -> int:
     return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
+
+
+class Holder(Protocol):
+    @property
+    def nbytes(self) -> int: ...
+    def clear(self) -> None: ...
+
+
+_lock = threading.Lock()
+_holders: WeakKeyDictionary[Holder, bool] = WeakKeyDictionary()  # the idlest first; true if in use
+
+
+def keep(*in_use: Holder) -> None:
+    """Past the budget the idlest others let go, and work it out again when it is next needed."""
+    with _lock:
+        for holder in in_use:
+            _holders.pop(holder, None)
+        _holders.update(dict.fromkeys(_holders, False) | dict.fromkeys(in_use, True))
+    lend(0)
+
+
+def lend(nbytes: int) -> int:
+    """Leave so much of the budget free, if the idle holders can. Gives the bytes let go."""
+    with _lock:
+        holders = dict(_holders)
+    excess = nbytes + sum(each.nbytes for each in holders) - limits.current().resting_bytes
+    freed = 0
+    for holder, is_in_use in holders.items():
+        if freed < excess and holder.nbytes and not is_in_use:
+            freed += holder.nbytes
+            holder.clear()
+    return freed

@@ -17,9 +17,8 @@ from featlib.fit import Fit
 from featlib.lab import Lab
 from featlib.models.scorecard import Scorecard
 from featlib.projects.carry import scored
-from featlib.projects.kept_build import KeptBuild
-from featlib.projects.work import TableOutline, Work, check_pin_count
-from featlib.runtime import in_hand, limits, running
+from featlib.projects.work import KeptBuild, TableOutline, Work, check_pin_count
+from featlib.runtime import limits, memory, running
 from featlib.runtime.cache import nbytes_of, table_bytes
 from featlib.studies.comparison import Pin, describe
 from featlib.tables.datasets import DATASETS, load_dataset
@@ -83,7 +82,7 @@ class NewFile:
     options: dict[str, Any] = field(default_factory=dict)
 
 
-class Step(NamedTuple):
+class UndoStep(NamedTuple):
     """What Undo and Redo bring back."""
 
     recipe: Recipe
@@ -91,14 +90,14 @@ class Step(NamedTuple):
     drafts: dict[str, Any]
 
 
-class Bench:
+class Project:
     """The table is read when it is first needed, and may be let go and read again."""
 
     def __init__(self, id: str, name: str, work: Work, upload: Upload | None = None) -> None:
         self.id, self.name = id, name
         self.upload = upload  # None for built-in data
         self.set_aside: tuple[Work, ...] = ()  # on other sheets or header rows, the latest first
-        self.on_change: Callable[[Bench], None] = lambda bench: None
+        self.on_change: Callable[[Project], None] = lambda project: None
         self.check_room: Callable[[int], None] = lambda nbytes: None  # before keeping so much more
         self.new_file: NewFile | None = None
         self.focus: str | None = None  # the feature being edited
@@ -119,8 +118,8 @@ class Bench:
         self.token = uuid.uuid4().hex[:8]
         self.view: dict[str, Any] = {}  # choices that are not part of the model
         self.drafts: dict[str, Any] = {}  # edits begun, and not yet in the recipe
-        self.history: list[Step] = []
-        self.undone: list[Step] = []
+        self.history: list[UndoStep] = []
+        self.undone: list[UndoStep] = []
         self._file, self._pins_scored = file, False
         self.table_bytes = file.nbytes if file else 0
 
@@ -198,7 +197,7 @@ class Bench:
     ) -> None:
         """Every change to the recipe or the pins comes through here, so that it can be undone."""
         now = self._step
-        step = Step(
+        step = UndoStep(
             recipe or now.recipe,
             now.pins if pins is None else pins,
             now.drafts if drafts is None else drafts,
@@ -230,10 +229,10 @@ class Bench:
             self._go_to(self.undone.pop())
 
     @property
-    def _step(self) -> Step:
-        return Step(self.recipe, self.pins, self.drafts)
+    def _step(self) -> UndoStep:
+        return UndoStep(self.recipe, self.pins, self.drafts)
 
-    def _go_to(self, step: Step) -> None:
+    def _go_to(self, step: UndoStep) -> None:
         self.recipe, self.pins, self.drafts = step
         self.on_change(self)
 
@@ -274,7 +273,7 @@ class Bench:
     def keep_in_hand(self) -> None:
         """Mark the fit and the cache as just used, at the cost of other projects' if need be."""
         if self.is_open or not self.upload:
-            in_hand.keep(self, self.columns.cache)
+            memory.keep(self, self.columns.cache)
 
     def pin(self, recipe: Recipe | None = None, name: str | None = None) -> None:
         """It fits nothing, so that no newer click can come between. `scored_pins` does."""
