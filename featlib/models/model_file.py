@@ -145,6 +145,11 @@ def _plain(value: Any) -> Any:
     return str(value) if is_text else value
 
 
+def _stored(fields: Fields) -> Stored:
+    unit, zone = (checks.optional(str, fields[name]) for name in ("unit", "zone"))
+    return Stored(str(fields["dtype"]), unit, zone, float(fields["largest"]))
+
+
 def _kind(kind: Any) -> Kind:
     checks.choice("kind of a column", kind, get_args(Kind))
     return kind
@@ -169,10 +174,7 @@ class _Reader:
         labels = pd.Index(fields["labels"], tupleize_cols=False)
         family = FAMILIES[fields["family"]](recipe, tuple(fields["classes"]), labels)
         inputs = {name: self._input(name) for name in recipe.inputs}
-        stored = {
-            name: Stored(str(own["dtype"]), own["unit"], own["zone"], float(own["largest"]))
-            for name, own in self.columns.items()
-        }
+        stored = {name: _stored(own) for name, own in self.columns.items()}
         named = {"weight": recipe.weights, "exposure": recipe.exposure}
         sources = {what: self.source(name) for what, name in named.items() if name}
         sources["target"] = self.source(recipe.target)._replace(kind=_kind(fields["target_kind"]))
@@ -184,8 +186,11 @@ class _Reader:
         missing = dict(recipe.missing_codes).get(name, ())
         if (text := dict(recipe.formulas).get(name)) is None:
             kind, settings = _kind(self.columns[name]["kind"]), self.columns[name]["spelling"]
-            written = settings and Spelling(_SPELLINGS[kind], tuple(settings.items()))
-            return Source(name, kind, missing, spelling=written)
+            if settings is None:
+                return Source(name, kind, missing)
+            return Source(
+                name, kind, missing, None, Spelling(_SPELLINGS[kind], (*settings.items(),))
+            )
         syntax = parse(name, text)
         formula = settle_formula(syntax, {x: self.source(x) for x in syntax.columns}, self._levels)
         return Source(name, dict(recipe.kinds).get(name, formula.kind), missing, formula)

@@ -66,7 +66,7 @@ def test_bins_are_kept_as_codes(transform, intercept):
     ("name", "knots", "kind"),
     [("gappy", 4, Splined), ("skewed", 9, Splined), ("tied", 4, Dense)],
 )
-def test_a_large_spline_is_worked_out_as_needed(name, knots, kind, monkeypatch):
+def test_a_large_spline_is_worked_out_as_needed(name, knots, kind):
     feature = fl.Feature(name, transform="spline", setting=knots, scaler="min_max")
     recipe = fl.Recipe("y", [feature, "a"], folds=3, model="ridge", alpha=0.5)
     fit = fl.Lab(TABLE).fit(recipe)
@@ -119,8 +119,9 @@ def test_a_ridge_path_beside_many_levels_equals_separate_fits(others, options, m
     )
     features = [*others[:1], fl.Feature("shop", encoding="one_hot"), *others[1:]]
     lab, recipe = fl.Lab(table), fl.Recipe("y", features, model="ridge", folds=3, **options)
-    monkeypatch.delattr(Design, "ridges_of")  # which would square the levels
-    path = lab.penalty_path(recipe)
+    with monkeypatch.context() as patch:
+        patch.delattr(Design, "resulting")  # which would square the levels
+        path = lab.penalty_path(recipe)
     assert path.losses.index.tolist() == penalty.alpha_grid(Design(lab.columns, recipe))
     for alpha in path.losses.index[::5]:
         fit = lab.fit(recipe.update(alpha=alpha))
