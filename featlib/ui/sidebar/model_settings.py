@@ -1,5 +1,8 @@
 """The penalty, and how the model is fitted and validated."""
 
+from collections.abc import Callable
+from typing import Any
+
 import streamlit as st
 
 from featlib.display import number
@@ -26,9 +29,7 @@ def draw(project: Project, rows: Rows | None) -> None:
             0.0,
             1.0,
             step=0.01,
-            key=project.key("threshold"),
-            value=project.recipe.threshold,
-            on_edit=lambda threshold: project.update(threshold=threshold),
+            **_field(project, "threshold"),
             help="A row is given the positive class when its probability reaches this.",
         )
     with st.expander("Folds and missing values", icon=":material/tune:"):
@@ -64,11 +65,17 @@ def amount_picker(project: Project, field: str, label: str, about: str) -> None:
     choose(
         label,
         {None: "None"} | {name: name for name in numbers},
-        key=project.key(field),
-        value=getattr(recipe, field),
-        on_edit=use,
+        **_field(project, field, use),
         help=about,
     )
+
+
+def _field(
+    project: Project, name: str, on_edit: Callable[[Any], None] | None = None
+) -> dict[str, Any]:
+    """The arguments that tie an input to one of the recipe's fields."""
+    on_edit = on_edit or (lambda new: project.update(**{name: new}))
+    return {"key": project.key(name), "value": getattr(project.recipe, name), "on_edit": on_edit}
 
 
 def _penalty(project: Project) -> None:
@@ -82,9 +89,7 @@ def _penalty(project: Project) -> None:
     choose(
         "Penalty",
         registry.MODELS,
-        key=project.key("model"),
-        value=recipe.model,
-        on_edit=set_model,
+        **_field(project, "model", set_model),
         help="A penalty pulls coefficients towards zero, which curbs overfitting. **Ridge** "
         "shrinks them all; the **lasso** sets some to exactly zero; the **elastic net** mixes the "
         "two. Choosing one standardises the features, so that it treats them alike.",
@@ -97,9 +102,7 @@ def _penalty(project: Project) -> None:
         "Strength α",
         alphas if len(alphas) > 1 else [alphas[0], 2 * alphas[0] + 1],
         format_func=lambda alpha: number(alpha, 8),
-        key=project.key("alpha"),
-        value=recipe.alpha,
-        on_edit=lambda alpha: project.update(alpha=alpha),
+        **_field(project, "alpha"),
         help="As in scikit-learn; for a category, C = 1/α. The range comes from the data.",
     )
     if recipe.model == "elastic_net":
@@ -109,9 +112,7 @@ def _penalty(project: Project) -> None:
             0.0,
             1.0,
             step=0.05,
-            key=project.key("l1_ratio"),
-            value=recipe.l1_ratio,
-            on_edit=lambda share: project.update(l1_ratio=share),
+            **_field(project, "l1_ratio"),
             help="How much of the penalty is the lasso's: 0 is all ridge, and 1 all lasso.",
         )
     if st.button("Choose α by cross-validation", icon=":material/auto_fix_high:", size="small"):
@@ -167,29 +168,15 @@ def _validation(project: Project) -> None:
         "customer has many rows, and **time order** when the model will predict the future.",
     )
     if recipe.split != "shuffle":
-        choose(
-            "Group column" if recipe.split == "group" else "Time column",
-            offered[recipe.split],
-            key=project.key("split_by"),
-            value=recipe.split_by,
-            on_edit=lambda column: project.update(split_by=column),
-        )
+        label = "Group column" if recipe.split == "group" else "Time column"
+        choose(label, offered[recipe.split], **_field(project, "split_by"))
     with st.grid(2, gap="xsmall", min_column_width=100):
         for field, label, low, high, about in (
             ("folds", "Number of folds", 2, 20, "The rows are cut into this many parts."),
             ("seed", "Seed", 0, 2**32 - 1, "Another seed shuffles the rows into other folds."),
         ):
-            value = getattr(recipe, field)
-            bound(
-                st.number_input,
-                label,
-                low,
-                max(high, value),
-                key=project.key(field),
-                value=value,
-                help=about,
-                on_edit=lambda new, field=field: project.update(**{field: new}),  # type: ignore[misc]
-            )
+            high = max(high, getattr(recipe, field))
+            bound(st.number_input, label, low, high, **_field(project, field), help=about)
     bound(
         st.text_input,
         "Test set",
@@ -210,17 +197,13 @@ def _validation(project: Project) -> None:
     choose(
         "Missing feature values",
         {"impute": "Fill them", "drop": "Drop the rows"},
-        key=project.key("missing"),
-        value=recipe.missing,
-        on_edit=lambda missing: project.update(missing=missing),
+        **_field(project, "missing"),
         help="Filling uses the training median for a number, and a level of its own for a "
         "category, so that every model is scored on the same rows.",
     )
     bound(
         st.toggle,
         "Intercept",
-        key=project.key("intercept"),
-        value=recipe.intercept,
-        on_edit=lambda intercept: project.update(intercept=intercept),
+        **_field(project, "intercept"),
         help="Without one, the prediction is forced to 0 where every column is 0.",
     )
