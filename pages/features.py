@@ -17,13 +17,14 @@ from featlib.studies.degrees import degree_curve
 from featlib.studies.feature_views import FeatureView, distribution, skewness
 from featlib.terms.smooths import Curve
 from featlib.ui.binding import guarded
-from featlib.ui.features import matrix, suggestions
+from featlib.ui.features import suggestions
 from featlib.ui.jobs import watch
 from featlib.ui.navigation import open_page
 from featlib.ui.text import plain
-from featlib.ui.widgets import choose, lazy_tabs, pick, require_fit, show_table
+from featlib.ui.widgets import choose, lazy_tabs, pick, require_fit, show_table, table_downloads
 
 _MOST_EXAMPLE_COLUMNS, _LONG_FORMULA = 30, 10
+_PREVIEW_ROWS, _PREVIEW_CELLS = 100, 8000
 _SKEW = "Skewness is 0 for a symmetric column, and positive for a long right tail."
 
 
@@ -32,7 +33,7 @@ def main() -> None:
         "One feature": inspect,
         "Suggestions": suggestions.draw,
         "Error by degree": degrees,
-        "Design matrix": matrix.draw,
+        "Design matrix": matrix,
     }
 
     project = open_page("features")
@@ -100,6 +101,36 @@ def degrees(project: Project, fit: Fit) -> None:
         table = curve.losses.reset_index().set_axis(["Degree", "Train", "Cross-validated"], axis=1)
         helps = dict.fromkeys(table.columns[1:], metric.help)
         show_table(table, f"{metric.label} at each degree", helps, most_rows=10)
+
+
+def matrix(project: Project, fit: Fit) -> None:
+    """A preview, and files that are made only when asked for."""
+    width = fit.design.width - (not fit.recipe.intercept)
+    most = min(_PREVIEW_ROWS, max(5, _PREVIEW_CELLS // (width + 1)))
+    preview = feature_views.design_matrix(fit, most)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(
+            f"**{counted(len(fit.rows), 'row')} × {counted(width, 'column')}**, and the target",
+            help="The design matrix Φ has a row for each case and a column for each coefficient. "
+            "It is all that the model sees.",
+        )
+        recipe, shape = fit.recipe, (len(fit.rows), preview.shape[1])
+        refusal = table_downloads(
+            "design_matrix",
+            lambda: feature_views.design_matrix(project.fit_of(recipe)),
+            shape,
+            feature_views.why_too_large(fit),
+        )
+    if refusal:
+        st.caption(plain(refusal))
+    if "Row" not in preview:
+        preview.insert(0, "Row", preview.index.map(str))
+    show_table(preview.reset_index(drop=True), "The design matrix's first rows", most_rows=16)
+    extent = f"The first {counted(len(preview), 'row')}. " if len(preview) < len(fit.rows) else ""
+    st.caption(
+        f"{extent}Fill values, scalers and encodings were learned from all the rows, so a score "
+        "cross-validated on this file may be optimistic. The Export page's script avoids that."
+    )
 
 
 def _chosen_feature(project: Project, fit: Fit) -> str | None:

@@ -5,26 +5,19 @@ from itertools import permutations
 import streamlit as st
 
 from featlib.charts.style import score
-from featlib.charts.tables import coefficient_headings, coefficient_table
+from featlib.charts.tables import coefficient_headings, coefficient_table, marginal_table
 from featlib.diagnostics import ClassificationDiagnostics
 from featlib.display import number
 from featlib.errors import counted
 from featlib.fit import Fit
 from featlib.projects.project import Project
 from featlib.studies import r_squared
-from featlib.ui.model import (
-    build,
-    compare,
-    effects,
-    judgements,
-    plain_words,
-    scores,
-    surface_panel,
-    toolbar,
-)
+from featlib.studies.marginal_effects import about_marginal_effects, marginal_effects
+from featlib.studies.readings import CAUTION
+from featlib.ui.model import build, compare, effects, judgements, scores, surface_panel, toolbar
 from featlib.ui.navigation import open_page
 from featlib.ui.sidebar.model_settings import current_path
-from featlib.ui.text import plain
+from featlib.ui.text import bullets, plain
 from featlib.ui.widgets import lazy_tabs, require_fit, setting, show_table
 
 # The equation goes under the chart when it would be cut off beside it.
@@ -32,6 +25,7 @@ _WRAPPING = """<style>
 .st-key-overview .stColumn { flex: 2 1 0; min-width: min(24rem, 100%); }
 .st-key-overview .stColumn:first-child { flex-grow: 3; }
 </style>"""
+_SENTENCES_IN_VIEW = 12
 _R_SQUARED = {
     "variance_ratio": ("Variance ratio", r"\operatorname{var}(\hat y) / \operatorname{var}(y)"),
     "squared_correlation": ("Squared correlation", r"\operatorname{corr}(y, \hat y)^2"),
@@ -94,7 +88,7 @@ def _tabs(project: Project, fit: Fit) -> None:
     tabs = {
         "Coefficients": _coefficients,
         "Effects": effects.draw,
-        "In plain words": plain_words.draw,
+        "In plain words": _plain_words,
         "Compare models": compare.draw,
     }
     if _leads_with_effects(fit):
@@ -118,6 +112,22 @@ def _coefficients(project: Project, fit: Fit) -> None:
             "Filling missing values moved some estimates outside their own intervals, so both are "
             "shown. To use complete rows only, see Folds and missing values in the sidebar."
         )
+
+
+def _plain_words(project: Project, fit: Fit) -> None:
+    sentences = [sentence for sentence in fit.readings if sentence]
+    with st.container(
+        height=380 if len(sentences) > _SENTENCES_IN_VIEW else "content", border=False
+    ):
+        st.markdown(bullets(sentences))
+    st.caption(CAUTION)
+    if fit.family.least_squares or not fit.recipe.features:
+        return
+    st.subheader("Average marginal effects", anchor=False)
+    with st.spinner("Averaging over the rows…"):
+        effects = project.remember("marginal effects", fit.recipe, lambda: marginal_effects(fit))
+    st.caption(plain(about_marginal_effects(fit, effects)))
+    show_table(marginal_table(effects), "Average marginal effects with standard errors")
 
 
 def _r_squared(project: Project, fit: Fit) -> None:

@@ -14,11 +14,11 @@ import streamlit as st
 from featlib.charts.style import format_for
 from featlib.charts.tables import Headings, headed
 from featlib.errors import FeatlibError
+from featlib.export import spreadsheet
 from featlib.fit import Fit
 from featlib.projects.project import Project
 from featlib.runtime import running
 from featlib.ui.binding import bound
-from featlib.ui.binding import guarded as guarded
 from featlib.ui.text import plain
 
 T = TypeVar("T")
@@ -136,6 +136,27 @@ def download(label: str, make: Callable[[], Any], name: str, mime: str, **option
     st.download_button(
         label, in_turn, name, mime, on_click="ignore", icon=":material/download:", **options
     )
+
+
+def table_downloads(
+    name: str, make: Callable[[], pd.DataFrame], shape: tuple[int, int], refusal: str | None = None
+) -> str | None:
+    """Gives the reason, if either is not on offer."""
+    to_csv, to_xlsx = lambda: spreadsheet.to_csv(make()), lambda: spreadsheet.to_xlsx(make())
+    return file_downloads(name, to_csv, to_xlsx, shape, refusal)
+
+
+def file_downloads(
+    name: str,
+    to_csv: Callable[[], bytes],
+    to_xlsx: Callable[[], bytes],
+    shape: tuple[int, int],
+    refusal: str | None = None,
+) -> str | None:
+    no_workbook = refusal or spreadsheet.why_not_xlsx(*shape)
+    download("CSV", to_csv, f"{name}.csv", "text/csv", type="primary", disabled=bool(refusal))
+    download("Excel", to_xlsx, f"{name}.xlsx", spreadsheet.XLSX_TYPE, disabled=bool(no_workbook))
+    return no_workbook
 
 
 def require_fit(project: Project) -> Fit:

@@ -11,8 +11,7 @@ import streamlit as st
 from featlib.errors import FeatlibError, listed
 from featlib.projects import revisions
 from featlib.projects.folder import Folder
-from featlib.projects.project import OwnFile as OwnFile
-from featlib.projects.project import Project as Project
+from featlib.projects.project import Project
 from featlib.projects.store import ProjectStore
 from featlib.projects.visitors import Visitors
 from featlib.runtime import limits, running

@@ -22,11 +22,10 @@ from featlib.runtime.cache import table_bytes
 from featlib.tables.reader import Written
 from featlib.tables.report import Reading
 from featlib.ui import reading as reading_controls
-from featlib.ui.downloads import file_downloads, table_downloads
 from featlib.ui.model.build_job import honest_score
 from featlib.ui.sidebar import upload
 from featlib.ui.text import bullets, plain
-from featlib.ui.widgets import pick, show_table
+from featlib.ui.widgets import file_downloads, pick, show_table, table_downloads
 from featlib.ui.workspace import workspace
 
 T = TypeVar("T")
