@@ -23,6 +23,8 @@ from featlib.standalone import pieces
 
 MOST_LEVELS = 25
 PENALISED = "A penalty pulls the estimates towards zero, so the classical formulas do not hold."
+TARGET_ENCODED = "The test does not hold for a target-encoded feature."
+NOT_NESTED = "The test needs an intercept and at least one feature."
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +50,7 @@ class Diagnostics(ABC):
     """Series and tables are in table order. Bare arrays, and `indexes`, are in fold order."""
 
     statistics: ClassVar[dict[str, str]]  # the summary's names, each with what it means
-    test_name: ClassVar[str]  # of the statistic in `feature_tests`
+    test_name: ClassVar[str] = "Wald χ²"  # of the statistic in `feature_tests`
 
     def __init__(self, fit: FittedModel, run_checks: RunChecks) -> None:
         # A copy, so that a fit can keep its diagnostics and still be freed as soon as dropped.
@@ -106,12 +108,14 @@ class Diagnostics(ABC):
         tests = np.full((len(names), 3), np.nan)
         if (span := self.solution.span) is not None and not self.why_no_tests:
             for test, (directions, gone) in zip(tests, features.own_directions(span), strict=True):
-                test[:] = self._test(directions, self.fit.held_back[gone].sum())
+                test[:] = self.wald_test(directions, self.fit.held_back[gone].sum())
         return pd.DataFrame(tests, names, ["df", "statistic", "p"])
 
-    def wald_test(self, directions: np.ndarray) -> tuple[float, float, float]:
-        """The degrees of freedom, statistic and p-value for leaving out unpenalised directions."""
-        return self._test(directions, held_back=0)
+    def wald_test(self, directions: np.ndarray, held_back: float = 0) -> tuple[float, float, float]:
+        """The degrees of freedom, statistic and p-value for leaving out these directions, of which
+        the penalties of smooth terms hold back so many."""
+        assert self.fit.uncertainty is not None
+        return features.chi_squared_test(self.solution, self.fit.uncertainty, directions, held_back)
 
     def slopes(self, per_deviation: bool = False) -> pd.DataFrame:
         """The estimates with their intervals, per unit of each column or per standard deviation.
@@ -218,6 +222,12 @@ class Diagnostics(ABC):
     def _findings(self) -> dict[str, float | str]:
         with np.errstate(all="ignore"):
             found = self._measure()
+            if why := self.why_no_tests:
+                found = dict.fromkeys(self.statistics, why) | found
+            else:
+                found["Log-likelihood"] = self.fit.log_likelihood
+                found["AIC"] = self.fit.information_criterion("aic")
+                found["BIC"] = self.fit.information_criterion("bic")
         cannot = "It cannot be computed for this model."
         return {
             name: cannot
@@ -228,11 +238,8 @@ class Diagnostics(ABC):
 
     @abstractmethod
     def _measure(self) -> dict[str, float | str]:
-        """Each statistic's value, or the reason that it has none."""
-
-    @abstractmethod
-    def _test(self, directions: np.ndarray, held_back: float) -> tuple[float, float, float]:
-        """The degrees of freedom, statistic and p-value for leaving out these directions."""
+        """The family's own statistics: each one's value, or the reason that it has none. Those
+        that `why_no_tests` rules out are left out."""
 
 
 def largest(values: np.ndarray, most: int) -> np.ndarray:

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from featlib.diagnostics import features
-from featlib.diagnostics.base import PENALISED, Diagnostics
+from featlib.diagnostics.base import NOT_NESTED, PENALISED, TARGET_ENCODED, Diagnostics
 from featlib.models.families.classification import Classification
 
 CALIBRATION_BINS = 10
@@ -17,7 +16,6 @@ _SEPARATED = "The classes separate perfectly, so the likelihood has no maximum."
 
 
 class ClassificationDiagnostics(Diagnostics):
-    test_name = "Wald χ²"
     statistics: ClassVar[dict[str, str]] = {
         "Balanced accuracy": "The mean over classes of the share of their rows that are found, "
         "out of fold. A rare class counts as much as a common one.",
@@ -142,13 +140,8 @@ class ClassificationDiagnostics(Diagnostics):
         }
         return pd.DataFrame(details, labels)
 
-    def _test(self, directions: np.ndarray, held_back: float) -> tuple[float, float, float]:
-        assert self.fit.uncertainty is not None
-        return features.chi_squared_test(self.solution, self.fit.uncertainty, directions, held_back)
-
     def _measure(self) -> dict[str, float | str]:
-        found: dict[str, float | str] = dict.fromkeys(self.statistics, self.why_no_tests or "")
-        found |= {
+        found: dict[str, float | str] = {
             "Balanced accuracy": self.by_class["recall"].mean(),
             "Brier score": sum(
                 np.average(
@@ -165,14 +158,9 @@ class ClassificationDiagnostics(Diagnostics):
         ratio = max(null - fit.deviance, 0)
         added = self.fit.parameters - self.family.contrasts
         nested = self.recipe.intercept and added > 0
-        no_test = "The test needs an intercept and at least one feature."
-        if self.design.encodes_target:
-            nested, no_test = False, "The test does not hold for a target-encoded feature."
+        no_test = TARGET_ENCODED if self.design.encodes_target else None if nested else NOT_NESTED
         return found | {
             "Pseudo R²": 1 - fit.deviance / null,
-            "Likelihood ratio": ratio if nested else no_test,
-            "Likelihood ratio p-value": special.chdtrc(added, ratio) if nested else no_test,
-            "Log-likelihood": fit.log_likelihood,
-            "AIC": fit.information_criterion("aic"),
-            "BIC": fit.information_criterion("bic"),
+            "Likelihood ratio": no_test or ratio,
+            "Likelihood ratio p-value": no_test or special.chdtrc(added, ratio),
         }

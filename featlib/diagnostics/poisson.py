@@ -6,8 +6,7 @@ from typing import ClassVar
 import numpy as np
 from scipy import linalg, special
 
-from featlib.diagnostics import features
-from featlib.diagnostics.base import PENALISED
+from featlib.diagnostics.base import NOT_NESTED, PENALISED, TARGET_ENCODED
 from featlib.diagnostics.residuals import ResidualDiagnostics
 from featlib.engine.threads import one_thread
 from featlib.models import inference
@@ -15,7 +14,6 @@ from featlib.models.families.poisson import PoissonFitter
 
 
 class PoissonDiagnostics(ResidualDiagnostics):
-    test_name = "Wald χ²"
     residual_name = "Deviance residual"
     statistics: ClassVar[dict[str, str]] = {
         "Deviance": "Twice the log-likelihood that a perfect fit would gain, in training.",
@@ -72,14 +70,9 @@ class PoissonDiagnostics(ResidualDiagnostics):
         variances = np.concatenate([np.square(root.T @ run).sum(axis=0) for _, run in runs])
         return self.rows.weighted(variances * self.fit.family.variance(self.fit.best_linear)[0])
 
-    def _test(self, directions: np.ndarray, held_back: float) -> tuple[float, float, float]:
-        assert self.fit.uncertainty is not None
-        return features.chi_squared_test(self.solution, self.fit.uncertainty, directions, held_back)
-
     def _measure(self) -> dict[str, float | str]:
         fit, span, null = self.fit, self.solution.span, self.fitter.null_deviance()
-        found: dict[str, float | str] = dict.fromkeys(self.statistics, self.why_no_tests or "")
-        found |= {
+        found: dict[str, float | str] = {
             "Deviance": fit.deviance,
             "Null deviance": null,
             "Deviance explained": 1 - fit.deviance / null,
@@ -87,20 +80,15 @@ class PoissonDiagnostics(ResidualDiagnostics):
         }
         if self.why_no_tests or span is None:
             return found
-        found |= {
-            "Log-likelihood": fit.log_likelihood,
-            "AIC": fit.information_criterion("aic"),
-            "BIC": fit.information_criterion("bic"),
-        }
         statistic: float | str
         p: float | str
         if self.design.encodes_target:
-            statistic = p = "The test does not hold for a target-encoded feature."
+            statistic = p = TARGET_ENCODED
         elif not self.recipe.intercept or span.rank == 1:
-            statistic = p = "The test needs an intercept and at least one feature."
+            statistic = p = NOT_NESTED
         else:
             slopes = linalg.null_space(span.columns[:, :1].T)
-            _, statistic, p = self._test(slopes, fit.held_back.sum())
+            _, statistic, p = self.wald_test(slopes, fit.held_back.sum())
         return found | {"Wald χ²": statistic, "Wald p-value": p}
 
     @property

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import linalg, special
 
 from featlib.diagnostics import features, residual_tests
-from featlib.diagnostics.base import PENALISED
+from featlib.diagnostics.base import PENALISED, TARGET_ENCODED
 from featlib.diagnostics.residual_tests import Test
 from featlib.diagnostics.residuals import ResidualDiagnostics
 from featlib.engine.threads import one_thread
@@ -116,7 +116,7 @@ class RegressionDiagnostics(ResidualDiagnostics):
             order = order[np.argsort(times[self.rows.positions[order]], kind="stable")]
         return residual_tests.autocorrelation(self.even_residuals[order])
 
-    def _test(self, directions: np.ndarray, held_back: float) -> tuple[float, float, float]:
+    def wald_test(self, directions: np.ndarray, held_back: float = 0) -> tuple[float, float, float]:
         span, uncertainty = self.solution.span, self.fit.uncertainty
         size = directions.shape[1] - held_back
         assert span is not None
@@ -136,8 +136,7 @@ class RegressionDiagnostics(ResidualDiagnostics):
         centred = self.recipe.intercept or (ones is not None and ones @ ones > weight * (1 - 1e-12))
         centre = np.average(target, weights=self.rows.weights) if centred else 0
         unexplained = self.squares / self.rows.weighted(np.square(target - centre)).sum()
-        found: dict[str, float | str] = dict.fromkeys(self.statistics, self.why_no_tests or "")
-        found["R²"] = 1 - unexplained
+        found: dict[str, float | str] = {"R²": 1 - unexplained}
         if self.exact:
             return found
 
@@ -155,17 +154,14 @@ class RegressionDiagnostics(ResidualDiagnostics):
 
         rank = len(ones)
         directions = linalg.null_space(ones[None]) if centred else np.eye(rank)
-        size, f, p = self._test(directions, self.fit.held_back.sum())
+        size, f, p = self.wald_test(directions, self.fit.held_back.sum())
         no_f = "These standard errors cannot judge so many columns at once." if size else _CONSTANT
         if self.design.encodes_target:
-            f, no_f = np.nan, "The test does not hold for a target-encoded feature."
+            f, no_f = np.nan, TARGET_ENCODED
         found |= {
             "Adjusted R²": 1 - unexplained * (count - centred) / self.degrees_of_freedom,
             "F": no_f if np.isnan(f) else f,
             "F p-value": no_f if np.isnan(f) else p,
-            "Log-likelihood": self.fit.log_likelihood,
-            "AIC": self.fit.information_criterion("aic"),
-            "BIC": self.fit.information_criterion("bic"),
             "Leave-one-out RMSE": self.leave_one_out_rmse,
             "Residual standard error": np.sqrt(self.squares / self.degrees_of_freedom),
         }
