@@ -92,7 +92,7 @@ def ask_about_ambiguities(reading: Reading, key: str, change: Change) -> None:
         st.warning(plain(doubt), title="Which is meant?")
         with st.container(horizontal=True):
             for way, meaning in doubt.choices.items():
-                settle = _changing(change, {option: way})
+                settle = guarded(partial(change, **{option: way}))
                 st.button(plain(meaning), key=f"{key} {option} is {way}", on_click=settle)
 
 
@@ -101,7 +101,7 @@ def options_and_account(reading: Reading, given: dict[str, Any], key: str, chang
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(plain(reading.summary), width="content")
         if detect := dict.fromkeys(given.keys() - {"sheet"}):
-            detect_again = _changing(change, detect)
+            detect_again = guarded(partial(change, **detect))
             st.button("Detect again", key=f"{key} detect", size="small", on_click=detect_again)
     with st.grid("auto", min_column_width=150):
         _options(reading, key, change)
@@ -124,10 +124,6 @@ def options_of_refused(given: dict[str, Any], key: str, change: Change) -> None:
         control(choose, "encoding", "Text encoding", {None: "Detect"} | _ENCODINGS)
         control(choose, "separator", "Separator", {None: "Detect"} | _SEPARATORS)
         control(bound, "header", st.number_input, "Header row", 0, placeholder="Detect")
-
-
-def _changing(change: Change, changes: dict[str, Any]) -> Callable[[], None]:
-    return guarded(lambda: change(**changes))
 
 
 def _editing(change: Change, option: str) -> Callable[[Any], object]:

@@ -11,7 +11,6 @@ from featlib.charts.style import format_for
 from featlib.display import number
 from featlib.errors import FeatlibError, counted
 from featlib.features.recipe import Recipe
-from featlib.models.families import family_for
 from featlib.models.families.family import Family
 from featlib.projects.project import Project
 from featlib.runtime import limits
@@ -37,7 +36,7 @@ _OPTIMISTIC = (
 
 
 def draw(project: Project, recipe: Recipe, family: type[Family]) -> None:
-    plan = _controls(project, recipe)
+    plan = _controls(project, recipe, family)
     found = watch(
         project,
         "search",
@@ -126,8 +125,7 @@ def _scrolling(place: Any, chart: Any, about: str, most: int = 460) -> None:
     box.altair_chart(chart, alt=about)
 
 
-def _controls(project: Project, recipe: Recipe) -> Plan:
-    family = family_for(project.columns, recipe)
+def _controls(project: Project, recipe: Recipe, family: type[Family]) -> Plan:
     with st.grid(4, min_column_width=150, vertical_alignment="bottom"):
         method_slot, criterion_slot = st.container(), st.container()
         learner = pick(
