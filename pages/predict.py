@@ -15,7 +15,7 @@ from featlib.ui.navigation import open_page
 from featlib.ui.predict import table
 from featlib.ui.predict.table import CONFIDENCE, PREDICTION, PROBABILITY
 from featlib.ui.text import bullets, plain
-from featlib.ui.widgets import lazy_tabs, pick, require_fit, setting, show_table
+from featlib.ui.widgets import lazy_tabs, pick, quiet_button, require_fit, setting, show_table
 
 _SLOT = "case"
 _INPUTS_SHOWN = 12
@@ -99,11 +99,9 @@ def _inputs(project: Project, inputs: dict[str, Input]) -> None:
             with more, st.grid("auto", min_column_width=150, vertical_alignment="bottom"):
                 value_inputs(project, _SLOT, {name: inputs[name] for name in rest})
     if project.view.get(_SLOT):
-        st.button(
+        quiet_button(
             "Back to typical values",
             icon=":material/restart_alt:",
-            type="tertiary",
-            size="small",
             on_click=project.view.pop,
             args=(_SLOT, None),
         )

@@ -105,6 +105,10 @@ def setting(
     return value
 
 
+def quiet_button(label: str, **options: Any) -> bool:
+    return st.button(label, type="tertiary", size="small", **options)
+
+
 def undo_and_redo(project: Project) -> None:
     for name, action, steps in (
         ("undo", project.undo, project.history),

@@ -20,6 +20,7 @@ from featlib.ui.jobs import bar_and_stop, follow, show_progress
 from featlib.ui.model import build_job, build_scores
 from featlib.ui.model.build_job import BuildJob
 from featlib.ui.text import plain
+from featlib.ui.widgets import quiet_button
 
 _HEIGHT = 240
 _ABOUT_CHART = "The error at each step, against the number of terms"
@@ -90,14 +91,7 @@ def _result(project: Project, job: BuildJob) -> bool:
     in_use = f"In use: step {step}, with {counted(job.steps[step].terms, 'term')}{why}."
     notes = [*job.notes, *(job.honest.notes if job.honest else ())]
     with _footer(project, [in_use, "Click any step to take its model.", *notes]):
-        st.button(
-            "Hide",
-            icon=":material/close:",
-            type="tertiary",
-            size="small",
-            on_click=_hide,
-            args=[project],
-        )
+        quiet_button("Hide", icon=":material/close:", on_click=_hide, args=[project])
     return True
 
 
@@ -231,7 +225,7 @@ def _reminder(
         text += f", and {build_scores.in_brief(family_for(project.columns, recipe), honest)}"
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         st.caption(f":material/auto_awesome: {text}.", width="content")
-        st.button(f":primary[{label}]", type="tertiary", size="small", on_click=act)
+        quiet_button(f":primary[{label}]", on_click=act)
 
 
 def _take(project: Project, step: int) -> None:

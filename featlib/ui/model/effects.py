@@ -8,7 +8,7 @@ from featlib.fit import Fit
 from featlib.projects.project import Project
 from featlib.studies.effects import Effect
 from featlib.ui.text import plain
-from featlib.ui.widgets import setting
+from featlib.ui.widgets import quiet_button, setting
 
 _AT_FIRST, _AT_A_TIME = 9, 21
 # The ranking goes above plots that it would leave no room. A plot's toolbar would cover 3D.
@@ -54,7 +54,7 @@ def _heading(project: Project, rank: int, effect: Effect, remark: str) -> None:
         if not effect.is_pair:
             return
         key = project.key(f"open pair {rank}")
-        if st.button(":primary[3D]", key=key, type="tertiary", size="small"):
+        if quiet_button(":primary[3D]", key=key):
             _surface(project, effect.part.name)
 
 
@@ -80,11 +80,9 @@ def _more_or_fewer(project: Project, shown: int, terms: int) -> None:
     if terms <= _AT_FIRST:
         return
     more = min(terms - shown, _AT_A_TIME)
-    st.button(
+    quiet_button(
         f"Show {more} more" if more else "Show fewer",
         icon=":material/expand_more:" if more else ":material/expand_less:",
-        type="tertiary",
-        size="small",
         on_click=project.view.update,
         args=[{"effects shown": shown + more if more else _AT_FIRST}],
     )

@@ -13,6 +13,7 @@ from featlib.models.changes import Change
 from featlib.models.separation import one_sided_levels, pooled_recipe
 from featlib.projects.project import Project
 from featlib.ui.text import plain
+from featlib.ui.widgets import quiet_button
 
 
 def draw(project: Project, fit: Fit) -> None:
@@ -79,11 +80,9 @@ def _line(project: Project, icon: str, markdown: str, change: Change) -> None:
     # The key follows the words, so a second click cannot land on the line that takes its place.
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         st.caption(f":material/{icon}: {markdown}", width="content")
-        st.button(
+        quiet_button(
             f":primary[{plain(change.label, 40)}]",
             key=project.key(f"judgement {markdown}"),
-            type="tertiary",
-            size="small",
             on_click=project.edit,
             args=[change.recipe],
         )

@@ -17,7 +17,7 @@ from featlib.studies.coefficients import other_drops
 from featlib.ui import reading
 from featlib.ui.binding import guarded
 from featlib.ui.text import bullets, plain
-from featlib.ui.widgets import show_table
+from featlib.ui.widgets import quiet_button, show_table
 
 _CROSS_VALIDATED = (
     "**Cross-validated** means that each row is predicted by a model that did not see it. The "
@@ -124,13 +124,7 @@ def cautions(project: Project, fit: Fit) -> None:
             in_order = guarded(lambda: project.update(split="time", split_by=dates[0]))
             st.button("Use time order", size="small", on_click=in_order)
             keep = {"keep shuffled": True}
-            st.button(
-                "Keep shuffled",
-                size="small",
-                type="tertiary",
-                on_click=project.view.update,
-                args=[keep],
-            )
+            quiet_button("Keep shuffled", on_click=project.view.update, args=[keep])
 
 
 def pinned(project: Project) -> None:

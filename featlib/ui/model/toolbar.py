@@ -9,7 +9,7 @@ from featlib.studies.examples import EXAMPLES
 from featlib.ui.binding import bound, guarded
 from featlib.ui.model import build
 from featlib.ui.text import plain
-from featlib.ui.widgets import undo_and_redo
+from featlib.ui.widgets import quiet_button, undo_and_redo
 from featlib.ui.workspace import workspace
 
 
@@ -57,11 +57,9 @@ def _story(project: Project, title: str) -> None:
             on_edit=lambda name: project.edit(models.get(name)),
             label_visibility="collapsed",
         )
-        st.button(
+        quiet_button(
             "Close the example",
             icon=":material/close:",
-            type="tertiary",
-            size="small",
             on_click=setattr,
             args=(project, "example", None),
         )

@@ -12,7 +12,7 @@ from featlib.projects.project import Project
 from featlib.ui.binding import bound, guarded
 from featlib.ui.sidebar import interactions, model_settings, new_column, upload
 from featlib.ui.sidebar.feature import editor
-from featlib.ui.widgets import choose
+from featlib.ui.widgets import choose, quiet_button
 from featlib.ui.workspace import Workspace, workspace
 
 
@@ -120,11 +120,9 @@ def _features(project: Project) -> None:
         select_all=False,
     )
     with st.container(horizontal=True, gap="small"):
-        st.button(
+        quiet_button(
             "Add all",
             icon=":material/playlist_add:",
-            type="tertiary",
-            size="small",
             on_click=guarded(add_all, project),
             help="Every usable column. Identifiers, free text, constants and leaks stay out.",
         )

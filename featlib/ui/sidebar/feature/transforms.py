@@ -10,6 +10,7 @@ from featlib.features.recipe import Feature
 from featlib.terms.term import Term
 from featlib.ui.binding import guarded
 from featlib.ui.sidebar.feature.controls import NO_LEVELS, Controls
+from featlib.ui.widgets import quiet_button
 
 _CATEGORY, _MORE = "category", "more"
 _ABOUT = (
@@ -102,11 +103,9 @@ def another(controls: Controls, suitable: list[str]) -> None:
         project.edit(edits.with_features(project.columns, project.recipe, [new]))
         project.focus = name
 
-    st.button(
+    quiet_button(
         "Another feature from it",
         icon=":material/add:",
-        type="tertiary",
-        size="small",
         on_click=guarded(add, "missing" if "missing" in unused else unused[0]),
         help="Use the column twice, such as a date's month and its weekday.",
     )
