@@ -53,7 +53,7 @@ def test_nothing_is_made_for_a_hidden_tab_or_an_unclicked_download(monkeypatch):
     app = show(open_app("features"), "Design matrix")
     assert app.dataframe[0].value.shape == (100, 6)
     assert not made
-    assert project_of(app).recall("suggestions", project_of(app).recipe) is None
+    assert "suggestions" not in (project_of(app).recall("jobs", "all") or {})
 
 
 @pytest.mark.parametrize("seed", range(3))
