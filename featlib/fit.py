@@ -34,7 +34,7 @@ class Fit(FittedModel):
         """By term, the most important first: its `importance`, and its `curve` with a band."""
         return Effects(self)
 
-    @cached_property
+    @property
     def readings(self) -> pd.Series:
         """Each coefficient in plain words."""
         return readings(self)

@@ -26,6 +26,7 @@ from featlib.features.entries import check_domain
 from featlib.features.recipe import Recipe
 from featlib.features.rows import ALL, Rows, choose_rows
 from featlib.runtime import running
+from featlib.standalone.pieces import OTHER
 from featlib.standalone.smooth import penalty_rows
 from featlib.terms.blocks import Block, Dense, Powers, raised
 from featlib.terms.layout import Layout
@@ -184,6 +185,8 @@ class Design(Layout):
             found[side] = learned = side.completed(trained.learned[ALL], self.columns, self.rows)
             if side is not self.terms[side.name]:  # a pair has no use for the levels that it pools
                 counts = {x: n for x, n in learned.counts.items() if x in side.context.levels}
+                if side.pooled:
+                    counts[OTHER] = len(self.rows) - sum(counts.values())
                 found[side] = replace(learned, counts=counts)
         return found
 

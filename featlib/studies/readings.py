@@ -43,16 +43,21 @@ class _Reading(NamedTuple):
 def readings(fit: FittedModel) -> pd.Series:
     """A sentence for each row of `fit.coefficients`. The columns of a curve mean nothing apart,
     so the first reads the whole curve, and the others have an empty reading."""
+    key = "readings", fit.rows.key, fit.recipe
+    return fit.design.columns.cache.get(key, lambda: _readings(fit)).copy()
+
+
+def _readings(fit: FittedModel) -> pd.Series:
     reader, table = _Narrator(fit.cases(fit.rows.sample(_SAMPLE))), fit.coefficients
     found, unbounded, sentences = reader.by_column(), set(fit.held_finite), []
     for name, (level, index, column) in zip(table.index, coefficient_columns(fit), strict=True):
         reading = found.get(index)
         stands_alone = reading is not None and reading.is_of_one_column
         if stands_alone and column.name in fit.redundant:
-            sentences.append(f"{column.name} is redundant, so it has no estimate.")
+            sentences.append(f"{name} is redundant, so it has no estimate.")
         elif stands_alone and name in unbounded:
             why = "its rows are predicted perfectly"
-            sentences.append(f"{column.name} has no finite estimate: {why}.")
+            sentences.append(f"{name} has no finite estimate: {why}.")
         else:
             sentences.append(reader.write(reading, level) if reading else "")
     # Two features of one input give the same sentence.
@@ -64,6 +69,7 @@ class _Narrator:
     def __init__(self, sample: Cases) -> None:
         self.sample, self.model = sample, sample.model
         self.scale, self.typical = scale_of(self.model), Cases.typical(self.model, {})
+        self._rounding = 1e-14 * np.abs(self.model.weights).max()
 
     def by_column(self) -> dict[int, _Reading]:
         found = {0: self._prediction(self.typical, self._typical_row)}
@@ -105,12 +111,12 @@ class _Narrator:
         is_input = bool(siblings) and not (term.source.formula or term.date_part)
         moved = {term.name, *(siblings if is_input else ())}
         held, clauses, bends = self._partners_held(moved)
-        if siblings and not is_input:
-            clauses.append(f"with {' and '.join(siblings)} held still")
-        if model.recipe.exposure and any(
-            map(term.reads, model.recipe.reads(model.recipe.exposure))
-        ):
-            clauses.append(f"per unit of {model.recipe.exposure}")
+        if siblings:
+            others = f"apart from what {' and '.join(siblings)} add{'s' * (len(siblings) == 1)}"
+            clauses.append("through all its features" if is_input else others)
+        exposure = model.sources.get("exposure")
+        if exposure and any(term.reads(each.column) for each in exposure.inputs):
+            clauses.append(f"per unit of {exposure.column}")
 
         def at(place: Any) -> np.ndarray:
             if is_input and place is not None:
@@ -119,12 +125,16 @@ class _Narrator:
 
         contrasts = term.contrasts(self.sample.columns, model.learned[term], bends or is_input)
         is_curve = any(each.spans_curve for each in contrasts)
-        end = self._end(clauses) + (" The slope varies along this curve." if is_curve else "")
+        end = self._end(clauses)
+        if is_curve and not is_input:
+            end += " The slope varies along this curve."
         lows = {low: at(low) for low in {each.low for each in contrasts}}
         for column, each in zip(term.outputs, contrasts, strict=False):
             if term.contrasted:  # with no intercept, each of these levels has one of its own
                 case = self.typical.with_feature(term.name, [each.high])
                 yield self._prediction(case, f"for a typical row with {column.name}")
+            elif each.low == each.high:
+                yield _Reading(f"{term.name} is constant, so it has no effect.")
             else:
                 change = self._mean(at(each.high) - lows[each.low])
                 yield _Reading(each.words, change, end, is_of_one_column=not is_curve)
@@ -168,7 +178,7 @@ class _Narrator:
     def _partners_held(self, moved: set[str]) -> tuple[Cases, list[str], bool]:
         """The rows with the partners of some features at their baselines, where a plain product
         has one; that in words; and whether any pair is smooth. Other partners are averaged over."""
-        cases, held, averaged, is_smooth = self.sample, {}, {}, False
+        cases, held, averaged, is_smooth = self.sample, {}, [], False
         for part in self.model.interactions:
             if moved.isdisjoint(part.features):
                 continue
@@ -178,9 +188,9 @@ class _Narrator:
                 if not part.smooth and (baseline := term.baseline_in(self.sample.columns)):
                     cases, held[name] = cases.with_feature(name, [baseline.place]), baseline.words
                 else:
-                    averaged[name] = name
+                    averaged.append(name)
         clauses = [f"at {', '.join(held.values())}"] if held else []
-        if names := [name for name in averaged if name not in held]:
+        if names := [name for name in dict.fromkeys(averaged) if name not in held]:
             clauses.append(f"on average over {' and '.join(names)}")
         return cases, clauses, is_smooth
 
@@ -202,7 +212,8 @@ class _Narrator:
         known = np.isfinite(differences).all(axis=0)
         shares = self.sample.shares[known]
         with np.errstate(invalid="ignore"):
-            return differences[:, known] @ shares / shares.sum()
+            mean = differences[:, known] @ shares / shares.sum()
+        return np.where(np.abs(mean) < self._rounding, 0.0, mean)
 
     def _prediction(self, case: Cases, where: str) -> _Reading:
         family, figures = self.model.family, case.responses

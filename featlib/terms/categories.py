@@ -80,6 +80,8 @@ class Category(Term):
             labels.sort(key=lambda label: order.index(label) if label in order else len(order))
         values = pd.Index(labels)
         members = values.get_indexer(sampled.labels)[sampled.codes]
+        if pieces.OTHER in labels:
+            members[members < 0] = labels.index(pieces.OTHER)
         is_ordered = bool(order) or not self.source.is_category
         return Axis(self.name, "levels", values, members, ordered=is_ordered)
 
@@ -113,7 +115,7 @@ class Category(Term):
 
     def _spoken(self, level: str) -> str:
         is_yes_or_no = self._codes.keys() <= {"0", "1", MISSING}
-        return YES_OR_NO.get(level, level) if is_yes_or_no else level
+        return YES_OR_NO.get(level, level) if is_yes_or_no else level or "blank"
 
     def _rather(self, high: str, low: str | None, spans_curve: bool = False) -> Contrast:
         other = "the average level" if low is None else self._spoken(low)
@@ -137,14 +139,19 @@ class OneHot(Category):
         return f"({self.name})" if self._is_written_out else self.name
 
     @property
+    def reference(self) -> str | None:
+        """The baseline level, even if it has a column."""
+        return (self.contrasted or self).context.reference
+
+    @property
     def unseen_as(self) -> str:
         if self.pooled:
             return f"'{pieces.OTHER}'"
-        return f"the reference level '{(self.contrasted or self).context.reference}'"
+        return f"the reference level '{self.reference}'"
 
     @property
     def zero_point(self) -> str:
-        return f"{self.name} = {self.context.reference}"
+        return super().zero_point if self.is_smooth else f"{self.name} = {self.context.reference}"
 
     def train(self, columns: Columns, rows: Rows, target: np.ndarray) -> Trained:
         block = self.block(self.values(columns).take(rows.positions), Learned())
@@ -157,14 +164,20 @@ class OneHot(Category):
         return 0
 
     def contrasts(self, sample: Columns, learned: Learned, bends: bool) -> list[Contrast]:
-        reference = (self.contrasted or self).context.reference
-        return [self._rather(str(column.level), reference) for column in self.outputs]
+        """Other terms know nothing of the pool, so for their sake its commonest level stands in."""
+        pool = {x: count for x, count in learned.counts.items() if x not in self._codes}
+        real: dict[Any, str] = (
+            {pieces.OTHER: max(pool, key=pool.__getitem__)} if bends and pool else {}
+        )
+        low, *highs = (
+            real.get(x, x) for x in (self.reference, *(each.level for each in self.outputs))
+        )
+        return [self._rather(str(high), low) for high in highs]
 
     def baseline_in(self, sample: Columns) -> Baseline | None:
-        reference = (self.contrasted or self).context.reference
-        if reference is None:
+        if self.reference is None:
             return None
-        return Baseline(f"{self.name} = {self._spoken(reference)}", reference)
+        return Baseline(f"{self.name} = {self._spoken(self.reference)}", self.reference)
 
     def notes(self, columns: Columns, rows: Rows, trained: Trained) -> Iterator[str]:
         yield from super().notes(columns, rows, trained)

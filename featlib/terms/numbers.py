@@ -178,7 +178,7 @@ class Gap(Number):
         return [Contrast(words, middle, np.nan)]
 
     def baseline_in(self, sample: Columns) -> Baseline | None:
-        return Baseline(f"{self.feature.source_name} known", _KNOWN)
+        return Baseline(f"{self.feature.source_name} = {_KNOWN}", _KNOWN)
 
 
 def quartiles(ascending: np.ndarray) -> list[Any]:

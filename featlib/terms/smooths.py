@@ -43,10 +43,6 @@ class Curve(Number):
     def stand_ins(self, columns: Columns, learned: Learned) -> Flagged:
         yield f"'{self.name}' is missing, given its curve's average", self.absent(columns)
 
-    @property
-    def zero_point(self) -> str:
-        return f"the average effect of {self.name}"
-
     def _stems(self) -> list[str]:
         return Term._stems(self)
 
@@ -59,7 +55,3 @@ class Shrunk(OneHot):
     @property
     def unseen_as(self) -> str:
         return super().unseen_as if self.pooled else "an average level"
-
-    @property
-    def zero_point(self) -> str:
-        return f"the average effect of {self.name}"

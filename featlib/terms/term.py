@@ -283,6 +283,8 @@ class Term(ABC):
     @property
     def zero_point(self) -> str:
         """Where its columns are 0, which is where the coefficients that it multiplies hold."""
+        if self.is_smooth:
+            return f"the average effect of {self.name}"
         name = self.names[0] if self.is_single else f"each column of {self.name}"
         if self.centre is None:
             return f"{name} = 0"

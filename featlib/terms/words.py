@@ -70,7 +70,7 @@ class Words(Term):
         return [Contrast(f"{name} having the word '{x}'", "", x) for x in self.context.words]
 
     def baseline_in(self, sample: Columns) -> Baseline | None:
-        return Baseline(self.zero_point, "")
+        return Baseline(f"{self.name} = (none of its words)", "")
 
     def notes(self, columns: Columns, rows: Rows, trained: Trained) -> Iterator[str]:
         yield (

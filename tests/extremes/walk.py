@@ -27,12 +27,11 @@ import featlib as fl
 from featlib.export import link
 from featlib.export.report import write_report
 from featlib.projects.work import pins_to_fields
-from featlib.runtime import limits, running
+from featlib.runtime import jobs, limits, running
 from featlib.selection.filters import FILTERS
 from featlib.selection.plan import WRAPPERS
 from featlib.studies.comparison import Pin
 from featlib.tables.datasets import DATASETS
-from featlib.ui import jobs
 from featlib.ui.navigation import PAGES
 from featlib.ui.workspace import Workspace
 from tests.app import harness

@@ -118,3 +118,13 @@ def test_words_in_a_smooth_pair_have_effects_a_report_and_a_variance():
     assert "name × weight" in fit.to_report()
     shares = fit.design.matrix().iloc[:, : len(fit.design.terms["name"].outputs)].mean()
     assert lab.rank(fit.recipe, "variance")["name"] == pytest.approx((shares * (1 - shares)).mean())
+
+
+def test_texts_that_never_repeat_can_be_in_a_smooth_pair():
+    cars = fl.load_dataset("cars")
+    lab = fl.Lab(cars.assign(name=cars.name + " no" + cars.index.astype(str)))
+    features = [fl.Feature("name", encoding="words"), "weight"]
+    fit = lab.fit(fl.Recipe("mpg", features, [fl.Pair("name", "weight")]))
+    curve = fit.effects["name × weight"].curve
+    assert (set(curve.value), curve.rows.sum()) == ({"(other)"}, len(fit.index))
+    assert "name × weight" in fit.to_report()

@@ -183,7 +183,7 @@ def test_a_column_that_makes_several_features_is_read_through_them_all():
     low, high = np.sort(TIPS.total_bill)[[61, 183]]
     ends = [fit.predict(TIPS.assign(total_bill=x)).mean() for x in (low, high)]
     assert f"to {high} goes with {number(ends[1] - ends[0], 3)} more tip" in fit.readings.iloc[1]
-    assert fit.readings["each"].endswith("with total_bill held still.")
+    assert fit.readings["each"].endswith("apart from what total_bill adds.")
 
 
 def test_a_number_in_a_product_is_not_read_at_zero():
@@ -191,3 +191,18 @@ def test_a_number_in_a_product_is_not_read_at_zero():
     ends = [fit.predict(TIPS.assign(size=x)).mean() for x in (2, 3)]
     rise = number(ends[1] - ends[0], 3)
     assert fit.readings["size"].endswith(f"{rise} more tip, on average over total_bill.")
+
+
+def test_a_pooled_level_is_read_by_a_real_one_where_other_features_share_its_column():
+    features = [
+        fl.Feature("size", encoding="one_hot", min_count=10),
+        fl.Feature("size", transform="log", name="log size"),
+    ]
+    fit = LAB.fit(fl.Recipe("tip", features))
+    rise = number(predicted(fit, size=5) - predicted(fit, size=2), 3)
+    assert f"size being 5 rather than 2 goes with {rise} more tip" in fit.readings["size[(other)]"]
+
+
+def test_each_class_is_told_of_a_redundant_column():
+    fit = fl.Lab(TIPS.assign(twice=2 * TIPS.tip)).fit(fl.Recipe("day", ["tip", "twice"]))
+    assert fit.readings.filter(like="twice").str.contains("redundant").tolist() == [True] * 3
