@@ -84,9 +84,10 @@ def open_page(name: str, heading: bool = True) -> Project:
     st.session_state["page"] = name
     title, _, about = PAGES[name]
     st.set_page_config(page_title=f"{title} · Feature Lab")
-    space = workspace()
-    sharing.follow_link(space)
-    space.refresh()
+    with st.empty():  # for the spinners of a first visit, so that what follows keeps its place
+        space = workspace()
+        sharing.follow_link(space)
+        space.refresh()
     space.project.keep_in_hand()
     sharing.write_link(space)
     tell_browser(space)
