@@ -29,7 +29,7 @@ Work = Callable[[], object]
 
 def numbers(rows: int, width: int) -> tuple[fl.Lab, list[str]]:
     values = RANDOM.normal(size=(width, rows))
-    table = pd.DataFrame({f"x{index}": column for index, column in enumerate(values)}, copy=False)
+    table = pd.DataFrame(values.T, copy=False).add_prefix("x")
     target = RANDOM.normal(0, 0.2, width) @ values + RANDOM.normal(size=rows)
     return fl.Lab(table.assign(y=target)), list(table)
 
