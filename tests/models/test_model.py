@@ -18,6 +18,8 @@ from tests.generate import amounts_case, random_recipe, random_table
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 TIPS = fl.load_dataset("tips")
 MODEL = fl.Lab(TIPS).fit(fl.Recipe("tip", ["total_bill", "day"])).freeze()
+# Files as format 1 wrote them, of generated rows. They must open for good: never write them anew.
+STORED = Path(__file__).with_name("model_format_1.jsonl").read_text(encoding="utf-8").splitlines()
 
 
 def reread(fit):
@@ -53,6 +55,14 @@ print(model.intervals(pd.read_parquet(sys.argv[1] + "/new.parquet")).to_numpy().
     root = Path(fl.__file__).parent.parent
     printed = subprocess.check_output([sys.executable, "-c", code, tmp_path], cwd=root, text=True)
     assert_allclose(json.loads(printed.replace("nan", "NaN")), fit.intervals(new), rtol=1e-12)
+
+
+@pytest.mark.parametrize("line", STORED, ids=["root", "poisson", "three classes"])
+def test_a_stored_file_of_format_1_predicts_what_its_fit_did(line):
+    stored = json.loads(line)
+    scored = fl.Model.from_json(json.dumps(stored["model"])).scored(pd.DataFrame(stored["rows"]))
+    expected = pd.DataFrame(stored["scored"])
+    assert_allclose(scored[expected.columns], expected, rtol=1e-9)
 
 
 def test_it_holds_no_rows():
