@@ -12,7 +12,7 @@ import time
 import tracemalloc
 import warnings
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,12 +24,11 @@ import featlib as fl
 from benchmarks.build_tables import MAIN, OTHERS, other_table, split
 from featlib.building.starter import with_all_features
 
-T = TypeVar("T")
 SECONDS = 600  # so that a busy machine does not cut a build short
 EBM_TABLES = "Auto", "quakes", "HMDA"
 
 
-def timed(work: Callable[[], T]) -> tuple[T, float]:
+def timed[T](work: Callable[[], T]) -> tuple[T, float]:
     start = time.process_time()
     result = work()
     return result, time.process_time() - start

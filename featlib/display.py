@@ -3,11 +3,11 @@
 import math
 from collections.abc import Iterable
 from html import escape
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 
-Block: TypeAlias = str | pd.DataFrame  # a paragraph, or a table that is shown without its index
+type Block = str | pd.DataFrame  # a paragraph, or a table that is shown without its index
 
 
 class Displayed:

@@ -47,7 +47,7 @@ def rounded_knots(values: np.ndarray, count: int) -> Knots:
     if len(knots) > 1:
         gaps = np.minimum(np.diff(knots, prepend=-np.inf), np.diff(knots, append=np.inf))
         decimals = _KNOT_DIGITS - 2 - np.floor(np.log10(gaps)).astype(int)
-        return tuple(map(round, knots.tolist(), decimals.tolist()))
+        return tuple(map(round, knots.tolist(), decimals.tolist(), strict=True))
     return tuple(knots.tolist())
 
 
@@ -130,7 +130,7 @@ def _stand_alone(codes: np.ndarray, rows: Rows) -> bool:
     present = counts > 0
     outcomes = [rows.target == code for code in range(len(rows.classes))] or [rows.target != 0]
     is_mixed = all(np.bincount(codes, each)[present].all() for each in outcomes)
-    return is_mixed and counts[present].min() >= min(_FEWEST_LEVEL_ROWS, len(rows) / 10)
+    return is_mixed and int(counts[present].min()) >= min(_FEWEST_LEVEL_ROWS, len(rows) / 10)
 
 
 def _is_clear_of_zero(columns: Columns, rows: Rows, term: Term) -> bool:

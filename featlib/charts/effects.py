@@ -251,7 +251,7 @@ def _heat_map(effect: Effect) -> Spec:
         "legend": legend | {"labelFontSize": 11, "titleFontSize": 11},
     }
     encoding["tooltip"] = [
-        *map(_value_tip, ("value", "other"), effect.axes),
+        *map(_value_tip, ("value", "other"), effect.axes, strict=False),
         _tip("effect", titled(height_title(scale))),
         _tip("rows", "Rows"),
     ]

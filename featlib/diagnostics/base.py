@@ -229,12 +229,7 @@ class Diagnostics(ABC):
                 found["AIC"] = self.fit.information_criterion("aic")
                 found["BIC"] = self.fit.information_criterion("bic")
         cannot = "It cannot be computed for this model."
-        return {
-            name: cannot
-            if not isinstance(found[name], str) and np.isnan(found[name])
-            else found[name]
-            for name in self.statistics
-        }
+        return {name: cannot if pd.isna(found[name]) else found[name] for name in self.statistics}
 
     @abstractmethod
     def _measure(self) -> dict[str, float | str]:

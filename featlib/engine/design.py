@@ -79,7 +79,7 @@ class Design(Layout):
     def _target_key(self) -> str:
         return f"target {self.recipe.target_transform}"
 
-    def with_alpha(self, alpha: float) -> "Design":
+    def with_alpha(self, alpha: float) -> Design:
         """The same columns under another penalty, sharing what either has worked out."""
         other = copy(self)
         other.names = self.names
@@ -133,7 +133,7 @@ class Design(Layout):
         centres, scales = np.zeros(self.width), np.ones(self.width)
         for scaler in filter(None, set(self.scalers)):
             terms = [term for term in self.terms.values() if term.scaler == scaler]
-            at = np.r_[*(self.places[term.name] for term in terms)]
+            at = np.concatenate([np.r_[self.places[term.name]] for term in terms])
             statistics = _Statistics(self, terms, at, split, self._basis(split))
             with np.errstate(all="ignore"):
                 centres[at], scales[at] = registry.SCALERS[scaler].centre_and_scale(statistics)

@@ -83,7 +83,7 @@ class Stack:
         return result
 
     @cached_property
-    def _sparser(self) -> "Stack | None":
+    def _sparser(self) -> Stack | None:
         """The same with its smooth terms read as codes, if most of their cells are zero."""
         smooth = [block for block in self._dense if isinstance(block, Sparse)]
         entries = sum(len(block.entries(0, slice(0))) for block in smooth)

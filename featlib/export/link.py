@@ -30,7 +30,7 @@ def unpack(text: str) -> bytes:
     unpacker = zlib.decompressobj()
     try:
         unpacked = unpacker.decompress(base64.urlsafe_b64decode(text + "=="), _MOST_BYTES)
-    except (ValueError, zlib.error):
+    except ValueError, zlib.error:
         unpacked = b""
     if not unpacker.eof:
         raise FeatlibError("The link is damaged: part of it may have been cut off. Copy it again.")

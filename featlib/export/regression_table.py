@@ -129,7 +129,7 @@ class RegressionTable(Displayed):
         terms = []
         figures = (x.to_numpy() for x in (self.coefficients, self.std_errors, self.p_values))
         for term, estimates, errors, p in zip(self.coefficients.index, *figures, strict=True):
-            terms.append([term, *map(_starred, estimates, p)])
+            terms.append([term, *map(_starred, estimates, p, strict=True)])
             if not np.isnan(errors).all():
                 terms.append(["", *("" if np.isnan(x) else f"({number(x)})" for x in errors)])
         for term, row in self.smooth_terms.iterrows():

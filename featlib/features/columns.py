@@ -201,7 +201,7 @@ class Columns:
                 return _levels(pieces.date_part(self.dates(source), date_part), ())
             try:
                 return _levels(self.read(source), source.missing)
-            except (TypeError, NotImplementedError):
+            except TypeError, NotImplementedError:
                 raise FeatlibError(
                     f"'{source.column}' holds lists or other nested values, which cannot be "
                     "levels. Turn it into text or leave it out."

@@ -585,6 +585,6 @@ def _codes(column: str, codes: Any) -> tuple[str, ...]:
 def _by_column(what: str, entries: Any, check: Any) -> tuple[tuple[str, Any], ...]:
     try:
         mapping = {str(column): value for column, value in dict(entries).items()}
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise FeatlibError(f"'{what}' must give a value for each column, as a dict does.") from None
     return tuple((column, check(column, mapping[column])) for column in sorted(mapping))

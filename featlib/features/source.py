@@ -25,7 +25,7 @@ class Source(NamedTuple):
     column: str
     kind: Kind
     missing: tuple[str, ...] = ()
-    formula: "ColumnFormula | None" = None  # if it is a new column
+    formula: ColumnFormula | None = None  # if it is a new column
     spelling: Spelling | None = None  # if its text has to be read as numbers or dates first
 
     @property
@@ -33,7 +33,7 @@ class Source(NamedTuple):
         return self.kind not in ("number", "date")
 
     @property
-    def inputs(self) -> list["Source"]:
+    def inputs(self) -> list[Source]:
         """The table's own columns that it reads, each once."""
         if self.formula is None:
             return [self]

@@ -64,7 +64,7 @@ class Cases:
             blocks[side] = block
         return self._with(blocks)
 
-    def with_feature_of(self, name: str, other: "Cases") -> Self:
+    def with_feature_of(self, name: str, other: Cases) -> Self:
         """A feature as it is in as many other rows."""
         return self._with({side: other.blocks[side] for side in self._sides_of(name)})
 

@@ -6,7 +6,7 @@ Only numbers and names are stored. Formulas are read again from the recipe, and 
 import json
 from collections.abc import Iterable, Iterator
 from functools import cache
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
@@ -34,7 +34,6 @@ from featlib.terms.settle import kind_for
 from featlib.terms.term import Learned, Term
 
 FORMAT_VERSION = 1
-M = TypeVar("M", bound=Function)
 Fields = dict[str, Any]
 _SPELLINGS: dict[str, Any] = {"number": spelling.spelled_numbers, "date": spelling.spelled_dates}
 _CONTEXT = "setting", "levels", "reference", "knots", "words"
@@ -69,7 +68,7 @@ def write_model(model: Function) -> str:
     return json.dumps(_plain(fields), ensure_ascii=False, allow_nan=False)
 
 
-def read_model(kind: type[M], text: str | bytes) -> M:
+def read_model[M: Function](kind: type[M], text: str | bytes) -> M:
     with well_formed("model"):
         fields = json.loads(text)
         if not isinstance(fields, dict) or "weights" not in fields:
@@ -134,7 +133,8 @@ def _label(value: Any) -> Any:
 def _plain(value: Any) -> Any:
     """JSON has no NaN and no infinity, so those are the texts "nan" and "inf"."""
     if isinstance(value, np.ndarray | np.generic):
-        return value.tolist() if np.isfinite(value).all() else _plain(value.tolist())
+        is_finite = np.isfinite(np.asarray(value, dtype=float)).all()
+        return value.tolist() if is_finite else _plain(value.tolist())
     if isinstance(value, dict):
         return {name: _plain(each) for name, each in value.items()}
     if isinstance(value, list | tuple):
@@ -166,7 +166,7 @@ class _Reader:
         self.learned: dict[Term, Learned] = {}
         self.source = cache(self._source)
 
-    def model(self, kind: type[M]) -> M:
+    def model[M: Function](self, kind: type[M]) -> M:
         fields, recipe = self.fields, self.recipe
         features = zip(recipe.features, fields["terms"], strict=True)
         terms = {feature.name: self._term(feature, own) for feature, own in features}

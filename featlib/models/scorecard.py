@@ -23,7 +23,7 @@ class Scorecard:
     family: str
 
     def change_from(
-        self, other: "Scorecard", metric: str, confidence: float = 0.95
+        self, other: Scorecard, metric: str, confidence: float = 0.95
     ) -> Difference | None:
         """None if the two cannot be compared. A clear change passes a paired t-test over the
         folds, and is more than a sliver of the metric's own standard error."""

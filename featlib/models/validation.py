@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,8 +16,6 @@ from featlib.models.sampling import design_within
 from featlib.runtime import limits
 from featlib.runtime.budget import Budget, Progress
 
-T = TypeVar("T")
-
 
 @dataclass(frozen=True, eq=False)
 class Honest:
@@ -29,7 +27,7 @@ class Honest:
     finished: bool  # no fold's search ran out of time
 
 
-class Procedure(NamedTuple, Generic[T]):
+class Procedure[T](NamedTuple):
     """`choose` is given a split and the design on its training rows. It gives its choice, and
     whether it had time to finish."""
 
@@ -41,7 +39,7 @@ def seconds_in_a_fold(seconds: float | None, rows: Rows) -> float:
     return min(Budget(seconds).seconds, limits.current().search_seconds / rows.folds)
 
 
-def repeat_in_folds(
+def repeat_in_folds[T](
     design: Design, procedures: Sequence[Procedure[T]], progress: Progress | None
 ) -> list[tuple[list[T], bool]]:
     """For each procedure, its choice on each training set, and whether all were finished. They

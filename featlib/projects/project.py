@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from io import BytesIO
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from featlib.engine.size import CELL_BYTES, Size
 from featlib.errors import FeatlibError
@@ -26,7 +26,6 @@ from featlib.tables.kinds import stored_kind
 from featlib.tables.reader import read_file
 from featlib.tables.report import Reading
 
-T = TypeVar("T")
 _MOST_UNDOS = 100
 
 
@@ -42,7 +41,7 @@ class Upload:
     def nbytes(self) -> int:
         return len(self.source) if isinstance(self.source, bytes) else 0
 
-    def read(self, options: dict[str, Any]) -> "OwnFile":
+    def read(self, options: dict[str, Any]) -> OwnFile:
         if self.source is None:
             raise FeatlibError(f"'{self.name}' is no longer on this server. Upload it again.")
         wait_for_room_to_read()
@@ -291,7 +290,7 @@ class Project:
         added = scored(self.lab, [pin for pin in pins if pin.recipe not in known])
         self.edit(recipe, (*self.pins, *added))
 
-    def remember(self, slot: str, key: Hashable, compute: Callable[[], T]) -> T:
+    def remember[T](self, slot: str, key: Hashable, compute: Callable[[], T]) -> T:
         """`compute()`, kept for this visitor until the slot is asked for with another key."""
         if (found := self.recall(slot, key)) is None:
             self._remembered.pop(slot, None)

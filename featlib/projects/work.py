@@ -33,11 +33,11 @@ class TableOutline:
     def sheet_option(self) -> dict[str, Any]:
         return {} if self.sheet is None else {"sheet": self.sheet}
 
-    def shared_with(self, other: "TableOutline") -> int:
+    def shared_with(self, other: TableOutline) -> int:
         """How many columns the two have in common."""
         return len(self.kinds.keys() & other.kinds.keys())
 
-    def likeness(self, other: "TableOutline") -> float:
+    def likeness(self, other: TableOutline) -> float:
         """From 0, up to 1 if the other has all these columns. Another kind counts for half."""
         same_kind = len(self.kinds.items() & other.kinds.items())
         return (self.shared_with(other) + same_kind) / (2 * max(len(self.kinds), 1))

@@ -33,7 +33,7 @@ class Budget:
         self._start = running.clock()
 
     @classmethod
-    def unlimited(cls) -> "Budget":
+    def unlimited(cls) -> Budget:
         budget = cls()
         budget.seconds = math.inf
         return budget

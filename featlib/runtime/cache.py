@@ -3,11 +3,9 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from typing import Any
 
 import pandas as pd
-
-T = TypeVar("T")
 
 _ENTRY_OVERHEAD = 2000  # so that many small entries also meet the budget
 
@@ -27,7 +25,7 @@ class Cache:
         """A copy starts empty, so that a Lab or a Fit can be sent to another process."""
         return Cache, (self.budget,)
 
-    def get(self, key: Hashable, build: Callable[[], T]) -> T:
+    def get[T](self, key: Hashable, build: Callable[[], T]) -> T:
         value = self.peek(key)
         return self.put(key, build()) if value is None else value
 
@@ -38,7 +36,7 @@ class Cache:
             self._entries.move_to_end(key)
             return entry[0]
 
-    def put(self, key: Hashable, value: T) -> T:
+    def put[T](self, key: Hashable, value: T) -> T:
         size = nbytes_of(value) + _ENTRY_OVERHEAD
         with self._lock:
             self.nbytes += size - self._entries.pop(key, (None, 0))[1]

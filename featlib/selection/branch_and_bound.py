@@ -37,7 +37,7 @@ class _Nodes(NamedTuple):
     sizes: np.ndarray  # how many those are
     extras: np.ndarray  # and their extra columns
 
-    def take(self, which: np.ndarray | slice) -> "_Nodes":
+    def take(self, which: np.ndarray | slice) -> _Nodes:
         return _Nodes(*(field[which] for field in self))
 
 

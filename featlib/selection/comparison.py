@@ -46,7 +46,12 @@ def compare(
         return stopped
 
     def scored() -> Iterator[Contender]:
-        return map(Contender, batch, honest_scores(batch, lambda share: report(share * len(batch))))
+        return map(
+            Contender,
+            batch,
+            honest_scores(batch, lambda share: report(share * len(batch))),
+            strict=True,
+        )
 
     try:
         for method in methods:

@@ -118,8 +118,8 @@ def _information_gain(design: Design) -> pd.DataFrame:
     found = {}
     for name in design.terms:
         cells = _groups(design, name, bins) * outcomes + target
-        counts = np.bincount(cells, weights, minlength=(cells.max() // outcomes + 1) * outcomes)
-        counts = counts.reshape(-1, outcomes)
+        size = (cells.max() // outcomes + 1) * outcomes
+        counts = np.bincount(cells, weights, minlength=size).reshape(-1, outcomes)
         counts = counts[counts.any(axis=1)][:, counts.any(axis=0)]
         before, after = _entropy(counts.sum(axis=0)[None]), _entropy(counts)
         chance = 0.0

@@ -21,7 +21,7 @@ class ActiveSet:
         self.active = np.argsort(-np.abs(start))[: min(np.count_nonzero(start), len(columns))]
         self.basis, self.triangle = qr(columns[:, self.active], mode="economic")
         for place in np.flatnonzero(np.abs(self.triangle.diagonal()) < 1e-9)[::-1]:
-            self.drop(place)
+            self.drop(int(place))
 
     def minimise(self, penalties: np.ndarray, slack: float) -> np.ndarray:
         """Admit columns until none has a correlation with the residuals above its penalty."""

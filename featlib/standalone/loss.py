@@ -151,4 +151,4 @@ def evaluate_together(
             value, derivatives = likelihood.evaluate(linear, run)
             values[indexes] += value
             sums[indexes] += matrix.sums(derivatives.reshape(len(flat), -1), run).reshape(own.shape)
-    return [loss.finish(points[k], values[k], sums[k]) for k, loss in enumerate(losses)]
+    return [loss.finish(points[k], float(values[k]), sums[k, :]) for k, loss in enumerate(losses)]

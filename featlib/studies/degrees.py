@@ -40,7 +40,7 @@ def degree_curve(fit: FittedModel, name: str, progress: Progress | None = None) 
             scores[degree] = trial.fit(recipe).scorecard
             budget.done = degree / highest
             budget.check()
-        except (FeatlibError, Stopped):
+        except FeatlibError, Stopped:
             if not scores:
                 raise
             break

@@ -69,7 +69,7 @@ class Effect:
     importance: float
     degrees_of_freedom: float
     part: Part = field(repr=False)
-    decomposition: "Decomposition" = field(repr=False)
+    decomposition: Decomposition = field(repr=False)
     is_joint: bool = False  # a pair's effect with its two features' own added
 
     @property
@@ -135,7 +135,7 @@ class TermEffects(Mapping[str, Effect]):
         return self.table["importance"]
 
 
-def _with_cancelling_pairs_joined(effects: list[Effect], whole: "Decomposition") -> list[Effect]:
+def _with_cancelling_pairs_joined(effects: list[Effect], whole: Decomposition) -> list[Effect]:
     """Each of latitude and longitude is averaged over places with no rows, so its own effect is
     large and unsure. Only their sum with the pair's is known, and it takes the three's place."""
     left = {effect.name: effect for effect in effects}
@@ -217,7 +217,10 @@ class Decomposition:
         return pd.concat(curves, ignore_index=True)
 
     def together(self, part: Part, axes: list[Axis]) -> np.ndarray:
-        shifts = [self._pair_shift(part, axes), *map(self._feature_shift, part.features, axes)]
+        shifts = [
+            self._pair_shift(part, axes),
+            *map(self._feature_shift, part.features, axes, strict=True),
+        ]
         pair, first, second = (self._effects(*each) for each in shifts)
         return pair.reshape(*first.shape, -1) + first[:, :, None] + second[:, None]
 

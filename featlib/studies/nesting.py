@@ -30,7 +30,7 @@ def same_outcome(one: FittedModel, other: FittedModel) -> bool:
     """Whether both model the same values on the same rows, so that their likelihoods compare."""
     if one.family.name != other.family.name or not one.index.equals(other.index):
         return False
-    return all(map(np.array_equal, _outcome(one), _outcome(other)))
+    return all(map(np.array_equal, _outcome(one), _outcome(other), strict=True))
 
 
 def _outcome(fit: FittedModel) -> list[np.ndarray]:

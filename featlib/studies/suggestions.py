@@ -1,9 +1,9 @@
 """Edits that would improve a model: the choices that one step of Build has."""
 
 import contextlib
+import math
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
 from featlib.building.edits import Catalogue, Edit, scale_edits
@@ -142,7 +142,7 @@ def _is_useful(search: Search, edit: Edit, changed: FittedModel) -> bool:
             return False
     # Shedding one noisy column from a model of noise is a true gain, but no step towards a model.
     over_constant = family.deviance_saved(search.constant_loss, max(loss, 1e-300), count) / 2
-    return over_constant > np.log(search.offers.tried + 1) or loss < search.loss * (1 - _RESCUE)
+    return over_constant > math.log(search.offers.tried + 1) or loss < search.loss * (1 - _RESCUE)
 
 
 def _applies(columns: Columns, recipe: Recipe, edit: Edit) -> bool:

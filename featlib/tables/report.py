@@ -65,7 +65,7 @@ class Lines:
     lossy: bool = False  # they may have held data
 
     @classmethod
-    def of(cls, reason: str, numbers: Sequence[int], lossy: bool = False) -> list["Lines"]:
+    def of(cls, reason: str, numbers: Sequence[int], lossy: bool = False) -> list[Lines]:
         """One entry, or none if there are no such lines."""
         first = tuple(int(number) for number in numbers[:100])
         return [cls(reason, len(numbers), first, lossy)] if first else []

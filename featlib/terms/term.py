@@ -139,7 +139,7 @@ class Term(ABC):
     date_part: str | None = None
     start: str | None = None  # the day that a trend counts from
     pooled: int = 0  # how many rare levels became one
-    contrasted: "Term | None" = None  # if it is coded in full: the same with its baseline dropped
+    contrasted: Term | None = None  # if it is coded in full: the same with its baseline dropped
     unlearnable: bool = False  # it was to be target-encoded, but its levels are new in every fold
 
     is_smooth: ClassVar[bool] = False  # its coefficients have a penalty of their own
@@ -216,7 +216,7 @@ class Term(ABC):
         level = self.entry.baseline(self.context) if self.entry else None
         return None if level is None else TermColumn(self.name, f"{self.stem}[{level}]", level)
 
-    def in_full(self) -> "Term":
+    def in_full(self) -> Term:
         """With a column for its baseline too."""
         context = self.context._replace(reference=None, in_full=True)
         return replace(

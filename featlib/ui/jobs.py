@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Hashable
 from copy import copy
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import streamlit as st
 
@@ -17,11 +17,10 @@ from featlib.runtime import running
 from featlib.runtime.budget import Progress
 from featlib.runtime.jobs import ENDINGS, Abandoned, Job
 
-T = TypeVar("T")
 WAITING = "Waiting for other work on this server to finish…"
 
 
-def watch(
+def watch[T](
     project: Project,
     slot: str,
     key: Hashable,

@@ -6,7 +6,7 @@ close over a Fit, a Design or Rows.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -21,7 +21,6 @@ from featlib.runtime import running
 from featlib.ui.binding import bound
 from featlib.ui.text import plain
 
-T = TypeVar("T")
 MOST_LISTED_LEVELS = 300
 _NONE = "\u2205"  # Streamlit takes None for "nothing chosen", so as an option it goes by this
 _MOST_STYLED_CELLS = 20_000
@@ -65,7 +64,7 @@ def choose(
     )
 
 
-def pick(
+def pick[T](
     project: Project,
     name: str,
     label: str,

@@ -9,12 +9,11 @@ import sys
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from sklearn.pipeline import Pipeline, make_pipeline
 
-from featlib.features.formulas.syntax import python_tree
 from featlib.features.source import ColumnFormula, FormulaStep, Source
 from featlib.standalone import (
     estimators,
@@ -49,7 +48,7 @@ _COPIED = (
     estimators,
 )
 _INFIX: dict[Any, str] = {np.add: "+", np.subtract: "-", np.multiply: "*"}
-Node: TypeAlias = "str | Brackets"
+type Node = "str | Brackets"
 
 
 @dataclass(frozen=True)
@@ -238,7 +237,7 @@ class Printer:
 
 
 def _names_in(source: str) -> set[str]:
-    return {node.id for node in ast.walk(python_tree(source)) if isinstance(node, ast.Name)}
+    return {node.id for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Name)}
 
 
 def _pieces_source() -> str:
@@ -247,7 +246,7 @@ def _pieces_source() -> str:
 
 @cache
 def _pieces_imports() -> dict[str, str]:
-    statements = python_tree(_pieces_source()).body
+    statements = ast.parse(_pieces_source()).body
     imports = [each for each in statements if isinstance(each, ast.ImportFrom)]
     modules = {alias.name: str(each.module) for each in imports for alias in each.names}
     return {name: modules[name] for name in modules.keys() - _pieces_definitions().keys()}
@@ -256,7 +255,7 @@ def _pieces_imports() -> dict[str, str]:
 @cache
 def _pieces_definitions() -> dict[str, str]:
     source, found = _pieces_source(), {}
-    for statement in python_tree(source).body:
+    for statement in ast.parse(source).body:
         match statement:
             case ast.FunctionDef(name) | ast.ClassDef(name) | ast.Assign([ast.Name(name)]):
                 lines = source.splitlines()[statement.lineno - 1 : statement.end_lineno]

@@ -28,7 +28,7 @@ from featlib.terms.term import Term
 _SCIKIT_LEARN = ".".join(sklearn.__version__.split(".")[:2])
 _REQUIREMENTS = ("pandas>=3.1", "pyarrow>=26", f"scikit-learn>={_SCIKIT_LEARN}")
 _HEADING = f'''"""Fit and cross-validate a model. Run as: python model.py data.parquet"""
-# Needs Python 3.11 or later, and: {" ".join(_REQUIREMENTS)}'''
+# Needs Python 3.14 or later, and: {" ".join(_REQUIREMENTS)}'''
 _LOAD = 'data = pd.read_parquet(sys.argv[1] if len(sys.argv) > 1 else "data.parquet")'
 _PRINT = """\
     for name, score in scores.items():

@@ -7,12 +7,11 @@ column may be called `class` or `Sepal.Length`, and every node keeps its place i
 import ast
 import math
 import re
-import threading
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from graphlib import CycleError, TopologicalSorter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from featlib.errors import FeatlibError, listed
 
@@ -98,15 +97,6 @@ def quoted(column: str) -> str:
     return "`" + column.replace("`", "``") + "`"
 
 
-_parsing = threading.Lock()
-
-
-def python_tree(source: str, mode: str = "exec") -> Any:
-    """Early releases of Python 3.11 raise SystemError when two threads parse at once."""
-    with _parsing:
-        return ast.parse(source, mode=mode)
-
-
 @lru_cache(maxsize=256)
 def parse(name: str, text: str) -> Syntax:
     """
@@ -122,10 +112,10 @@ def parse(name: str, text: str) -> Syntax:
         )
     masked, atoms = _masked(name, text)
     try:
-        tree = python_tree(masked, "eval").body
+        tree = ast.parse(masked, mode="eval").body
     except SyntaxError as error:
         raise _unreadable(name, text, error) from None
-    except (RecursionError, MemoryError):
+    except RecursionError, MemoryError:
         raise _too_deep(name) from None
     syntax = Syntax(name, text, tree, atoms)
     _check_nodes(syntax, tree, depth=1)

@@ -106,7 +106,7 @@ class Descents:
             is_full = len(axes) == FOLDS_TOGETHER or own.split == self.rows.folds - 1
             if is_full or descents[-1].loss.matrix is not self._shared:
                 descend(descents)
-                solutions += map(finished, axes, descents)
+                solutions += map(finished, axes, descents, strict=True)
                 axes, descents = [], []
         return solutions
 

@@ -77,7 +77,7 @@ class LeastSquaresScorer(SubsetScorer):
         """Losses from weights, which are (splits, subsets, columns)."""
         design, gram = self.design, self.gram
         if self.criterion == "cv" and design.recipe.target_transform:
-            squares = sum(map(self._squares_in_own_units, self.splits, weights))
+            squares = sum(map(self._squares_in_own_units, self.splits, weights, strict=True))
         else:
             weights[..., -1] = -1
             sums = gram.held if self.criterion == "cv" else gram.training

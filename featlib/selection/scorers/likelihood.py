@@ -100,7 +100,7 @@ class LikelihoodScorer(SubsetScorer):
             descents.append(Newton(loss, start.ravel(), tolerance=_TOLERANCE))
             all_axes.append(axes)
         descend(descents)
-        return list(map(self._solved, descents, all_axes))
+        return list(map(self._solved, descents, all_axes, strict=True))
 
     def _solved(self, descent: Newton, axes: np.ndarray) -> _Solved:
         best, shape = finite_optimum(descent, intercept=True), (self.family.contrasts, -1)

@@ -44,7 +44,7 @@ class Swept:
         self._arrive(columns, kept)
 
     @classmethod
-    def afresh(cls, gram: Gram, columns: np.ndarray) -> "Swept | None":
+    def afresh(cls, gram: Gram, columns: np.ndarray) -> Swept | None:
         """None where only the rows can give the engine's answer."""
         kept = np.zeros(gram.empty.shape, dtype=bool)
         for index, own in enumerate(kept):

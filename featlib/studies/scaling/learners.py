@@ -30,7 +30,7 @@ class Ranks(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: np.ndarray) -> np.ndarray:
-        return np.column_stack([*map(np.searchsorted, self.values_, X.T)])
+        return np.column_stack([*map(np.searchsorted, self.values_, X.T, strict=True)])
 
 
 @dataclass(frozen=True)

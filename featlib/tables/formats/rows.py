@@ -211,7 +211,7 @@ def _footnotes(grid: Grid, keep: np.ndarray) -> tuple[list[int], bool]:
     notes: list[int] = []
     pending: list[int] = []
     unsure = False
-    for row in rows[:0:-1][:HEAD_ROWS]:
+    for row in rows[:0:-1][:HEAD_ROWS].tolist():
         cells = tidy(grid.row(row))
         position = next((at for at, cell in enumerate(cells) if cell), 0)
         cell, lone = "".join(cells[position : position + 1]), filled(cells) == 1
@@ -243,7 +243,7 @@ def _footnotes(grid: Grid, keep: np.ndarray) -> tuple[list[int], bool]:
 def _totals(grid: Grid, keep: np.ndarray) -> list[int]:
     """The closing rows that sum up the others. A label that rows above also have is a level."""
     totals: list[int] = []
-    for row in np.flatnonzero(keep)[:0:-1][:3]:
+    for row in np.flatnonzero(keep)[:0:-1][:3].tolist():
         cells = grid.row(row)
         labels = [(i, cell) for i, cell in enumerate(cells) if cell and not is_value(cell)]
         labels = [(position, cell) for position, cell in labels if not MISSING.fullmatch(cell)]
@@ -269,7 +269,7 @@ def _totals(grid: Grid, keep: np.ndarray) -> list[int]:
 
 def _sums_up(grid: Grid, keep: np.ndarray, enough: int | None) -> bool:
     """Whether the last row kept holds the sums of the others, in `enough` columns or in all."""
-    cells = grid.row(np.flatnonzero(keep)[-1])
+    cells = grid.row(int(np.flatnonzero(keep)[-1]))
     positions = [position for position, cell in enumerate(cells) if is_number(cell)][:enough]
     if enough is None and len(positions) < 2:
         return False  # one column can add up by chance

@@ -47,7 +47,7 @@ def saved_facts(table: pa.Table) -> dict[str, Any]:
     """The units, zones and marks that a table had in its attrs, where pandas saved it."""
     try:
         attrs = dict(json.loads((table.schema.metadata or {})[b"PANDAS_ATTRS"]))
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         return {}
     facts = {name: attrs[name] for name, ways in _MARKS.items() if attrs.get(name) in ways}
     for name in ("units", "zones"):

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,7 @@ import pyarrow.compute as pc
 
 from featlib.tables.report import Ambiguity, Conversion
 
-Values: TypeAlias = np.ndarray | pd.api.extensions.ExtensionArray
+type Values = np.ndarray | pd.api.extensions.ExtensionArray
 
 SPREADSHEET_ERROR = (
     r"#(DIV/0!|N/A|NAME\?|NULL!|NUM!|REF!|VALUE!|SPILL!|CALC!|NV|WERT!|ZAHL!|BEZUG!|VALEUR!|##+)"

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias, get_args
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
@@ -34,7 +34,7 @@ from featlib.tables.values.durations import is_duration, may_be_duration, parse_
 from featlib.tables.values.levels import folded, parse_labels
 from featlib.tables.values.numbers import may_be_number, parse_numbers
 
-Like: TypeAlias = pd.DataFrame | Mapping[str, Kind]
+type Like = pd.DataFrame | Mapping[str, Kind]
 
 
 @dataclass(frozen=True)

@@ -65,7 +65,7 @@ def _surface(project: Project, name: str) -> None:
 
     try:
         effect = project.fit().effects[name]
-    except (FeatlibError, KeyError):  # another tab has changed the model
+    except FeatlibError, KeyError:  # another tab has changed the model
         st.caption("The model no longer has this pair.")
         return
     with st.container(horizontal=True, vertical_alignment="center"):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from io import BytesIO
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import pandas as pd
 import streamlit as st
@@ -28,7 +28,6 @@ from featlib.ui.text import bullets, plain
 from featlib.ui.widgets import file_downloads, pick, show_table, table_downloads
 from featlib.ui.workspace import workspace
 
-T = TypeVar("T")
 _PREVIEW_ROWS, _PREVIEW_CELLS = 200, 10_000
 _NOTES_SHOWN = 5
 CONFIDENCE = (
@@ -113,7 +112,7 @@ def _score_file(project: Project, fit: Fit, file: NewFile, reading: Reading, lev
     _results(project, fit, done.scored, table, done.flag_counts, downloads, level)
 
 
-def _or_why_not(score: Callable[[], T], rows: pd.DataFrame) -> T | None:
+def _or_why_not[T](score: Callable[[], T], rows: pd.DataFrame) -> T | None:
     try:
         with st.spinner("Predicting…", show_time=True):
             return score()
