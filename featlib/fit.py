@@ -64,20 +64,27 @@ class Fit(FittedModel):
         """The metrics on rows that hold the target, like `metrics.loc["cv"]`."""
         return self.model.evaluate(new_rows)
 
-    def intervals(self, new_rows: pd.DataFrame, level: float = 0.95) -> pd.DataFrame:
-        """Each row's prediction, with its confidence and prediction intervals."""
-        return self.model.intervals(new_rows, level)
+    def intervals(
+        self, new_rows: pd.DataFrame, level: float = 0.95, method: str = "held_out"
+    ) -> pd.DataFrame:
+        """Each row's prediction, with its confidence and prediction intervals. The latter follow
+        the held-out errors, unless `method` is "textbook"."""
+        return self.model.intervals(new_rows, level, method=method)
 
-    def scored(self, new_rows: pd.DataFrame, level: float = 0.95) -> pd.DataFrame:
+    def scored(
+        self, new_rows: pd.DataFrame, level: float = 0.95, method: str = "held_out"
+    ) -> pd.DataFrame:
         """The rows as they came, then their `intervals`, and flags on those to be wary of."""
-        return self.model.scored(new_rows, level)
+        return self.model.scored(new_rows, level, method=method)
 
-    def score_file(self, source: PathOrFile, level: float = 0.95, **options: Any) -> ScoredFile:
+    def score_file(
+        self, source: PathOrFile, level: float = 0.95, method: str = "held_out", **options: Any
+    ) -> ScoredFile:
         """A file with `scored`'s results added, and all else as it was written. It is read with
         the table's kinds, and takes the options of `read_file`."""
         reading, written = read_new_file(source, self, **options)
         insist(reading)
-        return ScoredFile(reading, written, self.model.score(reading.table, level))
+        return ScoredFile(reading, written, self.model.score(reading.table, level, method))
 
     def contributions(self, new_rows: pd.DataFrame) -> pd.DataFrame:
         """For each row, the `average` and an amount for each term, which add up to its prediction

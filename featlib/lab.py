@@ -57,13 +57,15 @@ class Lab:
         self,
         recipe: Recipe,
         *,
+        all_columns: bool = False,
         seconds: float | None = None,
         progress: Progress | None = None,
         on_step: OnStep | None = None,
     ) -> Built:
         """Search for a readable and accurate model of the recipe's target, from the columns of its
-        features or, if it has none, from all usable columns. docs/build.md describes it."""
-        return Built(self.columns, _checked(recipe), seconds, progress, on_step)
+        features or from all usable ones. What the recipe leaves open is decided as for the first
+        model. docs/build.md describes it."""
+        return Built(self.columns, _checked(recipe), all_columns, seconds, progress, on_step)
 
     def suggest(
         self, recipe: Recipe, *, seconds: float | None = None, progress: Progress | None = None

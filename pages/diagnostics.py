@@ -12,6 +12,7 @@ from featlib.diagnostics import ClassificationDiagnostics, Diagnostics
 from featlib.errors import listed
 from featlib.features import registry
 from featlib.projects.project import Project
+from featlib.ui import cautions
 from featlib.ui.binding import guarded
 from featlib.ui.diagnostics import residuals, row_lists
 from featlib.ui.navigation import open_page
@@ -47,6 +48,7 @@ def main() -> None:
     project = open_page("diagnostics")
     row_lists.excluded(project)
     found = require_fit(project).diagnostics
+    cautions.draw(project, found.fit)
     own: dict[str, Callable[..., None]]
     own = {"Classes": _classes} if found.rows.classes else {"Residuals": residuals.draw}
     views = {"Checks": _checks, **own, "Coefficients": _coefficients, "Error by group": _groups}
@@ -73,13 +75,15 @@ def _checks(project: Project, found: Diagnostics) -> None:
     # Remedies come last, because each is fitted before it is offered.
     for check, slot in zip(checks, slots, strict=True):
         if remedy := check.remedy:
-            slot.button(
+            row = slot.container(horizontal=True, vertical_alignment="center", gap="xsmall")
+            row.button(
                 plain(remedy.label, 60),
                 key=project.key(f"remedy {check.name}"),
                 icon=":material/build:",
                 size="small",
                 on_click=guarded(project.edit, remedy.recipe),
             )
+            row.caption(plain(remedy.consequences), width="content")
 
 
 def _statistics(found: Diagnostics) -> None:

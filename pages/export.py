@@ -13,7 +13,7 @@ from featlib.projects.project import Project
 from featlib.projects.store import wanted_table
 from featlib.runtime import limits
 from featlib.ui import sharing
-from featlib.ui.model import build_job, surface_panel
+from featlib.ui.model import surface_panel
 from featlib.ui.navigation import open_page
 from featlib.ui.sidebar import projects, upload
 from featlib.ui.text import bullets
@@ -58,7 +58,7 @@ def report(project: Project) -> None:
     fit = require_fit(project)
     # A download runs in a thread of its own, where the visitor's state cannot be read.
     recipe, surface = fit.recipe, surface_panel.current_surface(project, fit)
-    honest = build_job.honest_score(project)
+    honest = project.honest_scores
 
     def write() -> str:
         from featlib.export.report import write_report

@@ -16,6 +16,7 @@ from featlib.studies import feature_views
 from featlib.studies.degrees import degree_curve
 from featlib.studies.feature_views import FeatureView, distribution, skewness
 from featlib.terms.smooths import Curve
+from featlib.ui import cautions
 from featlib.ui.binding import guarded
 from featlib.ui.features import suggestions
 from featlib.ui.jobs import watch
@@ -78,6 +79,7 @@ def degrees(project: Project, fit: Fit) -> None:
     key = fit.recipe.with_feature(feature.update(degree=max(feature.degree, 8))), name
     curve = watch(project, "degrees", key, "Fitting each degree…", partial(degree_curve, fit, name))
 
+    cautions.draw(project, fit)
     chart, facts = st.columns([3, 2], gap="medium")
     chart.altair_chart(
         charts.degree_chart(curve, feature.degree, metric.label),

@@ -14,6 +14,7 @@ from featlib.projects.project import Project
 from featlib.studies import r_squared
 from featlib.studies.marginal_effects import about_marginal_effects, marginal_effects
 from featlib.studies.readings import CAUTION
+from featlib.ui import reading
 from featlib.ui.model import build, compare, effects, judgements, scores, surface_panel, toolbar
 from featlib.ui.navigation import open_page
 from featlib.ui.sidebar.model_settings import current_path
@@ -37,12 +38,14 @@ _R_SQUARED = {
 def main() -> None:
     project = open_page("model", heading=False)
     toolbar.draw(project)
-    shows_build = build.draw(project)
+    build.watch(project)
     fit = require_fit(project)
     with st.container():  # these are always there, so that the chart below keeps its place
-        if not shows_build:
+        if not build.headline(project):
             scores.headline(project, fit)
     judgements.draw(project, fit)
+    with st.container():
+        build.draw(project)
     with st.container():
         if _leads_with_effects(fit):
             st.subheader("Effects", anchor=False)
@@ -56,7 +59,8 @@ def main() -> None:
     with facts:
         scores.metrics_table(fit)
         _mistakes(fit)
-        scores.cautions(project, fit)
+        if project.file:
+            reading.reminders(project, project.file.reading)
         scores.equations(fit)
         scores.notes(project, fit)
         scores.pinned(project)

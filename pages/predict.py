@@ -7,13 +7,14 @@ from featlib.charts.prediction import contribution_chart, profile_charts
 from featlib.display import number
 from featlib.fit import Fit
 from featlib.models.inputs import Input, rows_at
+from featlib.models.model import METHODS
 from featlib.models.scoring_case import contributions, profiles
 from featlib.projects.project import Project
 from featlib.standalone.pieces import label
 from featlib.ui.case_inputs import chosen_values, value_inputs
 from featlib.ui.navigation import open_page
 from featlib.ui.predict import table
-from featlib.ui.predict.table import CONFIDENCE, PREDICTION, PROBABILITY
+from featlib.ui.predict.table import CONFIDENCE, PREDICTION, PROBABILITY, Asked
 from featlib.ui.text import bullets, plain
 from featlib.ui.widgets import lazy_tabs, pick, quiet_button, require_fit, setting, show_table
 
@@ -29,29 +30,30 @@ def main() -> None:
     project = open_page("predict")
     fit = require_fit(project)
 
-    level = 0.95
-    if not fit.model.why_no_intervals:
+    level, method, model = 0.95, "held_out", fit.model
+    if model.estimates.errors or not model.why_no_intervals:
         with st.container(horizontal=True, vertical_alignment="center"):
             about = "How often such intervals hold the true value. Surer means wider."
             st.caption("Interval level", width="content", help=about)
-            level = pick(
-                project,
-                "interval level",
-                "Interval level",
-                levels,
-                level,
-                widget=st.segmented_control,
-                label_visibility="collapsed",
-            )
-    lazy_tabs(views, "predict tab", project, fit, level)
+            level = _segments(project, "Interval level", levels, level)
+            if model.estimates.errors:
+                st.caption("Prediction interval", width="content", help=PREDICTION)
+                method = _segments(project, "Prediction interval", METHODS, method)
+    lazy_tabs(views, "predict tab", project, fit, Asked(level, method))
 
 
-def _one_case(project: Project, fit: Fit, level: float) -> None:
+def _segments[T](project: Project, label: str, options: dict[T, str], default: T) -> T:
+    style = {"widget": st.segmented_control, "label_visibility": "collapsed"}
+    return pick(project, label.lower(), label, options, default, **style)
+
+
+def _one_case(project: Project, fit: Fit, asked: Asked) -> None:
+    level = asked.level
     inputs = fit.model.inputs
     _inputs(project, inputs)
     values = chosen_values(project, _SLOT, inputs)
     case = rows_at(inputs, values)
-    scored = fit.model.score(case, level)
+    scored = fit.model.score(case, *asked)
     result = scored.results.iloc[0]
     if pd.isna(result["prediction"]):
         st.error(_sentences(scored.flags.counts), icon=":material/error:")
@@ -150,7 +152,7 @@ def _class_result(fit: Fit, result: pd.Series, level: float) -> None:
 
 def _interval(fit: Fit, result: pd.Series, kind: str, title: str, about: str) -> None:
     span = f"{number(result[f'{kind}_low'])} to {number(result[f'{kind}_high'])}"
-    st.metric(title, "–" if fit.model.why_no_intervals else span, help=about, border=True)
+    st.metric(title, "–" if pd.isna(result[f"{kind}_low"]) else span, help=about, border=True)
 
 
 def _sentences(flags: dict[str, int]) -> str:

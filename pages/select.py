@@ -15,7 +15,7 @@ from featlib.projects.project import Project
 from featlib.selection.comparison import SECONDS_EACH, Contender, compare
 from featlib.selection.curse import search_sizes
 from featlib.selection.filters import FILTERS
-from featlib.ui import candidates
+from featlib.ui import candidates, cautions
 from featlib.ui.candidates import announce, feature_list, offer, top_k
 from featlib.ui.jobs import watch
 from featlib.ui.navigation import open_page
@@ -50,6 +50,7 @@ def main() -> None:
     }
 
     project = open_page("select")
+    cautions.draw(project, require_fit(project))
     family = type(require_fit(project).family)  # so that no fit is held while a search waits
     recipe = candidates.candidates(project)
     lazy_tabs(views, "select tab", project, recipe, family)
@@ -151,6 +152,7 @@ def comparison(project: Project, recipe: Recipe, family: type[Family]) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = pick(project, "compared", "Use the result of", list(results), width=220)
         offer(project, results[name], name, "compared")
+    candidates.consequences(project, results[name], "compared")
 
 
 def _comparison_table(entries: list[Contender], family: type[Family]) -> None:

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 import pandas as pd
 
 from featlib.building.candidates import candidates_for
+from featlib.building.decisions import decisions, folds_decision
 from featlib.building.honest import HonestBuild, honest_build
 from featlib.building.run import BuildRun, OnStep
+from featlib.building.starter import prepare
 from featlib.display import Block, Displayed
 from featlib.engine.threads import one_thread
 from featlib.errors import FeatlibError, counted, listed
@@ -25,6 +27,7 @@ class Built(Displayed):
         self,
         columns: Columns,
         recipe: Recipe,
+        all_columns: bool = False,
         seconds: float | None = None,
         progress: Progress | None = None,
         on_step: OnStep | None = None,
@@ -32,10 +35,12 @@ class Built(Displayed):
         budget = Budget(seconds, progress)
         if on_step is not None and not callable(on_step):
             raise FeatlibError(f"'on_step' must be a function, not '{on_step}'.")
+        recipe = prepare(columns, recipe)
         self._columns, self._given, self._seconds = columns, recipe, seconds
+        self._all_columns = all_columns
         self._honest: HonestBuild | None = None
         rows = choose_rows(columns, recipe)
-        candidates = candidates_for(columns, recipe, rows)
+        candidates = candidates_for(columns, recipe, rows, all_columns)
         run = BuildRun(columns, candidates, rows, budget, on_step)
 
         self.steps, self.best = run.steps, run.best
@@ -46,6 +51,8 @@ class Built(Displayed):
         self.finished, self.cancelled = run.finished, budget.cancelled
         self.edits_tried, self.seconds = run.tried, budget.elapsed
         self.notes = list(self._describe(budget, run.rows, len(rows)))
+        made = [*folds_decision(columns, recipe), *decisions(columns, rows, self.recipe)]
+        self.decisions = [each.reason for each in made]
 
     @property
     def path(self) -> pd.DataFrame:
@@ -62,8 +69,8 @@ class Built(Displayed):
         """Repeat the whole build on each training set, and score it on the rows held out. Worked
         out once. Raises FeatlibError if `progress` stops it."""
         if self._honest is None:
-            arguments = self._columns, self._given, self.recipe, self._seconds, progress
-            self._honest = honest_build(*arguments)
+            build = self._given, self.steps, self.best, self._all_columns, self._seconds
+            self._honest = honest_build(self._columns, *build, progress)
         return self._honest
 
     def _blocks(self) -> list[Block]:
@@ -73,7 +80,7 @@ class Built(Displayed):
             f"{self.best}): cross-validated {self.metric_label} {step.score:.4g}, which is "
             "optimistic. Ask for honest() before you quote it."
         )
-        return [title, self.path.reset_index(), *self.notes]
+        return [title, self.path.reset_index(), *self.decisions, *self.notes]
 
     def _describe(self, budget: Budget, searched: int, rows: int) -> Iterator[str]:
         if not self.finished:

@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-from featlib.building import leaks, starter
-from featlib.features import choices
+from featlib.building.leaks import usable_columns
 from featlib.features.columns import Columns
 from featlib.features.recipe import Feature, Recipe
 from featlib.features.rows import Rows
@@ -22,17 +21,15 @@ class Candidates:
         return self.constant.update(features=features)
 
 
-def candidates_for(columns: Columns, recipe: Recipe, rows: Rows) -> Candidates:
+def candidates_for(columns: Columns, recipe: Recipe, rows: Rows, all_columns: bool) -> Candidates:
+    """What a search chose on these rows would flatter another, so that starts afresh."""
     constant = recipe.subset(()).update(
         model="ols", intercept=True, target_transform=None, match_total=False, selected=False
     )
-    if recipe.features:
-        names = [name for each in recipe.features for name in each.columns]
-    else:
-        constant = starter.with_kinds(columns, constant)
-        names = columns.names(constant)
-    leaking = leaks.likely_leaks(columns, rows, constant)
-    usable, left_out = choices.usable_columns(columns, constant, names, leaking, words=True)
+    names = [name for each in recipe.features for name in each.columns]
+    if all_columns or recipe.selected or not names:
+        names = columns.names(recipe)
+    usable, left_out = usable_columns(columns, recipe, names, rows, words=True)
     features = {}
     for feature in usable:
         source = columns.source(feature.column, constant)
@@ -44,7 +41,7 @@ def candidates_for(columns: Columns, recipe: Recipe, rows: Rows) -> Candidates:
     for own in recipe.features:
         if own.order and own.column in features:
             features[own.column] = Feature(own.column, order=own.order)
-        elif own.operation and features.keys() >= set(own.columns):
+        elif own.operation and features.keys() >= set(own.columns) and not recipe.selected:
             new = Feature(own.column, operation=own.operation, other=own.other)
             features.setdefault(new.name, new)
     return Candidates(constant, tuple(features.values()), left_out)

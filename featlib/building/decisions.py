@@ -7,13 +7,19 @@ from collections.abc import Iterator
 
 from featlib.building import starter
 from featlib.building.leaks import likely_leaks
+from featlib.building.splits import called_for
 from featlib.errors import listed
-from featlib.features import choices, edits, roles
+from featlib.features import choices, edits
 from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
-from featlib.features.rows import Rows
+from featlib.features.rows import Rows, rows_or_none
 from featlib.models.changes import Change
 
+_FOLDS = {
+    "group": "folds keep them together",
+    "time": "each fold is predicted from earlier rows",
+    "copies": "each shares a fold with its original",
+}
 _READ_AS = {
     "nominal": ("labels, not amounts", "Read as numbers"),
     "identifier": ("identifiers, not amounts", "Read as numbers"),
@@ -28,7 +34,6 @@ def decisions(columns: Columns, rows: Rows, recipe: Recipe) -> list[Change]:
         *_count(rows, recipe),
         *_leaks(columns, rows, recipe),
         *_missing_codes(recipe),
-        *_folds(columns, recipe),
         *_kinds(columns, recipe),
     ]
 
@@ -40,7 +45,7 @@ def _family(columns: Columns, recipe: Recipe) -> Iterator[Change]:
     if columns.source(target, recipe).is_category:
         sentence = f"'{target}' has two values, so this is logistic regression."
         yield Change("Use linear", edits.with_family(recipe, "linear"), sentence)
-    elif starter.rows_or_none(columns, edits.with_family(recipe, "logistic")):
+    elif rows_or_none(columns, edits.with_family(recipe, "logistic")):
         sentence = f"'{target}' has two values, and this linear model can predict beyond them."
         yield Change("Use logistic", edits.with_family(recipe, "logistic"), sentence)
 
@@ -58,7 +63,8 @@ def _count(rows: Rows, recipe: Recipe) -> Iterator[Change]:
 
 def _leaks(columns: Columns, rows: Rows, recipe: Recipe) -> Iterator[Change]:
     leaks = likely_leaks(columns, rows, recipe)
-    if not (names := [name for name in leaks if name not in {*recipe.inputs, *recipe.names}]):
+    settled = {*recipe.inputs, *recipe.names, *recipe.ruled_out}
+    if not (names := [name for name in leaks if name not in settled]):
         return
     features = [choices.default_feature(columns, recipe, name) for name in names]
     restored = edits.with_features(columns, recipe, features)
@@ -77,14 +83,17 @@ def _missing_codes(recipe: Recipe) -> Iterator[Change]:
     names = [name for name, own in recipe.missing_codes if own]
     verb = "means" if len(codes) == 1 else "mean"
     sentence = f"{listed(codes, 4)} {verb} missing in {listed(names, 3)}."
-    yield Change("Keep as values", recipe.update(missing_codes={}), sentence)
+    yield Change("Keep as values", recipe.update(missing_codes=dict.fromkeys(names, ())), sentence)
 
 
-def _folds(columns: Columns, recipe: Recipe) -> Iterator[Change]:
-    name = str(recipe.split_by)
-    if recipe.split == "group" and roles.names_subjects(columns, columns.source(name, recipe)):
-        sentence = f"Each '{name}' has several rows, so folds keep them together."
-        yield Change("Shuffle rows", recipe.update(split="shuffle", split_by=None), sentence)
+def folds_decision(columns: Columns, recipe: Recipe) -> Iterator[Change]:
+    """Why the folds are not shuffled, unless that was the user's own idea."""
+    if recipe.split == "shuffle":
+        return
+    for split in called_for(columns, recipe):
+        if (recipe.split, recipe.split_column) == (split.kind, split.column):
+            shuffled = recipe.update(split="shuffle", split_by=None)
+            yield Change("Shuffle rows", shuffled, f"{split.reason}, so {_FOLDS[split.kind]}.")
 
 
 def _kinds(columns: Columns, recipe: Recipe) -> Iterator[Change]:

@@ -7,8 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from featlib.building.forms import Form, forms_of, rounded_knots
-from featlib.building.starter import is_count
+from featlib.building.forms import Form, forms_of, is_clock, rounded_knots
 from featlib.engine.design import Design
 from featlib.errors import FeatlibError
 from featlib.features import choices, edits, registry
@@ -20,7 +19,6 @@ from featlib.terms.term import Term
 
 PAIR_KNOTS = 4, 7, 11, 16
 _WIDEST_PRODUCT = 4
-_LARGE_COUNT = 20  # past this mean, the square root does as well as Poisson regression, far sooner
 
 # What rival edits are about: one feature's name, or an interaction's two.
 Subject = tuple[str, ...]
@@ -30,7 +28,7 @@ Subject = tuple[str, ...]
 class Edit:
     """One change to a recipe."""
 
-    kind: str  # addition, ratio, transform, encoding, interaction, removal, target or family
+    kind: str  # addition, ratio, transform, encoding, interaction, removal or target
     about: Subject
     title: str
     new: Feature | None = None
@@ -50,7 +48,9 @@ class Edit:
         """How many the new curve has, or the new pair along its finer side."""
         if isinstance(self.pair, Pair) and isinstance(self.pair.knots, tuple):
             return max(map(len, self.pair.knots))
-        return len(self.new.knots or ()) if self.new else 0
+        if self.new is None or self.new.transform != "smooth":
+            return 0
+        return len(self.new.knots or ()) or int(self.new.setting or 0)
 
     def apply(self, recipe: Recipe) -> Recipe:
         if self.new:
@@ -100,7 +100,13 @@ class Catalogue:
         term = self.terms[name]
         feature = term.feature
         is_number = not (term.encoding or term.date_part or feature.transform or feature.operation)
+        is_number &= not is_clock(self.recipe, feature)
         return is_number and self.lowest(term) >= 0 and len(self.knots(name, 8)) == 8
+
+    def can_pair(self, name: str) -> bool:
+        term = self.terms[name]
+        is_trend = is_clock(self.recipe, term.feature) and not term.encoding
+        return term.encoding != "words" and not is_trend
 
     def lowest(self, term: Term) -> float:
         return float(np.nanmin(term.values(self._whole)))
@@ -228,6 +234,8 @@ class Catalogue:
             return bare.update(transform=feature.transform)
         if feature.order:
             return bare
+        if is_clock(self.recipe, feature) and feature.is_smooth and feature.name != feature.column:
+            return bare.update(transform="smooth")
         return bare.update(
             encoding=choices.default_feature(self.columns, self.recipe, bare.column).encoding
         )
@@ -242,6 +250,8 @@ class Catalogue:
         for part in parts:
             feature = Feature(column, transform=None if part == "trend" else part)
             yield self._named(feature, f"{part}({column})")
+        if is_clock(self.recipe, term.feature) and not term.encoding:
+            yield self._named(Feature(column, transform="smooth"), f"level({column})")
 
     def _named(self, feature: Feature, wanted: str) -> Feature:
         return feature.update(name=edits.free_name(self.columns, self.recipe, wanted))
@@ -251,6 +261,8 @@ class Catalogue:
         feature = term.feature
         if feature.operation == "ratio":
             return f"the ratio '{feature.column}' / '{feature.other}'"
+        if feature.transform == "smooth":
+            return f"the changing level over '{feature.column}'"
         if feature.transform == "missing":
             return f"whether '{feature.column}' is missing"
         return f"the {term.date_part} of '{feature.column}'" if term.date_part else f"'{name}'"
@@ -273,14 +285,6 @@ def scale_edits(rows: Rows, recipe: Recipe) -> Iterator[Edit]:
                 title,
                 settings=(("target_transform", key), ("match_total", bool(key))),
             )
-
-
-def family_edits(rows: Rows, recipe: Recipe) -> Iterator[Edit]:
-    """Only where the recipe leaves the family open."""
-    is_open = recipe.family is None and not counts(recipe)
-    if is_open and is_count(rows, recipe) and rows.target.mean() < _LARGE_COUNT:
-        title = f"Fit '{recipe.target}' as a count, by Poisson regression"
-        yield Edit("family", (recipe.target,), title, settings=(("family", "poisson"),))
 
 
 def counts(recipe: Recipe) -> bool:

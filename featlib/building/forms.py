@@ -38,7 +38,20 @@ def forms_of(columns: Columns, rows: Rows, recipe: Recipe, term: Term, lowest: f
         return [Form(term.feature, 0, "", "")]
     if term.encoding:
         return list(_category_forms(columns, rows, term))
-    return list(_number_forms(columns, rows, term, lowest))
+    forms = list(_number_forms(columns, rows, term, lowest))
+    if not is_clock(recipe, term.feature):
+        return forms
+    # A curve is flat past its last knot, and a power runs wild. So the time that a model will be
+    # asked beyond is two terms: a line, which carries on, and a curve for the level about it.
+    if not term.is_smooth:
+        return forms[:1]
+    # Each training set places its own knots, so that the folds too look past the last one.
+    curves = [(form, form.feature) for form in forms if form.feature.knots]
+    return [form._replace(feature=x.update(setting=len(x.knots or ()))) for form, x in curves]
+
+
+def is_clock(recipe: Recipe, feature: Feature) -> bool:
+    return feature.columns == (recipe.time_column,)
 
 
 def rounded_knots(values: np.ndarray, count: int) -> Knots:

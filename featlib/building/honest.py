@@ -1,14 +1,15 @@
 """A build's honest score: the whole build repeated inside each fold, beside two yardsticks."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from featlib.building.candidates import candidates_for
-from featlib.building.run import BuildRun
+from featlib.building.run import BuildRun, Step
 from featlib.display import Block, Displayed
 from featlib.engine.design import Design
 from featlib.engine.threads import one_openmp_thread
@@ -19,6 +20,7 @@ from featlib.features.recipe import Feature, Recipe
 from featlib.features.rows import choose_rows
 from featlib.models.cases import Cases
 from featlib.models.fitted import FittedModel
+from featlib.models.function import Function
 from featlib.models.sampling import sampled_design
 from featlib.models.validation import (
     Honest,
@@ -41,7 +43,9 @@ _TREES_AT_ONCE = 200
 class HonestBuild(Displayed, Honest):
     plain: pd.Series  # of every column as it stands; NaN if that model cannot be fitted
     boosting: pd.Series  # of scikit-learn's histogram gradient boosting, with its defaults
-    baseline: pd.Series  # of the constant model
+    baseline: pd.Series  # of the constant model or, over time, of the last value if that is better
+    baseline_name: str
+    by_step: pd.DataFrame  # like `metrics`, for a build that ends at each step of the path
     recipes: list[Recipe]  # each fold's model
     notes: list[str]
 
@@ -51,7 +55,7 @@ class HonestBuild(Displayed, Honest):
             "Built model": self.metrics,
             "Plain model": self.plain,
             "Gradient boosting": self.boosting,
-            "Constant model": self.baseline,
+            self.baseline_name: self.baseline,
         }
         return pd.DataFrame(scores).T.rename_axis("model")
 
@@ -61,34 +65,58 @@ class HonestBuild(Displayed, Honest):
 
 
 class _Fold(NamedTuple):
-    """One training set's model, and responses for the rows held out."""
+    """One training set's build."""
 
     recipe: Recipe
-    built: np.ndarray
-    boosted: np.ndarray
+    models: list[Function]  # the one that stands for each step of the build on all the rows
+    boosted: np.ndarray  # responses for the rows held out
 
 
 def honest_build(
-    columns: Columns, given: Recipe, built: Recipe, seconds: float | None, progress: Progress | None
+    columns: Columns,
+    given: Recipe,
+    steps: Sequence[Step],
+    best: int,
+    all_columns: bool,
+    seconds: float | None,
+    progress: Progress | None,
 ) -> HonestBuild:
     all_rows = choose_rows(columns, given)
-    whole = FittedModel(sampled_design(columns, built, all_rows, MOST_ROWS))
-    # Every fold's model has to be of one family, to be scored by one loss.
-    rows, given = whole.rows, given.update(family=whole.family.name)
-    given = given.update(standard_errors="classical")
-    candidates = candidates_for(columns, given, all_rows)
+    whole = FittedModel(sampled_design(columns, steps[best].recipe, all_rows, MOST_ROWS))
+    rows, given = whole.rows, given.update(standard_errors="classical")
+    candidates = candidates_for(columns, given, all_rows, all_columns)
 
     def build(split: int, inner: Design, budget: Budget) -> tuple[_Fold, bool]:
         """Leaks too are judged on the training rows alone."""
-        own = candidates_for(columns, given.update(folds=inner.recipe.folds), inner.rows)
-        run = BuildRun(columns, own, inner.rows, budget)
-        fit = FittedModel(Design(columns, run.steps[run.best].recipe, inner.rows))
-        held_out = Cases(fit.model, Columns(columns.table.iloc[rows.positions[rows.held(split)]]))
+        own = given.update(folds=inner.recipe.folds)
+        tried: list[Function] = []
+        run = BuildRun(
+            columns,
+            candidates_for(columns, own, inner.rows, all_columns),
+            inner.rows,
+            budget,
+            on_fit=lambda fit: tried.append(fit.predictor),
+        )
+        # A fold whose search went further would be scored for a model that nobody gets.
+        recipe = run.steps[run.best_within(steps[best].terms)].recipe
+        models = [tried[_counterpart(step, steps, run.steps)] for step in steps]
+        models[best] = FittedModel(Design(columns, recipe, inner.rows)).predictor
         boosted = boosted_responses(whole, candidates.plain.features, split)
-        return _Fold(fit.recipe, held_out.responses, boosted), run.finished
+        return _Fold(recipe, models, boosted), run.finished
 
     constant = Design(columns, given.subset(()), rows)
     ((folds, finished),) = repeat_in_folds(constant, [Procedure(build, seconds)], progress)
+    used = {name for fold in folds for model in fold.models for name in model.inputs}
+    table = columns.table[list(used)]
+    held = [Columns(table.iloc[rows.positions[rows.held(x)]]) for x in range(rows.folds)]
+
+    def responses(step: Step, split: int) -> np.ndarray:
+        running.checkpoint()
+        return Cases(folds[split].models[step.number], held[split]).responses
+
+    by_step = pd.DataFrame(
+        [pooled_metrics(whole.family, rows, partial(responses, x)) for x in steps]
+    )
 
     notes = []
     if len(rows) < len(all_rows):
@@ -106,16 +134,30 @@ def honest_build(
     recipes = [fold.recipe for fold in folds]
     terms = [[*x.names, *(" × ".join(sorted(pair)) for pair in x.interactions)] for x in recipes]
     return HonestBuild(
-        metrics=pooled_metrics(whole.family, rows, lambda split: folds[split].built),
+        metrics=by_step.loc[best].rename(None),
+        by_step=by_step.rename_axis("step"),
         optimistic=whole.metrics.loc["cv"],
         frequency=frequency_of(terms),
         finished=finished,
         plain=plain,
         boosting=pooled_metrics(whole.family, rows, lambda split: folds[split].boosted),
         baseline=whole.baseline.metrics.loc["cv"],
+        baseline_name=whole.baseline.name or "Constant model",
         recipes=recipes,
         notes=notes,
     )
+
+
+def _counterpart(step: Step, steps: Sequence[Step], others: Sequence[Step]) -> int:
+    """The last step of another build that has gone no further, in terms or in edits of them."""
+    if step.number == 0:
+        return 0
+
+    def edits(path: Sequence[Step], end: Step) -> int:
+        return sum(each.terms > 0 for each in path[: end.number + 1])
+
+    most = edits(steps, step)
+    return max(x.number for x in others if x.terms <= step.terms and edits(others, x) <= most)
 
 
 @one_openmp_thread()

@@ -1,6 +1,7 @@
 """How much one column tells about the target, and the columns that give it away."""
 
 import re
+from collections.abc import Iterable
 from itertools import pairwise
 
 import numpy as np
@@ -8,14 +9,16 @@ import pandas as pd
 from scipy import special
 
 from featlib.features import choices, roles
+from featlib.features.choices import Usable
 from featlib.features.columns import Columns
 from featlib.features.recipe import Recipe
-from featlib.features.rows import Rows
+from featlib.features.rows import Rows, rows_or_none
 from featlib.features.source import Source
 from featlib.tables.kinds import name_words
 
 SAMPLE = 5000
 _LEAK_SHARE = 0.98  # of the variation in the target's ranks, or in its classes
+_GAPS_SHARE = 0.9  # lower, since a record may also be missing for ordinary reasons
 _LEAK_AUC = 0.995
 _FORMULA_SHARE = 0.99999  # what rounding leaves of an exact formula
 _FEWEST_RANKS = 30  # fewer rows often fall in the same order without one giving the other away
@@ -26,12 +29,33 @@ _BANDS = "it is the target cut into bands"
 _SET_BY_DESIGN = re.compile(r"(.* )?(x|dose|conc|concentration)( .*)?")
 
 
+def usable_columns(
+    columns: Columns,
+    recipe: Recipe,
+    names: Iterable[str] | None = None,
+    rows: Rows | None = None,
+    words: bool = False,
+) -> Usable:
+    """Which columns a model may be given unasked: the informative ones, less all that read a leak
+    or a column that is ruled out. A leak that the recipe uses is the user's own choice."""
+    rows = rows or rows_or_none(columns, recipe)
+    found = likely_leaks(columns, rows, recipe) if rows else {}
+    leaks = {name: why for name, why in found.items() if name not in recipe.inputs}
+    informative, left_out = choices.informative_columns(columns, recipe, names, words)
+    for name in (feature.column for feature in informative):
+        if recipe.rules_out(name):
+            left_out[name] = "you ruled it out"
+        elif leak := next((each for each in recipe.reads(name) if each in leaks), None):
+            left_out[name] = leaks[leak] if leak == name else f"it is made from '{leak}', a leak"
+    return Usable([each for each in informative if each.column not in left_out], left_out)
+
+
 def likely_leaks(columns: Columns, rows: Rows, recipe: Recipe) -> dict[str, str]:
     """The columns that give the target away, each with the evidence in words. Where that would
     be every column, as in a calibration table, they are what there is to predict from."""
 
     def find() -> dict[str, str]:
-        usable = choices.usable_columns(columns, recipe.subset(())).features
+        usable = choices.informative_columns(columns, recipe.subset(())).features
         sources = [columns.source(feature.column, recipe) for feature in usable]
         sample = rows.sample(SAMPLE)
         sample = sample[np.argsort(rows.positions[sample])]
@@ -71,6 +95,8 @@ def association(columns: Columns, rows: Rows, recipe: Recipe, column: str) -> fl
 def _evidence(columns: Columns, rows: Rows, sample: np.ndarray, source: Source) -> str | None:
     """`sample` is in table order."""
     target, positions = rows.target[sample], rows.positions[sample]
+    if _is_told_by_gaps(rows, target, columns.absent(source)[positions]):
+        return "whether it is missing gives the target away"
     if source.is_category:
         groups = columns.levels(source).codes[positions]
         return _evidence_of_levels(source, rows, target, groups)
@@ -91,6 +117,15 @@ def _evidence(columns: Columns, rows: Rows, sample: np.ndarray, source: Source) 
     if _follows_target(source, values, target):
         return "it rises or falls in step with the target"
     return _BANDS if known.mean() > 0.9 and _are_bands(source, target, values) else None
+
+
+def _is_told_by_gaps(rows: Rows, target: np.ndarray, absent: np.ndarray) -> bool:
+    """Whether the column is filled in for just one class, or for all but one, as a date of leaving
+    is. Of a number, whether for just the rows where it is not 0."""
+    if not (absent.any() and _is_beyond_luck(absent.astype(int))):
+        return False
+    outcomes = [target == code for code in range(len(rows.classes))] or [target == 0]
+    return any(_share_of_groups(each[:, None] * 1.0, absent) >= _GAPS_SHARE for each in outcomes)
 
 
 def _evidence_of_levels(

@@ -14,7 +14,7 @@ from featlib.features.summaries import evenly
 from featlib.standalone.pieces import label
 
 _LOOKS_LIKE_A_CODE = re.compile(
-    r"-?9+[6-9](\.9+)?|-?9\.99+|-?(77+|88+)|9|-[1789]|-[1-9]00+|-3276[78]|32767|65535|-?2147483647"
+    r"-?9+[6-9](\.9+)?|-?9\.99+|-0\.99+|-?(77+|88+)|9|-[1789]|-[1-9]00+|-3276[78]|32767|65535|-?2147483647"
 )
 _MOST_CODES = 4  # at one end of a column, as in 96, 97, 98 and 99
 _FEWEST_REPEATS = 3
@@ -33,6 +33,7 @@ def find_codes(columns: Columns, recipe: Recipe, positions: np.ndarray) -> dict[
         name: columns.numbers(Source(name, "number")).values[sample]
         for name in columns.table.columns
         if choices.kind_of(columns, recipe, name) == "number"
+        and dict(recipe.missing_codes).get(name) != ()  # the user keeps its values
         and not roles.holds_codes(columns, Source(name, "number"))
     }
     values = {
@@ -102,7 +103,7 @@ def _shares(code: float, values: _Values, also_coded: np.ndarray) -> bool:
     `also_coded` says, of the rows that have it here, which have it there."""
     others = values.distinct[values.distinct != code]
     if not len(also_coded) or len(others) < 2:
-        return bool(len(also_coded) and also_coded.all())
+        return bool(len(also_coded) and (also_coded.all() or (code <= -9 < 0 <= others.min())))
     if code < others[0] and code < 0:
         return bool(others[0] - code > others[1] - others[0])
     if code > others[-1] and _is_detached(code, others[::-1]):

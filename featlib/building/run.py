@@ -43,8 +43,10 @@ class BuildRun:
         rows: Rows,
         budget: Budget,
         on_step: OnStep | None = None,
+        on_fit: Callable[[FittedModel], object] | None = None,
     ) -> None:
-        self._given, self._budget, self._on_step = candidates.constant, budget, on_step
+        self._given, self._budget = candidates.constant, budget
+        self._on_step, self._on_fit = on_step, on_fit
         self.steps: list[Step] = []
         self.finished, self.tried = False, 0
         self._row_losses: list[np.ndarray] = []
@@ -56,11 +58,6 @@ class BuildRun:
             catalogue = Catalogue(constant.design, trial.whole, candidates.features)
             search = Search(trial, catalogue, constant, budget)
             scale = best_scale(search, candidates)
-        if scale and scale.kind == "family":  # it has a loss of its own, so it holds from the start
-            self._given = scale.apply(self._given)
-            trial = Trial(columns, self._given, rows)
-            constant = trial.fit(trial.recipe)
-            catalogue = Catalogue(constant.design, trial.whole, candidates.features)
         self.family, self.rows = type(constant.family), len(trial.rows)
         self._record(_START, constant)
         if scale:
@@ -69,7 +66,12 @@ class BuildRun:
             search = Search(trial, catalogue, fit, budget)
         if search:
             self._follow(search)
-        self.best = _smallest_within_noise(self.steps, self._row_losses)
+        self.best = self.best_within(max(step.terms for step in self.steps))
+
+    def best_within(self, terms: int) -> int:
+        """The step that it would keep, if it could have no more terms than this."""
+        steps = [step for step in self.steps if step.terms <= terms]
+        return _smallest_within_noise(steps, self._row_losses)
 
     def _follow(self, search: Search) -> None:
         with contextlib.suppress(Stopped), self._budget.enforced():
@@ -91,6 +93,8 @@ class BuildRun:
         self._budget.done = 1 - 0.9 * np.exp(-len(self.steps) / _TYPICAL_STEPS)
         if self._on_step:
             self._on_step(step)
+        if self._on_fit:
+            self._on_fit(fit)
 
 
 def _smallest_within_noise(steps: list[Step], row_losses: list[np.ndarray]) -> int:

@@ -1,11 +1,11 @@
-"""Choosing the target's scale or family, which has to come before the other edits."""
+"""Choosing the target's scale, which has to come before the other edits."""
 
 from collections.abc import Iterable
 
 import numpy as np
 
 from featlib.building.candidates import Candidates
-from featlib.building.edits import Catalogue, Edit, family_edits, scale_edits
+from featlib.building.edits import Catalogue, Edit, scale_edits
 from featlib.building.offers import is_clearly_worse
 from featlib.building.screen import Screen
 from featlib.building.search import Search
@@ -25,8 +25,7 @@ def best_scale(search: Search, candidates: Candidates) -> Edit | None:
     """The edit to a better scale than the target's own, if there is one. A short search finds the
     main terms, and each scale is judged by its error with them, in the target's units."""
     trial, budget = search.trial, search.budget
-    given = trial.whole_rows, trial.recipe
-    edits = [*scale_edits(*given), *family_edits(*given)]
+    edits = list(scale_edits(trial.whole_rows, trial.recipe))
     if not edits or _skewness(trial.rows.target) < _SKEWED:
         return None
     if len(trial.rows) > _ROWS:
@@ -43,12 +42,6 @@ def best_scale(search: Search, candidates: Candidates) -> Edit | None:
     except FeatlibError:  # the curves do not fit within the limits
         return None
     to_beat = min(_error(own) * (1 - _CLEAR_LEAD), search.loss * (1 + _PRICE_OF_CURVES))
-    for edit in edits:
-        # Plain counts belong to Poisson regression, unless that is clearly the worse.
-        if edit.kind == "family" and _holds_its_own(
-            fits[edit], min(search.fit, *fits.values(), key=_error)
-        ):
-            return edit
     better = [edit for edit in edits if _error(fits[edit]) < to_beat]
     if not better:
         return None
@@ -84,7 +77,7 @@ def _best_fit(trial: Trial, probes: Iterable[Recipe], budget: Budget) -> FittedM
 
 
 def _error(fit: FittedModel) -> float:
-    """One measure for every scale and family."""
+    """One measure for every scale."""
     return float(fit.metrics.at["cv", "rmse"])
 
 

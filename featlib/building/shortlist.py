@@ -47,7 +47,7 @@ class Shortlist:
 
     def pairs(self, screen: Screen, names: list[str]) -> list[Subject]:
         """By how much the residuals follow the products of each two features' main directions."""
-        names = [name for name in names if self.catalogue.terms[name].encoding != "words"]
+        names = [name for name in names if self.catalogue.can_pair(name)]
         names = [name for name in names[:MOST_PAIRED] if len(self._directions_of(screen, name))]
         self.possible_pairs = len(names) * (len(names) - 1) // 2
         if not self.possible_pairs:

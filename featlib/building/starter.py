@@ -6,17 +6,19 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from featlib.building.leaks import SAMPLE, association, likely_leaks
+from featlib.building.leaks import SAMPLE, association, likely_leaks, usable_columns
 from featlib.building.missing_codes import find_codes
+from featlib.building.splits import with_folds
 from featlib.errors import FeatlibError
 from featlib.features import choices, edits, roles
 from featlib.features.choices import MAX_DEFAULT_ONE_HOT_LEVELS
 from featlib.features.columns import Columns
 from featlib.features.recipe import Feature, Recipe
-from featlib.features.rows import Rows, choose_rows
-from featlib.tables.kinds import Kind, name_words
+from featlib.features.rows import Rows, rows_or_none
+from featlib.tables.kinds import ANSWERS, Kind, name_words
 
 _FIRST_FEATURES = 5
+_SMALL_EXPERIMENT = 100  # rows
 _FEWEST_DATES = 12  # fewer, such as the waves of a survey, serve well as levels
 _COUNT_NAME = re.compile(
     r"(.* )?(counts?|cnt|freq|visits|claims|cases|deaths|accidents|crashes|incidents|arrests|goals|"
@@ -25,6 +27,10 @@ _COUNT_NAME = re.compile(
     r"(n|num|number of|no of|count) .+"
 )
 _SPAN_NAME = re.compile(r"(.* )?(age|tenure|exper|experience|duration|time|years|months|score)")
+_SPLIT_NAME = re.compile(
+    r"(is |in )?(train(ing)?|test|holdout|valid(ation)?)( (set|flag|test))?|split|fold|partition"
+)
+_DENIAL = re.compile(r"(no|non|not|never|without)\b.*|non[a-z]{3,}|neg(ative)?|none|absent|control")
 _TARGET_WORDS = (  # the surest first
     *("target", "y", "label", "outcome", "response", "price", "value", "sales", "charges"),
     *("salary", "wage", "tip", "mpg", "survived", "churn", "score", "count", "class"),
@@ -56,23 +62,24 @@ def _has_first_features(columns: Columns, recipe: Recipe) -> bool:
 
 
 def prepare(columns: Columns, recipe: Recipe) -> Recipe:
-    """With missing codes, kinds, the family and the folds settled. Features are left alone."""
+    """With all that the recipe leaves open settled: missing codes, kinds, the family, the positive
+    class and the folds. Features are left alone."""
     columns.source(recipe.target, recipe)  # refuses a name that the table lacks
+    return _for_target(columns, with_kinds(columns, _with_codes(columns, recipe)))
+
+
+def _with_codes(columns: Columns, recipe: Recipe) -> Recipe:
     rows = rows_or_none(columns, recipe)
     positions = np.sort(rows.positions) if rows else np.arange(len(columns.table))
     for code, names in find_codes(columns, recipe, positions).items():
         recipe = edits.with_missing_code(recipe, code, names)
-    recipe = with_kinds(columns, recipe)
-    return _with_subject_folds(columns, _with_family(columns, recipe))
+    return recipe
 
 
 def with_all_features(columns: Columns, recipe: Recipe) -> Recipe:
     """With every usable column that is no leak, and with postcodes and the like as categories."""
     recipe = with_kinds(columns, recipe)
-    rows = rows_or_none(columns, recipe)
-    leaks = likely_leaks(columns, rows, recipe) if rows else {}
-    usable = choices.usable_columns(columns, recipe, leaks=leaks)
-    return edits.with_features(columns, recipe, usable.features)
+    return edits.with_features(columns, recipe, usable_columns(columns, recipe).features)
 
 
 def with_target(columns: Columns, recipe: Recipe, target: str) -> Recipe:
@@ -82,8 +89,8 @@ def with_target(columns: Columns, recipe: Recipe, target: str) -> Recipe:
         recipe.selected or _has_first_features(columns, recipe)
     )
     if recipe.split_column == target:
-        recipe = recipe.update(split="shuffle", split_by=None)
-    recipe = _with_family(columns, edits.with_target(recipe, target))
+        recipe = recipe.update(split="shuffle", split_by=None, keep_shuffled=False)
+    recipe = _for_target(columns, edits.with_target(recipe, target))
     if (rows := rows_or_none(columns, recipe)) is None:
         return recipe
     if were_picked:
@@ -151,6 +158,30 @@ def with_kinds(columns: Columns, recipe: Recipe) -> Recipe:
     return recipe.update(kinds=dict(recipe.kinds) | kinds)
 
 
+def _for_target(columns: Columns, recipe: Recipe) -> Recipe:
+    return with_folds(columns, _with_positive(columns, _with_family(columns, recipe)))
+
+
+def _with_positive(columns: Columns, recipe: Recipe) -> Recipe:
+    """The rarer of two classes is the event, unless their codes or their names say which is."""
+    rows = rows_or_none(columns, recipe)
+    if recipe.positive is not None or rows is None or len(rows.classes) != 2:
+        return recipe
+    source = columns.source(recipe.target, recipe)
+    if source.kind == "ordinal" or all(label.lstrip("-").isdigit() for label in rows.classes):
+        return recipe
+    first, second = (_denies(label) for label in rows.classes)
+    if first != second:
+        return recipe.update(positive=rows.classes[0]) if second else recipe
+    counts = np.bincount(rows.target)
+    return recipe.update(positive=rows.classes[int(counts[1] <= counts[0])])
+
+
+def _denies(label: str) -> bool:
+    words = name_words(label)
+    return ANSWERS.get(words) == 0 or bool(_DENIAL.fullmatch(words))
+
+
 def _with_family(columns: Columns, recipe: Recipe) -> Recipe:
     if recipe.family or recipe.target_transform:
         return recipe
@@ -161,34 +192,19 @@ def _with_family(columns: Columns, recipe: Recipe) -> Recipe:
     return recipe.update(family="poisson") if rows and is_count(rows, recipe) else recipe
 
 
-def _with_subject_folds(columns: Columns, recipe: Recipe) -> Recipe:
-    subject = roles.subject_column(columns, recipe)
-    if subject is None or recipe.split != "shuffle":
-        return recipe
-    grouped = recipe.update(split="group", split_by=subject)
-    return grouped if rows_or_none(columns, grouped) else recipe
-
-
-def rows_or_none(columns: Columns, recipe: Recipe) -> Rows | None:
-    try:
-        return choose_rows(columns, recipe)
-    except FeatlibError:
-        return None
-
-
 def _first_features(columns: Columns, rows: Rows, recipe: Recipe) -> list[Feature]:
-    usable = choices.usable_columns(columns, recipe, leaks=likely_leaks(columns, rows, recipe))
+    usable = usable_columns(columns, recipe, rows=rows)
     strengths = {each: association(columns, rows, recipe, each.column) for each in usable.features}
+    factors = [each for each in strengths if _is_factor(columns, rows, recipe, each)]
     chosen: list[Feature] = []
     numbers: list[pd.Series] = []
     sample = rows.positions[rows.sample(SAMPLE)]
-    for feature in sorted(strengths, key=strengths.__getitem__, reverse=True):
+    for feature in sorted(strengths, key=lambda x: (x not in factors, -strengths[x])):
         source = columns.source(feature.column, recipe)
-        if len(chosen) >= min(_FIRST_FEATURES, max(1, len(rows) // 10)):
+        if len(chosen) >= min(_FIRST_FEATURES, max(1, len(rows) // 10, len(factors))):
             break
         if source.is_category:
-            is_wide = len(columns.levels(source).labels) > max(2, len(rows) // 20)
-            if is_wide and len(strengths) > 1:
+            if _is_wide(columns.levels(source).counts_in(rows.positions)) and len(strengths) > 1:
                 continue
         else:
             values = pd.Series(columns.numbers(source).values[sample])
@@ -197,6 +213,25 @@ def _first_features(columns: Columns, rows: Rows, recipe: Recipe) -> list[Featur
             numbers.append(values)
         chosen.append(feature)
     return chosen or [each for each in strengths if strengths[each] == max(strengths.values()) > 0]
+
+
+def _is_wide(counts: np.ndarray) -> bool:
+    """Whether a category has too many levels for its rows."""
+    return bool(np.count_nonzero(counts) > max(2, counts.sum() // 20) and not _is_balanced(counts))
+
+
+def _is_factor(columns: Columns, rows: Rows, recipe: Recipe, feature: Feature) -> bool:
+    """Whether it looks like a treatment of a small experiment, which is what the table is about."""
+    source = columns.source(feature.column, recipe)
+    if len(rows) > _SMALL_EXPERIMENT or not source.is_category:
+        return False
+    return _is_balanced(columns.levels(source).counts_in(rows.positions))
+
+
+def _is_balanced(counts: np.ndarray) -> bool:
+    """A few levels, each with about as many rows, and enough to spare some for a fold."""
+    counts = counts[counts > 0]
+    return bool(1 < len(counts) <= 8 and counts.min() >= max(4, 0.7 * counts.max()))
 
 
 def _logged_if_skewed(columns: Columns, rows: Rows, recipe: Recipe, feature: Feature) -> Feature:
@@ -226,7 +261,7 @@ def _likely_target(columns: Columns) -> str:
     names = list(columns.table.columns)
     if not names:
         raise FeatlibError("The table has no columns, so there is nothing to predict.")
-    blank = Recipe(names[-1])
+    blank = _with_codes(columns, Recipe(names[-1]))
 
     def promise(name: str) -> tuple[bool, bool, int]:
         words, source = name_words(name).split(), columns.source(name, blank)
@@ -234,7 +269,7 @@ def _likely_target(columns: Columns) -> str:
         if "y" in words and (("x" in names and len(names) > 3) or len(words) > 1):  # a coordinate
             hints = []
         is_label = roles.holds_codes(columns, source) or roles.names_subjects(columns, source)
-        is_label |= roles.tells_time(source)
+        is_label |= roles.tells_time(source) or bool(_SPLIT_NAME.fullmatch(" ".join(words)))
         is_filled = columns.series(name).count() > len(columns.table) / 2
         return is_filled, not is_label, max(hints, default=0)
 

@@ -1,5 +1,6 @@
 """A build's error against its number of terms. A dict, since it is drawn again at every step."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,13 +11,21 @@ PICKED = "picked"
 _WIDE_RANGE = 3
 
 
-def path_chart(steps: Sequence[Step], metric: str, marked: int, height: int) -> dict[str, Any]:
-    """A click on a point selects its step, under the name `PICKED`."""
+def path_chart(
+    steps: Sequence[Step],
+    metric: str,
+    marked: int,
+    height: int,
+    honest: Sequence[float] | None = None,
+) -> dict[str, Any]:
+    """A click on a point selects its step, under the name `PICKED`. It draws each step's `honest`
+    score, or until those are known its optimistic one."""
+    scores, most_terms = honest or [step.score for step in steps], max(step.terms for step in steps)
     points = [
-        {"step": step.number, "edit": step.edit, "terms": step.terms, "score": step.score}
-        for step in steps
+        {"step": step.number, "edit": step.edit, "terms": step.terms, "score": score}
+        for step, score in zip(steps, scores, strict=True)
+        if math.isfinite(score)
     ]
-    scores, most_terms = [step.score for step in steps], max(step.terms for step in steps)
     # The first steps gain so much that the later ones would look flat.
     is_wide = 0 < _WIDE_RANGE * min(scores) < max(scores) < 1e4 * min(scores)
     vertical: dict[str, Any] = {"type": "log"} if is_wide else {"zero": False}
@@ -32,7 +41,7 @@ def path_chart(steps: Sequence[Step], metric: str, marked: int, height: int) -> 
         "y": {
             "field": "score",
             "type": "quantitative",
-            "title": f"{metric}, optimistic",
+            "title": f"{metric}, {'honest' if honest else 'optimistic'}",
             "scale": vertical,
             "axis": {"tickCount": 5, "format": FIGURE},
         },

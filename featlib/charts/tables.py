@@ -85,7 +85,7 @@ def metrics_table(fit: FittedModel) -> pd.DataFrame:
     sides = {
         "Train": fit.metrics.loc["train"],
         held_out_heading(fit): fit.metrics.loc["cv"],
-        f"{fit.family.baseline_name} (CV)": fit.baseline.metrics.loc["cv"],
+        f"{fit.baseline_name} (CV)": fit.baseline.metrics.loc["cv"],
     }
     if fit.test is not None:
         sides[f"Test set, {counted(fit.test.rows, 'row')}"] = fit.test.metrics

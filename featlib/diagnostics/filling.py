@@ -101,6 +101,7 @@ class _CompleteRows(Design):
             whole.rows.target[indexes],
             whole.rows.classes,
             (),
+            len(indexes),
             weights=whole.rows.weights_of(indexes),
             offset=None if whole.rows.offset is None else whole.rows.offset[indexes],
         )

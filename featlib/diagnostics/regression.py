@@ -111,9 +111,8 @@ class RegressionDiagnostics(ResidualDiagnostics):
     def autocorrelation(self) -> residual_tests.Autocorrelation:
         """In time order if the folds are, and otherwise in the table's order."""
         order = self.rows.table_order
-        if self.recipe.split == "time":
-            times = self.design.columns.numbers(self.source(str(self.recipe.split_by))).values
-            order = order[np.argsort(times[self.rows.positions[order]], kind="stable")]
+        if self.rows.is_timed:
+            order = order[np.argsort(self.design.times[order], kind="stable")]
         return residual_tests.autocorrelation(self.even_residuals[order])
 
     def wald_test(self, directions: np.ndarray, held_back: float = 0) -> tuple[float, float, float]:

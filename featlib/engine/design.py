@@ -76,6 +76,12 @@ class Design(Layout):
         return ["ones", *(" × ".join(side.key for side in part.sides) for part in self.parts)]
 
     @property
+    def times(self) -> np.ndarray:
+        """Of the rows in use, if the folds are in time order. Dates are days."""
+        source = self.columns.source(str(self.recipe.time_column), self.recipe)
+        return self.columns.numbers(source).values[self.rows.positions]
+
+    @property
     def _target_key(self) -> str:
         return f"target {self.recipe.target_transform}"
 

@@ -39,16 +39,31 @@ def build_estimator(fitter: Fitter, plain: bool = False, converts: bool = False)
         *guards, model = fitter.estimator_steps(plain)
         steps += feature_steps(design, centres_powers(design.recipe))
         steps += [*(("condition", guard) for guard in guards), ("model", model)]
-    if not amounts:
-        return fitter.wrap(Pipeline(steps))
     readers = {what: _amount_reader(design, source, converts) for what, source in amounts.items()}
-    return fitter.wrap(WeightedPipeline(steps, readers.get("weight"), readers.get("exposure")))
+    if groups := encoding_groups(design):
+        labels = function_step(pieces.as_labels, missing=groups.missing)
+        readers["groups"] = _reader(
+            make_pipeline(*computing_steps(groups), labels), groups, converts
+        )
+    if not readers:
+        return fitter.wrap(Pipeline(steps))
+    return fitter.wrap(WeightedPipeline(steps, *map(readers.get, ("weight", "exposure", "groups"))))
+
+
+def encoding_groups(design: Design) -> Source | None:
+    """The column that target encodings are cross-fitted by."""
+    sources = (side.groups for side in design.sides)
+    return next(filter(None, sources), None)
 
 
 def _amount_reader(design: Design, source: Source, converts: bool) -> Any:
     if not converts and not source.formula and design.columns.is_ready(source):
         return source.column
-    reader = ColumnTransformer([("amount", number_step(source), selector_of(source))])
+    return _reader(number_step(source), source, converts)
+
+
+def _reader(step: Any, source: Source, converts: bool) -> Any:
+    reader = ColumnTransformer([("column", step, selector_of(source))])
     return make_pipeline(FunctionTransformer(pieces.plain_table), reader) if converts else reader
 
 

@@ -58,7 +58,7 @@ def _absent_columns(columns: Columns, recipe: Recipe) -> Iterator[str]:
         "by the features": recipe.inputs,
         "by the filters": recipe.reads(*(condition.column for condition in recipe.filters)),
         "by the test set": recipe.reads(*recipe.holdout_columns),
-        "for the folds": [] if recipe.split == "shuffle" else recipe.reads(str(recipe.split_by)),
+        "for the folds": recipe.reads(*filter(None, [recipe.split_column])),
         "for the weights": recipe.weight_inputs,
         "for the clusters": recipe.reads(str(recipe.cluster_by)) if is_clustered else [],
     }

@@ -8,6 +8,7 @@ import altair as alt
 import jinja2
 import pandas as pd
 
+from featlib.building.cautions import cautions
 from featlib.charts import effects as effect_charts
 from featlib.charts import tables, typeset
 from featlib.charts.diagnostics import report_charts
@@ -68,6 +69,7 @@ def write_report(
         name=name,
         model=describe(fit.recipe),
         metrics=tables.metrics_table(fit),
+        cautions=[each.text for each in cautions(fit)],
         honest=None if honest is None else tables.scores_table(fit.family, dict(honest.T)),
         equations=typeset.sides(fit, latex=False),
         most_terms=_MOST_TERMS,
@@ -102,7 +104,7 @@ def _cell(value: Any, heading: str) -> str:
 
 def _comparison(fit: FittedModel, pins: Sequence[Pin]) -> pd.DataFrame:
     own = Pin("This model", fit.recipe, fit.scorecard)
-    baseline = Pin(fit.family.baseline_name, Recipe(fit.recipe.target), fit.baseline)
+    baseline = Pin(fit.baseline_name, Recipe(fit.recipe.target), fit.baseline)
     others = [pin for pin in pins if pin.recipe != fit.recipe]
     return comparison_table([own, *(others or [baseline])])
 

@@ -1,6 +1,6 @@
 """What a column gets by default, and which columns, transforms and encodings are worth offering."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +20,8 @@ from featlib.tables.kinds import Kind, infer_kind, natural_order
 
 _SAMPLE = 5000
 MAX_DEFAULT_ONE_HOT_LEVELS = 100
+_WIDEST_SPACING = {"month": 300, "weekday": 5, "weekend": 5, "hour": 0.9}  # in days
+_FEWEST_BLANKS = 3
 
 
 def kind_of(columns: Columns, recipe: Recipe, column: str) -> Kind:
@@ -51,20 +53,14 @@ class Usable(NamedTuple):
     left_out: dict[str, str]  # columns, each with the reason
 
 
-def usable_columns(
-    columns: Columns,
-    recipe: Recipe,
-    names: Iterable[str] | None = None,
-    leaks: Mapping[str, str] | None = None,
-    words: bool = False,
+def informative_columns(
+    columns: Columns, recipe: Recipe, names: Iterable[str] | None = None, words: bool = False
 ) -> Usable:
-    """Which columns a model may be given: of those named, or of the table's that the recipe does
-    not use yet. Free text counts only with `words`."""
-    reserved = {recipe.target, recipe.weights, recipe.exposure}
+    """Which columns could tell a model something: of those named, or of the table's that the
+    recipe does not use yet. Free text counts only with `words`. Leaks are among them."""
+    reserved = {recipe.target, recipe.weights, recipe.exposure, recipe.group_column}
     if recipe.exposure is not None:  # days are the exposure still, when it is days / 365
         reserved.update(recipe.reads(recipe.exposure))
-    if recipe.split == "group":
-        reserved.add(recipe.split_by)
     if names is None:
         names = columns.table.columns
         reserved.update(recipe.names, (f.column for f in recipe.features if not f.operation))
@@ -73,7 +69,7 @@ def usable_columns(
         reason = why_unusable(columns, recipe, name)
         if reason and words and default_feature(columns, recipe, name).encoding == "words":
             reason = None
-        if reason := (leaks or {}).get(name) or reason:
+        if reason:
             usable.left_out[name] = reason
         else:
             usable.features.append(default_feature(columns, recipe, name))
@@ -139,11 +135,23 @@ def target_transforms_for(rows: Rows) -> list[str]:
 
 
 def date_parts_for(columns: Columns, source: Source) -> list[str]:
-    """The parts that vary: a column of whole days has no hour."""
+    """The parts that vary, and are no finer than the dates' spacing: the first days of quarters
+    have weekdays, which mean nothing."""
+
+    def spacing() -> float:
+        days = columns.numbers(source).values
+        gaps = np.diff(np.unique(days[~np.isnan(days)]))
+        return float(np.quantile(gaps, 0.1)) if len(gaps) else 0.0
+
+    days = columns.cache.get(("spacing", source), spacing)
     return [
         part
         for part in registry.DATE_PARTS
-        if part == "trend" or len(set(columns.levels(source, part).labels) - {MISSING}) > 1
+        if part == "trend"
+        or (
+            days < _WIDEST_SPACING[part]
+            and len(set(columns.levels(source, part).labels) - {MISSING}) > 1
+        )
     ]
 
 
@@ -163,7 +171,10 @@ def _uniformity(columns: Columns, source: Source) -> str:
     if columns.absent(source).all():
         return "an empty column says nothing"
     if source.is_category:
-        constant = len(columns.levels(source).labels) == 1
+        levels = columns.levels(source)
+        # One value and some blanks is a tick box, unless the blanks are only a stray or two.
+        blanks = len(levels.codes) - levels.counts[0]
+        constant = len(levels.labels[levels.known]) == 1 and blanks < _FEWEST_BLANKS
     else:
         values = columns.numbers(source).values
         constant = np.nanmin(values) == np.nanmax(values)

@@ -22,6 +22,7 @@ def with_target(recipe: Recipe, target: str) -> Recipe:
         exposure=None,
         weights=None if recipe.weights == target else recipe.weights,
         target=target,
+        ruled_out=set(recipe.ruled_out) - {target},
         target_transform=None,
         match_total=False,
         positive=None,
@@ -76,13 +77,42 @@ def with_scaler(recipe: Recipe, scaler: str | None) -> Recipe:
     return recipe.update(features=[feature.update(scaler=scaler) for feature in recipe.features])
 
 
+def with_model_of(recipe: Recipe, other: Recipe) -> Recipe:
+    """The other's terms, scale and family, on this recipe's rows and folds."""
+    names = "features", "interactions", "model", "alpha", "intercept", "selected"
+    names_of_target = "family", "exposure", "target_transform", "match_total"
+    changes = {name: getattr(other, name) for name in (*names, *names_of_target)}
+    changes |= {
+        x: dict(getattr(recipe, x)) | dict(getattr(other, x)) for x in ("kinds", "formulas")
+    }
+    changes["positive"] = recipe.positive if recipe.family == other.family else other.positive
+    changed = recipe.update(**changes)
+    return with_ruled_out(changed, changed.ruled_out)
+
+
 def with_features(columns: Columns, recipe: Recipe, features: Iterable[Feature]) -> Recipe:
     """More features, scaled like the others."""
+    features = list(features)
+    check_not_ruled_out(recipe, features)
     scaler = common_scaler(columns, recipe)
     if scaler == MIXED:
         scaler = "standard" if recipe.model != "ols" else None
     added = [feature.update(scaler=feature.scaler or scaler) for feature in features]
     return recipe.update(features=[*recipe.features, *added])
+
+
+def with_ruled_out(recipe: Recipe, names: Iterable[str]) -> Recipe:
+    """Without the features that read these columns, and with every search kept from them."""
+    recipe = recipe.update(ruled_out=list(names))
+    return recipe.subset([each.name for each in recipe.features if not recipe.rules_out(each)])
+
+
+def check_not_ruled_out(recipe: Recipe, features: Iterable[Feature]) -> None:
+    for feature in filter(recipe.rules_out, features):
+        read = [*feature.columns, *recipe.reads(*feature.columns)]
+        name = next(name for name in read if name in recipe.ruled_out)
+        needs = "" if name == feature.name else f", and '{feature.name}' needs it"
+        raise FeatlibError(f"'{name}' is ruled out{needs}. Allow it again first.")
 
 
 def with_model(recipe: Recipe, model: str) -> Recipe:

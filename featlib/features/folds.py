@@ -7,6 +7,7 @@ from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, TimeSeri
 
 from featlib.errors import FeatlibError, listed
 from featlib.features.columns import Columns
+from featlib.features.copies import originals
 from featlib.features.recipe import Recipe
 from featlib.runtime import limits
 
@@ -16,8 +17,8 @@ _USUAL_MOST_FOLDS = 20  # allowed on any number of rows
 
 def share_out(
     columns: Columns, recipe: Recipe, used: np.ndarray, target: np.ndarray, classes: tuple[str, ...]
-) -> tuple[np.ndarray, int, list[str]]:
-    """Each row's segment, the number of folds, and any notes."""
+) -> tuple[np.ndarray, int, int, list[str]]:
+    """Each row's segment, the numbers of folds and of units shared out, and any notes."""
     units, unit_of_row, what = _units(columns, recipe, used)
     timed = recipe.split == "time"
     folds = min(recipe.folds, units - timed)
@@ -37,7 +38,7 @@ def share_out(
     if timed:
         segment = segment[unit_of_row]
 
-    return segment, folds, notes if folds < recipe.folds else []
+    return segment, folds, units, notes if folds < recipe.folds else []
 
 
 def _check_work(folds: int, count: int) -> None:
@@ -52,7 +53,7 @@ def _check_work(folds: int, count: int) -> None:
 def splitter(recipe: Recipe, folds: int, classes: tuple[str, ...]) -> Any:
     if recipe.split == "time":
         return TimeSeriesSplit(folds)
-    kind = GroupKFold if recipe.split == "group" else StratifiedKFold if classes else KFold
+    kind = GroupKFold if recipe.split != "shuffle" else StratifiedKFold if classes else KFold
     return kind(folds, shuffle=True, random_state=recipe.seed)
 
 
@@ -60,6 +61,9 @@ def _units(
     columns: Columns, recipe: Recipe, used: np.ndarray
 ) -> tuple[int, np.ndarray | None, str]:
     """How many units are shared out, each row's unit, and what the units are."""
+    if recipe.split == "copies":
+        distinct, unit_of_row = np.unique(originals(columns)[used], return_inverse=True)
+        return len(distinct), unit_of_row, "distinct rows"
     if recipe.split_column is None:
         return len(used), None, "rows"
     source = columns.source(recipe.split_column, recipe)

@@ -242,6 +242,8 @@ class Recipe:
     holdout: str | None = None  # a condition: rows that meet it are the test set
     exposure: str | None = None  # for Poisson regression: what each count was counted over
     weights: str | None = None  # a row with weight w is as the mean of w observations
+    ruled_out: tuple[str, ...] = ()  # columns that no search may use, even through a formula
+    keep_shuffled: bool = False  # shuffled folds were asked for by name, and are not a default
 
     def __init__(
         self,
@@ -254,6 +256,7 @@ class Recipe:
         if options.get("exposure") is not None and options.get("family") is None:
             options["family"] = "poisson"
         options.setdefault("standard_errors", _default_errors(options.get("family")))
+        options.setdefault("keep_shuffled", options.get("split") == "shuffle")
         _store(self, **options)
         _store(
             self,
@@ -279,6 +282,8 @@ class Recipe:
             formulas=_by_column("formulas", self.formulas, _formula),
             filters=tuple(map(_filter, checks.items("filters", self.filters))),
             excluded=_positions(self.excluded),
+            ruled_out=tuple(sorted(set(map(str, checks.items("ruled_out", self.ruled_out))))),
+            keep_shuffled=checks.flag("keep_shuffled", self.keep_shuffled),
         )
         self._check_choices()
         self._check_amounts()
@@ -294,7 +299,7 @@ class Recipe:
         )
         checks.choice("split", self.split, registry.SPLITS)
         checks.choice("standard errors", self.standard_errors, registry.STANDARD_ERRORS)
-        if self.split != "shuffle" and self.split_by is None:
+        if self.split in ("group", "time") and self.split_by is None:
             raise FeatlibError(f"Folds by {self.split} need a column. Name it in split_by.")
         if self.standard_errors == "cluster" and self.cluster_by is None:
             raise FeatlibError("Clustered standard errors need a column. Name it in cluster_by.")
@@ -377,6 +382,11 @@ class Recipe:
         columns = feature.columns if isinstance(feature, Feature) else (feature,)
         return not set(self.reads(self.target)).isdisjoint(self.reads(*columns))
 
+    def rules_out(self, feature: Feature | str) -> bool:
+        """Whether a feature, or a column, reads anything in `ruled_out`."""
+        columns = feature.columns if isinstance(feature, Feature) else (feature,)
+        return not set(self.ruled_out).isdisjoint([*columns, *self.reads(*columns)])
+
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(feature.name for feature in self.features)
@@ -394,8 +404,21 @@ class Recipe:
 
     @property
     def split_column(self) -> str | None:
-        """`split_by`, unless the folds are shuffled, which leaves it unused."""
-        return None if self.split == "shuffle" else self.split_by
+        """`split_by`, unless the folds go by no column, which leaves it unused."""
+        return self.split_by if self.split in ("group", "time") else None
+
+    @property
+    def group_column(self) -> str | None:
+        return self.split_by if self.split == "group" else None
+
+    @property
+    def time_column(self) -> str | None:
+        return self.split_by if self.split == "time" else None
+
+    @property
+    def split_name(self) -> str:
+        """What the folds go by, for a sentence."""
+        return f"'{self.split_column}'" if self.split_column else self.split
 
     @property
     def penalised(self) -> bool:
@@ -424,6 +447,8 @@ class Recipe:
             if family is None and changes.get("exposure", self.exposure) is not None:
                 family = "poisson"
             changes.setdefault("standard_errors", _default_errors(family))
+        if "split" in changes:
+            changes.setdefault("keep_shuffled", changes["split"] == "shuffle")
         return dataclasses.replace(self, **changes)
 
     def subset(self, names: Collection[str]) -> Self:

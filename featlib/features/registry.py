@@ -508,6 +508,11 @@ OPERATIONS = {
 
 FAMILIES = {"linear": "Linear", "logistic": "Logistic", "poisson": "Poisson"}
 MODELS = {"ols": "No penalty", "ridge": "Ridge", "lasso": "Lasso", "elastic_net": "Elastic net"}
-SPLITS = {"shuffle": "Shuffled", "group": "By group", "time": "In time order"}
+SPLITS = {
+    "shuffle": "Shuffled",
+    "group": "By group",
+    "time": "In time order",
+    "copies": "Copies together",
+}
 STANDARD_ERRORS = {"classical": "Classical", "hc3": "HC3", "cluster": "Clustered"}
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=", "in", "not in")

@@ -34,6 +34,9 @@ _CODE_NAME = re.compile(
     r"(.* )?(zip|(zip|post|postal|area|pin) ?code|postal|plz|fips|sic|naics|cusip)( \d)?|zip\d|"
     r"(.+ |[a-z]|state|county)code|row ?names?"
 )
+_PHONE_NAME = re.compile(
+    r"(.* )?((tele|cell)?phone|tel|mobile|fax|ssn|isbn)( ?(no|nr|num|number))?"
+)
 # Each may as well be an amount, such as a state's spending, unless its values are few and small.
 _CATEGORY_NAME = re.compile(
     r"region|state|county|country|district|province|city|site|occupation|industry|race|ethnicity|"
@@ -104,12 +107,14 @@ def holds_codes(columns: Columns, source: Source) -> bool:
         return False
     words = name_words(source.column)
     is_sure = _is_id_name(words) or bool(_CODE_NAME.fullmatch(words))
-    if not (is_sure or _CATEGORY_NAME.fullmatch(words)):
+    if not (is_sure or _CATEGORY_NAME.fullmatch(words) or _PHONE_NAME.fullmatch(words)):
         return names_subjects(columns, source) or _numbers_its_rows(columns, source)
     if not _holds_labels(columns, source):
         return False
-    distinct = len(value_counts(columns, source))
-    is_compact = np.nanmax(columns.numbers(source).values) <= 2 * distinct
+    distinct, values = len(value_counts(columns, source)), columns.numbers(source).values
+    if _PHONE_NAME.fullmatch(words):  # small numbers are how many phones there are
+        return bool(np.nanmin(values) >= 1e6 and np.nanmax(values) < 1e4 * np.nanmin(values))
+    is_compact = np.nanmax(values) <= 2 * distinct
     return distinct > 2 and bool(is_sure or (is_compact and distinct <= len(columns.table) / 3))
 
 

@@ -34,6 +34,7 @@ class Rows:
     target: np.ndarray  # numbers in their own units, or places in `classes`
     classes: tuple[str, ...]
     notes: tuple[str, ...]
+    independent: int  # how many groups, moments or distinct rows the folds share out
     # In the table, of the rows that `Recipe.holdout` keeps from every fit. They are not in use.
     test_positions: np.ndarray = field(default_factory=lambda: np.arange(0))
     weights: np.ndarray | None = None  # a row with weight w is as the mean of w rows
@@ -220,6 +221,13 @@ def choose_rows(columns: Columns, recipe: Recipe) -> Rows:
     return columns.cache.get(("rows", key), build)
 
 
+def rows_or_none(columns: Columns, recipe: Recipe) -> Rows | None:
+    try:
+        return choose_rows(columns, recipe)
+    except FeatlibError:
+        return None
+
+
 def holdout_source(columns: Columns, recipe: Recipe) -> Source | None:
     """The test set's condition, as a column that is True, False or missing."""
     if recipe.holdout is None:
@@ -285,12 +293,14 @@ def _split(columns: Columns, recipe: Recipe, key: str, used: np.ndarray, notes: 
             f"A model needs at least 3 rows, and {len(used)} can be used. {' '.join(notes)}".strip()
         )
     target, classes = read_target(columns, recipe, used)
-    segment, folds, remarks = share_out(columns, recipe, used, target, classes)
+    segment, folds, units, remarks = share_out(columns, recipe, used, target, classes)
     order = np.argsort(segment, kind="stable")
     bounds = [0, *np.cumsum(np.bincount(segment)).tolist()]
     segments = tuple(slice(*pair) for pair in pairwise(bounds))
     remarks += amount_notes(recipe)
-    rows = Rows(key, used[order], segments, folds, target[order], classes, (*notes, *remarks))
+    rows = Rows(
+        key, used[order], segments, folds, target[order], classes, (*notes, *remarks), units
+    )
     found = read_amounts(columns, recipe, rows.positions)
     offset = np.log(found["exposure"]) if "exposure" in found else None
     rows = replace(rows, weights=found.get("weight"), offset=offset)
@@ -317,7 +327,7 @@ def _check_training_classes(rows: Rows, recipe: Recipe) -> None:
     for training in rows.training_totals(counts):
         if unseen := np.flatnonzero(training == 0).tolist():
             raise FeatlibError(
-                f"Split by '{recipe.split_by}', one training set has no row of class "
+                f"Split by {recipe.split_name}, one training set has no row of class "
                 f"{listed(rows.classes[code] for code in unseen)}. Shuffle the folds, or use fewer."
             )
 

@@ -113,6 +113,11 @@ class Cases:
                 variances[chunk] = self.model.variances(multiples[:, chunk], columns)
         return variances
 
+    @cached_property
+    def variance(self) -> np.ndarray:
+        """Of each row's lone linear output."""
+        return self.variances(np.ones((1, self.count)))
+
     @property
     def change(self) -> np.ndarray:
         """How far the linear outputs have been moved, as (outputs, rows)."""
@@ -183,7 +188,7 @@ class Cases:
 
     def _with(self, blocks: dict[Term, Block]) -> Self:
         other = copy(self)
-        for stale in ("stack", "linear", "responses", "_means"):
+        for stale in ("stack", "linear", "responses", "variance", "_means"):
             vars(other).pop(stale, None)
         other.blocks, other._amounts = self.blocks | blocks, {}
         other._origin, other._set = self._origin or self, self._set | blocks.keys()

@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+import numpy as np
 import pandas as pd
 
+from featlib.display import number
 from featlib.engine.design import Design
-from featlib.errors import FeatlibError
+from featlib.errors import FeatlibError, listed
 from featlib.features.recipe import Recipe
 from featlib.models.families import FAMILIES
 from featlib.models.fitted import FittedModel
@@ -24,6 +26,7 @@ class Change:
     kind: str = ""  # of a suggestion: the sort of edit
     # Without it and with it, once it is tried.
     scores: tuple[Scorecard, Scorecard] | None = field(default=None, compare=False, repr=False)
+    removes: tuple[str, ...] = ()  # the terms that go with it, and that its label does not name
 
     @property
     def title(self) -> str:
@@ -48,6 +51,25 @@ class Change:
         before, after = (each.fold_metrics[self._loss] for each in self._tried)
         return int((after < before).sum())
 
+    @property
+    def consequences(self) -> str:
+        """What it does to the score, and what else it removes."""
+        old, new = self._tried
+        label = FAMILIES[old.family].metrics[self._loss].label
+        before, after = number(self.before[self._loss]), number(self.after[self._loss])
+        score = f"{label} goes from {before} to {after}"
+        with np.errstate(all="ignore"):
+            gain = self.gain
+        if old.fingerprint != new.fingerprint:
+            score += ", on other rows or folds"
+        elif not abs(gain) >= 0.0005:
+            score = f"{label} stays {before}"
+        elif gain <= -1:
+            score += f", {number(1 - gain, 2)} times as large"
+        else:
+            score += f", {number(100 * abs(gain), 2)}% {'better' if gain > 0 else 'worse'}"
+        return f"{score}. It removes {listed(self.removes, 3)}." if self.removes else f"{score}."
+
     def tried_on(
         self, fit: FittedModel, helps: Callable[[FittedModel], bool] = lambda _: True
     ) -> Self | None:
@@ -57,11 +79,14 @@ class Change:
         fit.design.size.make_room(fit.design.size.cells)  # for a second fit beside it
         try:
             changed = FittedModel(Design(fit.design.columns, self.recipe))
-            return (
-                replace(self, scores=(fit.scorecard, changed.scorecard)) if helps(changed) else None
-            )
+            if not helps(changed):
+                return None
         except FeatlibError:
             return None
+        kept = {frozenset(part.features) for part in changed.design.parts}
+        gone = [part.name for part in fit.design.parts if frozenset(part.features) not in kept]
+        removes = tuple(name for name in gone if not self.label.endswith(f" {name}"))
+        return replace(self, scores=(fit.scorecard, changed.scorecard), removes=removes)
 
     @property
     def _tried(self) -> tuple[Scorecard, Scorecard]:
@@ -70,7 +95,9 @@ class Change:
 
     @property
     def _loss(self) -> str:
-        return FAMILIES[self._tried[0].family].loss
+        """Linear and Poisson models of one target have only the errors in common."""
+        before, after = self._tried
+        return FAMILIES[before.family].loss if before.family == after.family else "rmse"
 
 
 def first_that_fits(

@@ -15,7 +15,9 @@ from featlib.models.evaluation import Evaluation, evaluate
 from featlib.models.families import fitter_for
 from featlib.models.families.family import Uncertainty
 from featlib.models.function import Estimates
+from featlib.models.held_out_errors import HeldOutErrors, learn_errors
 from featlib.models.inputs import describe_input, inputs_of
+from featlib.models.last_value import last_value_scores
 from featlib.models.model import Model
 from featlib.models.scorecard import Scorecard
 from featlib.models.units import stored_as
@@ -119,7 +121,8 @@ class FittedModel:
 
     @cached_property
     def baseline(self) -> Scorecard:
-        """The scores of the mean, or of the class shares, on the same rows and folds."""
+        """The scores to beat, on the same rows and folds: of the mean, or of the class shares.
+        Over time, of the last value if that does better, as it does where a series only wanders."""
         recipe = self.recipe.subset(()).update(
             model="ols",
             intercept=True,
@@ -128,10 +131,22 @@ class FittedModel:
             standard_errors="classical",
         )
         columns = self.design.columns
-        return columns.cache.get(
-            ("baseline", self.rows.key, self.family.name),
-            lambda: FittedModel(Design(columns, recipe, self.rows)).scorecard,
-        )
+
+        def score() -> Scorecard:
+            constant = FittedModel(Design(columns, recipe, self.rows))
+            if not self.rows.is_timed or self.rows.classes or recipe.exposure:
+                return constant.scorecard
+            rivals = (
+                constant.scorecard,
+                last_value_scores(constant.design, self.family, constant.scorecard),
+            )
+            return min(rivals, key=lambda each: each.metrics.at["cv", self.family.loss])
+
+        return columns.cache.get(("baseline", self.rows.key, self.family.name), score)
+
+    @property
+    def baseline_name(self) -> str:
+        return self.baseline.name or self.family.baseline_name
 
     @cached_property
     @one_thread
@@ -181,7 +196,7 @@ class FittedModel:
     @cached_property
     def deviance(self) -> float:
         """On the rows in use. For least squares, the sum of squares on the fitted scale."""
-        return self.fitter.deviance(self.best_linear)
+        return self.fitter.deviance(self.linear[0])
 
     @property
     def log_likelihood(self) -> float:
@@ -262,8 +277,10 @@ class FittedModel:
         """The coefficients that separation leaves without a best value."""
         if not self.solutions[ALL].separated:
             return []
-        table = self.coefficients[~self._from_target]
-        return table.index[table["estimate"].notna() & table["std_error"].isna()].tolist()
+        table = self.coefficients
+        lacks_error = table["estimate"].notna() & table["std_error"].isna()
+        # A target encoding never has one, so it is named only if nothing else can be the cause.
+        return list(table.index[lacks_error & ~self._from_target]) or list(table.index[lacks_error])
 
     @property
     def _from_target(self) -> np.ndarray:
@@ -299,6 +316,17 @@ class FittedModel:
     @one_thread
     def model(self) -> Model:
         """The function that was fitted to all the rows in use."""
+        errors = (
+            None if self.rows.classes else learn_errors(self.design, self.family, self.linear[1])
+        )
+        return self._frozen(self.uncertainty, errors)
+
+    @property
+    def predictor(self) -> Model:
+        """The same without intervals, which take most of its time and memory."""
+        return self._frozen(None, None)
+
+    def _frozen(self, uncertainty: Uncertainty | None, errors: HeldOutErrors | None) -> Model:
         design, columns, recipe, rows = self.design, self.design.columns, self.recipe, self.rows
         sources = {
             "target": columns.source(recipe.target, recipe),
@@ -310,7 +338,8 @@ class FittedModel:
             design.products[0][ALL][0, : design.width] / rows.training_weights[ALL],
             design.scaling(ALL),
             self.total_factor,
-            self.uncertainty,
+            uncertainty,
+            errors,
             self._why_no_intervals,
             None if rows.classes else describe_input(columns, rows, sources["target"]).span,
         )
@@ -327,11 +356,11 @@ class FittedModel:
     def _why_no_intervals(self) -> str | None:
         solution = self.solutions[ALL]
         if solution.span is None:
-            return "A penalty pulls the predictions in, so classical intervals do not apply."
+            return "A penalty pulls the predictions in, so the textbook intervals do not apply."
         if solution.completely_separated:
             return "The classes separate perfectly, so no intervals can be estimated."
         if solution.span.degrees_of_freedom == len(self.rows):
-            return "The model passes through every row, so no intervals can be estimated."
+            return "The model passes through every row, so the textbook intervals do not apply."
         return None
 
     @one_thread

@@ -11,6 +11,7 @@ from featlib.errors import counted, listed
 from featlib.features.columns import Columns
 from featlib.models.cases import Cases
 from featlib.models.function import Function
+from featlib.models.held_out_errors import possible_range
 from featlib.standalone import pieces
 from featlib.terms.categories import Category
 from featlib.terms.term import Flagged
@@ -69,14 +70,12 @@ def _obstacles(model: Function, columns: Columns) -> Flagged:
 
 
 def _impossible(cases: Cases) -> Flagged:
-    if cases.model.estimates.target_range is None:
+    if (seen := cases.model.estimates.target_range) is None:
         return
-    low, high = cases.model.estimates.target_range
-    name, responses, rounding = cases.model.recipe.target, cases.responses, 1e-9 * (high - low)
-    if low >= 0:
-        yield f"the prediction is negative, which '{name}' never is", responses < -rounding
-    if low >= 0 and 0.5 < high <= 1:  # a share, or a yes/no written as numbers
-        yield f"the prediction is above 1, which '{name}' never is", responses > 1 + rounding
+    low, high = possible_range(*seen)
+    name, responses, rounding = cases.model.recipe.target, cases.responses, 1e-9 * np.ptp(seen)
+    yield f"the prediction is negative, which '{name}' never is", responses < low - rounding
+    yield f"the prediction is above 1, which '{name}' never is", responses > high + rounding
 
 
 def _outside_range(model: Function, columns: Columns) -> Flagged:

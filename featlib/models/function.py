@@ -7,6 +7,7 @@ import numpy as np
 from featlib.engine.basis import Basis, Scaling, basis_of
 from featlib.features.source import Source
 from featlib.models.families.family import Family, Uncertainty
+from featlib.models.held_out_errors import HeldOutErrors
 from featlib.models.inputs import Input
 from featlib.models.units import Stored
 from featlib.terms.layout import Layout
@@ -20,7 +21,8 @@ class Estimates:
     scaling: Scaling
     total_factor: float  # of `Recipe.match_total`
     uncertainty: Uncertainty | None
-    why_no_intervals: str | None
+    errors: HeldOutErrors | None  # if the target is a number
+    why_no_intervals: str | None  # by formula
     target_range: tuple[float, float] | None  # in training, if the target is a number
 
 

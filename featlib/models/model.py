@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from inspect import currentframe
 from itertools import takewhile
@@ -14,6 +14,7 @@ import pandas as pd
 
 from featlib.engine.threads import one_thread
 from featlib.errors import FeatlibError, counted, listed, well_formed
+from featlib.features import checks
 from featlib.features.columns import as_pandas
 from featlib.models.cases import Cases
 from featlib.models.contributions import contribution_table
@@ -25,6 +26,8 @@ from featlib.models.inputs import rows_at
 from featlib.models.model_file import read_model, write_model
 from featlib.models.units import Converted, in_training_units
 from featlib.runtime.cache import table_bytes
+
+METHODS = {"held_out": "From held-out errors", "textbook": "Textbook formula"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,21 +92,31 @@ class Model(Function):
         return self.family.by_class(cases.responses, cases.columns.table.index)
 
     def intervals(
-        self, new_rows: pd.DataFrame, level: float = 0.95, shown_class: str | None = None
+        self,
+        new_rows: pd.DataFrame,
+        level: float = 0.95,
+        shown_class: str | None = None,
+        *,
+        method: str = "held_out",
     ) -> pd.DataFrame:
         """`prediction` with its confidence interval (`ci_low`, `ci_high`) and prediction interval
         (`pi_low`, `pi_high`). For classes: `P(class)` for each, and the confidence interval of
-        `shown_class`, by default the positive class of two or the predicted class of more."""
-        return self._intervals(self.cases(new_rows), level, shown_class)
+        `shown_class`, by default the positive class of two or the predicted class of more.
+
+        The prediction interval follows the model's held-out errors, or with `method="textbook"`
+        takes errors to be normal and alike everywhere."""
+        return self._intervals(self.cases(new_rows), level, method, shown_class)
 
     def contributions(self, new_rows: pd.DataFrame) -> pd.DataFrame:
         """For each row, the `average` and an amount for each term, which add up to its prediction
         on the `scale` named."""
         return contribution_table(self.cases(new_rows))
 
-    def scored(self, new_rows: pd.DataFrame, level: float = 0.95) -> pd.DataFrame:
+    def scored(
+        self, new_rows: pd.DataFrame, level: float = 0.95, *, method: str = "held_out"
+    ) -> pd.DataFrame:
         """The rows as they came, then their `intervals`, and flags on those to be wary of."""
-        return self.score(as_pandas(new_rows), level).table()
+        return self.score(as_pandas(new_rows), level, method).table()
 
     def evaluate(self, new_rows: pd.DataFrame) -> pd.Series:
         """The metrics on rows that hold the target."""
@@ -133,11 +146,11 @@ class Model(Function):
         _warn([*converted.guesses, *(warnings_about(cases) if warn_of_values else ())])
         return cases
 
-    def score(self, rows: pd.DataFrame, level: float = 0.95) -> Scored:
+    def score(self, rows: pd.DataFrame, level: float = 0.95, method: str = "held_out") -> Scored:
         """All that `scored` and `evaluate` give, with notes in the place of warnings."""
         columns, notes, _ = self._converted(rows)
         cases, evaluation = Cases(self, columns), None
-        results = self._intervals(cases, level)
+        results = self._intervals(cases, level, method)
         names = self.recipe.reads(self.recipe.target)
         if all(name in columns.table and columns.series(name).count() for name in names):
             # A target that cannot be compared costs the rows their score, not their predictions.
@@ -163,8 +176,9 @@ class Model(Function):
 
     @one_thread
     def _intervals(
-        self, cases: Cases, level: float, shown_class: str | None = None
+        self, cases: Cases, level: float, method: str, shown_class: str | None = None
     ) -> pd.DataFrame:
+        checks.choice("method of an interval", method, METHODS)
         if not 0 < level < 1:
             raise FeatlibError(f"The level of an interval must lie between 0 and 1, not {level}.")
         if not cases.count:
@@ -173,7 +187,7 @@ class Model(Function):
         new = NewRows(
             cases.linear,
             cases.responses,
-            cases.variances,
+            cases.variances if self.family.classes else lambda _: cases.variance,
             level,
             self.quantile(level),
             self.uncertainty.spread if self.uncertainty else Spread(),
@@ -181,6 +195,8 @@ class Model(Function):
         )
         with np.errstate(all="ignore"):
             beside = self.family.intervals(new, shown_class)
+            if method == "held_out" and self.estimates.errors:
+                beside["pi_low"], beside["pi_high"] = self._learned_bounds(cases, new)
         for name in beside.keys() & {"ci_low", "ci_high"}:  # single rows spread as they did
             beside[name] = self.estimates.total_factor * beside[name]
         results: dict[str, Any] = {
@@ -188,6 +204,25 @@ class Model(Function):
         }
         results |= {name: np.where(cases.undefined, np.nan, x) for name, x in beside.items()}
         return pd.DataFrame(results, index)
+
+    def _learned_bounds(self, cases: Cases, new: NewRows) -> np.ndarray:
+        errors, uncertainty = self.estimates.errors, self.uncertainty
+        assert errors is not None
+        clock = self.inputs.get(self.recipe.time_column or "")
+        times = cases.columns.numbers(clock.source).values if clock else None
+        if uncertainty is None:
+            return errors.bounds(self.family, new, np.zeros(cases.count), times, None)
+        variance, formula = cases.variance, None
+        usual = uncertainty.dispersion * uncertainty.root.shape[1] / errors.count
+        excess = np.fmax(variance * self.family.variance(new.linear)[0] * new.weights - usual, 0)
+        if self.recipe.split == "shuffle":  # the formula takes rows to be independent
+            if (
+                self.recipe.standard_errors == "cluster"
+            ):  # few clusters blur the fit, not the scatter
+                new = replace(new, quantile=errors.quantile(new.level))
+            textbook = self.family.intervals(new, None)
+            formula = np.array([textbook["pi_low"], textbook["pi_high"]])
+        return errors.bounds(self.family, new, excess, times, formula)
 
 
 def _warn(sentences: Iterable[str]) -> None:

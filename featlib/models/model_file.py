@@ -22,6 +22,7 @@ from featlib.features.source import KnownLevels, Source
 from featlib.models.families import FAMILIES
 from featlib.models.families.family import Spread, Uncertainty
 from featlib.models.function import Estimates, Function
+from featlib.models.held_out_errors import SCORES, HeldOutErrors, Horizon, Support
 from featlib.models.inputs import Input
 from featlib.models.units import Stored
 from featlib.standalone import spelling
@@ -64,6 +65,7 @@ def write_model(model: Function) -> str:
         "target_range": estimates.target_range,
         "why_no_intervals": estimates.why_no_intervals,
         "covariance": uncertainty and _covariance(uncertainty),
+        "errors": estimates.errors and vars(estimates.errors),
     }
     return json.dumps(_plain(fields), ensure_ascii=False, allow_nan=False)
 
@@ -159,6 +161,20 @@ def _array(values: Any) -> np.ndarray:
     return np.array(values, dtype=float)
 
 
+def _errors(fields: Fields) -> HeldOutErrors:
+    knots, (low, high, is_whole) = _array(fields["knots"]), fields["support"]
+    return HeldOutErrors(
+        knots,
+        _array(fields["sizes"]).reshape(len(knots)),
+        _array(fields["quantiles"]).reshape(len(knots), len(SCORES)),
+        float(fields["deviation"]),
+        checks.whole("number of errors", fields["count"], 1),
+        checks.whole("number of independent errors", fields["independent"], 1),
+        Support(float(low), float(high), bool(is_whole)),
+        Horizon(*map(float, fields["horizon"])) if fields["horizon"] else None,
+    )
+
+
 class _Reader:
     def __init__(self, fields: Fields) -> None:
         self.fields, self.columns = fields, fields["columns"]
@@ -247,6 +263,7 @@ class _Reader:
             (centres, scales),
             float(fields["total_factor"]),
             uncertainty,
+            _errors(fields["errors"]) if fields["errors"] else None,
             fields["why_no_intervals"],
             fields["target_range"] and tuple(fields["target_range"]),
         )

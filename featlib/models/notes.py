@@ -151,7 +151,7 @@ def _treatment(design: Design, term: Term) -> Iterator[str]:
         yield from term.notes(design.columns, design.rows, design.trained[term.name])
         return
     yield (
-        f"'{term.name}' is left out. Split by '{design.recipe.split_by}', the held-out rows have "
+        f"'{term.name}' is left out. Split by {design.recipe.split_name}, the held-out rows have "
         "new levels of it, of which a target encoding knows nothing. To predict more rows of "
         "the same levels, shuffle the folds."
     )

@@ -21,6 +21,7 @@ class Scorecard:
     rows: int
     fingerprint: str  # equal for models scored on the same rows, folds and target values
     family: str
+    name: str | None = None  # of a baseline other than the family's own
 
     def change_from(
         self, other: Scorecard, metric: str, confidence: float = 0.95

@@ -68,7 +68,9 @@ def profiles(
         shown = family.classes[family.positive if family.binary else likeliest]
         height = title = f"P({shown})"
     varied = [rows_at(inputs, case | {name: grid}, len(grid)) for name, grid in grids.items()]
-    results = model.intervals(pd.concat(varied, keys=range(len(varied))), level, shown)
+    results = model.intervals(
+        pd.concat(varied, keys=range(len(varied))), level, shown, method="textbook"
+    )
     curves = results[[height, "ci_low", "ci_high"]].set_axis(["height", "low", "high"], axis=1)
     return [
         Profile(inputs[name], title, curves.loc[at].assign(value=grid, chosen=grid == case[name]))

@@ -61,10 +61,10 @@ def fitted_to(lab: Lab, work: Work) -> tuple[Work, list[str]]:
     pins = scored(lab, work.pins)
     if unfit := [pin.name for pin in pins if pin.scores is None]:
         faults.append(f"Still pinned, but without scores on this table: {listed(unfit)}.")
-    if work.build and not work.build.holds_for(lab):
-        work = replace(work, build=None)
+    builds = tuple(build for build in work.builds if build.holds_for(lab))
+    if builds != work.builds:
         faults.append("The build's honest score was for other data. Press Build for a new one.")
-    return replace(work, recipe=recipe, pins=pins), notes + faults
+    return replace(work, recipe=recipe, pins=pins, builds=builds), notes + faults
 
 
 def scored(lab: Lab, pins: Iterable[Pin]) -> tuple[Pin, ...]:

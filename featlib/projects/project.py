@@ -9,6 +9,8 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import pandas as pd
+
 from featlib.engine.size import CELL_BYTES, Size
 from featlib.errors import FeatlibError
 from featlib.features.columns import Columns
@@ -16,8 +18,9 @@ from featlib.features.recipe import Recipe
 from featlib.fit import Fit
 from featlib.lab import Lab
 from featlib.models.scorecard import Scorecard
+from featlib.projects.builds import BuiltModel, KeptBuild, built_model, with_build
 from featlib.projects.carry import scored
-from featlib.projects.work import KeptBuild, TableOutline, Work, check_pin_count
+from featlib.projects.work import TableOutline, Work, check_pin_count
 from featlib.runtime import limits, memory, running
 from featlib.runtime.cache import nbytes_of, table_bytes
 from featlib.studies.comparison import Pin, describe
@@ -113,7 +116,7 @@ class Project:
         self.close()
         self.recipe, self.pins = work.recipe, work.pins
         self.options, self.layout = work.options, work.layout
-        self.build, self.left_out = work.build, work.left_out
+        self.builds = work.builds
         self.token = uuid.uuid4().hex[:8]
         self.view: dict[str, Any] = {}  # choices that are not part of the model
         self.drafts: dict[str, Any] = {}  # edits begun, and not yet in the recipe
@@ -124,7 +127,7 @@ class Project:
 
     @property
     def work(self) -> Work:
-        return Work(self.recipe, self.pins, self.options, self.layout, self.build, self.left_out)
+        return Work(self.recipe, self.pins, self.options, self.layout, self.builds)
 
     @property
     def is_open(self) -> bool:
@@ -210,12 +213,18 @@ class Project:
         self.edit(self.recipe.update(**changes))
 
     def keep_build(self, build: KeptBuild) -> None:
-        self.build = build
+        self.builds = with_build(self.builds, build)
         self.on_change(self)
 
-    def leave_out_of_builds(self, columns: Iterable[str]) -> None:
-        self.left_out = tuple(columns)
-        self.on_change(self)
+    @property
+    def built(self) -> BuiltModel | None:
+        """The build and the step that the model in use came from, if it is unchanged."""
+        return built_model(self.builds, self.recipe)
+
+    @property
+    def honest_scores(self) -> pd.DataFrame | None:
+        """Of the model in use, beside their yardsticks."""
+        return built.scores if (built := self.built) else None
 
     def undo(self) -> None:
         if self.history:

@@ -1,24 +1,17 @@
 """What a user has done with one table, as a plain value that can be written as JSON."""
 
 import json
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-import numpy as np
-import pandas as pd
-
-from featlib.building.honest import HonestBuild
 from featlib.errors import FeatlibError, check_format, well_formed
 from featlib.features.recipe import Recipe
-from featlib.lab import Lab
-from featlib.models.fitted import FittedModel
+from featlib.projects.builds import MOST_BUILDS, KeptBuild
 from featlib.studies.comparison import Pin
 
 FORMAT_VERSION = 1
 MOST_PINS = 200  # each is fitted again when its project opens
-_MODELS = ("Built model", "Plain model", "Gradient boosting", "Constant model")
 
 
 @dataclass(frozen=True)
@@ -43,55 +36,13 @@ class TableOutline:
         return (self.shared_with(other) + same_kind) / (2 * max(len(self.kinds), 1))
 
 
-@dataclass(frozen=True, eq=False)
-class KeptBuild:
-    """What is kept of the last build. Its honest score takes too long to work out again."""
-
-    recipe: Recipe
-    scores: pd.DataFrame  # as HonestBuild.table
-    notes: tuple[str, ...]
-    loss: float  # the model's own, cross-validated, by which its rows are known again
-
-    @classmethod
-    def of(cls, fit: FittedModel, honest: HonestBuild) -> Self:
-        return cls(fit.recipe, honest.table, tuple(honest.notes), _loss(fit))
-
-    def holds_for(self, lab: Lab) -> bool:
-        """Whether this table gives the model that was scored."""
-        try:
-            fit = lab.fit(self.recipe)
-        except FeatlibError:
-            return False
-        return math.isclose(_loss(fit), self.loss, rel_tol=1e-6)
-
-    def to_fields(self) -> dict[str, Any]:
-        known = self.scores.astype(object).where(np.isfinite(self.scores), None)  # JSON has no NaN
-        return {
-            "recipe": self.recipe.to_fields(),
-            "scores": known.to_dict("index"),
-            "notes": self.notes,
-            "loss": self.loss,
-        }
-
-    @classmethod
-    def from_fields(cls, fields: dict[str, Any]) -> Self:
-        scores = pd.DataFrame({name: dict(fields["scores"][name]) for name in _MODELS}, dtype=float)
-        return cls(
-            Recipe.from_fields(fields["recipe"]),
-            scores.T,
-            tuple(map(str, fields["notes"])),
-            float(fields["loss"]),
-        )
-
-
 @dataclass(frozen=True)
 class Work:
     recipe: Recipe
     pins: tuple[Pin, ...] = ()
     options: dict[str, Any] = field(default_factory=dict)  # the reading options that were set
     layout: TableOutline = field(default_factory=TableOutline)
-    build: KeptBuild | None = None
-    left_out: tuple[str, ...] = ()  # the columns that Build may not use
+    builds: tuple[KeptBuild, ...] = ()  # the latest last
 
     def to_fields(self) -> dict[str, Any]:
         return {
@@ -101,19 +52,20 @@ class Work:
             "columns": self.layout.kinds,
             "recipe": self.recipe.to_fields(),
             "pins": pins_to_fields(self.pins),
-            "build": self.build and self.build.to_fields(),
-            "left_out": self.left_out,
+            "builds": [build.fields for build in self.builds],
         }
 
     @classmethod
     def from_fields(cls, fields: dict[str, Any]) -> Self:
+        """Release 0.3.0 kept one `build`, and its `left_out` columns beside the recipe."""
+        recipe = Recipe.from_fields(fields["recipe"])
+        builds = fields.get("builds") or list(filter(None, [fields.get("build")]))
         return cls(
-            Recipe.from_fields(fields["recipe"]),
+            recipe.update(ruled_out=[*recipe.ruled_out, *fields.get("left_out", ())]),
             pins_from_fields(fields["pins"]),
             dict(fields["options"]),
             TableOutline(dict(fields["columns"]), int(fields["rows"]), fields["sheet"]),
-            KeptBuild.from_fields(fields["build"]) if fields.get("build") else None,
-            tuple(map(str, fields.get("left_out", ()))),
+            tuple(map(KeptBuild.from_fields, builds[-MOST_BUILDS:])),
         )
 
 
@@ -136,7 +88,7 @@ def check_pin_count(count: int) -> None:
 
 
 def write_document(**fields: Any) -> bytes:
-    return json.dumps({"format": FORMAT_VERSION, **fields}, indent=2).encode()
+    return json.dumps({"format": FORMAT_VERSION, **fields}).encode()
 
 
 def read_document(text: bytes) -> dict[str, Any]:
@@ -145,7 +97,3 @@ def read_document(text: bytes) -> dict[str, Any]:
         version = int(fields["format"])
     check_format("project", version, FORMAT_VERSION)
     return fields
-
-
-def _loss(fit: FittedModel) -> float:
-    return float(fit.metrics.at["cv", fit.family.loss])

@@ -5,6 +5,7 @@ import numpy as np
 from featlib.engine.design import Design
 from featlib.errors import FeatlibError, listed
 from featlib.features.columns import Columns
+from featlib.features.edits import check_not_ruled_out
 from featlib.features.recipe import Recipe
 from featlib.features.rows import choose_rows
 from featlib.models.sampling import sampled_design
@@ -15,6 +16,7 @@ def check_recipe(recipe: Recipe) -> None:
         raise FeatlibError(f"Selection needs a Recipe, not a {type(recipe).__name__}.")
     if not recipe.features:
         raise FeatlibError("The recipe has no features to choose from. Add some first.")
+    check_not_ruled_out(recipe, recipe.features)
 
 
 def lay_out(columns: Columns, recipe: Recipe, most_rows: int | None) -> tuple[Design, list[str]]:

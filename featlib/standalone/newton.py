@@ -226,15 +226,24 @@ def split_directions(loss: Loss, point: np.ndarray) -> tuple[np.ndarray, np.ndar
 def held_finite(
     loss: Loss, limit: np.ndarray, directions: np.ndarray, intercept: bool
 ) -> np.ndarray:
-    """The best point that differs from `limit` only in these directions, under scikit-learn's
-    default ridge penalty on the slopes."""
+    """The best point that differs from `limit` only in these directions, under a ridge penalty on
+    the slopes: scikit-learn's default, or a weaker one if that would cost the rows their fit."""
     start = limit - directions @ (limit @ directions)
     slopes = np.diag(np.arange(loss.rank) >= intercept)
-    ridge = np.kron(loss.shares, slopes) / loss.size
-    held = loss.along(directions, start)
-    held.by_rows = 4 * directions.shape[1] < len(limit)  # quicker for a few directions
-    held.penalty = directions.T @ ridge @ directions + (0 if held.penalty is None else held.penalty)
-    held.penalty_slope = held.penalty_slope + start @ ridge @ directions
-    descent = Newton(held, np.zeros(directions.shape[1]))
-    descend([descent])
-    return start + directions @ descent.trial
+    affordable = 4 * directions.shape[1] / loss.size  # in log likelihood, 4 for each direction
+    steps = np.zeros(directions.shape[1])
+    for strength in 0.1 ** np.arange(12):
+        ridge = strength * np.kron(loss.shares, slopes) / loss.size
+        held = loss.along(directions, start)
+        held.by_rows = 4 * directions.shape[1] < len(limit)  # quicker for a few directions
+        own = directions.T @ ridge @ directions
+        held.penalty = own if held.penalty is None else own + held.penalty
+        held.penalty_slope = held.penalty_slope + start @ ridge @ directions
+        descend([descent := Newton(held, steps)])
+        steps = descent.trial
+        point = start + directions @ steps
+        with np.errstate(all="ignore"):
+            (reached, _), (least, _) = evaluate_together([loss, loss], [point, limit])
+        if not reached - least > affordable:
+            break
+    return point

@@ -1,12 +1,14 @@
-"""Row weights, exposures and matched totals in a pipeline. Exported scripts copy these."""
+"""Row weights, exposures, groups and matched totals in a pipeline. Exported scripts copy these."""
 
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 from sklearn.compose import TransformedTargetRegressor
+from sklearn.model_selection import PredefinedSplit
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import StandardScaler, TargetEncoder
 from sklearn.utils.validation import has_fit_parameter
 
 
@@ -27,6 +29,13 @@ def counted_rows(model: Any, X: Any) -> np.ndarray:
     return (np.isfinite(amounts) & (amounts > 0)).all(axis=0)
 
 
+def cross_fit_by_group(encoder: TargetEncoder, groups: np.ndarray) -> None:
+    """Or a subject's other rows would tell the encoder this row's target."""
+    codes, distinct = pd.factorize(np.ravel(groups))
+    if len(distinct) > 1:
+        encoder.set_params(cv=PredefinedSplit(codes % 5))
+
+
 class WeightedScaler(StandardScaler):
     """Carries its rows' weights. Metadata routing could pass them, but makes TargetEncoder fail."""
 
@@ -42,16 +51,19 @@ class WeightedPipeline(Pipeline):
     """A Pipeline that finds each row's weight and exposure among the table's own columns.
 
     The model and the standard scalers take the weights. With an exposure the steps are fitted to
-    the rate, y / exposure, and a prediction is the rate times the row's exposure.
+    the rate, y / exposure, and a prediction is the rate times the row's exposure. With `groups`,
+    a row's target encoding is learned from other groups' rows.
     """
 
-    def __init__(self, steps: list[Any], weights: Any = None, exposure: Any = None) -> None:
+    def __init__(
+        self, steps: list[Any], weights: Any = None, exposure: Any = None, groups: Any = None
+    ) -> None:
         super().__init__(steps)
-        self.weights, self.exposure = weights, exposure
+        self.weights, self.exposure, self.groups = weights, exposure, groups
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
-            return WeightedPipeline(self.steps[index], self.weights, self.exposure)
+            return WeightedPipeline(self.steps[index], self.weights, self.exposure, self.groups)
         return super().__getitem__(index)
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -79,6 +91,8 @@ class WeightedPipeline(Pipeline):
                 if isinstance(part, StandardScaler):
                     weighted = WeightedScaler(weights, part.with_mean, part.with_std)
                     step.set_params(**{name: weighted})
+                elif isinstance(part, TargetEncoder) and self.groups is not None:
+                    cross_fit_by_group(part, clone(self.groups).fit_transform(X))
             X = step.fit_transform(X, y)
         return X
 

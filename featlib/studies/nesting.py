@@ -57,7 +57,8 @@ def nested_test(smaller: FittedModel, larger: FittedModel) -> NestedTest | None:
         return None
 
     added = (outer.rank - inner.rank) * larger.family.contrasts
-    saved = max(smaller.deviance - larger.deviance, 0.0)
+    before, after = (fit.fitter.deviance(fit.best_linear) for fit in (smaller, larger))
+    saved = max(before - after, 0.0)
     residual_df = uncertainty.degrees_of_freedom
     is_f = bool(np.isfinite(residual_df))
     if larger.recipe.standard_errors != "classical":

@@ -14,6 +14,7 @@ from featlib.features.columns import Columns
 from featlib.features.entries import Context, check_domain, outside_domain
 from featlib.features.rows import ALL, Rows
 from featlib.standalone.quiet import quietly
+from featlib.standalone.weighted import cross_fit_by_group
 from featlib.terms.blocks import Block, Dense, Filled, raised
 from featlib.terms.term import Flagged, Learned, Term, Trained, empty_column
 
@@ -127,12 +128,14 @@ class Measure(Term):
     ) -> Block:
         """Fit the entry's step on each training set, as a pipeline would."""
         versions = []
+        groups = columns.levels(self.groups).codes[rows.positions] if self.groups else None
         for split, learned in enumerate(taught):
             mask = rows.training_mask(split)
             # In table order, because target encoding cross-fits by position.
             training = rows.table_order[mask[rows.table_order]]
             transformed = np.empty((self._width, len(rows)))
-            transformed[:, training] = self._fit(values[training], learned, target[training]).T
+            own = None if groups is None else groups[training]
+            transformed[:, training] = self._fit(values[training], learned, target[training], own).T
             if split != rows.folds:
                 transformed[:, ~mask] = self.transformed(values[~mask], learned)
             if self.is_scalable:
@@ -140,11 +143,19 @@ class Measure(Term):
             versions.append(learned.base(transformed))
         return Dense(*versions)
 
-    def _fit(self, values: np.ndarray, learned: Learned, target: np.ndarray | None = None) -> Any:
+    def _fit(
+        self,
+        values: np.ndarray,
+        learned: Learned,
+        target: np.ndarray | None = None,
+        groups: np.ndarray | None = None,
+    ) -> Any:
         """Given the target, it gives the training rows' columns too."""
         entry = self.entry
         assert entry is not None
         step = entry.steps(self.context)[0]
+        if groups is not None:
+            cross_fit_by_group(step, groups)
         try:
             # Tied bin edges warn, and end as the constant columns that the notes name.
             fit = step.fit if target is None else step.fit_transform

@@ -106,6 +106,8 @@ def _settle(columns: Columns, rows: Rows, recipe: Recipe, feature: Feature, sour
     term = kind(feature, source, context, repr(decisive), encoding, date_part, start, pooled)
     if unlearnable:
         return replace(term, unlearnable=True)
+    if encoding == "target" and recipe.group_column:
+        term = replace(term, groups=columns.source(recipe.group_column, recipe))
     if isinstance(term, Curve):
         term = replace(term, context=_with_knots(columns, rows, recipe, term))
     if feature.degree > 1 and not term.takes_powers:

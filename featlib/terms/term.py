@@ -141,6 +141,7 @@ class Term(ABC):
     pooled: int = 0  # how many rare levels became one
     contrasted: Term | None = None  # if it is coded in full: the same with its baseline dropped
     unlearnable: bool = False  # it was to be target-encoded, but its levels are new in every fold
+    groups: Source | None = None  # of the folds, if its target encoding is cross-fitted by them
 
     is_smooth: ClassVar[bool] = False  # its coefficients have a penalty of their own
     has_slope: ClassVar[bool] = False  # the prediction moves with its input, and not in steps

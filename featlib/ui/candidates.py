@@ -4,12 +4,14 @@ from collections.abc import Callable
 
 import streamlit as st
 
+from featlib.building.leaks import usable_columns
 from featlib.engine.design import Design
 from featlib.errors import FeatlibError, counted
-from featlib.features import choices, edits
+from featlib.features import edits
 from featlib.features.columns import Columns
 from featlib.features.edits import unsmoothed
 from featlib.features.recipe import Recipe
+from featlib.models.changes import Change
 from featlib.projects.project import Project
 from featlib.ui.binding import guarded
 from featlib.ui.text import plain
@@ -41,9 +43,11 @@ def candidates(
         # What a build shaped on all the rows would flatter a search, and slow it.
         starts_afresh = scope == "all" and recipe.selected and unsmoothed(recipe) != recipe
         was_searched = recipe.selected and not starts_afresh
-        recipe = (recipe.subset(()) if starts_afresh else recipe).update(selected=False)
+        recipe = edits.with_ruled_out(recipe, recipe.ruled_out).update(selected=False)
         if scope == "all":
-            more = choices.usable_columns(project.columns, recipe).features
+            names = project.columns.names(recipe) if starts_afresh else None
+            more, _ = usable_columns(project.columns, recipe, names)
+            recipe = recipe.subset(()) if starts_afresh else recipe
             recipe = edits.with_features(project.columns, recipe, more)
         line = st.empty()
     if not recipe.features:
@@ -114,6 +118,20 @@ def announce(
     with st.container(horizontal=True, vertical_alignment="center", border=True):
         st.markdown(f"**{lead}:** {plain(feature_list(features))}", width="stretch")
         offer(project, recipe, name, key)
+    consequences(project, recipe, key)
+
+
+def consequences(project: Project, recipe: Recipe, key: str) -> None:
+    """What Apply would do to the model in use."""
+
+    def attempt() -> tuple[Change | None]:
+        return (Change("Apply", recipe).tried_on(project.fit()),)
+
+    with st.spinner("Comparing it with your model…"):
+        (change,) = project.remember(f"apply {key}", (project.recipe, recipe), attempt)
+    with st.container():  # always there, so that what follows keeps its place
+        if change:
+            st.caption(plain(f"Apply, against your model: {change.consequences}"))
 
 
 def feature_list(names: tuple[str, ...]) -> str:

@@ -92,7 +92,7 @@ def overfitting(found: Diagnostics) -> Check | None:
     ok = False
     if not held_out < plain:
         reading = (
-            f"On unseen rows it does no better than the {fit.family.baseline_name.lower()} "
+            f"On unseen rows it does no better than the {fit.baseline_name.lower()} "
             f"({scores}, against {_figure(plain)})."
         )
     elif held_out > _OVERFIT * train and held_out > 1e-8 * plain:
@@ -120,6 +120,8 @@ def collinearity(found: Diagnostics) -> Check | None:
     if np.isinf(most):
         worst = str(factors.index[np.isinf(factors)][-1])  # the one that the fit leaves out
         reading = f"'{worst}' is constant, or other features determine it exactly."
+        if found.fit.degrees_of_freedom.get(worst, 0) > 0:
+            reading = f"Other features determine part of '{worst}' exactly, which is left out."
     elif len(high):
         reading = (
             f"Other features nearly determine {listed(high, 3)} (variance inflation up to "
@@ -134,6 +136,8 @@ def collinearity(found: Diagnostics) -> Check | None:
         # Of features that stand in for each other, the one that the model misses least goes.
         needs = found.feature_tests["statistic"][high].fillna(0)
         name = worst if np.isinf(most) else str(needs.idxmin())
+        if np.isinf(most) and found.fit.degrees_of_freedom[name] > 0:  # its other levels do count
+            return None
         return first_that_fits(found.fit, [Change(f"Remove {name}", found.recipe.without(name))])
 
     return Check(

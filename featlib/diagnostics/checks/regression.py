@@ -64,7 +64,10 @@ def even_spread(found: RegressionDiagnostics) -> Check | None:
     elif recipe.standard_errors == "classical":
         ok, reading = False, f"{uneven}, so classical standard errors mislead."
     else:
-        reading = f"{uneven}, which the chosen standard errors allow for."
+        reading = (
+            f"{uneven}. The chosen standard errors allow for that, but textbook prediction "
+            "intervals do not."
+        )
     robust = Change("Use HC3 standard errors", recipe.update(standard_errors="hc3"))
     return Check(
         "Even spread",
@@ -86,7 +89,7 @@ def normality(found: RegressionDiagnostics) -> Check:
         reading = f"The residuals have a long {'upper' if test.skew > 0 else 'lower'} tail"
     else:
         reading = f"The residuals have {'heavy' if test.excess_kurtosis > 0 else 'short'} tails"
-    harm = "" if ok else ", so prediction intervals are rough"
+    harm = "" if ok else ", so textbook prediction intervals are rough"
 
     def helps(new: FittedModel) -> bool:
         after = found.of(new).normality
@@ -96,8 +99,8 @@ def normality(found: RegressionDiagnostics) -> Check:
         "Normal errors",
         bool(ok),
         f"{reading} (skew {_signed(test.skew)}, Jarque-Bera {p_is(test.p)}){harm}.",
-        "Prediction intervals assume normal errors, and so do p-values on a small table. Flagged "
-        "when the test is clear and the skew passes 0.5 or the excess kurtosis passes 1.",
+        "Textbook prediction intervals assume normal errors, and so do p-values on a small table. "
+        "Flagged when the test is clear and the skew passes 0.5 or the excess kurtosis passes 1.",
         lambda: first_that_fits(found.fit, _target_transforms(found), helps),
     )
 

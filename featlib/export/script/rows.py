@@ -6,6 +6,7 @@ import numpy as np
 
 from featlib.engine.design import Design
 from featlib.export.script.printer import Printer, assign, call, literal, prefixed
+from featlib.features.copies import compared_columns
 from featlib.features.filters import as_moment, by_day, filter_source, filter_value
 from featlib.features.folds import splitter
 from featlib.features.recipe import Filter
@@ -22,6 +23,10 @@ class RowWriter:
 
     def selection(self) -> Iterator[str]:
         recipe = self.recipe
+        if recipe.split == "copies":
+            yield "# Rows that are the same in these columns get one number, and share a fold."
+            yield assign("compared", self.printer.value(compared_columns(self.columns)))
+            yield "data.index = data.groupby(compared, sort=False, dropna=False).ngroup()"
         if recipe.excluded:
             yield assign("excluded", self.printer.value(list(recipe.excluded)))
             yield "data = data[~np.isin(np.arange(len(data)), excluded)]  # by position, from 0"
@@ -81,7 +86,8 @@ class RowWriter:
         recipe, rows = self.recipe, self.design.rows
         folds = self.printer.value(splitter(recipe, rows.folds, rows.classes))
         if recipe.split_column is None:
-            yield f"folds = {folds}"
+            copies = ".split(X, y, data.index)" if recipe.split == "copies" else ""
+            yield f"folds = {folds}{copies}"
             return
         source = self._source(recipe.split_column)
         if recipe.split == "time":

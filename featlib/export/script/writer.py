@@ -14,7 +14,7 @@ from sklearn.compose import TransformedTargetRegressor
 from sklearn.model_selection import FixedThresholdClassifier, cross_val_predict
 from sklearn.pipeline import Pipeline
 
-from featlib.export.pipeline import build_estimator, centres_powers, for_codes
+from featlib.export.pipeline import build_estimator, centres_powers, encoding_groups, for_codes
 from featlib.export.script.printer import Printer, assign, call
 from featlib.export.script.rows import RowWriter
 from featlib.features import registry
@@ -45,13 +45,13 @@ def write_script(fit: FittedModel) -> str:
     rows, estimator, as_codes = RowWriter(fit.design, printer), _estimator(fit), False
     if isinstance(fit.fitter, ClassificationFitter) and fit.fitter.needs_codes:
         estimator, as_codes = for_codes(fit.family, estimator), True
+    inputs = [*fit.recipe.inputs, *fit.recipe.weight_inputs]
+    if groups := encoding_groups(fit.design):
+        inputs.append(groups.column)
     sections = [
         [_LOAD, *rows.selection()],
         [
-            assign(
-                "inputs",
-                printer.value(fit.recipe.reads(*fit.recipe.inputs, *fit.recipe.weight_inputs)),
-            ),
+            assign("inputs", printer.value(fit.recipe.reads(*inputs))),
             "X = data[inputs]",
             *rows.target(as_codes),
             *rows.weights(),

@@ -116,6 +116,13 @@ class Family(ABC):
     def respond(self, linear: np.ndarray) -> np.ndarray:
         """The inverse link: responses from linear outputs, which are (outputs, rows)."""
 
+    def to_fitted_scale(self, values: np.ndarray) -> np.ndarray:
+        """From a numeric target's units to those that its errors are measured in."""
+        return values
+
+    def from_fitted_scale(self, values: np.ndarray) -> np.ndarray:
+        return values
+
     def scale_name(self, write: Callable[[str], str] = str) -> str:
         """What a lone linear output stands for, with each name passed through `write`."""
         target, transform = write(self.recipe.target), self.recipe.target_transform

@@ -66,9 +66,16 @@ class Regression(Family):
         return 1 if recipe.model == "ridge" else count
 
     def respond(self, linear: np.ndarray) -> np.ndarray:
+        return self.from_fitted_scale(linear[0])
+
+    def to_fitted_scale(self, values: np.ndarray) -> np.ndarray:
+        transform = registry.TARGET_TRANSFORMS.get(self.recipe.target_transform or "")
+        return transform.forward(values) if transform else values
+
+    def from_fitted_scale(self, values: np.ndarray) -> np.ndarray:
         transform = registry.TARGET_TRANSFORMS.get(self.recipe.target_transform or "")
         with np.errstate(over="ignore"):
-            return transform.inverse(linear[0]) if transform and transform.inverse else linear[0]
+            return transform.inverse(values) if transform and transform.inverse else values
 
     def variance(self, linear: np.ndarray) -> np.ndarray:
         return np.ones_like(linear)

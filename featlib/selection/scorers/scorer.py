@@ -158,7 +158,8 @@ class SubsetScorer:
         if self.criterion == "cv":
             return float(fit.metrics.at["cv", fit.family.loss])
         assert fit.parameters is not None  # penalised models are scored by cross-validation alone
-        return float(self.penalise(fit.deviance, fit.parameters / fit.family.contrasts))
+        least = fit.fitter.deviance(fit.best_linear)
+        return float(self.penalise(least, fit.parameters / fit.family.contrasts))
 
     def _remember(self, key: int, loss: float) -> None:
         self.tried += 1

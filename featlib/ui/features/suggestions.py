@@ -9,6 +9,7 @@ from featlib.fit import Fit
 from featlib.models.changes import Change
 from featlib.projects.project import Project
 from featlib.studies.suggestions import Suggestions
+from featlib.ui import cautions
 from featlib.ui.binding import guarded
 from featlib.ui.jobs import watch
 from featlib.ui.text import plain
@@ -32,6 +33,7 @@ def draw(project: Project, fit: Fit) -> None:
     ]
     kind = "optimistic" if fit.recipe.selected else "cross-validated"
     st.markdown(f"The model now, {kind}: {' · '.join(scores)}")
+    cautions.draw(project, fit)
     # A slot of its own, so that the last list's buttons are gone while the next is worked out.
     watching, slot = st.container(), st.empty()
     with watching:

@@ -1,54 +1,48 @@
 """A build and then its honest score, on a thread that outlasts clicks and reloads."""
 
-import pandas as pd
-
-from featlib.building import starter
 from featlib.building.run import Step
 from featlib.errors import FeatlibError
-from featlib.features.columns import Columns
-from featlib.features.recipe import Feature, Recipe
+from featlib.projects.builds import KeptBuild, built_model
 from featlib.projects.project import Project
-from featlib.projects.work import KeptBuild
 from featlib.runtime.budget import Progress
 from featlib.runtime.jobs import Job
 from featlib.runtime.running import Overdue
 
 
 class BuildJob(Job):
-    """Once it ends, it holds only recipes and scores, so it can be kept when the table is not."""
+    """It hands what it finds to the project, and once it ends holds only recipes and scores."""
 
     unwatched_seconds = 60  # time for a look at another page
 
     def __init__(self, project: Project) -> None:
         super().__init__(project.token, self._build)
-        self._project, self._left_out = project, set(project.left_out)
-        self.before = project.recipe
+        self._project, self.before = project, project.recipe
         self.steps: list[Step] = self.parts
-        self.best: int | None = None  # until the search ends
-        self.honest: KeptBuild | None = None
-        self.notes: list[str] = []
+        self.is_searched = False
+        self.found: KeptBuild | None = None
         self.problem: str | None = None
         self.offered = False  # its model has been taken, or else left for the user to take
-        self.closed = False
 
     @property
     def is_searching(self) -> bool:
-        return self.is_alive() and self.best is None
-
-    def step_of(self, recipe: Recipe) -> int | None:
-        matches = [step.number for step in self.steps if step.recipe == recipe]
-        return self.best if self.best in matches else next(iter(matches), None)
+        return self.is_alive() and not self.is_searched
 
     def _build(self, progress: Progress) -> None:
         try:
-            lab, start = self._project.lab, self._start()
-            built = lab.build(start, progress=progress, on_step=self.steps.append)
-            self.notes, self.share, self.best = built.notes, 0.0, built.best
+            lab = self._project.lab
+            built = lab.build(
+                self.before, all_columns=True, progress=progress, on_step=self.steps.append
+            )
+            # Half a build is no match for a whole one, nor is the constant model worth offering.
+            is_needless = (
+                built_model(self._project.builds, self.before) or not built.recipe.features
+            )
+            if built.cancelled and is_needless:
+                return
+            self._keep(found := KeptBuild.of(lab, built.steps, built.best, built.notes))
+            self.share, self.is_searched = 0.0, True
             if not built.cancelled:
-                honest = built.honest(progress)
-                self.honest = KeptBuild.of(lab.fit(built.recipe), honest)
-                if not self._is_orphaned:
-                    self._project.keep_build(self.honest)
+                self._keep(found.with_honest(built.honest(progress)))
         except (FeatlibError, Overdue) as error:
             self.problem = None if self.stopped or self.abandoned else str(error)
         except MemoryError:
@@ -56,19 +50,11 @@ class BuildJob(Job):
         except Exception:
             if not (self.abandoned or self._is_orphaned):  # its table may have been closed
                 raise
-        finally:
-            if self.best is None and len(self.steps) > 1:
-                self.best = min(self.steps, key=lambda step: step.score).number
 
-    def _start(self) -> Recipe:
-        """Every column on offer. The user's own features go in for what the table does not say,
-        such as an order of levels."""
-        columns = self._project.columns
-        names = set(columns_on_offer(columns, self.before)) - self._left_out
-        features = {name: Feature(name) for name in columns.names(self.before) if name in names}
-        features |= {x.name: x for x in self.before.features if names.issuperset(x.columns)}
-        recipe = starter.with_kinds(columns, self.before.subset(()))
-        return recipe.update(features=features.values())
+    def _keep(self, build: KeptBuild) -> None:
+        if not self._is_orphaned:
+            self._project.keep_build(build)
+            self.found = build
 
     @property
     def _is_orphaned(self) -> bool:
@@ -80,12 +66,8 @@ class BuildJob(Job):
         return super()._report(share)
 
 
-def columns_on_offer(columns: Columns, recipe: Recipe) -> list[str]:
-    return [name for name in columns.names(recipe) if not recipe.shares_target(name)]
-
-
 def current(project: Project) -> BuildJob | None:
-    """The last build of the target. One of another target is stopped, and kept for Undo."""
+    """The last build of the target. One of another target is stopped."""
     job = project.view.get("build")
     if job is not None and job.before.target != project.recipe.target:
         job.stopped |= job.is_alive()
@@ -99,10 +81,3 @@ def start(project: Project) -> None:
     if job is None or not job.is_searching or job.stopped:
         job = project.view["build"] = BuildJob(project)
         job.start()
-
-
-def honest_score(project: Project) -> pd.DataFrame | None:
-    """If the model in use is the one that a build chose."""
-    return (
-        project.build.scores if project.build and project.build.recipe == project.recipe else None
-    )

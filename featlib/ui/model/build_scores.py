@@ -2,15 +2,16 @@
 
 import math
 
+import pandas as pd
 import streamlit as st
 
 from featlib.charts.style import format_for
 from featlib.display import number
 from featlib.models.families.family import Family
-from featlib.projects.work import KeptBuild
+from featlib.projects.builds import BUILT
 
 _ABOUT = {
-    "Built model": "The whole build is repeated inside each fold, and scored on rows that it "
+    BUILT: "The whole build is repeated inside each fold, and scored on rows that it "
     "never saw. This is the score to quote.",
     "Plain model": "Every column as it stands, with no curves or pairs, on the same folds.",
     "Gradient boosting": "scikit-learn's histogram gradient boosting with its defaults, on the "
@@ -18,17 +19,18 @@ _ABOUT = {
 }
 
 
-def cards(family: type[Family], build: KeptBuild | None, is_running: bool = False) -> None:
+def cards(family: type[Family], scores: pd.DataFrame | None, subject: str = BUILT) -> None:
+    """`subject` names the model in use. Without scores, they wait."""
     headline = family.metrics[family.headline].label
     with st.grid(3, min_column_width=170):
         for name, about in _ABOUT.items():
-            value, loss = "…" if is_running else "–", "–"
-            if build:
-                value = format_for(headline)(_score(build, name, family.headline))
-                loss = number(_score(build, name, family.loss))
-            honest = "honest " if name == "Built model" else ""
+            value, loss = "…", "–"
+            if scores is not None:
+                value = format_for(headline)(_score(scores, name, family.headline))
+                loss = number(_score(scores, name, family.loss))
+            title = f"{subject}: honest" if name == BUILT else f"{name}:"
             st.metric(
-                f"{name}: {honest}{_in_a_sentence(headline)}",
+                f"{title} {_in_a_sentence(headline)}",
                 value,
                 delta=f"{loss_label(family)} {loss}",
                 delta_color="off",
@@ -38,19 +40,21 @@ def cards(family: type[Family], build: KeptBuild | None, is_running: bool = Fals
             )
 
 
-def verdict(family: type[Family], build: KeptBuild) -> str:
-    own, plain_model, boosting = (_score(build, name, family.loss) for name in _ABOUT)
+def verdict(family: type[Family], scores: pd.DataFrame) -> str:
+    own, plain_model, boosting = (_score(scores, name, family.loss) for name in _ABOUT)
     rivals = {"the plain model's": plain_model, "gradient boosting's": boosting}
+    if "Last value" in scores.index:
+        rivals["that of repeating the last value"] = _score(scores, "Last value", family.loss)
     gaps = [f"{_gap(own / loss)} {name}" for name, loss in rivals.items() if loss > 0]
     if not gaps:
         return "These scores are on rows that the models never saw."
     loss_name = _in_a_sentence(loss_label(family))
-    return f"On rows it never saw, the built model's {loss_name} is {' and '.join(gaps)}."
+    return f"On rows it never saw, this model's {loss_name} is {' and '.join(gaps)}."
 
 
-def in_brief(family: type[Family], build: KeptBuild) -> str:
+def in_brief(family: type[Family], scores: pd.DataFrame) -> str:
     label = family.metrics[family.headline].label
-    score = format_for(label)(_score(build, "Built model", family.headline))
+    score = format_for(label)(_score(scores, BUILT, family.headline))
     return f"an honest {_in_a_sentence(label)} of **{score}**"
 
 
@@ -58,9 +62,9 @@ def loss_label(family: type[Family]) -> str:
     return family.metrics[family.loss].label
 
 
-def _score(build: KeptBuild, model: str, metric: str) -> float:
+def _score(scores: pd.DataFrame, model: str, metric: str) -> float:
     """A project file may lack it."""
-    return build.scores.get(metric, {}).get(model, math.nan)
+    return scores.get(metric, {}).get(model, math.nan)
 
 
 def _gap(ratio: float) -> str:

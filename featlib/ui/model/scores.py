@@ -5,19 +5,16 @@ from typing import Any
 
 import streamlit as st
 
-from featlib.building.leaks import likely_leaks
 from featlib.charts import tables, typeset
 from featlib.charts.style import format_for
 from featlib.display import number
-from featlib.errors import counted, listed
+from featlib.errors import counted
 from featlib.features import edits
 from featlib.fit import Fit
 from featlib.projects.project import Project
 from featlib.studies.coefficients import other_drops
-from featlib.ui import reading
-from featlib.ui.binding import guarded
 from featlib.ui.text import bullets, plain
-from featlib.ui.widgets import quiet_button, show_table
+from featlib.ui.widgets import show_table
 
 _CROSS_VALIDATED = (
     "**Cross-validated** means that each row is predicted by a model that did not see it. The "
@@ -89,42 +86,6 @@ def equations(fit: Fit) -> None:
         st.latex(equation, width="content")
     if rest := found[_EQUATIONS_SHOWN:]:
         st.caption(f"The coefficient table has {counted(len(rest), 'more equation')}.")
-
-
-def cautions(project: Project, fit: Fit) -> None:
-    """What could make the scores mislead."""
-    recipe, columns = fit.recipe, project.columns
-    if project.file:
-        reading.reminders(project, project.file.reading)
-    leaks = likely_leaks(columns, fit.rows, recipe)
-    if used := [name for name in recipe.inputs if name in leaks]:
-        verb = "gives" if len(used) == 1 else "give"
-        st.warning(
-            plain(
-                f"Likely leak: {listed(used)} {verb} the target away. "
-                "Remove what would not be known when you predict."
-            )
-        )
-    if len(worst := fit.worst_rows):
-        verb = "causes" if len(worst) == 1 else "cause"
-        st.warning(
-            plain(
-                f"{counted(len(worst), 'row')} ({', '.join(map(str, worst.index))}) "
-                f"{verb} {worst.sum():.0%} of the cross-validated error. "
-                "See the Diagnostics page."
-            )
-        )
-    dates = [name for name in columns.table.columns if columns.source(name, recipe).kind == "date"]
-    if dates and recipe.split == "shuffle" and not project.view.get("keep shuffled"):
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.caption(
-                f":material/schedule: '{plain(dates[0], 40)}' is a date. Shuffled folds predict "
-                "the past from the future, which flatters a forecast."
-            )
-            in_order = guarded(lambda: project.update(split="time", split_by=dates[0]))
-            st.button("Use time order", size="small", on_click=in_order)
-            keep = {"keep shuffled": True}
-            quiet_button("Keep shuffled", on_click=project.view.update, args=[keep])
 
 
 def pinned(project: Project) -> None:

@@ -21,8 +21,8 @@ from featlib.projects.project import NewFile, Project, wait_for_room_to_read
 from featlib.runtime.cache import table_bytes
 from featlib.tables.reader import Written
 from featlib.tables.report import Reading
+from featlib.ui import cautions
 from featlib.ui import reading as reading_controls
-from featlib.ui.model.build_job import honest_score
 from featlib.ui.sidebar import upload
 from featlib.ui.text import bullets, plain
 from featlib.ui.widgets import file_downloads, pick, show_table, table_downloads
@@ -34,10 +34,18 @@ CONFIDENCE = (
     "Where the average for all cases with these values lies. It narrows as the table grows."
 )
 PREDICTION = (
-    "Where one new case with these values will fall. It adds the scatter around the model, and "
-    "takes that scatter to be normal and alike everywhere: see the Diagnostics page."
+    "Where one new case with these values will fall. Its width and skew follow the model's errors "
+    "on held-out rows with similar predictions. The textbook formula takes the errors to be normal "
+    "and alike everywhere."
 )
 PROBABILITY = "Where the true probability for these values lies, if the model's form is right."
+
+
+class Asked(NamedTuple):
+    """The intervals that are wanted."""
+
+    level: float
+    method: str
 
 
 class _Read(NamedTuple):
@@ -46,33 +54,33 @@ class _Read(NamedTuple):
     nbytes: int
 
 
-def draw(project: Project, fit: Fit, level: float) -> None:
+def draw(project: Project, fit: Fit, asked: Asked) -> None:
     blank = rows_without_target(fit)
     source = "file"
     if len(blank):
         sources = {"file": "Another file", "blank": f"{counted(len(blank), 'row')} with no target"}
         source = pick(project, "rows to score", "Rows", sources, widget=st.segmented_control)
     if source == "blank":
-        _score_blank(project, fit, level)
+        _score_blank(project, fit, asked)
     elif (file := _choose_file(project, fit)) and (reading := _read(project, fit, file)):
-        _score_file(project, fit, file, reading, level)
+        _score_file(project, fit, file, reading, asked)
 
 
-def _scored_blank(project: Project, recipe: Recipe, level: float) -> Scored:
+def _scored_blank(project: Project, recipe: Recipe, asked: Asked) -> Scored:
     def score() -> Scored:
         fit = project.fit_of(recipe)
-        return fit.model.score(project.columns.table.iloc[rows_without_target(fit)], level)
+        return fit.model.score(project.columns.table.iloc[rows_without_target(fit)], *asked)
 
-    return project.remember("scored", (recipe, level), score)
+    return project.remember("scored", (recipe, asked), score)
 
 
-def _scored_file(project: Project, recipe: Recipe, file: NewFile, level: float) -> ScoredFile:
+def _scored_file(project: Project, recipe: Recipe, file: NewFile, asked: Asked) -> ScoredFile:
     def score() -> ScoredFile:
         fit = project.fit_of(recipe)
         reading, written, _ = _cells_of(project, fit, file)
-        return ScoredFile(reading, written, fit.model.score(reading.table, level))
+        return ScoredFile(reading, written, fit.model.score(reading.table, *asked))
 
-    return project.remember("scored", (recipe, file, level), score)
+    return project.remember("scored", (recipe, file, asked), score)
 
 
 def _cells_of(project: Project, fit: FittedModel, file: NewFile) -> _Read:
@@ -88,17 +96,17 @@ def _cells_of(project: Project, fit: FittedModel, file: NewFile) -> _Read:
     return project.remember("new rows", (file, levelled, columns), read)
 
 
-def _score_blank(project: Project, fit: Fit, level: float) -> None:
-    score = partial(_scored_blank, project, fit.recipe, level)
+def _score_blank(project: Project, fit: Fit, asked: Asked) -> None:
+    score = partial(_scored_blank, project, fit.recipe, asked)
     scored = _or_why_not(score, project.columns.table)
     if scored is not None:
         table = scored.table()
         downloads = partial(table_downloads, "predictions", lambda: score().table(), table.shape)
-        _results(project, fit, scored, table, scored.flags.counts, downloads, level)
+        _results(project, fit, scored, table, scored.flags.counts, downloads, asked)
 
 
-def _score_file(project: Project, fit: Fit, file: NewFile, reading: Reading, level: float) -> None:
-    score = partial(_scored_file, project, fit.recipe, file, level)
+def _score_file(project: Project, fit: Fit, file: NewFile, reading: Reading, asked: Asked) -> None:
+    score = partial(_scored_file, project, fit.recipe, file, asked)
     done = _or_why_not(score, reading.table)
     if done is None:
         return
@@ -109,7 +117,7 @@ def _score_file(project: Project, fit: Fit, file: NewFile, reading: Reading, lev
         table[name] = as_read[name].array
     to_csv, to_xlsx = lambda: score().to_csv(), lambda: score().to_xlsx()
     downloads = partial(file_downloads, "predictions", to_csv, to_xlsx, done.shape)
-    _results(project, fit, done.scored, table, done.flag_counts, downloads, level)
+    _results(project, fit, done.scored, table, done.flag_counts, downloads, asked)
 
 
 def _or_why_not[T](score: Callable[[], T], rows: pd.DataFrame) -> T | None:
@@ -185,19 +193,20 @@ def _read(project: Project, fit: FittedModel, file: NewFile) -> Reading | None:
     return reading
 
 
-def _against_the_target(project: Project, fit: FittedModel, scored: Scored, level: float) -> None:
+def _against_the_target(project: Project, fit: FittedModel, scored: Scored, asked: Asked) -> None:
     if (evaluation := scored.evaluation) is not None:
         sides = {f"These {counted(evaluation.rows, 'row')}": evaluation.metrics}
-        if (honest := honest_score(project)) is not None:
+        if (honest := project.honest_scores) is not None:
             sides["The build's honest score"] = honest.loc["Built model"]
         sides[tables.held_out_heading(fit)] = fit.metrics.loc["cv"]
         table = tables.scores_table(fit.family, sides)
         about = "The metrics on these rows beside the cross-validated ones"
         show_table(table, about, tables.metric_help(fit.family, table.columns), width="content")
+        cautions.draw(project, fit)
         if (coverage := scored.coverage) is not None:
             st.markdown(
-                f"**{coverage:.1%}** of the actual values lie in their {level:.0%} prediction "
-                "intervals."
+                f"**{coverage:.1%}** of the actual values lie in their {asked.level:.0%} "
+                "prediction intervals."
             )
     if scored.notes:
         st.caption(bullets(scored.notes))
@@ -210,7 +219,7 @@ def _results(
     table: pd.DataFrame,
     counts: dict[str, int],
     downloads: Callable[[], str | None],
-    level: float,
+    asked: Asked,
 ) -> None:
     """`table` has the rows' own columns, the results, and last the flags."""
     flagged = (table.iloc[:, -1] != "").to_numpy()
@@ -224,7 +233,7 @@ def _results(
             "range, an impossible prediction, or none.",
             border=True,
         )
-    _against_the_target(project, fit, scored, level)
+    _against_the_target(project, fit, scored, asked)
     with st.container(horizontal=True, vertical_alignment="center"):
         refusal = downloads()
         only_flagged = flagged.any() and st.toggle("Show only flagged rows")
@@ -240,8 +249,8 @@ def _results(
     preview = preview.astype(dict.fromkeys(levelled, "str"))  # or every level would be sent
     confidence = PROBABILITY if fit.rows.classes else CONFIDENCE
     meanings = {
-        "ci": f"An end of the {level:.0%} confidence interval. {confidence}",
-        "pi": f"An end of the {level:.0%} prediction interval. {PREDICTION}",
+        "ci": f"An end of the {asked.level:.0%} confidence interval. {confidence}",
+        "pi": f"An end of the {asked.level:.0%} prediction interval. {PREDICTION}",
     }
     names = zip(added, scored.results.columns, strict=False)
     explained = {shown: meanings[name[:2]] for shown, name in names if name[:2] in meanings}

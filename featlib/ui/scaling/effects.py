@@ -5,13 +5,15 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
+from featlib.building.leaks import usable_columns
 from featlib.charts import scaling as charts
 from featlib.charts.style import score
 from featlib.errors import FeatlibError, counted
-from featlib.features import choices, registry
+from featlib.features import registry
 from featlib.fit import Fit
 from featlib.projects.project import Project
 from featlib.studies.scaling.effects import SIDES, ScalingStudy
+from featlib.ui import cautions
 from featlib.ui.binding import guarded
 from featlib.ui.jobs import watch
 from featlib.ui.sidebar.panel import add_all
@@ -81,6 +83,7 @@ def scores(project: Project) -> None:
         project, "scaling scores", (fit.recipe, scaler), text, partial(study.scores, scaler)
     )
     metric = fit.family.metrics[fit.family.headline]
+    cautions.draw(project, fit)
     learners = [study.learners[key] for key in found.index]
     found = found.set_axis([learner.label for learner in learners])
     st.altair_chart(
@@ -146,7 +149,7 @@ def _study(project: Project, needed: int) -> tuple[Fit, ScalingStudy]:
             f"This needs {counted(needed, 'numeric feature')}, and the model has "
             f"{count or 'none'}. One-hot columns are not scaled."
         )
-        if choices.usable_columns(project.columns, fit.recipe).features:
+        if usable_columns(project.columns, fit.recipe).features:
             st.button("Add all usable columns", on_click=guarded(add_all, project))
         st.stop()
     return fit, study

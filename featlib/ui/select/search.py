@@ -9,7 +9,7 @@ import streamlit as st
 from featlib.charts import selection as charts
 from featlib.charts.style import format_for
 from featlib.display import number
-from featlib.errors import FeatlibError, counted
+from featlib.errors import FeatlibError, counted, listed
 from featlib.features.recipe import Recipe
 from featlib.models.families.family import Family
 from featlib.projects.project import Project
@@ -20,7 +20,7 @@ from featlib.selection.scorers.learners import LEARNERS
 from featlib.selection.scorers.scorer import CRITERIA
 from featlib.selection.select import Selection
 from featlib.ui.binding import bound
-from featlib.ui.candidates import announce, feature_list, offer
+from featlib.ui.candidates import announce, consequences, feature_list, offer
 from featlib.ui.jobs import watch
 from featlib.ui.text import plain
 from featlib.ui.widgets import pick, setting
@@ -68,7 +68,8 @@ def draw(project: Project, recipe: Recipe, family: type[Family]) -> None:
     notes = list(found.notes)
     if found.proven:
         most = counted(found.max_features, "feature")
-        notes.append(f"Proven: no subset of up to {most} scores better by this criterion.")
+        kept = f" that keeps {listed(plan.keep)}" if plan.keep else ""
+        notes.append(f"Proven: no subset of up to {most}{kept} scores better by this criterion.")
     if plan.learner != "linear":
         notes.append(
             "These scores are the learner's. Apply gives its features to the linear model."
@@ -203,6 +204,8 @@ def _steps(project: Project, found: Selection, title: str) -> None:
             on_edit=lambda new: project.view.update(step=(marker, new)),
         )
         offer(project, found.recipe_at(step), found.plan.label, "step", primary=False)
+    if step != found.best:
+        consequences(project, found.recipe_at(step), "step")
     row = found.path.iloc[step]
     st.caption(
         plain(f"{title}: {format_for(title)(row.score)}, with {feature_list(row.features)}.")

@@ -165,9 +165,10 @@ def _validation(project: Project) -> None:
         value=recipe.split,
         on_edit=lambda split: project.update(split=split, split_by=offered.get(split, [None])[0]),
         help="Cross-validation predicts each fold from the others. Use **groups** when one "
-        "customer has many rows, and **time order** when the model will predict the future.",
+        "customer has many rows, **time order** when the model will predict the future, and "
+        "**copies together** when whole rows are repeated.",
     )
-    if recipe.split != "shuffle":
+    if recipe.split_column:
         label = "Group column" if recipe.split == "group" else "Time column"
         choose(label, offered[recipe.split], **_field(project, "split_by"))
     with st.grid(2, gap="xsmall", min_column_width=100):

@@ -109,6 +109,7 @@ def _features(project: Project) -> None:
         project.focus = added[-1] if added else project.focus
 
     offered = [name for name in columns.names(recipe) if name != recipe.target]
+    offered = [name for name in offered if not recipe.rules_out(name)]
     bound(
         st.multiselect,
         "Features",
@@ -128,6 +129,31 @@ def _features(project: Project) -> None:
         )
         with st.popover("New column", icon=":material/calculate:", type="tertiary", size="small"):
             new_column.draw(project)
+        _rule_out(project)
+
+
+def _rule_out(project: Project) -> None:
+    recipe = project.recipe
+    label = f"Ruled out: {len(recipe.ruled_out)}" if recipe.ruled_out else "Rule out"
+    key = project.key("rule out")
+    with st.popover(label, icon=":material/block:", type="tertiary", size="small", key=key):
+        offered = [x for x in project.columns.names(recipe) if not recipe.shares_target(x)]
+        bound(
+            st.multiselect,
+            "Columns to rule out",
+            list(dict.fromkeys([*offered, *recipe.ruled_out])),
+            key=project.key("ruled out"),
+            value=list(recipe.ruled_out),
+            on_edit=lambda names: project.edit(edits.with_ruled_out(project.recipe, names)),
+            select_all=False,
+            placeholder="None",
+            width=300,
+        )
+        st.caption(
+            "Rule out what will not be known when you predict. It leaves the model, and no "
+            "search or new column brings it back.",
+            width=300,
+        )
 
 
 def add_all(project: Project) -> None:

@@ -31,7 +31,7 @@ def _draw(space: Workspace) -> None:
     download_button(space.project, "Download this project")
     st.caption(plain(space.terms_of_keeping))
     built_in = [project for project in list(space.store.projects.values()) if not project.upload]
-    edited = [x for x in built_in if x.pins or x.build or x.recipe != opening_recipe(x.id)]
+    edited = [x for x in built_in if x.pins or x.builds or x.recipe != opening_recipe(x.id)]
     for project in [*space.store.uploads, *edited]:
         _entry(space, project)
 
