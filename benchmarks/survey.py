@@ -20,7 +20,7 @@ import pandas as pd
 import featlib as fl
 from benchmarks.shapes import numbers
 from benchmarks.workload import make_table, seconds
-from featlib.features.choices import usable_columns
+from featlib.features.choices import informative_columns
 from featlib.selection.filters import FILTERS
 from featlib.ui.navigation import PAGES
 from tests.browser import driver
@@ -30,7 +30,7 @@ Model = tuple[pd.DataFrame, fl.Recipe]
 
 def everything(table: pd.DataFrame, target: str, **settings: Any) -> Model:
     bare = fl.Recipe(target, **settings)
-    return table, bare.update(features=usable_columns(fl.Lab(table).columns, bare).features)
+    return table, bare.update(features=informative_columns(fl.Lab(table).columns, bare).features)
 
 
 def ames() -> Model:

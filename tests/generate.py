@@ -1,13 +1,17 @@
 """Seeded random tables and recipes for the property tests."""
 
 import warnings
+from operator import itemgetter
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
+from sklearn.preprocessing import FunctionTransformer
 
 import featlib as fl
+from featlib.export.pipeline import feature_steps
 from featlib.features import registry
+from featlib.standalone.weighted import WeightedPipeline
 
 NUMBERS = ["plain", "skewed", "gappy", "revenue", "rate", "count"]
 CATEGORIES = ["colour", "rare", "grade", "flag"]
@@ -162,3 +166,9 @@ def sklearn_out_of_fold(fit, table, method="predict"):
             predicted = getattr(model, method)(rows[folds == fold])
         parts.append(pd.DataFrame(predicted, index=folds.index[folds == fold]))
     return pd.concat(parts).reindex(folds.index).to_numpy().squeeze()
+
+
+def sklearn_columns(fit, rows, target):
+    """The design's columns, as scikit-learn's steps make them."""
+    groups = fit.recipe.group_column and FunctionTransformer(itemgetter(fit.recipe.group_column))
+    return WeightedPipeline(feature_steps(fit.design), groups=groups).fit_transform(rows, target)

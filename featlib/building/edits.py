@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from featlib.building.forms import Form, forms_of, is_clock, rounded_knots
+from featlib.building.splits import has_trend
 from featlib.engine.design import Design
 from featlib.errors import FeatlibError
 from featlib.features import choices, edits, registry
@@ -88,6 +89,10 @@ class Catalogue:
             for feature in self._companions(term):
                 self._offer(feature)
         self.singles = list(self.terms)  # ratios come later, as they look promising
+        # Early folds see too little of a trend to carry it on, so it is not left to them.
+        self.trend = self.recipe.time_column
+        if self.trend not in self.terms or not has_trend(self.rows, design.times):
+            self.trend = None
 
     def ratio(self, top: str, bottom: str) -> str | None:
         """The name of the ratio of two features, which is on offer from now on."""
@@ -151,7 +156,7 @@ class Catalogue:
         scaler = old.scaler if old else None
         if recipe.penalised and not scaler:
             scaler = "standard"
-        if old and not any(name in pair for pair in recipe.interactions):
+        if old and name != self.trend and not any(name in pair for pair in recipe.interactions):
             yield Edit("removal", about, f"Remove '{name}'")
         if old and old.name == f"{old.transform}({old.source_name})":
             return  # its name says what it is

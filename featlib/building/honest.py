@@ -114,9 +114,19 @@ def honest_build(
         running.checkpoint()
         return Cases(folds[split].models[step.number], held[split]).responses
 
-    by_step = pd.DataFrame(
-        [pooled_metrics(whole.family, rows, partial(responses, x)) for x in steps]
-    )
+    def scores(step: Step) -> pd.Series:
+        """A model's own folds flatter it, so where they give the worse score, that one stands."""
+        honest, loss = (
+            pooled_metrics(whole.family, rows, partial(responses, step)),
+            whole.family.loss,
+        )
+        if step.number == best or honest[loss] < step.score:
+            fit = whole if step.number == best else FittedModel(Design(columns, step.recipe, rows))
+            if honest[loss] < fit.metrics.at["cv", loss]:
+                return fit.metrics.loc["cv"]
+        return honest
+
+    by_step = pd.DataFrame(map(scores, steps)).reset_index(drop=True)
 
     notes = []
     if len(rows) < len(all_rows):

@@ -33,7 +33,6 @@ def find_codes(columns: Columns, recipe: Recipe, positions: np.ndarray) -> dict[
         name: columns.numbers(Source(name, "number")).values[sample]
         for name in columns.table.columns
         if choices.kind_of(columns, recipe, name) == "number"
-        and dict(recipe.missing_codes).get(name) != ()  # the user keeps its values
         and not roles.holds_codes(columns, Source(name, "number"))
     }
     values = {

@@ -70,6 +70,10 @@ class Search:
         if self._taken >= _MOST_STEPS or self.is_exact:
             self._is_over = True
             return
+        if move := self._with_trend():
+            self.offers.move_to(move.fit)
+            self._ahead.append(move)
+            return
         surveys = self._taken >= self._next_survey
         if surveys:
             self._survey(self._combines)
@@ -81,6 +85,13 @@ class Search:
         else:
             self._is_over = surveys and self._combines
             self._next_survey, self._combines = self._taken, self._combines or surveys
+
+    def _with_trend(self) -> Move | None:
+        catalogue, design = self.offers.catalogue, self.fit.design
+        if catalogue.trend is None or design.terms:
+            return None
+        edit = next(catalogue.edits(design, (catalogue.trend,)), None)
+        return edit and self.refit(edit, design.recipe)
 
     def refit(self, edit: Edit, recipe: Recipe) -> Move | None:
         """The recipe with the edit made, or None if that cannot be fitted."""

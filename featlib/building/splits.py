@@ -20,6 +20,7 @@ _SAMPLE = 20_000
 _FEWEST_MOMENTS = 12
 _SMALL_SHARE = 0.05  # of the target's variation: less hardly moves a score
 _CLEAR = 3.1  # standard errors, which luck passes once in a thousand
+_PERIODS, _STEADY = 8, 2.4  # Student's t at 5%, for the 7 changes between them
 _CALENDAR_NAME = re.compile(r"date|(decimal )?(year|yr)|t|time|period|trend|quarter|month|week|day")
 _BIRTH_NAME = re.compile(r".*(birth|\bborn\b|\bdob\b).*")
 
@@ -96,3 +97,15 @@ def _moves_with(rows: Rows, times: np.ndarray) -> bool:
         if drift > max(luck, np.sqrt(_SMALL_SHARE)) or likeness > max(luck, _SMALL_SHARE):
             return True
     return False
+
+
+def has_trend(rows: Rows, times: np.ndarray) -> bool:
+    """Whether the target rises or falls steadily from one period to the next. A test of the slope
+    itself would find a trend in any random walk."""
+    if len(rows.classes) > 2 or len(np.unique(times)) < _FEWEST_MOMENTS:
+        return False
+    rates = rows.target if rows.offset is None else rows.target / np.exp(rows.offset)
+    moment = np.unique(times, return_inverse=True)[1]
+    period = moment * _PERIODS // (moment.max() + 1)
+    changes = np.diff(np.bincount(period, stats.rankdata(rates)) / np.bincount(period))
+    return bool(abs(changes.mean()) > _STEADY * stats.sem(changes))

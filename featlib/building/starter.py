@@ -71,8 +71,9 @@ def prepare(columns: Columns, recipe: Recipe) -> Recipe:
 def _with_codes(columns: Columns, recipe: Recipe) -> Recipe:
     rows = rows_or_none(columns, recipe)
     positions = np.sort(rows.positions) if rows else np.arange(len(columns.table))
+    settled = dict(recipe.missing_codes)  # even with no codes: the user then keeps its values
     for code, names in find_codes(columns, recipe, positions).items():
-        recipe = edits.with_missing_code(recipe, code, names)
+        recipe = edits.with_missing_code(recipe, code, [x for x in names if x not in settled])
     return recipe
 
 

@@ -243,7 +243,8 @@ class Recipe:
     exposure: str | None = None  # for Poisson regression: what each count was counted over
     weights: str | None = None  # a row with weight w is as the mean of w observations
     ruled_out: tuple[str, ...] = ()  # columns that no search may use, even through a formula
-    keep_shuffled: bool = False  # shuffled folds were asked for by name, and are not a default
+    # Shuffled folds were asked for by name, so Build keeps them. The model is the same either way.
+    keep_shuffled: bool = dataclasses.field(default=False, compare=False)
 
     def __init__(
         self,

@@ -74,7 +74,7 @@ class Model(Function):
     >>> model = fl.Model.from_json(fit.freeze().to_json())
     >>> model.intervals(pd.DataFrame({"total_bill": [20]})).round(2)
        prediction  ci_low  ci_high  pi_low  pi_high
-    0        3.02    2.89     3.15     1.0     5.04
+    0        3.02    2.89     3.15    1.45     4.94
     """
 
     def __repr__(self) -> str:

@@ -114,7 +114,7 @@ def built_model(builds: Sequence[KeptBuild], recipe: Recipe) -> BuiltModel | Non
 
 
 def with_build(builds: Sequence[KeptBuild], new: KeptBuild) -> tuple[KeptBuild, ...]:
-    """With this one as the latest. A repeat that has no honest score yet takes the earlier one's."""
+    """With this one as the latest. A repeat with no honest score yet takes the earlier one's."""
     path = [step.recipe for step in new.steps]
     same = [each for each in builds if [step.recipe for step in each.steps] == path]
     others = [each for each in builds if each not in same]
@@ -125,7 +125,6 @@ def _as_scored(recipe: Recipe) -> Recipe:
     """Without the settings that change no prediction."""
     return recipe.update(
         ruled_out=(),
-        keep_shuffled=False,
         standard_errors="classical",
         cluster_by=None,
         formulas={name: dict(recipe.formulas)[name] for name in recipe.formulas_in_use},

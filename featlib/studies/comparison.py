@@ -146,7 +146,9 @@ def _describe_pair(pair: Pair | tuple[str, str]) -> str:
 
 def _option_names(kind: type[Recipe | Feature]) -> list[str]:
     named_elsewhere = ("target", "features", "interactions", "column", "operation", "other", "name")
-    return [field.name for field in fields(kind) if field.name not in named_elsewhere]
+    return [
+        field.name for field in fields(kind) if field.compare and field.name not in named_elsewhere
+    ]
 
 
 def _changed(part: Recipe | Feature) -> list[tuple[str, Any]]:

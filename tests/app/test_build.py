@@ -61,17 +61,17 @@ def test_build_takes_its_choice_and_leads_with_the_honest_score(table):
         "Gradient boosting: R²": score(honest.boosting["r2"]),
     }
     assert any("Optimistic p-value" in frame.value for frame in app.dataframe)
-    report = write_report(project_of(app).fit(), honest=build_job.honest_score(project_of(app)))
+    report = write_report(project_of(app).fit(), honest=project_of(app).honest_scores)
     assert report.index(score(honest.metrics["r2"])) < report.index("CV, optimistic")
     assert 'aria-label="The effect of x"' in report
 
     run(widget(app, "radio", "The step whose model is in use").set_value(1))
     assert project_of(app).recipe == expected.recipe_at(1)
-    assert any("not step 1" in text.value for text in app.markdown)
-    assert build_job.honest_score(project_of(app)) is None
+    assert labels(app)["Step 1: honest R²"] == score(honest.by_step.at[1, "r2"])
     run(widget(app, "button", "Undo").click())
     run(widget(app, "button", "Hide").click())
-    assert "R², optimistic" in labels(app)
+    assert "Built model: honest R²" in labels(app)
+    assert not app.main.radio
     run(widget(app, "button", "Undo").click())
     assert project_of(app).recipe == fl.Recipe("y", ["z"])
     assert "R², cross-validated" in labels(app)
@@ -81,34 +81,52 @@ def test_build_takes_its_choice_and_leads_with_the_honest_score(table):
 
 def test_a_column_can_be_left_out(table):
     app = built(table)
-    run(widget(app, "multiselect", "Columns to leave out").set_value(["x"]))
+    run(widget(app, "multiselect", "Columns to rule out").set_value(["x"]))
     build_in(app)
     assert "z" in project_of(app).recipe.inputs
     assert "x" not in project_of(app).recipe.inputs
 
 
+def test_use_it_keeps_a_later_filter_and_the_honest_score_does_not_follow(table):
+    app = built(table)
+    project = project_of(app)
+    terms = project.recipe.names
+    project.edit(fl.Recipe("y", ["z"], filters=[("x", "<", 5)]))
+    run(widget(run(app), "button", ":primary[Use it]").click())
+    assert (project.recipe.names, len(project.recipe.filters)) == (terms, 1)
+    assert "R², optimistic" in labels(app)
+
+
+def test_select_says_what_apply_would_do_to_a_built_model(table):
+    app = run(built(table).switch_page("pages/select.py"))
+    (said,) = (each.value for each in app.caption if "against your model" in each.value)
+    assert "worse" in said
+
+
 def test_the_honest_score_and_the_columns_left_out_stay_with_the_project(table):
     app = built(table)
-    run(widget(app, "multiselect", "Columns to leave out").set_value(["noise"]))
+    run(widget(app, "multiselect", "Columns to rule out").set_value(["noise"]))
     project = project_of(app)
     opened = open_app(data=archive.write("own", project.lab.table, project.work))
     assert labels(opened) == labels(app)
-    assert widget(opened, "multiselect", "Columns to leave out").value == ["noise"]
-    assert build_job.honest_score(project_of(opened)).equals(project.build.scores.rename_axis(None))
+    assert widget(opened, "multiselect", "Columns to rule out").value == ["noise"]
+    assert project_of(opened).honest_scores.equals(project.honest_scores.rename_axis(None))
+    steps = [each.built.build.steps for each in (project, project_of(opened))]
+    assert [(x.edit, x.recipe) for x in steps[0]] == [(x.edit, x.recipe) for x in steps[1]]
 
     run(widget(opened, "multiselect", "Features").set_value(["z"]))
     assert "R², optimistic" in labels(opened)
-    assert build_job.honest_score(project_of(opened)) is None
+    assert project_of(opened).honest_scores is None
     assert labels(run(widget(opened, "button", ":primary[Use it]").click())) == labels(app)
 
 
 def test_the_honest_score_outlasts_only_a_correction_that_leaves_the_model_as_it_was(table):
     space = built(table).session_state["workspace"]
-    kept = space.project.build
+    kept = space.project.builds
     space.open_file("own.csv", table.assign(waiter="Ann").to_parquet())
-    assert space.project.build is kept
+    assert space.project.builds == kept != ()
     space.open_file("own.csv", table.head(250).to_parquet())
-    assert space.project.build is None
+    assert space.project.builds == ()
     assert "honest score was for other data" in space.messages_on("model")[-1][1]
 
 
@@ -117,7 +135,7 @@ def test_a_test_file_is_set_beside_the_honest_score(table):
     score_file(run(app.switch_page("pages/predict.py")), table.head(50).to_csv(index=False))
     scores = app.dataframe[0].value.set_index("")["R²"]
     assert list(scores.index) == ["These 50 rows", "The build's honest score", "CV, optimistic"]
-    assert scores.iloc[1] == project_of(app).build.scores.at["Built model", "r2"]
+    assert scores.iloc[1] == project_of(app).honest_scores.at["Built model", "r2"]
 
 
 @pytest.mark.parametrize(("names", "slopes"), [(["x", "z", "g"], ["z"]), (["x"], [])])
@@ -134,7 +152,7 @@ def test_a_build_that_chooses_poisson_regression_names_its_loss(table):
     project = project_of(build_in(app))
     assert project.recipe.family == "poisson"
     label = project.fit().family.metrics["deviance"].label
-    assert app.metric[0].delta == f"{label} {number(project.build.scores['deviance'].iloc[0])}"
+    assert app.metric[0].delta == f"{label} {number(project.honest_scores['deviance'].iloc[0])}"
 
 
 @pytest.fixture
@@ -142,14 +160,14 @@ def paused(table, monkeypatch):
     """An app whose build waits after its first edit, until `finish` is called."""
     reached, released, build = threading.Event(), threading.Event(), fl.Lab.build
 
-    def slow(lab, recipe, progress, on_step):
+    def slow(lab, recipe, on_step, **options):
         def pause(step):
             on_step(step)
             if step.terms == 1:
                 reached.set()
                 released.wait(60)
 
-        return build(lab, recipe, progress=progress, on_step=pause)
+        return build(lab, recipe, on_step=pause, **options)
 
     monkeypatch.setattr(fl.Lab, "build", slow)
     app = open_app(data=table, recipe=fl.Recipe("y", ["z"]))
@@ -174,7 +192,7 @@ def test_a_second_click_a_reload_and_an_edit_lose_nothing(paused):
     project.edit(fl.Recipe("y", ["g"]))
     app = finish()
     assert build_job.current(project) is job
-    assert job.honest is not None
+    assert job.found.scores is not None
     assert project.recipe == fl.Recipe("y", ["g"])
     run(widget(app, "button", ":primary[Use it]").click())
     assert "x" in project.recipe.names
@@ -189,7 +207,7 @@ def test_a_build_that_ends_early_gives_its_best_so_far(paused, ending):
         job.watched -= 1000
     app = finish()
     assert project.recipe.names == ("x",)
-    assert set(labels(app).values()) == {"–"}
+    assert labels(app)["R², optimistic"] == score(project.fit().metrics.at["cv", "r2"])
     assert any("no honest score" in text.value for text in app.markdown)
 
 

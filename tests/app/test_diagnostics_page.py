@@ -45,7 +45,7 @@ def test_a_remedy_is_applied_with_a_click_and_can_be_undone():
     app = open_app("diagnostics", recipe=BILL)
     run(widget(app, "button", "Use HC3 standard errors").click())
     assert project_of(app).recipe.standard_errors == "hc3"
-    assert "which the chosen standard errors allow for" in text(app)
+    assert "The chosen standard errors allow for that" in text(app)
     run(widget(app, "button", "Undo").click())
     assert project_of(app).recipe == BILL
 

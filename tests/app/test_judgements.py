@@ -22,7 +22,8 @@ def test_a_code_is_declared_for_many_columns_and_taken_back():
     run(widget(app, "button", "0 is missing in 1 other column too").click())
     assert dict(project_of(app).recipe.missing_codes) == {"size": ("0",), "total_bill": ("0",)}
     app = follow(run(app.switch_page("pages/model.py")), "Keep as values")
-    assert project_of(app).recipe.missing_codes == ()
+    recipe = project_of(app).recipe
+    assert not any(dict(recipe.missing_codes).values())
 
 
 def test_one_click_folds_by_a_column_whose_levels_recur():
@@ -49,3 +50,22 @@ def test_a_test_set_is_typed_scored_and_reported():
     shown = app.main.dataframe[0].value.set_index("").loc["Test set, 76 rows"]
     assert np.allclose(shown, fit.evaluate(TIPS[TIPS.day == "Sun"]))
     assert "Test set, 76 rows" in fit.to_report()
+
+
+LEAKY = TIPS.assign(cents=100 * TIPS.tip)
+
+
+@pytest.mark.parametrize("page", ["model", "diagnostics", "select"])
+def test_a_leak_in_use_is_cautioned_beside_the_score_and_ruled_out_in_a_click(page):
+    app = open_app(page, LEAKY, fl.Recipe("tip", ["size", "cents"]))
+    assert "Likely leak" in app.warning[0].value
+    recipe = project_of(follow(app, "Rule it out")).recipe
+    assert (recipe.names, recipe.ruled_out) == (("size",), ("cents",))
+    assert "cents" not in widget(app, "multiselect", "Features").options
+    assert project_of(run(widget(app, "button", "Undo").click())).recipe.ruled_out == ()
+
+
+@pytest.mark.parametrize("page", ["select", "relevance"])
+def test_searches_leave_out_leaks_and_what_is_ruled_out(page):
+    app = open_app(page, LEAKY, fl.Recipe("tip", ["size"], ruled_out=["sex"]))
+    assert any(each.value.startswith("5 candidates") for each in app.caption)

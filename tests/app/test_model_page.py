@@ -147,7 +147,8 @@ def test_each_example_opens_with_its_models_pinned(title):
 
 def test_a_date_prompts_for_time_order_and_gives_several_features():
     table = TIPS.assign(when=pd.date_range("2024-01-01", periods=244))
-    app = click(open_app(data=table, recipe=fl.Recipe("tip", ["when"])), "Use time order")
+    table["tip"] += table.index / 50
+    app = click(open_app(data=table, recipe=fl.Recipe("tip", ["when"])), ":primary[Use time order]")
     click(app, "Another feature from it")
     select(app, "Part of the date", "weekday")
     recipe = project_of(app).recipe

@@ -25,6 +25,9 @@ def score(app, text):
 def test_a_typed_case_gets_its_prediction_and_intervals():
     app = open_app("predict", recipe=fl.Recipe("tip", ["total_bill"]))
     run(widget(app, "number_input", "total_bill").set_value(20))
+    low, high = project_of(app).fit().intervals(pd.DataFrame({"total_bill": [20]})).iloc[0, -2:]
+    assert list(shown(app).values())[-1] == f"{low:.3f} to {high:.3f}"
+    run(widget(app, "segmented_control", "Prediction interval").set_value("textbook"))
     assert list(shown(app).values()) == ["3.021", "2.892 to 3.150", "1.003 to 5.038"]
     assert not app.warning
     run(widget(app, "number_input", "total_bill").set_value(-50))

@@ -102,7 +102,7 @@ def test_every_step_is_an_ordinary_recipe_that_scores_as_the_path_says(seed):
     for step, row in built.path.iterrows():
         recipe = fl.Recipe.from_json(built.recipe_at(step).to_json())
         fit = lab.fit(recipe)
-        assert fit.rows.fingerprint == lab.fit(given.subset(())).rows.fingerprint
+        assert fit.rows.fingerprint == lab.fit(lab.starter(given)).rows.fingerprint
         assert fit.metrics.at["cv", built.metric] == pytest.approx(row["score"], rel=1e-5)
         assert len(recipe.features) + len(recipe.interactions) == row["terms"]
     if built.metric == "rmse":
@@ -139,7 +139,7 @@ def test_the_honest_score_is_of_builds_that_never_saw_the_fold():
     errors = []
     for fold, recipe in enumerate(honest.recipes):
         training = fl.Lab(table[folds != fold])
-        assert training.build(fl.Recipe("y", folds=3, family="linear")).recipe == recipe
+        assert recipe in [step.recipe for step in training.build(fl.Recipe("y", folds=3)).steps]
         errors += list(training.fit(recipe).predict(table[folds == fold]) - table.y[folds == fold])
     assert honest.metrics["rmse"] == pytest.approx(np.sqrt(np.mean(np.square(errors))))
     plain = lab.fit(fl.Recipe("y", table.columns.drop("y"), folds=3))

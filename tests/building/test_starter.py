@@ -5,7 +5,7 @@ from sklearn.datasets import load_iris
 
 import featlib as fl
 from featlib.building import starter
-from featlib.building.decisions import decisions
+from featlib.building.decisions import decisions, folds_decision
 from featlib.building.leaks import likely_leaks
 from featlib.building.missing_codes import columns_holding
 from featlib.features import choices
@@ -19,7 +19,8 @@ def workers(rows=400, **more):
 
 
 def decided(lab, recipe):
-    return decisions(lab.columns, lab.fit(recipe).rows, recipe)
+    folds = folds_decision(lab.columns, recipe)
+    return [*decisions(lab.columns, lab.fit(recipe).rows, recipe), *folds]
 
 
 def leaks(table, target):

@@ -74,9 +74,14 @@ def test_a_stored_recipe_with_the_fields_added_since_0_2_still_opens():
     )
     expected = fl.Recipe("high", features, [pair], family="poisson", formulas={"high": "y > 13"})
     expected = expected.update(
-        match_total=True, holdout="plain > 8", weights="count", exposure="rate"
+        match_total=True,
+        holdout="plain > 8",
+        weights="count",
+        exposure="rate",
+        ruled_out=["revenue"],
     )
     assert read_recipe(STORED_ADDITIONS) == expected
+    assert read_recipe(STORED_ADDITIONS).keep_shuffled
 
 
 def test_a_stored_link_still_opens():

@@ -65,6 +65,7 @@ def awkward_table():
 
 
 AWKWARD = {
+    "encoded by group": fl.Recipe("y", [ENCODED, "plain"], split="group", split_by="customer"),
     "5e7 beside 0.05": fl.Recipe("y", ["revenue", "rate"]),
     "5e7 times 0.05": fl.Recipe("y", ["revenue", "rate"], [("revenue", "rate")], intercept=False),
     "5e7 beside 0.05, classes": fl.Recipe("two", ["revenue", "rate"]),
@@ -155,6 +156,13 @@ CASES = {
         for far in (1e4, 1e6)
     },
     "redundant classes": lambda: (awkward_table(), fl.Recipe("two", ["plain", "skewed", "copy"])),
+    "copies": lambda: (
+        random_table(1)
+        .iloc[np.arange(300) * 7 % 150]
+        .reset_index(drop=True)
+        .assign(row_id=range(300)),
+        fl.Recipe("two", ["plain", "gappy"], split="copies", filters=[("count", "<", 25)]),
+    ),
     "tied probabilities": lambda: random_case(64),
     "singular under separation": lambda: random_case(89),
 }

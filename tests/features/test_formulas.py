@@ -195,7 +195,9 @@ def test_part_of_a_targets_formula_is_noted_and_never_added_unasked():
     assert "computed from 'total_bill'" in TIPS.fit(recipe.update(target="share")).notes[0]
     changed = edits.with_target(recipe, "share")
     assert changed.names == ("size",)
-    added = {feature.name for feature in choices.usable_columns(TIPS.columns, changed).features}
+    added = {
+        feature.name for feature in choices.informative_columns(TIPS.columns, changed).features
+    }
     assert added == {"sex", "smoker", "day", "time"}
 
 

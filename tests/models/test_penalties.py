@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from sklearn.linear_model import ElasticNet, Lasso
 
 import featlib as fl
-from featlib.features.choices import usable_columns
+from featlib.features.choices import informative_columns
 from featlib.standalone.lasso import ExactElasticNet, elastic_net
 from tests.generate import random_recipe, random_table, sklearn_out_of_fold
 
@@ -98,7 +98,7 @@ def test_ames_with_every_feature(reference_data, tmp_path, monkeypatch, model, a
     lab = fl.Lab(fl.read_table(reference_data / "tables/AmesHousing.csv"))
     features = [
         f.update(scaler="standard")
-        for f in usable_columns(lab.columns, fl.Recipe("SalePrice")).features
+        for f in informative_columns(lab.columns, fl.Recipe("SalePrice")).features
     ]
     recipe = fl.Recipe("SalePrice", features, model=model, alpha=alpha)
     lab.fit(recipe.update(alpha=1000))  # leaves a distant start behind

@@ -6,17 +6,16 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from sklearn.pipeline import Pipeline
 
 import featlib as fl
 from featlib.engine import factor, stack
-from featlib.export.pipeline import feature_steps
 from featlib.features import registry
 from tests.generate import (
     FORMULAS,
     NUMBERS,
     random_recipe,
     random_table,
+    sklearn_columns,
     sklearn_out_of_fold,
     totals_and_test_set,
 )
@@ -80,7 +79,7 @@ def test_new_rows_coefficients_and_design_matrix_agree_with_scikit_learn(seed):
     assert_allclose(linear, fit.linear[0][0][fit.rows.table_order], rtol=1e-6, atol=1e-6)
     if recipe.features:
         target = fit.design.target.values[fit.rows.table_order]
-        resulting = Pipeline(feature_steps(fit.design)).fit_transform(rows, target)
+        resulting = sklearn_columns(fit, rows, target)
         size = np.abs(resulting).max(axis=0) + 1e-9
         assert_allclose(matrix / size, resulting / size, atol=1e-7)
 

@@ -47,7 +47,9 @@ def test_intervals_equal_statsmodels(reference_data, file, target, names, errors
     oracle = sm.OLS(training[target], columns[20:])
     oracle = oracle.fit(cov_type="HC3" if errors == "hc3" else "nonrobust", use_t=True)
     expected = oracle.get_prediction(columns).summary_frame(alpha=0.1)[ORACLE]
-    found = scorer_of(training, target, names, standard_errors=errors).predict(table, 0.9)
+    found = scorer_of(training, target, names, standard_errors=errors).predict(
+        table, 0.9, method="textbook"
+    )
     assert_allclose(found[BOUNDS], expected, **CLOSE)
 
 
@@ -62,7 +64,9 @@ def test_intervals_of_random_recipes_equal_statsmodels(seed):
     columns = ((columns - columns.mean()) / columns.std()).assign(ones=1.0)
     oracle = sm.OLS(fit.design.target.values[fit.rows.table_order], columns).fit()
     expected = fit.family.respond(oracle.get_prediction().summary_frame()[ORACLE].to_numpy()[None])
-    assert_allclose(Scorer(fit).predict(table.loc[fit.index])[BOUNDS], expected, **CLOSE)
+    assert_allclose(
+        Scorer(fit).predict(table.loc[fit.index], method="textbook")[BOUNDS], expected, **CLOSE
+    )
 
 
 @pytest.mark.parametrize("positive", ["Yes", "No"])
@@ -98,7 +102,7 @@ def test_intervals_that_do_not_apply_are_empty_with_a_reason():
         (scorer_of(separable, "big", ["total_bill"]), "separate"),
         (scorer_of(TIPS[:3], "tip", ["total_bill", "size"]), "every row"),
     ]:
-        found = scorer.predict(TIPS)
+        found = scorer.predict(TIPS, method="textbook")
         assert reason in scorer.fit.model.why_no_intervals
         assert found.prediction.notna().all()
         assert found.ci_low.isna().all()

@@ -6,8 +6,11 @@ import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
 from scipy.optimize import linprog
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
 
 import featlib as fl
+from tests.building.case_files import case, from_r
 from tests.generate import sklearn_out_of_fold
 
 
@@ -28,7 +31,8 @@ def test_the_other_estimates_are_those_of_the_remaining_rows(rows, rare, errors)
     fit, rest = fl.Lab(table).fit(recipe), fl.Lab(table[3:]).fit(recipe)
     expected = rest.coefficients[["estimate", "std_error"]]
     assert_allclose(fit.coefficients.reindex_like(expected), expected, rtol=1e-6)
-    assert fit.deviance == pytest.approx(rest.deviance)
+    assert fit.deviance == pytest.approx(2 * rows * fit.metrics.at["train", "log_loss"])
+    assert rest.deviance < fit.deviance < rest.deviance + 1
     level = rare or "(missing)"
     assert fit.held_finite == [f"group[{level}]"]
     assert f"'{level}' of 'group' (3 rows) has only the class 'False'" in fit.notes[0]
@@ -99,3 +103,18 @@ def test_the_rows_told_without_error_are_those_that_a_linear_program_finds(seed)
     assert all(each.converged for each in fit.solutions)
     piped = sklearn_out_of_fold(fit, table, "predict_proba")
     assert_allclose(fit.cv_probabilities, piped, atol=1e-5)
+
+
+def test_separation_along_a_skewed_number_does_not_cost_the_predictions():
+    table = from_r("AER::CreditCard")
+    fit = fl.Lab(table).fit(fl.Recipe("card", ["expenditure"]))
+    default = LogisticRegression().fit(table[["expenditure"]], table.card)
+    expected = log_loss(table.card, default.predict_proba(table[["expenditure"]]))
+    assert fit.metrics["log_loss"].max() < 1.05 * expected
+    assert (fit.train_predictions[table.expenditure > 1] == "yes").all()
+    assert fit.deviance == pytest.approx(2 * len(table) * fit.metrics.at["train", "log_loss"])
+
+
+def test_the_note_names_a_column_even_if_that_is_target_encoded():
+    recipe = fl.Recipe("goals", ["team", "skill", "badge"], family="poisson")
+    assert "No finite value of 'target(team)'" in case("blank_in_note.csv").fit(recipe).notes[0]

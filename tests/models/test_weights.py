@@ -44,7 +44,7 @@ def test_weighted_least_squares_is_statsmodels(errors):
         return
     for rows, weights in ((TABLE, TABLE.n), (TABLE.drop(columns="n"), 1)):
         bounds = theirs.get_prediction(X, weights=weights).summary_frame().iloc[:, 2:]
-        assert_allclose(Scorer(fit).predict(rows).iloc[:, 1:], bounds, rtol=1e-6)
+        assert_allclose(Scorer(fit).predict(rows, method="textbook").iloc[:, 1:], bounds, rtol=1e-6)
 
 
 def test_weighted_logistic_regression_is_statsmodels():

@@ -121,10 +121,9 @@ def test_a_project_file_of_format_1_opens_whole():
 def test_a_project_file_of_format_1_keeps_its_build():
     data = FORMAT_1.with_name("format_1_built.featlab.zip").read_bytes()
     project, _ = ProjectStore().add_file("any name", data)
-    assert project.left_out == ("sex",)
-    assert project.build.recipe == project.recipe
-    assert project.build.holds_for(project.lab)
-    assert project.build.scores.at["Built model", "rmse"] == pytest.approx(1.065076)
+    assert project.recipe.ruled_out == ("sex",)
+    assert project.built.build.holds_for(project.lab)
+    assert project.honest_scores.at["Built model", "rmse"] == pytest.approx(1.065076)
 
 
 def altered(table=None, **fields):

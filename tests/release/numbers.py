@@ -12,6 +12,8 @@ import numpy as np
 import featlib as fl
 from tests.generate import amounts_case, random_recipe, totals_and_test_set
 
+_TEXTBOOK = {"method": "textbook"} if hasattr(fl, "Model") else {}  # 0.3.0 had no other
+
 
 def seeded_recipe(seed):
     if seed % 4 == 3:
@@ -33,7 +35,7 @@ def figures(seed, recipe):
         views = [
             fit.metrics,
             fit.coefficients.iloc[:, :2],
-            fit.intervals(new),
+            fit.intervals(new, **_TEXTBOOK),
             fit.contributions(new),
         ]
     curves = [fit.effects[name].curve[["effect", "high"]] for name in sorted(fit.effects)]

@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import featlib as fl
-from featlib.features.choices import usable_columns
+from featlib.features.choices import informative_columns
 from featlib.selection import best_subset, branch_and_bound, comparison
 from featlib.selection.filters import FILTERS
 from featlib.selection.plan import WRAPPERS
@@ -121,7 +121,7 @@ def test_cross_validation_is_proven_only_by_trying_every_subset(monkeypatch):
 )
 def test_forward_search_does_not_beat_a_proof(reference_data, file, target, criterion):
     lab = fl.Lab(fl.read_table(reference_data / "tables" / file))
-    recipe = fl.Recipe(target, usable_columns(lab.columns, fl.Recipe(target)).features)
+    recipe = fl.Recipe(target, informative_columns(lab.columns, fl.Recipe(target)).features)
     best, greedy = (lab.select(recipe, method, criterion) for method in ("best_subset", "forward"))
     assert best.proven
     assert (best.score - greedy.score) * (-1 if criterion == "aic" else 1) >= -1e-9
@@ -295,7 +295,7 @@ def test_updates_do_not_drift_on_ill_conditioned_rows(reference_data):
     """Sixty houses leave many columns all but redundant. A drift of 1e-9 would break ties."""
     table = fl.read_table(reference_data / "tables" / "AmesHousing.csv")
     recipe = fl.Recipe("SalePrice", target_transform="log")
-    recipe = recipe.update(features=usable_columns(fl.Lab(table).columns, recipe).features)
+    recipe = recipe.update(features=informative_columns(fl.Lab(table).columns, recipe).features)
     recipe = recipe.subset(np.random.default_rng(0).choice(recipe.names, 28, False).tolist())
     lab = fl.Lab(table.sample(60, random_state=0))
     path = lab.select(recipe, "hill_climb", max_features=28).path

@@ -4,19 +4,17 @@ import pytest
 from scipy import stats
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
-from sklearn.pipeline import Pipeline
 
 import featlib as fl
 from featlib.charts import features as charts
 from featlib.charts.formula import feature_function
 from featlib.charts.typeset import figure
-from featlib.export.pipeline import feature_steps
 from featlib.features import registry
 from featlib.runtime import limits
 from featlib.studies import feature_views
 from featlib.studies.degrees import degree_curve
 from featlib.studies.feature_views import FeatureView, design_matrix, distribution, skewness
-from tests.generate import random_recipe, random_table
+from tests.generate import random_recipe, random_table, sklearn_columns
 
 TIPS = fl.load_dataset("tips")
 BILL = TIPS.total_bill
@@ -83,7 +81,7 @@ def test_views_agree_with_the_pipeline(seed):
     columns = matrix.iloc[:, int(recipe.intercept) : -1]
     if recipe.features:
         target = fit.design.target.values[fit.rows.table_order]
-        expected = Pipeline(feature_steps(fit.design)).fit_transform(used, target)
+        expected = sklearn_columns(fit, used, target)
         np.testing.assert_allclose(columns, expected, rtol=1e-5, atol=1e-5)
     for name in recipe.names:
         view = FeatureView(fit, name)

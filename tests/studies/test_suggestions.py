@@ -29,7 +29,9 @@ def titles(table, recipe):
 
 def everything(path, target):
     lab = fl.Lab(fl.read_table(path))
-    return lab, fl.Recipe(target, choices.usable_columns(lab.columns, fl.Recipe(target)).features)
+    return lab, fl.Recipe(
+        target, choices.informative_columns(lab.columns, fl.Recipe(target)).features
+    )
 
 
 @pytest.mark.parametrize("features", [["horsepower"], ["horsepower", "weight", "origin"]])

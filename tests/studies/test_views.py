@@ -21,7 +21,7 @@ LAB = fl.Lab(TIPS)
 
 def everything(lab, target):
     recipe = fl.Recipe(target)
-    return recipe.update(features=choices.usable_columns(lab.columns, recipe).features)
+    return recipe.update(features=choices.informative_columns(lab.columns, recipe).features)
 
 
 def test_the_parallel_planes_have_their_published_equations():

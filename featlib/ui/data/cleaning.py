@@ -153,8 +153,7 @@ def _set_codes(project: Project, name: str, codes: list[str]) -> None:
             filter_value(Filter(name, "in", codes), source)
         except FeatlibError:
             raise FeatlibError(f"A missing code of '{name}' must be a {source.kind}.") from None
-    others = {column: known for column, known in project.recipe.missing_codes if column != name}
-    project.update(missing_codes=others | ({name: codes} if codes else {}))
+    project.update(missing_codes=dict(project.recipe.missing_codes) | {name: codes})
 
 
 def _add_filter(project: Project, name: str, comparison: str, value: Any) -> None:
