@@ -179,7 +179,8 @@ def _plot(effect: Effect, extent: tuple[float, float]) -> Spec:
     if "class" in curve:
         colour = _by_class(curve["class"].unique().tolist(), legend=None)
         tooltip.insert(0, {"field": "class", "title": "Class"})
-    along = {"field": "value", "type": x["type"]}  # the layers share the one scale and axis
+    # The layers share one scale and axis, which Vega-Lite allows only if their scale types agree.
+    along = {"field": "value", "type": x["type"], "scale": x["scale"]}
     band = {"x": x, "y": y | {"field": "low"}, "y2": {"field": "high"}, **colour}
     model = {"x": along, "y": y, "tooltip": tooltip, **colour}
     if axis.edges is None:

@@ -20,9 +20,10 @@ def lines(project: Project, fit: FittedModel) -> None:
         if not is_grave:
             line(project, "shuffle", plain(text), change)
             continue
-        with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-            st.warning(plain(text), icon=":material/warning:")
-            _offer(project, text, change)
+        st.warning(plain(text), icon=":material/warning:")
+        if change:
+            with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+                _offer(project, text, change)
 
 
 def line(project: Project, icon: str, markdown: str, change: Change | None) -> None:

@@ -20,6 +20,13 @@ def shows(page, title, r2, recipe):
     assert not driver.faults(page)
 
 
+def test_a_dates_effect_is_drawn_across_its_plot(visit):
+    page = upload(visit(), driver.ROOT / "tests/building/cases/trend.csv")
+    line = click(page, "Effects", "tab").locator("[role=tabpanel] .mark-line path").first
+    line.wait_for(state="attached")
+    assert line.bounding_box()["width"] > 100
+
+
 def test_build_rebuild_step_stop_undo_and_restart(browser, tmp_path):
     file, saved = tmp_path / "stones.parquet", tmp_path / "projects"
     DIAMONDS[["carat", "color", "clarity", "cut", "price"]].to_parquet(file, index=False)

@@ -44,12 +44,13 @@ def verdict(family: type[Family], scores: pd.DataFrame) -> str:
     own, plain_model, boosting = (_score(scores, name, family.loss) for name in _ABOUT)
     rivals = {"the plain model's": plain_model, "gradient boosting's": boosting}
     if "Last value" in scores.index:
-        rivals["that of repeating the last value"] = _score(scores, "Last value", family.loss)
+        rivals["the last value's"] = _score(scores, "Last value", family.loss)
     gaps = [f"{_gap(own / loss)} {name}" for name, loss in rivals.items() if loss > 0]
     if not gaps:
         return "These scores are on rows that the models never saw."
     loss_name = _in_a_sentence(loss_label(family))
-    return f"On rows it never saw, this model's {loss_name} is {' and '.join(gaps)}."
+    joined = " and ".join(filter(None, [", ".join(gaps[:-1]), gaps[-1]]))
+    return f"On rows it never saw, this model's {loss_name} is {joined}."
 
 
 def in_brief(family: type[Family], scores: pd.DataFrame) -> str:
