@@ -28,7 +28,7 @@ class Caution(NamedTuple):
 
 
 def cautions(fit: FittedModel) -> list[Caution]:
-    return [*_leaks(fit), *_worst_rows(fit), *_folds(fit)]
+    return [*_leaks(fit), *_worst_rows(fit), *_folds(fit), *_last_value(fit)]
 
 
 def _leaks(fit: FittedModel) -> Iterator[Caution]:
@@ -48,6 +48,14 @@ def _worst_rows(fit: FittedModel) -> Iterator[Caution]:
         rows = f"{counted(len(worst), 'row')} ({', '.join(map(str, worst.index))})"
         verb = "causes" if len(worst) == 1 else "cause"
         yield Caution(f"{rows} {verb} {worst.sum():.0%} of the cross-validated error.", None, True)
+
+
+def _last_value(fit: FittedModel) -> Iterator[Caution]:
+    """Over time, R² gives credit for merely knowing where the series had got to."""
+    if fit.rows.is_timed and fit.baseline.name and (r2 := fit.baseline.metrics.at["cv", "r2"]) > 0:
+        yield Caution(
+            f"Repeating the last value gives an R² of {r2:.2f}, which is the one to beat."
+        )
 
 
 def _folds(fit: FittedModel) -> Iterator[Caution]:

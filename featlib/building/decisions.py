@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from featlib.building import starter
 from featlib.building.leaks import likely_leaks
-from featlib.building.splits import called_for
+from featlib.building.splits import split_in_use
 from featlib.errors import listed
 from featlib.features import choices, edits
 from featlib.features.columns import Columns
@@ -88,12 +88,9 @@ def _missing_codes(recipe: Recipe) -> Iterator[Change]:
 
 def folds_decision(columns: Columns, recipe: Recipe) -> Iterator[Change]:
     """Why the folds are not shuffled, unless that was the user's own idea."""
-    if recipe.split == "shuffle":
-        return
-    for split in called_for(columns, recipe):
-        if (recipe.split, recipe.split_column) == (split.kind, split.column):
-            shuffled = recipe.update(split="shuffle", split_by=None)
-            yield Change("Shuffle rows", shuffled, f"{split.reason}, so {_FOLDS[split.kind]}.")
+    if split := split_in_use(columns, recipe):
+        shuffled = recipe.update(split="shuffle", split_by=None)
+        yield Change("Shuffle rows", shuffled, f"{split.reason}, so {_FOLDS[split.kind]}.")
 
 
 def _kinds(columns: Columns, recipe: Recipe) -> Iterator[Change]:

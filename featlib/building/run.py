@@ -52,11 +52,11 @@ class BuildRun:
         self._row_losses: list[np.ndarray] = []
         trial = Trial(columns, candidates.constant, rows)
         constant = trial.fit(trial.recipe)
-        search, scale = None, None
+        search, scale, self._trend = None, None, None
         with contextlib.suppress(Stopped), budget.enforced():
             budget.check()
             catalogue = Catalogue(constant.design, trial.whole, candidates.features)
-            search = Search(trial, catalogue, constant, budget)
+            search, self._trend = Search(trial, catalogue, constant, budget), catalogue.trend
             scale = best_scale(search, candidates)
         self.family, self.rows = type(constant.family), len(trial.rows)
         self._record(_START, constant)
@@ -71,6 +71,7 @@ class BuildRun:
     def best_within(self, terms: int) -> int:
         """The step that it would keep, if it could have no more terms than this."""
         steps = [step for step in self.steps if step.terms <= terms]
+        steps = [step for step in steps if self._trend in step.recipe.names] or steps
         return _smallest_within_noise(steps, self._row_losses)
 
     def _follow(self, search: Search) -> None:

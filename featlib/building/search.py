@@ -91,7 +91,7 @@ class Search:
         if catalogue.trend is None or design.terms:
             return None
         edit = next(catalogue.edits(design, (catalogue.trend,)), None)
-        return edit and self.refit(edit, design.recipe)
+        return self.refit(edit, design.recipe) if edit else None
 
     def refit(self, edit: Edit, recipe: Recipe) -> Move | None:
         """The recipe with the edit made, or None if that cannot be fitted."""

@@ -8,7 +8,7 @@ import pandas as pd
 
 from featlib.building.leaks import SAMPLE, association, likely_leaks, usable_columns
 from featlib.building.missing_codes import find_codes
-from featlib.building.splits import with_folds
+from featlib.building.splits import split_in_use, with_folds
 from featlib.errors import FeatlibError
 from featlib.features import choices, edits, roles
 from featlib.features.choices import MAX_DEFAULT_ONE_HOT_LEVELS
@@ -64,7 +64,8 @@ def _has_first_features(columns: Columns, recipe: Recipe) -> bool:
 def prepare(columns: Columns, recipe: Recipe) -> Recipe:
     """With all that the recipe leaves open settled: missing codes, kinds, the family, the positive
     class and the folds. Features are left alone."""
-    columns.source(recipe.target, recipe)  # refuses a name that the table lacks
+    for name in (recipe.target, *recipe.ruled_out):
+        columns.source(name, recipe)  # refuses a name that the table lacks
     return _for_target(columns, with_kinds(columns, _with_codes(columns, recipe)))
 
 
@@ -89,7 +90,7 @@ def with_target(columns: Columns, recipe: Recipe, target: str) -> Recipe:
     were_picked = bool(recipe.features) and (
         recipe.selected or _has_first_features(columns, recipe)
     )
-    if recipe.split_column == target:
+    if recipe.split_column == target or split_in_use(columns, recipe):  # decided for the old one
         recipe = recipe.update(split="shuffle", split_by=None, keep_shuffled=False)
     recipe = _for_target(columns, edits.with_target(recipe, target))
     if (rows := rows_or_none(columns, recipe)) is None:

@@ -6,17 +6,20 @@ import pandas as pd
 from featlib.features import roles
 from featlib.features.columns import Columns
 from featlib.features.source import Source
+from featlib.features.summaries import evenly
 from featlib.tables.kinds import infer_kind, stored_kind
 
 _FEWEST_COPIES = 0.02  # of the rows: fewer hardly move a score
 _BEYOND_CHANCE = 10
 _FEWEST_ORIGINALS = 10
 _MOST_VARIED = 8  # columns that near repeats are looked for in
+_MANY_VALUES, _ENOUGH_MEASUREMENTS = 20, 3
 _SAMPLE = 50_000
 
 
 def compared_columns(columns: Columns) -> list[str]:
-    """All but identifiers, since a copy may have been given a number of its own."""
+    """A copy may have been given a number of its own, or the name of the file that it came in. So
+    identifiers are passed over, and so are labels if there are measurements enough to go by."""
 
     def is_compared(name: str) -> bool:
         column = columns.series(name)
@@ -25,7 +28,14 @@ def compared_columns(columns: Columns) -> list[str]:
         is_label = roles.holds_codes(columns, Source(name, stored_kind(column)))
         return not ((is_label or infer_kind(column) == "identifier") and column.is_unique)
 
-    return columns.cache.get(("compared",), lambda: list(filter(is_compared, columns.table)))
+    def find() -> list[str]:
+        sample = evenly(columns.table, _SAMPLE)[list(filter(is_compared, columns.table))]
+        varied = [name for name in sample if sample[name].nunique() > _MANY_VALUES]
+        if len(varied) < _ENOUGH_MEASUREMENTS:
+            return list(sample)
+        return [name for name in sample if name in varied or sample[name].dtype.kind != "O"]
+
+    return columns.cache.get(("compared",), find)
 
 
 def originals(columns: Columns) -> np.ndarray:
@@ -37,13 +47,15 @@ def originals(columns: Columns) -> np.ndarray:
     return columns.cache.get(("originals",), find)
 
 
-def count_copies(columns: Columns, positions: np.ndarray) -> int:
+def count_copies(columns: Columns, positions: np.ndarray, target: np.ndarray) -> int:
     """How many of these rows repeat another, or 0 if that is few, or what chance would give."""
     first = originals(columns)[positions]
     distinct = np.count_nonzero(np.bincount(first))
     copies = len(first) - int(distinct)
     if copies < _FEWEST_COPIES * len(first) or distinct < _FEWEST_ORIGINALS:
         return 0
+    if pd.DataFrame({"row": first, "target": target}).duplicated().sum() < 0.9 * copies:
+        return 0  # alike, but with outcomes of their own
     # Sampled by original, so that each row's copies come with it.
     kept = first % -(-len(first) // _SAMPLE) == 0
     table = columns.table[compared_columns(columns)].iloc[positions[kept]]

@@ -78,13 +78,14 @@ def with_scaler(recipe: Recipe, scaler: str | None) -> Recipe:
 
 
 def with_model_of(recipe: Recipe, other: Recipe) -> Recipe:
-    """The other's terms, scale and family, on this recipe's rows and folds."""
-    names = "features", "interactions", "model", "alpha", "intercept", "selected"
-    names_of_target = "family", "exposure", "target_transform", "match_total"
-    changes = {name: getattr(other, name) for name in (*names, *names_of_target)}
-    changes |= {
-        x: dict(getattr(recipe, x)) | dict(getattr(other, x)) for x in ("kinds", "formulas")
-    }
+    """The other's terms, scale and family, on this recipe's rows and folds, and over any exposure
+    that it has."""
+    names = ["features", "interactions", "model", "alpha", "intercept", "selected"]
+    if recipe.exposure is None:
+        names += ["family", "exposure", "target_transform", "match_total"]
+    changes = {name: getattr(other, name) for name in names}
+    for name in ("kinds", "formulas"):
+        changes[name] = dict(getattr(recipe, name)) | dict(getattr(other, name))
     changes["positive"] = recipe.positive if recipe.family == other.family else other.positive
     changed = recipe.update(**changes)
     return with_ruled_out(changed, changed.ruled_out)
@@ -210,6 +211,7 @@ def without_formula(recipe: Recipe, name: str) -> Recipe:
         raise FeatlibError(f"'{name}' is {role}. Choose another column for that first.")
     return recipe.update(
         formulas=others,
+        ruled_out=set(recipe.ruled_out) - {name},
         kinds=[entry for entry in recipe.kinds if entry[0] != name],
         missing_codes=[entry for entry in recipe.missing_codes if entry[0] != name],
     )

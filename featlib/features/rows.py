@@ -246,7 +246,7 @@ def rows_within(columns: Columns, recipe: Recipe, rows: Rows, indexes: np.ndarra
     """Some of `rows` (an outer training set, or a sample), split into folds of their own."""
     positions = np.sort(rows.positions[indexes])
     which = hashlib.sha1(positions.data, usedforsecurity=False).hexdigest()
-    key = _digest(rows.key, which, recipe.folds, recipe.seed)
+    key = _digest(rows.key, which, recipe.folds, recipe.seed, recipe.split)
     return columns.cache.get(("rows", key), lambda: _split(columns, recipe, key, positions, []))
 
 

@@ -47,6 +47,12 @@ def warnings_about(cases: Cases) -> list[str]:
     return [*_unreadable(cases), *_unseen_levels(cases)]
 
 
+def extrapolates(cases: Cases) -> np.ndarray:
+    """Which rows have an input outside its training range."""
+    outside = [rows for _, rows in _outside_range(cases.model, cases.columns)]
+    return np.any([np.zeros(cases.count, dtype=bool), *outside], axis=0)
+
+
 def _flags(cases: Cases) -> Flagged:
     model, columns, undefined = cases.model, cases.columns, cases.undefined
     unexplained = undefined.copy()

@@ -6,7 +6,7 @@ weight would give. What is learned is how their size and their quantiles move wi
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -27,11 +27,22 @@ _PILED_UP = 0.03  # the share of the rows at an end of the target's range that m
 
 
 class Support(NamedTuple):
-    """What the target can be."""
+    """What the target can be, as far as the training rows show."""
 
     low: float = -np.inf
     high: float = np.inf
     is_whole: bool = False
+    is_amount: bool = False  # `low` is 0, and that is sure
+
+    def limits(
+        self, predictions: np.ndarray, extrapolates: np.ndarray | bool = False
+    ) -> np.ndarray:
+        """(low and high, rows). A limit was only seen to hold within the inputs' ranges, so a
+        prediction that passes it from beyond them is not held to it."""
+        passes_low = extrapolates & (predictions < self.low) & (not self.is_amount)
+        passes_high = extrapolates & (predictions > self.high)
+        floor = 0 if self.low > 0 else -np.inf
+        return np.where([passes_low, passes_high], [[floor], [np.inf]], [[self.low], [self.high]])
 
 
 class Horizon(NamedTuple):
@@ -69,12 +80,14 @@ class HeldOutErrors:
         new: NewRows,
         excess: np.ndarray,
         times: np.ndarray | None,
+        extrapolates: np.ndarray,
         formula: np.ndarray | None,
     ) -> np.ndarray:
         """(low and high, rows). `excess` is how much more a prediction's own variance is than
         usual, in units. Without a `formula`, few errors are taken to be normal."""
         linear, score = new.linear[0], special.ndtri((1 + new.level) / 2)
-        centre, unit = _centre_and_unit(family, new.linear, new.weights, self.support)
+        limits = self.support.limits(family.respond(new.linear), extrapolates)
+        centre, unit = _centre_and_unit(family, new.linear, new.weights, limits)
         doubt = self.quantile(new.level) * unit * np.sqrt(excess)
         if self.horizon and times is not None:
             unit = unit * self.horizon.growth(times)
@@ -89,9 +102,8 @@ class HeldOutErrors:
         margin = unit * self.deviation * self.quantile(new.level)
         normal = around(margin, margin)
         formula = normal if formula is None else np.where(np.isnan(formula), normal, formula)
-        low, high, is_whole = self.support
-        bounds = (self.trust * learned + (1 - self.trust) * formula).clip(low, high)
-        return bounds.round() if is_whole else bounds
+        bounds = (self.trust * learned + (1 - self.trust) * formula).clip(*limits)
+        return bounds.round() if self.support.is_whole else bounds
 
     def _at(self, score: float) -> np.ndarray:
         """Each knot's quantile. Past the last score, they go on in proportion."""
@@ -107,7 +119,7 @@ def learn_errors(design: Design, family: Family, held_out: np.ndarray) -> HeldOu
     sample = rows.sample(_MOST_ROWS)
     weights = rows.weighted(np.ones(len(sample)), sample)
     with np.errstate(all="ignore"):
-        centre, unit = _centre_and_unit(family, held_out[:, sample], weights, support)
+        centre, unit = _centre_and_unit(family, held_out[:, sample], weights, support[:2])
         errors = (family.to_fitted_scale(rows.target[sample]) - centre) / unit
     known = np.isfinite(errors)
     sample, errors, linear = sample[known], errors[known], held_out[0, sample[known]]
@@ -143,7 +155,8 @@ def support_of(rows: Rows) -> Support:
     if not rows.is_timed:  # a series may yet pass any level
         low = least if np.count_nonzero(values == least) >= piled_up else low
         high = most if np.count_nonzero(values == most) >= piled_up else high
-    return Support(low, high, not (values % 1).any())
+    is_whole = not (values % 1).any()
+    return Support(low, high, is_whole, low == 0 and (is_whole or least == 0 or not rows.is_timed))
 
 
 def possible_range(least: float, most: float) -> tuple[float, float]:
@@ -152,10 +165,10 @@ def possible_range(least: float, most: float) -> tuple[float, float]:
 
 
 def _centre_and_unit(
-    family: Family, linear: np.ndarray, weights: np.ndarray | float, support: Support
+    family: Family, linear: np.ndarray, weights: np.ndarray | float, limits: Any
 ) -> tuple[np.ndarray, np.ndarray]:
     """A prediction that is impossible counts as the nearest one that is not."""
-    possible = family.respond(linear).clip(support.low, support.high)
+    possible = family.respond(linear).clip(*limits)
     return family.to_fitted_scale(possible), np.sqrt(family.variance(linear)[0] / weights)
 
 

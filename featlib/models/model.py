@@ -20,7 +20,7 @@ from featlib.models.cases import Cases
 from featlib.models.contributions import contribution_table
 from featlib.models.evaluation import Evaluation, evaluate, weights_of
 from featlib.models.families.family import NewRows, Spread
-from featlib.models.flags import Flags, flag_rows, warnings_about
+from featlib.models.flags import Flags, extrapolates, flag_rows, warnings_about
 from featlib.models.function import Function
 from featlib.models.inputs import rows_at
 from featlib.models.model_file import read_model, write_model
@@ -210,8 +210,9 @@ class Model(Function):
         assert errors is not None
         clock = self.inputs.get(self.recipe.time_column or "")
         times = cases.columns.numbers(clock.source).values if clock else None
+        beyond = extrapolates(cases)
         if uncertainty is None:
-            return errors.bounds(self.family, new, np.zeros(cases.count), times, None)
+            return errors.bounds(self.family, new, np.zeros(cases.count), times, beyond, None)
         variance, formula = cases.variance, None
         usual = uncertainty.dispersion * uncertainty.root.shape[1] / errors.count
         excess = np.fmax(variance * self.family.variance(new.linear)[0] * new.weights - usual, 0)
@@ -222,7 +223,7 @@ class Model(Function):
                 new = replace(new, quantile=errors.quantile(new.level))
             textbook = self.family.intervals(new, None)
             formula = np.array([textbook["pi_low"], textbook["pi_high"]])
-        return errors.bounds(self.family, new, excess, times, formula)
+        return errors.bounds(self.family, new, excess, times, beyond, formula)
 
 
 def _warn(sentences: Iterable[str]) -> None:

@@ -162,7 +162,7 @@ def _array(values: Any) -> np.ndarray:
 
 
 def _errors(fields: Fields) -> HeldOutErrors:
-    knots, (low, high, is_whole) = _array(fields["knots"]), fields["support"]
+    knots, (low, high, *facts) = _array(fields["knots"]), fields["support"]
     return HeldOutErrors(
         knots,
         _array(fields["sizes"]).reshape(len(knots)),
@@ -170,7 +170,7 @@ def _errors(fields: Fields) -> HeldOutErrors:
         float(fields["deviation"]),
         checks.whole("number of errors", fields["count"], 1),
         checks.whole("number of independent errors", fields["independent"], 1),
-        Support(float(low), float(high), bool(is_whole)),
+        Support(float(low), float(high), *map(bool, facts)),
         Horizon(*map(float, fields["horizon"])) if fields["horizon"] else None,
     )
 

@@ -1,5 +1,7 @@
 """A design on some of its rows: an outer training set, or a sample of a large table."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from featlib.engine.design import Design
@@ -42,7 +44,7 @@ def design_within(columns: Columns, recipe: Recipe, rows: Rows, indexes: np.ndar
     if rows.classes:
         rarest = np.bincount(rows.target[indexes], minlength=len(rows.classes)).min()
         recipe = recipe.update(folds=max(2, min(recipe.folds, int(rarest))))
-    inner = rows_within(columns, recipe, rows, indexes)
+    inner = _inner_rows(columns, recipe, rows, indexes)
     try:
         return Design(columns, recipe, inner)
     except FeatlibError:
@@ -61,6 +63,17 @@ def design_within(columns: Columns, recipe: Recipe, rows: Rows, indexes: np.ndar
             usable = builds(relaxed)
             recipe = recipe.with_feature(relaxed) if usable else recipe.without(feature.name)
     return Design(columns, recipe, inner)
+
+
+def _inner_rows(columns: Columns, recipe: Recipe, rows: Rows, indexes: np.ndarray) -> Rows:
+    """Shuffled, if the earliest of so few rows would leave nothing to learn."""
+    if rows.is_timed:
+        with suppress(FeatlibError):
+            inner = rows_within(columns, recipe, rows, indexes)
+            if inner.target[inner.segments[0]].any():
+                return inner
+        recipe = recipe.update(split="shuffle")
+    return rows_within(columns, recipe, rows, indexes)
 
 
 def _sample_of(rows: Rows, most: int) -> np.ndarray:

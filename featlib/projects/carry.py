@@ -91,6 +91,7 @@ def _for_these_columns(lab: Lab, recipe: Recipe) -> tuple[Recipe, list[str]]:
         changes[field] = {name: value for name, value in entries.items() if applies(name)}
         if gone := [name for name in entries if name not in changes[field]]:
             notes.append(f"Dropped the {noun} of {listed(gone)}: the table lacks the column.")
+    recipe = recipe.update(ruled_out=list(filter(applies, recipe.ruled_out)))
     if not applies(recipe.target):
         target = lab.starter().target
         notes.append(f"The table lacks the target '{recipe.target}', so it is now '{target}'.")

@@ -87,6 +87,15 @@ def test_a_column_can_be_left_out(table):
     assert "x" not in project_of(app).recipe.inputs
 
 
+def test_use_it_brings_back_the_codes_and_folds_that_the_build_settled(table):
+    coded = table.assign(x=table.x.mask(table.index % 9 == 0, -999))
+    app = built(pd.concat([coded, coded], ignore_index=True))
+    recipe, cards = project_of(app).recipe, labels(app)
+    assert (recipe.split, recipe.missing_codes) == ("copies", (("x", ("-999",)),))
+    run(widget(run(widget(app, "button", "Undo").click()), "button", ":primary[Use it]").click())
+    assert (project_of(app).recipe, labels(app)) == (recipe, cards)
+
+
 def test_use_it_keeps_a_later_filter_and_the_honest_score_does_not_follow(table):
     app = built(table)
     project = project_of(app)

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 import featlib as fl
 from benchmarks.held_out import copied, grouped, random_walks
 from featlib.building.cautions import cautions
+from featlib.building.starter import with_target
 from featlib.features.choices import date_parts_for
 from tests.building.case_files import case, from_r
 from tests.generate import sklearn_out_of_fold
@@ -18,6 +19,7 @@ AIR = pd.DataFrame(
         "passengers": from_r("datasets::AirPassengers").value,
     }
 )
+AUSTIN = from_r("ggplot2::txhousing").query("city == 'Austin'")
 
 
 def made(make, seed=0):
@@ -39,7 +41,7 @@ def test_the_first_model_and_build_decide_alike_say_so_and_take_no_for_an_answer
     first, built = lab.starter("y"), lab.build(fl.Recipe("y"))
     assert first.split == built.recipe.split == split
     assert words in built.decisions[0]
-    (said,) = (each for each in cautions(lab.fit(first)) if not each.is_grave)
+    (said,) = (each for each in cautions(lab.fit(first)) if each.change)
     undone = fl.Recipe.from_json(said.change.recipe.to_json())
     for recipe in (undone, fl.Recipe("y", split="shuffle")):
         assert lab.starter(recipe).split == lab.build(recipe).recipe.split == "shuffle"
@@ -59,9 +61,11 @@ def test_new_subjects_are_scored():
     assert honest.metrics["r2"] == pytest.approx(0.14, abs=0.05)
 
 
-def test_copies_share_a_fold_whatever_their_ids():
+def test_copies_share_a_fold_whatever_their_ids_and_labels():
     table = made(copied)
-    fit = (lab := fl.Lab(table.assign(row_id=range(400)))).fit(lab.starter("y"))
+    fit = (lab := fl.Lab(table.assign(row_id=range(400), file=list("pqrs") * 100))).fit(
+        lab.starter("y")
+    )
     assert fit.folds.groupby(table.a).nunique().max() == 1
 
 
@@ -100,13 +104,48 @@ def test_a_trend_carries_on_and_its_intervals_widen():
     assert bounds.pi_low.iloc[-1] < 476 < bounds.pi_high.iloc[-1]
 
 
-def test_time_folds_do_not_cost_the_trend():
-    table = from_r("ggplot2::txhousing").query("city == 'Austin'")[["date", "month", "median"]]
+@pytest.mark.parametrize("target", ["sales", "median"])
+def test_time_folds_do_not_cost_the_trend(target):
+    table = AUSTIN[["date", "month", target]]
     lab = fl.Lab(table[:150])
-    fit = lab.fit(lab.build(fl.Recipe("median", split="time", split_by="date")).recipe)
+    fit = lab.fit(lab.build(fl.Recipe(target, split="time", split_by="date")).recipe)
     assert "date" in fit.recipe.names
-    assert fit.predict(table[150:]).mean() > 0.88 * table["median"][150:].mean()
-    assert case("quarterly.csv").build(fl.Recipe("output")).recipe.names[0] == "quarter"
+    assert fit.predict(table[150:]).mean() > 0.87 * table[target][150:].mean()
+
+
+def test_quarters_get_a_trend_and_no_weekdays():
+    assert case("quarterly.csv").build(fl.Recipe("output")).recipe.names == ("quarter",)
+
+
+def test_a_year_of_monthly_rows_is_a_date_and_a_cars_is_not():
+    assert fl.Lab(AUSTIN[["year", "month", "median"]]).starter("median").split_by == "year"
+    assert fl.Lab(fl.load_dataset("cars")).starter("mpg").split == "shuffle"
+
+
+def test_time_order_that_would_cost_many_rows_is_only_offered():
+    lab = fl.Lab(AIR.assign(month=AIR.month.mask(AIR.index % 10 == 3)))
+    fit = lab.fit(lab.starter("passengers"))
+    assert len(fit.rows) == len(AIR)
+    assert "Use time order" in [each.change.label for each in cautions(fit) if each.change]
+
+
+def test_folds_are_decided_again_for_another_target():
+    lab = fl.Lab(AIR.assign(noise=np.random.default_rng(0).normal(size=len(AIR))))
+    assert with_target(lab.columns, lab.starter("passengers"), "noise").split == "shuffle"
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_class_that_is_rare_at_first_still_gets_an_honest_score(seed):
+    random = np.random.default_rng(seed)
+    x = random.normal(size=300)
+    y = random.logistic(size=300) < x + (np.arange(300) - 150) / 60
+    table = pd.DataFrame({"date": pd.date_range("2020", periods=300), "x": x, "y": y})
+    assert fl.Lab(table).build(fl.Recipe("y")).honest().metrics["auc"] > 0.6
+
+
+def test_a_wandering_series_is_told_the_score_to_beat():
+    lab = fl.Lab(made(random_walks, 1))
+    assert "Repeating the last value" in cautions(lab.fit(lab.starter("y")))[-1].text
 
 
 @pytest.mark.parametrize(

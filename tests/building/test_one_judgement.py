@@ -33,6 +33,11 @@ def test_what_is_ruled_out_is_in_no_formula_ratio_or_search():
             attempt()
 
 
+def test_a_misspelled_column_is_not_ruled_out_in_silence():
+    with pytest.raises(fl.FeatlibError, match="Did you mean 'total_bill'"):
+        fl.Lab(TIPS).build(fl.Recipe("tip", ruled_out=["total bill"]))
+
+
 def test_a_leak_stays_out_even_of_formulas_until_it_is_put_back():
     lab = fl.Lab(TIPS.assign(cents=100 * TIPS.tip))
     recipe = fl.Recipe("tip", formulas={"each": "cents / size"})

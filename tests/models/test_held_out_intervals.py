@@ -74,6 +74,22 @@ def test_a_rating_stays_on_its_scale():
     assert worst_fifth(bounds, table.y) > 0.93
 
 
+@pytest.mark.parametrize(("start", "slope", "noise"), [(100, -0.5, 1), (0.1, 0.0045, 0.01)])
+def test_a_series_may_pass_0_or_1(start, slope, noise):
+    y = start + slope * np.arange(240) + np.random.default_rng(0).normal(0, noise, 240)
+    table = pd.DataFrame({"date": pd.date_range("2000", periods=240, freq="MS"), "y": y})
+    lab, future = fl.Lab(table[:192]), table[192:]
+    bounds = lab.fit(lab.starter("y")).intervals(future)
+    assert future.y.between(bounds.pi_low, bounds.pi_high).mean() > 0.85
+
+
+def test_a_higher_dose_may_pass_the_highest_response():
+    dose = np.repeat(np.arange(1, 6), 8)
+    table = pd.DataFrame({"dose": dose, "y": 2 * dose - np.tile(np.arange(8) > 4, 5)})
+    bounds = fl.Lab(table).fit(fl.Recipe("y", ["dose"])).intervals(pd.DataFrame({"dose": [8]}))
+    assert bounds.pi_low[0] < bounds.prediction[0] < bounds.pi_high[0]
+
+
 def test_few_clusters_do_not_widen_the_scatter():
     recipe, new = fl.Recipe("tip", ["total_bill"]), pd.DataFrame({"total_bill": [20]})
     clustered = recipe.update(standard_errors="cluster", cluster_by="sex")

@@ -6,6 +6,7 @@ from typing import Any
 import streamlit as st
 
 from featlib.building.run import Step
+from featlib.building.starter import prepare
 from featlib.charts.build import PICKED, path_chart
 from featlib.display import number
 from featlib.errors import counted
@@ -159,7 +160,16 @@ def _in_words(step: Step, score: float, is_chosen: bool = False) -> str:
 def _reminder(project: Project, build: KeptBuild) -> None:
     """One line in place of the steps. Its button keeps any later filters, folds and weights."""
     is_in_use = project.built is not None
-    recipe = project.recipe if is_in_use else edits.with_model_of(project.recipe, build.recipe)
+
+    def with_built_model() -> Recipe:
+        """What the recipe leaves open is settled, as it was for the build."""
+        return edits.with_model_of(prepare(project.columns, project.recipe), build.recipe)
+
+    recipe = project.recipe
+    if not is_in_use:
+        recipe = project.remember(
+            "use build", (recipe, recipe.keep_shuffled, build), with_built_model
+        )
     text = f"The built model has {counted(build.steps[build.best].terms, 'term')}"
     if build.step_of(recipe) is None:
         text += ". Its honest score was for other rows, folds or columns: press Build for a new one"
