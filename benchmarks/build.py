@@ -62,6 +62,8 @@ def rival(
 
 
 def measure(table: pd.DataFrame, target: str, seed: int) -> dict[str, float]:
+    if table[target].nunique() == 2:  # Build takes 0 and 1 for classes, so its rivals must too
+        table = table.astype({target: str})
     training, test = split(table, seed)
     built, seconds = timed(lambda: fl.Lab(training).build(fl.Recipe(target), seconds=SECONDS))
     lab = fl.Lab(training)

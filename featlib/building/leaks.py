@@ -19,6 +19,7 @@ from featlib.tables.kinds import name_words
 SAMPLE = 5000
 _LEAK_SHARE = 0.98  # of the variation in the target's ranks, or in its classes
 _GAPS_SHARE = 0.9  # lower, since a record may also be missing for ordinary reasons
+_MANY_ZEROS = 0.05  # with fewer, knowing them tells little of the target
 _LEAK_AUC = 0.995
 _FORMULA_SHARE = 0.99999  # what rounding leaves of an exact formula
 _FEWEST_RANKS = 30  # fewer rows often fall in the same order without one giving the other away
@@ -123,6 +124,8 @@ def _is_told_by_gaps(rows: Rows, target: np.ndarray, absent: np.ndarray) -> bool
     """Whether the column is filled in for just one class, or for all but one, as a date of leaving
     is. Of a number, whether for just the rows where it is not 0."""
     if not (absent.any() and _is_beyond_luck(absent.astype(int))):
+        return False
+    if not rows.classes and np.mean(target == 0) < _MANY_ZEROS:
         return False
     outcomes = [target == code for code in range(len(rows.classes))] or [target == 0]
     return any(_share_of_groups(each[:, None] * 1.0, absent) >= _GAPS_SHARE for each in outcomes)
