@@ -131,6 +131,8 @@ def honest_build(
     notes = []
     if len(rows) < len(all_rows):
         notes.append(f"Scored on a random sample of {len(rows):,} of {len(all_rows):,} rows.")
+    if steps[best].terms and by_step.loc[best].equals(whole.metrics.loc["cv"]):
+        notes.append("The folds' builds did no worse than this model, so its own score stands.")
     if not finished:
         allowed = seconds_in_a_fold(seconds, rows)
         notes.append(

@@ -136,8 +136,9 @@ def collinearity(found: Diagnostics) -> Check | None:
         # Of features that stand in for each other, the one that the model misses least goes.
         needs = found.feature_tests["statistic"][high].fillna(0)
         name = worst if np.isinf(most) else str(needs.idxmin())
-        if np.isinf(most) and found.fit.degrees_of_freedom[name] > 0:  # its other levels do count
-            return None
+        is_paired = any(name in pair for pair in found.recipe.interactions)
+        if np.isinf(most) and (is_paired or found.fit.degrees_of_freedom[name] > 0):
+            return None  # the fit leaves out what is redundant, and the rest of it does count
         return first_that_fits(found.fit, [Change(f"Remove {name}", found.recipe.without(name))])
 
     return Check(
