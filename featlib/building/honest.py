@@ -116,10 +116,8 @@ def honest_build(
 
     def scores(step: Step) -> pd.Series:
         """A model's own folds flatter it, so where they give the worse score, that one stands."""
-        honest, loss = (
-            pooled_metrics(whole.family, rows, partial(responses, step)),
-            whole.family.loss,
-        )
+        loss = whole.family.loss
+        honest = pooled_metrics(whole.family, rows, partial(responses, step))
         if step.number == best or honest[loss] < step.score:
             fit = whole if step.number == best else FittedModel(Design(columns, step.recipe, rows))
             if honest[loss] < fit.metrics.at["cv", loss]:

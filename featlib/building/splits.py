@@ -72,7 +72,7 @@ def _splits(columns: Columns, recipe: Recipe, rows: Rows) -> Iterator[Split]:
     if subject := roles.subject_column(columns, recipe):
         yield Split("group", subject, f"Each '{subject}' has several rows")
     sources = (columns.source(name, recipe) for name in columns.table.columns)
-    clocks = [x for x in sources if x.column != recipe.target and _is_clock(columns, rows, x)]
+    clocks = [x for x in sources if x.column != recipe.target and _dates_rows(columns, rows, x)]
     for source in sorted(clocks, key=lambda each: each.kind != "date"):
         if _moves_with(rows, columns.numbers(source).values[rows.positions]):
             yield Split("time", source.column, f"'{recipe.target}' moves with '{source.column}'")
@@ -81,7 +81,7 @@ def _splits(columns: Columns, recipe: Recipe, rows: Rows) -> Iterator[Split]:
         yield Split("copies", None, f"{counted(copies, 'row is a copy', 'rows are copies')}")
 
 
-def _is_clock(columns: Columns, rows: Rows, source: Source) -> bool:
+def _dates_rows(columns: Columns, rows: Rows, source: Source) -> bool:
     """A date of most rows, or a number that is named like one and steps evenly through a series,
     as the year of monthly rows does. A year that many rows share, such as a car's, more often
     describes them than dates them."""

@@ -155,7 +155,7 @@ class ClassificationDiagnostics(Diagnostics):
         if self.why_no_tests or self.fit.parameters is None:
             return found
         fit, null = self.fit, self.fit.fitter.null_deviance()
-        ratio = max(null - fit.fitter.deviance(fit.best_linear), 0)
+        ratio = max(null - fit.least_deviance, 0)
         added = self.fit.parameters - self.family.contrasts
         nested = self.recipe.intercept and added > 0
         no_test = TARGET_ENCODED if self.design.encodes_target else None if nested else NOT_NESTED

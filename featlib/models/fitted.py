@@ -198,6 +198,11 @@ class FittedModel:
         """On the rows in use. For least squares, the sum of squares on the fitted scale."""
         return self.fitter.deviance(self.linear[0])
 
+    @cached_property
+    def least_deviance(self) -> float:
+        """What likelihood-ratio tests go by. It is below `deviance` only under separation."""
+        return self.fitter.deviance(self.best_linear)
+
     @property
     def log_likelihood(self) -> float:
         with np.errstate(divide="ignore"):

@@ -34,9 +34,7 @@ class Support(NamedTuple):
     is_whole: bool = False
     is_amount: bool = False  # `low` is 0, and that is sure
 
-    def limits(
-        self, predictions: np.ndarray, extrapolates: np.ndarray | bool = False
-    ) -> np.ndarray:
+    def limits(self, predictions: np.ndarray, extrapolates: np.ndarray) -> np.ndarray:
         """(low and high, rows). A limit was only seen to hold within the inputs' ranges, so a
         prediction that passes it from beyond them is not held to it."""
         passes_low = extrapolates & (predictions < self.low) & (not self.is_amount)

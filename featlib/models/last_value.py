@@ -9,6 +9,8 @@ from featlib.engine.design import Design
 from featlib.models.families.family import Family
 from featlib.models.scorecard import Scorecard
 
+LAST_VALUE = "Last value"
+
 
 def last_value_scores(design: Design, family: Family, constant: Scorecard) -> Scorecard:
     """On folds in time order. It is fitted to nothing, so it has no training score."""
@@ -26,4 +28,4 @@ def last_value_scores(design: Design, family: Family, constant: Scorecard) -> Sc
     metrics = constant.metrics * np.nan
     metrics.loc["cv"] = score(rows.scored)
     by_fold = pd.DataFrame(map(score, rows.segments[1:]), columns=metrics.columns)
-    return replace(constant, metrics=metrics, fold_metrics=by_fold, name="Last value")
+    return replace(constant, metrics=metrics, fold_metrics=by_fold, name=LAST_VALUE)

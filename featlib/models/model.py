@@ -217,9 +217,8 @@ class Model(Function):
         usual = uncertainty.dispersion * uncertainty.root.shape[1] / errors.count
         excess = np.fmax(variance * self.family.variance(new.linear)[0] * new.weights - usual, 0)
         if self.recipe.split == "shuffle":  # the formula takes rows to be independent
-            if (
-                self.recipe.standard_errors == "cluster"
-            ):  # few clusters blur the fit, not the scatter
+            if self.recipe.standard_errors == "cluster":
+                # Few clusters blur the fit, and not the scatter about it.
                 new = replace(new, quantile=errors.quantile(new.level))
             textbook = self.family.intervals(new, None)
             formula = np.array([textbook["pi_low"], textbook["pi_high"]])

@@ -57,8 +57,7 @@ def nested_test(smaller: FittedModel, larger: FittedModel) -> NestedTest | None:
         return None
 
     added = (outer.rank - inner.rank) * larger.family.contrasts
-    before, after = (fit.fitter.deviance(fit.best_linear) for fit in (smaller, larger))
-    saved = max(before - after, 0.0)
+    saved = max(smaller.least_deviance - larger.least_deviance, 0.0)
     residual_df = uncertainty.degrees_of_freedom
     is_f = bool(np.isfinite(residual_df))
     if larger.recipe.standard_errors != "classical":

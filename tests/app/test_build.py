@@ -220,6 +220,18 @@ def test_a_build_that_ends_early_gives_its_best_so_far(paused, ending):
     assert any("no honest score" in text.value for text in app.markdown)
 
 
+def test_a_repeat_build_that_is_stopped_leaves_the_finished_one(table):
+    app = built(table)
+    project, cards = project_of(app), labels(app)
+    recipe, builds = project.recipe, project.builds
+    job = project.view["build"] = build_job.BuildJob(project)
+    job.stopped = True
+    job.start()
+    job.join(60)
+    assert labels(run(app)) == cards
+    assert (project.recipe, project.builds) == (recipe, builds)
+
+
 @pytest.mark.parametrize("page", PAGES)
 def test_every_page_takes_smooth_terms(table, page):
     assert not open_app(page, table, SMOOTH).error

@@ -137,3 +137,10 @@ def test_a_method_with_no_time_to_choose_gets_no_score(monkeypatch):
     unanswered = table["Features"] == "none found in time"
     assert unanswered.iloc[-1]
     assert unanswered.equals(table["RMSE, honest"].isna())
+
+
+def test_proven_names_what_was_kept():
+    app = open_app("select")
+    run(widget(app, "selectbox", "Search").set_value("best_subset"))
+    run(widget(app, "multiselect", "Always keep").set_value(["sex"]))
+    assert any("that keeps 'sex' scores better" in each.value for each in app.caption)

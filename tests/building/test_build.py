@@ -139,7 +139,9 @@ def test_the_honest_score_is_of_builds_that_never_saw_the_fold():
     errors = []
     for fold, recipe in enumerate(honest.recipes):
         training = fl.Lab(table[folds != fold])
-        assert recipe in [step.recipe for step in training.build(fl.Recipe("y", folds=3)).steps]
+        own = training.build(fl.Recipe("y", folds=3))
+        allowed = [step.recipe for step in own.steps if step.terms <= built.steps[built.best].terms]
+        assert recipe == own.recipe if own.recipe in allowed else recipe in allowed
         errors += list(training.fit(recipe).predict(table[folds == fold]) - table.y[folds == fold])
     assert honest.metrics["rmse"] == pytest.approx(np.sqrt(np.mean(np.square(errors))))
     plain = lab.fit(fl.Recipe("y", table.columns.drop("y"), folds=3))

@@ -158,8 +158,7 @@ class SubsetScorer:
         if self.criterion == "cv":
             return float(fit.metrics.at["cv", fit.family.loss])
         assert fit.parameters is not None  # penalised models are scored by cross-validation alone
-        least = fit.fitter.deviance(fit.best_linear)
-        return float(self.penalise(least, fit.parameters / fit.family.contrasts))
+        return float(self.penalise(fit.least_deviance, fit.parameters / fit.family.contrasts))
 
     def _remember(self, key: int, loss: float) -> None:
         self.tried += 1

@@ -221,7 +221,7 @@ def _watch_scoring(project: Project) -> None:
 
 
 def _bar_and_stop(project: Project, job: BuildJob) -> Any:
-    key = "stop honest score" if job.is_searched else "stop build"
+    key = "stop honest score" if job.found else "stop build"
     return bar_and_stop(partial(_stop, project), key, job.stopped)
 
 

@@ -18,14 +18,13 @@ class BuildJob(Job):
         super().__init__(project.token, self._build)
         self._project, self.before = project, project.recipe
         self.steps: list[Step] = self.parts
-        self.is_searched = False
-        self.found: KeptBuild | None = None
+        self.found: KeptBuild | None = None  # until the search ends
         self.problem: str | None = None
         self.offered = False  # its model has been taken, or else left for the user to take
 
     @property
     def is_searching(self) -> bool:
-        return self.is_alive() and not self.is_searched
+        return self.is_alive() and self.found is None
 
     def _build(self, progress: Progress) -> None:
         try:
@@ -40,7 +39,7 @@ class BuildJob(Job):
             if built.cancelled and is_needless:
                 return
             self._keep(found := KeptBuild.of(lab, built.steps, built.best, built.notes))
-            self.share, self.is_searched = 0.0, True
+            self.share = 0.0
             if not built.cancelled:
                 self._keep(found.with_honest(built.honest(progress)))
         except (FeatlibError, Overdue) as error:

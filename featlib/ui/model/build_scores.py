@@ -8,6 +8,7 @@ import streamlit as st
 from featlib.charts.style import format_for
 from featlib.display import number
 from featlib.models.families.family import Family
+from featlib.models.last_value import LAST_VALUE
 from featlib.projects.builds import BUILT
 
 _ABOUT = {
@@ -43,8 +44,8 @@ def cards(family: type[Family], scores: pd.DataFrame | None, subject: str = BUIL
 def verdict(family: type[Family], scores: pd.DataFrame) -> str:
     own, plain_model, boosting = (_score(scores, name, family.loss) for name in _ABOUT)
     rivals = {"the plain model's": plain_model, "gradient boosting's": boosting}
-    if "Last value" in scores.index:
-        rivals["the last value's"] = _score(scores, "Last value", family.loss)
+    if LAST_VALUE in scores.index:
+        rivals["the last value's"] = _score(scores, LAST_VALUE, family.loss)
     gaps = [f"{_gap(own / loss)} {name}" for name, loss in rivals.items() if loss > 0]
     if not gaps:
         return "These scores are on rows that the models never saw."
